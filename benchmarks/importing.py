@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import harness
 from benchmarks.harness import seconds
-from facespace.service.enrollable import enrollable_face
-from facespace.service.errors import Refusal
-from facespace.service.service import core_count
+from facespace.errors import Refusal
+from facespace.service.features.enrollable import enrollable_face
+from facespace.service.runtime.service import core_count
 from facespace.vision import EmbeddingExtractor, NetworkSource
 from tests.support.api import Gallery, ok
 from tests.support.assets import DATA_SETS, networks_dir, people

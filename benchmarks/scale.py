@@ -14,10 +14,11 @@ from benchmarks import harness
 from benchmarks.harness import Identifier, seconds
 from benchmarks.speed import enlarged
 from facespace.core.arrays import unit_rows
-from facespace.service import features, galleries
-from facespace.service.changes import changing
-from facespace.service.service import Service
-from facespace.service.settings import Settings
+from facespace.service import galleries
+from facespace.service.features.stored import encode
+from facespace.service.galleries.changes import changing
+from facespace.service.runtime.service import Service
+from facespace.service.runtime.settings import Settings
 from facespace.store import tables
 from facespace.store.names import name_bucket
 from tests.support.assets import DATA_SETS, people
@@ -61,7 +62,7 @@ def _insert(change, names, vectors):
         | {
             "subject_id": owner,
             "uuid": str(uuid.uuid4()),
-            "features": features.encode(each, "embedding"),
+            "features": encode(each, "embedding"),
         }
         for owner, own in zip(ids.all(), vectors, strict=True)
         for each in own

@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from facespace.service.settings import Settings
+from facespace.service.runtime.settings import Settings
 from facespace.store.schema import connect
 from facespace.store.tables import metadata
 

@@ -13,8 +13,10 @@ from facespace import compreface, console
 from facespace.api.app import create_app
 from facespace.api.workload import Workload
 from facespace.service import keys
+from facespace.service.background.housekeeping import Housekeeping
+from facespace.service.background.kinds import KINDS
 from facespace.service.jobs.runner import Runner
-from facespace.service.service import Service
+from facespace.service.runtime.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +64,7 @@ def serve(service: Service, listener: socket.socket) -> None:
     # The workers fill the cores already; BLAS threads would only fight them.
     threadpool_limits(1, "blas")
     gc.freeze()  # what start-up made lives on, so collections need not walk it
-    runner = Runner(service)
+    runner = Runner(service, KINDS, Housekeeping(service).run)
     runner.start()
     host, port = listener.getsockname()[:2]
     log.info("Facespace is ready at http://%s:%d", f"[{host}]" if ":" in host else host, port)

@@ -5,8 +5,8 @@ import uuid
 from contextlib import contextmanager
 
 from facespace.service import galleries, keys
-from facespace.service.service import Service
-from facespace.service.settings import Settings
+from facespace.service.runtime.service import Service
+from facespace.service.runtime.settings import Settings
 from tests.support.api import ok
 
 RECOGNIZE = "/recognition/recognize"

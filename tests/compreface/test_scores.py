@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from facespace.compreface import scores
 from facespace.core.answers import Candidate, Match, Search
-from facespace.service.identification import NamedSearch
+from facespace.service.recognition.identification import NamedSearch
 
 # Rounding can carry a cosine past 1.
 cosines = st.floats(-1.01, 1.01)

@@ -3,8 +3,8 @@ from pathlib import PurePosixPath
 
 from playwright.sync_api import expect
 
-from facespace.service import folders
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
+from facespace.service.transfer import folders
 from tests.support.photos import blank, face, group, write_folder, zipped
 
 CHOOSE_FILES = "Choose photos or a zip"

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from facespace.core.methods import METHODS, create
-from facespace.service.basis import basis_png
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
+from facespace.service.models.basis import basis_png
 from tests.methods.faces import clusters, orl
 
 

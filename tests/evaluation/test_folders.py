@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.service.errors import InvalidRequest
-from facespace.service.folders import assign_subjects, list_folder
+from facespace.errors import InvalidRequest
+from facespace.service.transfer.folders import assign_subjects, list_folder
 
 
 def subjects(*paths):

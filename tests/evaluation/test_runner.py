@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from facespace.core.index import GalleryIndex
 from facespace.core.methods import METHODS, Method, create
 from facespace.core.protocols import Protocol, Split
-from facespace.service import memory
-from facespace.service.errors import CannotTrain, InvalidRequest
+from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation import EvaluationOptions, evaluate, workers
+from facespace.service.runtime import memory
 from tests.methods.faces import clusters, first_of_each, orl
 
 FEATURES, LABELS = clusters([6] * 12, spread=1.6)

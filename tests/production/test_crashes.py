@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from facespace.service.bulk.staging import BATCH_FILES
+from facespace.service.transfer.staging import BATCH_FILES
 from tests.support.api import Gallery, ok, refusal
 from tests.support.needs import need
 from tests.support.photos import pattern, patterns, write_folder, zipped
@@ -147,10 +147,11 @@ def test_a_job_whose_process_keeps_dying_fails_and_the_server_lives(tmp_path):
 
 def test_a_graceful_stop_answers_its_requests_and_hands_back_its_job(new_server):
     slow = altered(
-        "import time\nfrom facespace.service.jobs import training\n"
-        "def endless(service, lease, method):\n"
-        "    while True: lease.report(0.5); time.sleep(0.05)\n"
-        "training._fit = endless"
+        "import time\nfrom facespace.service.jobs.lease import Lease\n"
+        "report = Lease.report\n"
+        "def endless(lease, progress):\n"
+        "    while True: report(lease, 0.5); time.sleep(0.05)\n"
+        "Lease.report = endless"
     )
     first = new_server(command=slow).start()
     gallery = Gallery.of_patterns(first.client, 3)

@@ -8,10 +8,11 @@ import httpx
 import psycopg
 import pytest
 
+from facespace.errors import DatabaseUnavailable
 from facespace.service import erasure, galleries
-from facespace.service.errors import DatabaseUnavailable
-from facespace.service.service import Service
-from facespace.service.settings import Settings
+from facespace.service.runtime import service as runtime
+from facespace.service.runtime.service import Service
+from facespace.service.runtime.settings import Settings
 from facespace.store.tables import metadata
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, faces, pattern, patterns, zipped
@@ -143,7 +144,7 @@ def test_a_deletion_does_not_answer_while_a_reader_keeps_the_bytes(local, monkey
             connection.exec_driver_sql("SELECT count(*) FROM subjects").all()
             deleting.start()
             eventually(lambda: gallery.names() == ["Prudence"])
-            monkeypatch.setattr(erasure, "_SCRUB_PATIENCE_SECONDS", 0)
+            monkeypatch.setattr(runtime, "SCRUB_PATIENCE_SECONDS", 0)
             with pytest.raises(DatabaseUnavailable, match="still on disk"):
                 erasure.delete_subject(service, row, "Prudence")
             assert deleting.is_alive()
@@ -152,7 +153,7 @@ def test_a_deletion_does_not_answer_while_a_reader_keeps_the_bytes(local, monkey
 
 
 def test_a_crash_between_a_deletion_and_its_scrub_is_made_good_at_the_next_start(tmp_path):
-    command = altered("from facespace.service import erasure\nerasure.scrub = die")
+    command = altered("from facespace.service.runtime.service import Service\nService.scrub = die")
     with Server(tmp_path / "data", command=command) as server:
         gallery = Gallery.of_patterns(server.client)
         gallery.add("Erasmus", pattern(0))

@@ -3,14 +3,18 @@
 import pytest
 
 from facespace.core.methods import Method
-from facespace.service import enrollment, erasure, galleries, models, subjects
-from facespace.service.bulk import importing, staging
-from facespace.service.bulk.local import import_path
-from facespace.service.bulk.sources import Hints
-from facespace.service.errors import CannotTrain
-from facespace.service.jobs import status, training
-from facespace.service.jobs.performing import perform_due_refit, perform_here
-from facespace.service.records import Preparation
+from facespace.errors import CannotTrain
+from facespace.service import erasure, galleries, models, subjects
+from facespace.service.background import status
+from facespace.service.jobs.performing import perform_here, result_of
+from facespace.service.models import training
+from facespace.service.models.training import perform_due_refit
+from facespace.service.runtime import memory
+from facespace.service.runtime.records import Preparation
+from facespace.service.subjects import enrollment
+from facespace.service.transfer import batches, importing
+from facespace.service.transfer.local import import_path
+from facespace.service.transfer.sources import Hints
 from tests.support.photos import PATTERN_GALLERY, pattern, patterns, write_folder
 
 
@@ -22,8 +26,8 @@ def enroll(service, gallery, person):
 
 def train(service, method):
     job = training.start(service, galleries.find(service, "g"), method, {})
-    perform_here(service, job)
-    return status.succeeded(service, job).result
+    perform_here(service, training.TRAIN, job)
+    return result_of(service, training.TRAIN, job)
 
 
 def once_after(monkeypatch, owner, name, action):
@@ -91,7 +95,7 @@ def test_a_model_that_is_outgrown_while_it_trains_is_refitted(service, gallery, 
 def test_training_that_cannot_fit_in_memory_is_refused_before_it_starts(
     service, gallery, monkeypatch
 ):
-    monkeypatch.setattr("facespace.service.memory.available_memory", lambda: 1000)
+    monkeypatch.setattr(memory, "available_memory", lambda: 1000)
     with pytest.raises(CannotTrain, match="GB of memory"):
         training.start(service, gallery, "ifface", {})
     assert status.page(service, gallery, None, 10, 0).total == 0
@@ -108,9 +112,9 @@ def test_an_import_that_overlaps_deletions_brings_nothing_back(
         erasure.delete_image(service, gallery, doomed_image)
         subjects.rename(service, gallery, "p3", "renamed")
 
-    once_after(monkeypatch, importing, "_examine", delete)
+    once_after(monkeypatch, batches, "enrollable_face", delete)
     folder = write_folder(tmp_path / "photos", files)
-    result = import_path(service, "g", folder, None, Hints(), lambda _: None).result
+    result = import_path(service, "g", folder, None, Hints(), lambda _: None)
     counts = {each.name: each.image_count for each in subjects.page(service, gallery, 10, 0).items}
     assert counts == {"p0": 5, "p2": 4, "renamed": 5}
     assert (result.erased, [file for file in result.files if "p1" in file.file]) == (6, [])
@@ -122,10 +126,10 @@ def test_an_image_deleted_before_an_import_has_read_its_files_does_not_come_back
     files = {"p1/under another name.pgm": pattern(1, 0), "p2/new.pgm": pattern(2, 9)}
     doomed = subjects.get(service, gallery, "p1").images[0].id
     once_after(
-        monkeypatch, staging, "register", lambda: erasure.delete_image(service, gallery, doomed)
+        monkeypatch, importing, "register", lambda: erasure.delete_image(service, gallery, doomed)
     )
     folder = write_folder(tmp_path / "photos", files)
-    result = import_path(service, "g", folder, None, Hints(), lambda _: None).result
+    result = import_path(service, "g", folder, None, Hints(), lambda _: None)
     assert [(file.outcome, file.code) for file in result.files] == [
         ("refused", "interrupted"),
         ("enrolled", None),

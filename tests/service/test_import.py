@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from facespace.service.bulk.archive import MAX_UPLOADED_ENTRIES
+from facespace.service.transfer.archive import MAX_UPLOADED_ENTRIES
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import blank, face, group, pattern, zipped
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.service.errors import InvalidRequest
-from facespace.service.names import checked_name, clean_filename
+from facespace.errors import InvalidRequest
+from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.store.names import fold, name_bucket
 
 any_text = st.text(st.characters(), max_size=30)

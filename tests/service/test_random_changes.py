@@ -5,12 +5,15 @@ from contextlib import suppress
 
 import pytest
 
-from facespace.service import enrollment, erasure, galleries, identification, images, subjects
-from facespace.service.errors import AlreadyExists, CannotTrain, NotFound
-from facespace.service.jobs import training
-from facespace.service.jobs.performing import perform_due_refit, perform_here
-from facespace.service.records import Preparation
-from facespace.service.service import Service
+from facespace.errors import AlreadyExists, CannotTrain, NotFound
+from facespace.service import erasure, galleries, subjects
+from facespace.service.jobs.performing import perform_here
+from facespace.service.models import training
+from facespace.service.models.training import TRAIN, perform_due_refit
+from facespace.service.recognition import identification
+from facespace.service.runtime.records import Preparation
+from facespace.service.runtime.service import Service
+from facespace.service.subjects import enrollment, images
 from tests.support.photos import PATTERN_GALLERY, pattern
 
 
@@ -28,7 +31,7 @@ def change_at_random(service, gallery, draw):
         lambda: erasure.delete_subject(service, gallery, name): 2,
         lambda: stored and erasure.delete_image(service, gallery, draw.choice(stored).id): 4,
         lambda: subjects.rename(service, gallery, name, other, merge=draw.random() < 0.5): 3,
-        lambda: perform_here(service, training.start(service, gallery, method, {})): 2,
+        lambda: perform_here(service, TRAIN, training.start(service, gallery, method, {})): 2,
         lambda: perform_due_refit(service, gallery.id): 4,
         lambda: erasure.empty_gallery(service, gallery): 0.3,
     }

@@ -1,13 +1,13 @@
 import pytest
 
 from facespace.service import galleries
-from facespace.service.memo import Memo
-from facespace.service.service import Service
+from facespace.service.runtime.memo import Memo
+from facespace.service.runtime.service import Service
 
 
 @pytest.fixture
 def count_galleries(service):
-    memo, reads = Memo(service.database), []
+    memo, reads = Memo(service), []
 
     def read():
         reads.append(galleries.page(service, None, 1, 0).total)
@@ -27,6 +27,6 @@ def test_an_answer_lasts_until_anyone_writes(service, backend, count_galleries):
 
 
 def test_an_answer_that_a_write_overtook_is_not_given_again(service):
-    memo = Memo(service.database)
+    memo = Memo(service)
     memo.get("question", lambda: galleries.create(service, "meanwhile"))
     assert memo.known("question") is None

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from facespace.service.service import Service
-from facespace.service.settings import Settings
+from facespace.service.runtime.service import Service
+from facespace.service.runtime.settings import Settings
 from tests.support import postgres
 from tests.support.assets import networks_dir
 from tests.support.needs import need

@@ -11,10 +11,10 @@ from starlette.types import Message
 
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
 from facespace.api.workload import Workload
+from facespace.errors import Unauthorized
 from facespace.service import keys
-from facespace.service.errors import Unauthorized
 from facespace.service.galleries import GalleryRow
-from facespace.service.service import Service
+from facespace.service.runtime.service import Service
 
 SCOPE_FIELD = "x-scope"
 

@@ -21,7 +21,7 @@ from facespace.api.routes import (
     subjects,
 )
 from facespace.api.workload import Workload
-from facespace.service.service import Service
+from facespace.service.runtime.service import Service
 
 _ROUTERS = (
     recognition.router,

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from starlette.requests import ClientDisconnect, Request
 
 from facespace.api.workload import Place
-from facespace.service.errors import InvalidRequest, TooLarge
+from facespace.errors import InvalidRequest, TooLarge
 
 MAX_JSON_BYTES = 2**20
 MAX_REQUEST_BYTES = 200 * 2**20

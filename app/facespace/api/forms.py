@@ -11,11 +11,11 @@ from starlette.requests import Request
 
 from facespace.api.bodies import MAX_REQUEST_BYTES, chunks
 from facespace.api.workload import Place
-from facespace.service.bulk.archive import MAX_UPLOAD_BYTES
-from facespace.service.enrollable import MAX_FILE_BYTES, check_file_size
-from facespace.service.enrollment import Upload
-from facespace.service.errors import InvalidRequest, TooLarge
-from facespace.service.names import clean_filename
+from facespace.errors import InvalidRequest, TooLarge
+from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
+from facespace.service.runtime.names import clean_filename
+from facespace.service.subjects.enrollment import Upload
+from facespace.service.transfer.archive import MAX_UPLOAD_BYTES
 
 MAX_FILES = 200
 _MAX_TEXT_FIELDS = 32

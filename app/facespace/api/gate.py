@@ -8,9 +8,10 @@ import uuid
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from facespace import errors
 from facespace.api import problems
-from facespace.service import errors, logs
-from facespace.service.metrics import Metrics
+from facespace.service.runtime import logs
+from facespace.service.runtime.metrics import Metrics
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from facespace import errors
 from facespace.api import problems
 from facespace.api.access import SCOPE_FIELD
-from facespace.service import errors
 from facespace.service.keys import Scope
 
 Refusals = tuple[type[errors.Refusal], ...]

@@ -9,8 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from facespace.service import errors
-from facespace.service.names import printable
+from facespace import errors
+from facespace.service.runtime.names import printable
 
 MEDIA_TYPE = "application/problem+json"
 STATUS: dict[type[errors.Refusal], int] = {

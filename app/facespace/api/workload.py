@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from facespace.service.errors import Overloaded
+from facespace.errors import Overloaded
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")

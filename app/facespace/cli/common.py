@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from facespace.service.errors import InvalidRequest, NotFound
-from facespace.service.names import printable
+from facespace.errors import InvalidRequest, NotFound
+from facespace.service.runtime.names import printable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from facespace.service.service import Service
+    from facespace.service.runtime.service import Service
 
 GalleryName = Annotated[str, typer.Argument(metavar="GALLERY", help="The gallery's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
 def open_service(*, create: bool = False) -> "Service":
-    from facespace.service.service import Service
-    from facespace.service.settings import Settings
+    from facespace.service.runtime.service import Service
+    from facespace.service.runtime.settings import Settings
 
     settings = Settings()
     address = settings.database_address

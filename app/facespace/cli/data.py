@@ -33,14 +33,12 @@ def import_(
 
     Ends with status 1 if every file was refused.
     """
-    from facespace.service.bulk.local import import_path
-    from facespace.service.bulk.sources import Hints
-    from facespace.service.records import ImportResult
+    from facespace.service.transfer.local import import_path
+    from facespace.service.transfer.sources import Hints
 
     hints = Hints(encoding, subject)
     with open_service(create=True) as service, progress_bar("Importing") as on_progress:
-        result = import_path(service, gallery, source, features, hints, on_progress).result
-    assert isinstance(result, ImportResult)
+        result = import_path(service, gallery, source, features, hints, on_progress)
     if as_json:
         print_json(result)
     else:
@@ -66,7 +64,7 @@ def export(
 ) -> None:
     """Write a gallery to a zip that `import` reads back whole."""
     from facespace.service import galleries
-    from facespace.service.bulk import exporting
+    from facespace.service.transfer import exporting
 
     with open_service() as service, progress_bar("Exporting") as on_progress:
         manifest = exporting.export(service, galleries.find(service, gallery), file, on_progress)
@@ -79,7 +77,7 @@ def backup(
     file: Annotated[Path, Argument(metavar="FILE", help="A new file.")], as_json: AsJson = False
 ) -> None:
     """Copy the whole database to one SQLite file, also while servers are using it."""
-    from facespace.service import backups
+    from facespace.service.transfer import backups
 
     with open_service() as service:
         backups.back_up(service, file)
@@ -92,7 +90,7 @@ def restore(
     file: Annotated[Path, Argument(metavar="FILE", help="A backup.")], as_json: AsJson = False
 ) -> None:
     """Load a backup into an empty database, SQLite or PostgreSQL."""
-    from facespace.service import backups
+    from facespace.service.transfer import backups
 
     with open_service(create=True) as service:
         backups.restore(service, file)

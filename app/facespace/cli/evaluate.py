@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from facespace.cli.common import AsJson, parse_params, print_json, print_table, progress_bar, say
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from facespace.service.evaluation import EvaluationOptions
@@ -76,7 +76,7 @@ def evaluate(
 
     from facespace.service import evaluation
     from facespace.service.evaluation.photos import choose_extractor, read_folders
-    from facespace.service.settings import Settings
+    from facespace.service.runtime.settings import Settings
     from facespace.vision import Preparation
 
     drawn = _given(

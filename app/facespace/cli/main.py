@@ -7,7 +7,7 @@ import typer
 from facespace.cli import data, keys, recognition, serve
 from facespace.cli.common import print_json, say
 from facespace.cli.evaluate import evaluate
-from facespace.service.errors import InvalidRequest, Refusal
+from facespace.errors import InvalidRequest, Refusal
 
 app = typer.Typer(
     help="A self-hosted face identification service. All commands but `serve` work on the "

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from facespace import errors
 from facespace.cli.common import (
     AsJson,
     GalleryName,
@@ -17,11 +18,10 @@ from facespace.cli.common import (
     progress_bar,
     say,
 )
-from facespace.service import errors
 
 if TYPE_CHECKING:
     from facespace.service.galleries import GalleryRow
-    from facespace.service.service import Service
+    from facespace.service.runtime.service import Service
 
 _FILES_OWN_FAULTS = (errors.UnsupportedImage, errors.DamagedImage, errors.TooLarge)
 
@@ -36,9 +36,8 @@ def train(
 ) -> None:
     """Train a model on a gallery, and make it active."""
     from facespace.service import galleries
-    from facespace.service.jobs import status, training
-    from facespace.service.jobs.performing import perform_here
-    from facespace.service.records import Model
+    from facespace.service.jobs.performing import perform_here, result_of
+    from facespace.service.models import training
 
     with open_service() as service:
         started = training.start(
@@ -48,9 +47,8 @@ def train(
             parse_params(param or []),
         )
         with progress_bar("Training") as on_progress:
-            perform_here(service, started, on_progress)
-            model = status.succeeded(service, started).result
-    assert isinstance(model, Model)
+            perform_here(service, training.TRAIN, started, on_progress)
+            model = result_of(service, training.TRAIN, started)
     if as_json:
         return print_json(model)
     return say(
@@ -85,8 +83,8 @@ def identify(
 
 
 def _identify(service: "Service", gallery: "GalleryRow", image: Path, top_k: int) -> dict[str, Any]:
-    from facespace.service import identification
-    from facespace.service.enrollable import MAX_FILE_BYTES
+    from facespace.service.features.enrollable import MAX_FILE_BYTES
+    from facespace.service.recognition import identification
 
     try:
         with image.open("rb") as stream:

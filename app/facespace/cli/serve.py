@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
 
 
 def serve(
@@ -17,9 +17,9 @@ def serve(
 ) -> None:
     """Run the service, with its console at / and its API's documentation at /docs."""
     with _listen(host, port) as listener:
-        from facespace.service import logs
-        from facespace.service.service import Service
-        from facespace.service.settings import Settings
+        from facespace.service.runtime import logs
+        from facespace.service.runtime.service import Service
+        from facespace.service.runtime.settings import Settings
         from facespace.vision.memory import keep_heap_small
 
         keep_heap_small()

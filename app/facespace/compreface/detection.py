@@ -9,8 +9,8 @@ from pydantic import Field
 from facespace.compreface import scores
 from facespace.compreface.inputs import Input
 from facespace.core.arrays import Floats
-from facespace.service.enrollable import read_photo
-from facespace.service.errors import NoFace
+from facespace.errors import NoFace
+from facespace.service.features.enrollable import read_photo
 from facespace.vision.reading import Box, Chooser, Extractor, Face, Reading
 
 # CompreFace takes any count, so a larger one is cut and not refused.

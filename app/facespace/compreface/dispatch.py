@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from facespace.compreface.endpoints import PREFIX, Endpoint
 from facespace.compreface.faults import Cause, Fault
-from facespace.service.errors import Refusal
+from facespace.errors import Refusal
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from starlette.routing import compile_path
 
 from facespace.api.access import Access, admit, key_of
 from facespace.compreface.faults import Cause, Fault, blamed
+from facespace.errors import Unauthorized
 from facespace.service import keys
-from facespace.service.errors import Unauthorized
 from facespace.service.galleries import GalleryRow
 
 PREFIX = "/api/v1"

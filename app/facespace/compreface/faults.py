@@ -6,8 +6,8 @@ from enum import Enum
 
 from starlette.responses import JSONResponse, Response
 
+from facespace import errors
 from facespace.api import problems
-from facespace.service import errors
 
 
 class Cause(Enum):

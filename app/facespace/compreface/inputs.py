@@ -11,7 +11,7 @@ from starlette.requests import Request
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
 from facespace.api.workload import Place
 from facespace.compreface.faults import Cause, Fault
-from facespace.service.names import checked_name
+from facespace.service.runtime.names import checked_name
 
 
 class Input(BaseModel):

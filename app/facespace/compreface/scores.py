@@ -7,8 +7,8 @@ similarity of ours lies in that range.
 from itertools import accumulate
 from typing import Any
 
-from facespace.service.comparison import Comparison
-from facespace.service.identification import NamedSearch
+from facespace.service.recognition.comparison import Comparison
+from facespace.service.recognition.identification import NamedSearch
 
 LEAST_NAMED = 0.6
 # Double Take rounds before it compares with 0.4.

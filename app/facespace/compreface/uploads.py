@@ -10,9 +10,9 @@ from facespace.api.forms import read_form
 from facespace.api.workload import Place
 from facespace.compreface.faults import Cause, Fault, blamed
 from facespace.compreface.inputs import parsed, query_of
-from facespace.service.enrollable import MAX_FILE_BYTES
-from facespace.service.enrollment import Upload
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
+from facespace.service.features.enrollable import MAX_FILE_BYTES
+from facespace.service.subjects.enrollment import Upload
 
 # Base64 adds a third. The rest is for line breaks, and for encoders that escape `/` or `+`.
 MAX_ENCODED_FILE_BYTES = MAX_FILE_BYTES * 3 // 2

@@ -11,11 +11,12 @@ from typing import get_args
 
 from sqlalchemy import Connection
 
-from facespace.service.errors import Forbidden, NotFound, Unauthorized
+from facespace.errors import Forbidden, NotFound, Unauthorized
 from facespace.service.galleries import NO_SUCH_GALLERY
-from facespace.service.names import checked_name
-from facespace.service.records import Record, moment
-from facespace.service.service import Service
+from facespace.service.runtime.memo import Memo
+from facespace.service.runtime.names import checked_name
+from facespace.service.runtime.records import Record, moment
+from facespace.service.runtime.service import Service
 from facespace.store import galleries, keys
 from facespace.store.galleries import GalleryRow
 from facespace.store.keys import Scope as Scope
@@ -61,6 +62,10 @@ class Caller:
 Admission = tuple[Caller, GalleryRow | None]
 
 
+class _Admissions(Memo[Admission]):
+    """Recent answers of `admit`."""
+
+
 def _digest(key: str) -> bytes:
     # A key has 122 random bits, so a fast hash without salt is enough.
     return hashlib.sha256(key.encode(errors="replace")).digest()
@@ -79,14 +84,16 @@ def _caller(service: Service, connection: Connection, key: str) -> Caller:
 def admit(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Admission:
     """Check a key, and find the gallery that is named or, failing a name, that it is tied to."""
     question = (_digest(key), scope, gallery_name)
-    return service.admissions.get(question, lambda: _admit(service, key, scope, gallery_name))
+    return service.cache(_Admissions).get(
+        question, lambda: _admit(service, key, scope, gallery_name)
+    )
 
 
 def admitted_already(
     service: Service, key: str, scope: Scope, gallery_name: str | None
 ) -> Admission | None:
     """What `admit` would answer, if that is known without waiting for the database."""
-    return service.admissions.known((_digest(key), scope, gallery_name))
+    return service.cache(_Admissions).known((_digest(key), scope, gallery_name))
 
 
 def _admit(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Admission:

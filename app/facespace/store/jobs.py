@@ -11,7 +11,6 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from facespace.store.rows import Rows
 from facespace.store.tables import jobs
 
-JobKind = Literal["train", "refit", "recompute", "import", "evaluate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed"]
 
 LEASE_SECONDS = 10.0
@@ -22,7 +21,7 @@ class JobRow:
     id: int
     uuid: str
     gallery_id: int
-    kind: JobKind
+    kind: str
     status: JobStatus
     progress: float
     holder: str | None
@@ -54,7 +53,7 @@ def _claimable() -> ColumnElement[bool]:
 def add(
     connection: Connection,
     gallery_id: int,
-    kind: JobKind,
+    kind: str,
     request: dict[str, Any],
     *,
     held: bool = False,
@@ -71,7 +70,7 @@ def find(connection: Connection, job_uuid: str) -> JobRow | None:
 
 
 def page(
-    connection: Connection, gallery_id: int, kind: JobKind | None, limit: int, offset: int
+    connection: Connection, gallery_id: int, kind: str | None, limit: int, offset: int
 ) -> tuple[list[JobRow], int]:
     query = _rows.query.where(jobs.c.gallery_id == gallery_id).order_by(jobs.c.id.desc())
     return _rows.page(
@@ -79,7 +78,7 @@ def page(
     )
 
 
-def unfinished(connection: Connection, gallery_id: int, kind: JobKind) -> JobRow | None:
+def unfinished(connection: Connection, gallery_id: int, kind: str) -> JobRow | None:
     query = _rows.query.where(jobs.c.gallery_id == gallery_id, _UNFINISHED, jobs.c.kind == kind)
     return _rows.first(connection, query.limit(1))
 
@@ -91,7 +90,7 @@ def count_unfinished(connection: Connection, gallery_id: int | None = None) -> i
     return connection.execute(query).scalar_one()
 
 
-def next_claimable(connection: Connection, kinds: Collection[JobKind]) -> int | None:
+def next_claimable(connection: Connection, kinds: Collection[str]) -> int | None:
     query = select(func.min(jobs.c.id)).where(_claimable(), jobs.c.kind.in_(kinds))
     job_id: int | None = connection.scalar(query)
     return job_id
@@ -119,13 +118,9 @@ def delete(connection: Connection, job_id: int) -> None:
     connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
 
-def delete_imports(connection: Connection, gallery_id: int) -> None:
-    connection.execute(
-        jobs.delete().where(jobs.c.gallery_id == gallery_id, jobs.c.kind == "import")
-    )
+def delete_of_kind(connection: Connection, gallery_id: int, kind: str) -> None:
+    connection.execute(jobs.delete().where(jobs.c.gallery_id == gallery_id, jobs.c.kind == kind))
 
 
-def delete_finished_before(
-    connection: Connection, moment: float, kinds: Collection[JobKind]
-) -> None:
+def delete_finished_before(connection: Connection, moment: float, kinds: Collection[str]) -> None:
     connection.execute(jobs.delete().where(jobs.c.finished_at < moment, jobs.c.kind.in_(kinds)))

@@ -2,14 +2,17 @@
 
 from pydantic import ConfigDict, Field
 
+from facespace import errors
 from facespace.api.access import Admitted, InGallery, keyed_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.core.index import DEFAULT_FALSE_MATCH_RATE
-from facespace.service import auditing, erasure, errors, galleries
-from facespace.service.auditing import Audit
+from facespace.service import erasure, galleries
 from facespace.service.galleries import Kind
-from facespace.service.records import Gallery, Page, Preparation
+from facespace.service.galleries.records import Gallery
+from facespace.service.recognition import auditing
+from facespace.service.recognition.auditing import Audit
+from facespace.service.runtime.records import Page, Preparation
 
 router = keyed_router("/v1/galleries", "galleries")
 

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from facespace.api.access import Admitted, keyed_router
 from facespace.api.openapi import operation
-from facespace.service.errors import DatabaseUnavailable
-from facespace.service.jobs.status import count_unfinished
+from facespace.errors import DatabaseUnavailable
+from facespace.service.background.status import count_unfinished
 from facespace.service.keys import Scope
-from facespace.service.records import Record
+from facespace.service.runtime.records import Record
 
 public = APIRouter(tags=["service"], redirect_slashes=False)
 keyed = keyed_router("", "service")

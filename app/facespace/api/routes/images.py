@@ -7,8 +7,9 @@ from fastapi import Path, Query, Response
 
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.openapi import media, operation
-from facespace.service import erasure, images
-from facespace.service.records import EXAMPLE_ID
+from facespace.service import erasure
+from facespace.service.runtime.records import EXAMPLE_ID
+from facespace.service.subjects import images
 from facespace.vision import media_type
 
 router = gallery_router("images")

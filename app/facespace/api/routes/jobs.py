@@ -10,18 +10,20 @@ from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
+from facespace import errors
 from facespace.api import openapi
 from facespace.api.access import Access, Admitted, InGallery, gallery_router, keyed_router
 from facespace.api.forms import read_archive_form
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, DEFAULT_WAIT, Body, Limit, Offset, Wait
-from facespace.service import errors
-from facespace.service.bulk import staging
-from facespace.service.bulk.sources import Hints
+from facespace.service.background import status
+from facespace.service.background.status import Job, JobRow, KindName
+from facespace.service.evaluation import job as evaluation
 from facespace.service.evaluation.options import EvaluationOptions
-from facespace.service.jobs import evaluating, status, training
-from facespace.service.jobs.status import Job, JobKind, JobRow
-from facespace.service.records import EXAMPLE_ID, Page
+from facespace.service.models import training
+from facespace.service.runtime.records import EXAMPLE_ID, Page
+from facespace.service.transfer import importing
+from facespace.service.transfer.sources import Hints
 
 gallery_jobs = gallery_router("jobs")
 router = keyed_router("/v1/jobs", "jobs")
@@ -83,7 +85,7 @@ async def import_archive(
             spool.flush()
             given = {name: text for name in _IMPORT_HINTS if (text := form.texts.get(name))}
             job = await run_in_threadpool(
-                staging.stage_upload, service, access.gallery, spool, Hints(**given)
+                importing.start_upload, service, access.gallery, spool, Hints(**given)
             )
     except OSError as error:
         raise errors.DatabaseUnavailable(
@@ -101,14 +103,14 @@ async def evaluate(
 ) -> Job:
     """Measure how well each method does on the gallery's own images. No model is changed."""
     options = body or EvaluationOptions.model_validate({})
-    job = await run_in_threadpool(evaluating.start, access.service, access.gallery, options)
+    job = await run_in_threadpool(evaluation.start, access.service, access.gallery, options)
     return await _outcome(access, job, wait, response)
 
 
 @gallery_jobs.get("/jobs", **operation("write"))
 def list_jobs(
     access: InGallery,
-    kind: Annotated[JobKind | None, Query(description="Only jobs of this kind.")] = None,
+    kind: Annotated[KindName | None, Query(description="Only jobs of this kind.")] = None,
     limit: Limit = DEFAULT_LIMIT,
     offset: Offset = 0,
 ) -> Page[Job]:

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Response
 from pydantic import Field
 
+from facespace import errors
 from facespace.api.access import InGallery, gallery_router, keyed_router
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Limit, Offset
-from facespace.service import errors, models
-from facespace.service.jobs import training
-from facespace.service.records import Model, Page, Record
+from facespace.service import models
+from facespace.service.models import training
+from facespace.service.models.records import Model
+from facespace.service.runtime.records import Page, Record
 
 router = gallery_router("models")
 methods_router = keyed_router("/v1", "models")

@@ -5,14 +5,16 @@ from typing import Annotated
 from fastapi import Query, Request
 from starlette.concurrency import run_in_threadpool
 
+from facespace import errors
 from facespace.api import openapi
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import MAX_FILES, read_form
 from facespace.api.openapi import FACE_REFUSALS, PHOTO_REFUSALS, operation
-from facespace.service import enrollment, errors, identification
-from facespace.service.identification import Identification, Verification
-from facespace.service.names import checked_name
-from facespace.service.records import Enrollment
+from facespace.service.recognition import identification
+from facespace.service.recognition.identification import Identification, Verification
+from facespace.service.runtime.names import checked_name
+from facespace.service.subjects import enrollment
+from facespace.service.subjects.records import Enrollment
 
 router = gallery_router("recognition")
 

@@ -10,8 +10,10 @@ from facespace.api.openapi import FACE_REFUSALS, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Limit, Offset
 from facespace.api.routes.images import ImageId
 from facespace.api.routes.recognition import FACE_FIELD
-from facespace.service import enrollment, erasure, images
-from facespace.service.records import KnownStranger, Page
+from facespace.service import erasure
+from facespace.service.runtime.records import Page
+from facespace.service.subjects import enrollment, images
+from facespace.service.subjects.records import KnownStranger
 
 router = gallery_router("known strangers")
 

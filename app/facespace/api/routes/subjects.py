@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from fastapi import Path, Query
 from pydantic import Field
 
+from facespace import errors
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
-from facespace.service import erasure, errors, subjects
-from facespace.service.names import MAX_NAME_LENGTH, printable
-from facespace.service.records import Page, Subject, SubjectSummary
+from facespace.service import erasure, subjects
+from facespace.service.runtime.names import MAX_NAME_LENGTH, printable
+from facespace.service.runtime.records import Page
+from facespace.service.subjects.records import Subject, SubjectSummary
 
 router = gallery_router("subjects")
 

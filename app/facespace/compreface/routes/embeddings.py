@@ -14,10 +14,10 @@ from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, Fault, blamed
 from facespace.compreface.inputs import Input, parsed, query_of
 from facespace.core.arrays import Floats, unit_rows
-from facespace.service import comparison, identification
-from facespace.service.errors import NotFound
-from facespace.service.features import EMBEDDING_SIZE
-from facespace.service.jobs.recompute import await_current
+from facespace.errors import NotFound
+from facespace.service.features.opening import open_gallery
+from facespace.service.features.stored import EMBEDDING_SIZE
+from facespace.service.recognition import comparison, identification
 from facespace.vision import MAX_FACES
 
 routes = Endpoints()
@@ -59,8 +59,8 @@ async def _with_body(call: Call, work: Callable[[Call, object], Results]) -> Res
 
 def _recognize(call: Call, body: object) -> Results:
     embeddings, top_k = _for_gallery(call, body), Options.of(query_of(call.request)).top_k
-    gallery = await_current(call.service, call.gallery)
-    found = identification.search(call.service, gallery, _rows(embeddings), top_k, one_photo=False)
+    gallery = open_gallery(call.service, call.gallery)
+    found = identification.search(gallery, _rows(embeddings), top_k, one_photo=False)
     candidates = scores.candidates(found, discreet=not call.caller.may("write"))
     return [
         {"embedding": embedding, "similarities": subjects}

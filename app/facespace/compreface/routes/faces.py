@@ -11,9 +11,10 @@ from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, Fault, blamed
 from facespace.compreface.inputs import Input, new_name, query_of, read_json, subject_parameter
 from facespace.compreface.uploads import read_photos
-from facespace.service import enrollment, erasure, images
-from facespace.service.errors import NotFound
-from facespace.service.records import Page
+from facespace.errors import NotFound
+from facespace.service import erasure
+from facespace.service.runtime.records import Page
+from facespace.service.subjects import enrollment, images
 
 routes = Endpoints()
 

@@ -6,14 +6,14 @@ from typing import Any
 from starlette.responses import JSONResponse, Response
 
 from facespace.compreface import scores
-from facespace.compreface.detection import Detected, Options, detect
+from facespace.compreface.detection import Options, detect
 from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, blamed
 from facespace.compreface.uploads import read_photos
-from facespace.service import comparison, identification
-from facespace.service.enrollable import chooser
-from facespace.service.errors import NotFound, Refusal
-from facespace.service.jobs.recompute import await_current
+from facespace.errors import NotFound, Refusal
+from facespace.service.features.enrollable import chooser
+from facespace.service.features.opening import open_gallery
+from facespace.service.recognition import comparison, identification
 
 routes = Endpoints()
 
@@ -48,8 +48,9 @@ async def _with_photos(call: Call, work: Callable[..., Reply], *fields: str) -> 
 
 
 def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
-    detected = _detect_for_gallery(call, options, photo)
-    found = identification.search_faces(call.service, call.gallery, detected.reading, options.top_k)
+    gallery = open_gallery(call.service, call.gallery)
+    detected = detect(gallery.extractor, photo, options)
+    found = identification.search_faces(gallery, detected.reading, options.top_k)
     candidates = scores.candidates(found, discreet=not call.caller.may("write"))
     faces = [
         face | {"subjects": subjects}
@@ -59,7 +60,7 @@ def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
 
 
 def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
-    detected = _detect_for_gallery(call, options, photo)
+    detected = detect(open_gallery(call.service, call.gallery).extractor, photo, options)
     with blamed(NotFound, Cause.NO_IMAGE):
         name, compared = comparison.with_image(
             call.service, call.gallery, call.image_id, detected.features, detected.usable
@@ -94,8 +95,3 @@ def _verify(call: Call, options: Options, source_photo: bytes, target_photo: byt
     ]
     pair = {"source_image_face": source.faces()[0], "face_matches": matches, **source.versions()}
     return {"result": [pair]}
-
-
-def _detect_for_gallery(call: Call, options: Options, photo: bytes) -> Detected:
-    gallery = await_current(call.service, call.gallery)
-    return detect(call.service.extractors.for_gallery(gallery), photo, options)

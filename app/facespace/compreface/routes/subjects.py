@@ -6,8 +6,8 @@ from starlette.responses import JSONResponse, Response
 from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, Fault, blamed
 from facespace.compreface.inputs import Input, new_name, read_json
+from facespace.errors import NotFound
 from facespace.service import erasure, subjects
-from facespace.service.errors import NotFound
 
 routes = Endpoints()
 

@@ -4,7 +4,7 @@ from starlette.responses import JSONResponse, Response
 
 from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.uploads import MAX_ENCODED_FILE_BYTES
-from facespace.service.enrollable import MAX_FILE_BYTES
+from facespace.service.features.enrollable import MAX_FILE_BYTES
 
 routes = Endpoints()
 

@@ -12,11 +12,11 @@ import numpy as np
 from facespace import vision
 from facespace.core.arrays import Floats, Integers
 from facespace.core.protocols import Split
-from facespace.service.enrollable import check_file_size, enrollable_face
-from facespace.service.errors import InvalidRequest, NetworksUnavailable, Refusal
-from facespace.service.folders import assign_subjects, is_hidden, list_folder
-from facespace.service.memory import require_memory
-from facespace.service.names import printable
+from facespace.errors import InvalidRequest, NetworksUnavailable, Refusal
+from facespace.service.features.enrollable import check_file_size, enrollable_face
+from facespace.service.runtime.memory import require_memory
+from facespace.service.runtime.names import printable
+from facespace.service.transfer.folders import assign_subjects, is_hidden, list_folder
 from facespace.store.names import fold
 
 

@@ -10,7 +10,7 @@ from facespace.core.methods import Method
 from facespace.core.methods.algebra import BLOCK_BYTES
 from facespace.core.methods.ensemble import QUERIES_AT_ONCE, Ensemble
 from facespace.core.protocols import Split, at_most, draw_split, images_needed, subjects_needed
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
 
 MOST_BY_DEFAULT = 5

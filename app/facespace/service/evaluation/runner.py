@@ -11,13 +11,13 @@ from facespace.core.arrays import Floats, Integers
 from facespace.core.index import lowest_rate
 from facespace.core.methods import Kind, Method
 from facespace.core.protocols import Split
-from facespace.service.errors import CannotTrain, InvalidRequest
+from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.plan import GivenSplit, RandomSplits, trial_bytes
 from facespace.service.evaluation.summary import summarise
 from facespace.service.evaluation.trial import run_trial
 from facespace.service.evaluation.workers import parallel_map, parallel_starmap, workers
-from facespace.service.memory import require_memory
+from facespace.service.runtime.memory import require_memory
 
 
 def evaluate(

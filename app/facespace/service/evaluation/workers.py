@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from facespace.service.errors import InvalidRequest
+from facespace.errors import InvalidRequest
 
 CONNECT_SECONDS = 10
 

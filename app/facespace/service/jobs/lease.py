@@ -1,4 +1,4 @@
-"""A job in the hands of this process."""
+"""This process's lease on a job. Only the holder of the lease may store the job's work."""
 
 import threading
 import time
@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from facespace.service.errors import DatabaseUnavailable, Refusal
-from facespace.service.service import Service
-from facespace.store import import_files, jobs
+from facespace.errors import DatabaseUnavailable, Refusal
+from facespace.service.runtime.service import Service
+from facespace.store import jobs
 from facespace.store.jobs import JobRow
 
 Progress = Callable[[float], None]
@@ -49,7 +49,6 @@ class Lease:
     def fail(self, connection: Connection, refusal: Refusal) -> None:
         error = {"code": refusal.code, "detail": refusal.detail}
         self._finish(connection, status="failed", error=error)
-        import_files.delete_pending(connection, self.job.id)
 
     def hand_back(self, **values: object) -> None:
         """Put the job back in the queue, for whichever process comes first."""

@@ -4,17 +4,20 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from facespace.service.errors import Overloaded
-from facespace.service.indexes import existing
-from facespace.service.service import Service
+from facespace.errors import Overloaded
+from facespace.service.galleries.changes import existing
+from facespace.service.jobs.kind import JobKind
+from facespace.service.runtime.service import Service
 from facespace.store import galleries, jobs
 from facespace.store.galleries import GalleryRow
-from facespace.store.jobs import JobKind, JobRow
+from facespace.store.jobs import JobRow
 
 MAX_UNFINISHED_JOBS = 20  # in one gallery
 
 
-def submit(service: Service, gallery: GalleryRow, kind: JobKind, request: dict[str, Any]) -> JobRow:
+def submit(
+    service: Service, gallery: GalleryRow, kind: JobKind[Any], request: dict[str, Any]
+) -> JobRow:
     """A server's job goes to any replica. A command holds its own, and runs it itself."""
     with service.write() as connection:
         job = add(connection, gallery, kind, request, held=not service.serving)
@@ -25,7 +28,7 @@ def submit(service: Service, gallery: GalleryRow, kind: JobKind, request: dict[s
 def add(
     connection: Connection,
     gallery: GalleryRow,
-    kind: JobKind,
+    kind: JobKind[Any],
     request: dict[str, Any],
     *,
     held: bool,
@@ -35,4 +38,4 @@ def add(
         raise Overloaded(
             f"The gallery has {MAX_UNFINISHED_JOBS} unfinished jobs. Wait for them, or delete some."
         )
-    return jobs.add(connection, gallery.id, kind, request, held=held)
+    return jobs.add(connection, gallery.id, kind.name, request, held=held)

@@ -1,0 +1,41 @@
+"""A server's recurring chores."""
+
+import time
+
+from facespace.errors import Refusal
+from facespace.service.background.kinds import KINDS
+from facespace.service.features import recompute
+from facespace.service.runtime.service import Service, database_errors
+from facespace.store import jobs
+
+_KEEP_JOBS_SECONDS = 30 * 24 * 3600
+_HOUR = 3600
+
+
+class Housekeeping:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._hourly_due = 0.0
+
+    def run(self) -> None:
+        service = self._service
+        service.extractors.start_loading()
+        if time.monotonic() >= self._hourly_due:
+            self._expire_jobs()
+            # Also covers a crash between a deletion and its scrub, as this runs at every start.
+            service.scrub_due.set()
+            self._hourly_due = time.monotonic() + _HOUR
+            recompute.queue_outdated(service)
+        service.tidy_caches()
+        if service.scrub_due.is_set():
+            service.scrub_due.clear()
+            try:
+                with database_errors():
+                    service.database.scrub(patience=0)
+            except Refusal:
+                service.scrub_due.set()
+
+    def _expire_jobs(self) -> None:
+        expiring = [kind.name for kind in KINDS.values() if kind.expires]
+        with self._service.write() as connection:
+            jobs.delete_finished_before(connection, time.time() - _KEEP_JOBS_SECONDS, expiring)

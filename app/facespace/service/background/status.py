@@ -1,0 +1,111 @@
+"""Jobs as users see them. Names are looked up now, since no job stores any."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal, Union
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from facespace.errors import InvalidRequest, NotFound, refusal_with_code
+from facespace.service.background.kinds import KINDS
+from facespace.service.evaluation import render_report
+from facespace.service.evaluation.job import EVALUATE
+from facespace.service.jobs.performing import NO_SUCH_JOB
+from facespace.service.keys import Caller
+from facespace.service.runtime.records import EXAMPLE_ID, Page, Record, moment
+from facespace.service.runtime.service import Service
+from facespace.store import galleries, jobs
+from facespace.store.galleries import GalleryRow
+from facespace.store.jobs import JobRow as JobRow
+from facespace.store.jobs import JobStatus
+
+# Built from the declarations, so that the OpenAPI document lists every kind and result.
+if TYPE_CHECKING:
+    KindName = str
+    JobResult = object
+else:
+    KindName = Literal[*KINDS]
+    JobResult = Union[*(kind.result_type for kind in KINDS.values() if kind.result_type)]
+
+
+class JobError(Record):
+    code: str = Field(examples=["cannot_train"])
+    detail: str
+
+
+class Job(Record):
+    id: str = Field(examples=[EXAMPLE_ID])
+    kind: KindName
+    status: JobStatus
+    progress: float = Field(ge=0, le=1)
+    result: JobResult | None = Field(
+        description="Once it has succeeded: a model, an import's outcomes, or an evaluation's "
+        "figures."
+    )
+    error: JobError | None
+    created_at: datetime
+    finished_at: datetime | None
+
+    def raise_if_failed(self) -> None:
+        if self.error:
+            raise refusal_with_code(self.error.code, self.error.detail, job=self.id)
+
+
+def get(service: Service, job_id: str, caller: Caller | None = None) -> Job:
+    with service.read() as connection:
+        job = _find(connection, job_id, caller)
+        return _record(job, KINDS[job.kind].result(connection, job))
+
+
+def page(
+    service: Service, gallery: GalleryRow, kind: KindName | None, limit: int, offset: int
+) -> Page[Job]:
+    """Newest first, and without results, which can be large."""
+    with service.read() as connection:
+        rows, total = jobs.page(connection, gallery.id, kind, limit, offset)
+    return Page(items=[_record(row, None) for row in rows], total=total)
+
+
+def report(service: Service, job_id: str, caller: Caller) -> str:
+    job = get(service, job_id, caller)
+    if job.kind != EVALUATE.name or not isinstance(job.result, dict):
+        raise NotFound("Only an evaluation that has succeeded has a report.")
+    return render_report(job.result)
+
+
+def delete(service: Service, job_id: str, caller: Caller) -> None:
+    """Cancel the job if it is unfinished, and forget it. What it has stored so far stays."""
+    with service.write() as connection:
+        job = _find(connection, job_id, caller)
+        if not (job.finished or KINDS[job.kind].cancellable):
+            raise InvalidRequest(f"The gallery needs this {job.kind}. Wait until it has finished.")
+        galleries.lock(connection, job.gallery_id)
+        jobs.delete(connection, job.id)
+    service.scrub()
+
+
+def count_unfinished(service: Service) -> int:
+    with service.read() as connection:
+        return jobs.count_unfinished(connection)
+
+
+def _find(connection: Connection, job_id: str, caller: Caller | None) -> JobRow:
+    job = jobs.find(connection, job_id)
+    if job is None:
+        raise NotFound(NO_SUCH_JOB)
+    if caller:
+        caller.require_reach(job.gallery_id)
+    return job
+
+
+def _record(job: JobRow, result: JobResult | None) -> Job:
+    return Job(
+        id=job.uuid,
+        kind=job.kind,
+        status=job.status,
+        progress=job.progress,
+        result=result,
+        error=JobError(**job.error) if job.error else None,
+        created_at=moment(job.created_at),
+        finished_at=moment(job.finished_at) if job.finished_at else None,
+    )

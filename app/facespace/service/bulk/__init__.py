@@ -1,1 +1,0 @@
-"""Whole galleries in and out, as folders and zip files."""

@@ -1,0 +1,59 @@
+"""Evaluate methods on a gallery's own images."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from facespace.errors import CannotTrain
+from facespace.service.evaluation.options import EvaluationOptions
+from facespace.service.evaluation.runner import evaluate
+from facespace.service.features.opening import open_gallery_for_job
+from facespace.service.features.stored import feature_count, load_samples
+from facespace.service.galleries.changes import existing
+from facespace.service.jobs.kind import JobKind
+from facespace.service.jobs.lease import Lease
+from facespace.service.jobs.submitting import submit
+from facespace.service.runtime.memory import require_memory
+from facespace.service.runtime.service import Service
+from facespace.store import galleries, subjects
+from facespace.store.galleries import GalleryRow
+from facespace.store.jobs import JobRow
+
+
+def start(service: Service, gallery: GalleryRow, options: EvaluationOptions) -> JobRow:
+    if gallery.image_count == 0:
+        raise CannotTrain("The gallery has no images to evaluate on. Enroll some first.")
+    features_bytes = 4 * gallery.image_count * feature_count(gallery)
+    require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} images")
+    asked = options.model_dump(mode="json", exclude_unset=True)
+    request = {"false_match_rate": gallery.false_match_rate, **asked}
+    return submit(service, gallery, EVALUATE, request)
+
+
+def _run(service: Service, lease: Lease) -> None:
+    open_gallery_for_job(service, lease)
+    with service.read() as connection:
+        gallery = existing(galleries.get(connection, lease.job.gallery_id))
+        # So that a seed draws the same splits on any database.
+        samples = load_samples(connection, gallery).in_order_of_enrollment()
+    options = EvaluationOptions.model_validate(lease.job.request)
+    result = evaluate(samples.features, samples.subject_ids, gallery.kind, options, lease.report)
+    with service.write() as connection:
+        lease.succeed(connection, result)
+
+
+def _result(connection: Connection, job: JobRow) -> dict[str, Any] | None:
+    """The stored result knows subjects by id. Those erased since are left out."""
+    if job.result is None:
+        return None
+    skipped = job.result["skipped_subjects"]
+    names = subjects.names_of(connection, [each["subject"] for each in skipped])
+    named = [
+        each | {"subject": names[each["subject"]]} for each in skipped if each["subject"] in names
+    ]
+    return job.result | {"skipped_subjects": named}
+
+
+EVALUATE = JobKind(
+    "evaluate", _run, lane="evaluation", heavy=True, result_type=dict[str, Any], read_result=_result
+)

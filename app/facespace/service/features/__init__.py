@@ -1,0 +1,1 @@
+"""A gallery's features: read from photos, stored, recomputed, and indexed in memory."""

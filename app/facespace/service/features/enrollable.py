@@ -1,0 +1,81 @@
+"""Which face of a photo stands for its subject, and whether it is fit to."""
+
+from dataclasses import asdict
+
+from facespace import errors
+from facespace.vision import Box, Extractor, Face, Reading
+from facespace.vision import errors as photo_errors
+from facespace.vision.reading import Chooser
+
+MAX_FILE_BYTES = 50 * 2**20
+# A face with less than this share of the largest one's area is background.
+BACKGROUND_AREA = 0.5
+# Two boxes that overlap this much mark the same face.
+SAME_FACE_OVERLAP = 0.3
+
+_REFUSALS: dict[type[photo_errors.PhotoError], type[errors.Refusal]] = {
+    photo_errors.UnsupportedImage: errors.UnsupportedImage,
+    photo_errors.DamagedImage: errors.DamagedImage,
+    photo_errors.ImageTooLarge: errors.TooLarge,
+    photo_errors.TooManyFaces: errors.TooLarge,
+}
+
+
+def check_file_size(n_bytes: int) -> None:
+    if n_bytes > MAX_FILE_BYTES:
+        raise errors.TooLarge(
+            f"An image file may have {MAX_FILE_BYTES >> 20} MB at most. Send a smaller copy."
+        )
+
+
+def read_photo(extractor: Extractor, data: bytes, choose: Chooser | None = None) -> Reading:
+    check_file_size(len(data))
+    try:
+        return extractor.read(data, choose)
+    except photo_errors.PhotoError as error:
+        raise _REFUSALS[type(error)](str(error)) from None
+
+
+def chooser(face: int | Box | None) -> Chooser:
+    """Pick one face: by rank in size, by its place in the photo, or as the only large one."""
+
+    def choose(boxes: list[Box]) -> list[int]:
+        if not boxes:
+            raise errors.NoFace("No face was found. Use a photo that shows the whole face.")
+        if isinstance(face, Box):
+            return [_at_place(boxes, face)]
+        if face is None:
+            return [_only_large(boxes)]
+        if face >= len(boxes):
+            raise errors.InvalidRequest(
+                f"There is no face {face}: the photo has {len(boxes)}, counted from 0.",
+                boxes=[asdict(box) for box in boxes],
+            )
+        return [face]
+
+    return choose
+
+
+def _at_place(boxes: list[Box], place: Box) -> int:
+    nearest = max(range(len(boxes)), key=lambda rank: boxes[rank].overlap(place))
+    if boxes[nearest].overlap(place) < SAME_FACE_OVERLAP:
+        raise errors.NoFace("No face was found where one was enrolled. Enroll another photo.")
+    return nearest
+
+
+def _only_large(boxes: list[Box]) -> int:
+    large = [box for box in boxes if box.area >= BACKGROUND_AREA * boxes[0].area]
+    if len(large) > 1:
+        raise errors.MultipleFaces(
+            f"The photo shows {len(large)} faces of like size. Crop it, or enroll it with "
+            "`face` to pick one (0 is the largest).",
+            boxes=[asdict(box) for box in large],
+        )
+    return 0
+
+
+def enrollable_face(extractor: Extractor, data: bytes, face: int | Box | None = None) -> Face:
+    (chosen,) = read_photo(extractor, data, chooser(face)).faces
+    if chosen.quality.problem:
+        raise errors.PoorQuality(chosen.quality.problem)
+    return chosen

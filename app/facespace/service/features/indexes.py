@@ -1,0 +1,122 @@
+"""Galleries in memory. Each use checks the stored revision and catches up by the changes alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection
+
+from facespace.core import methods
+from facespace.core.index import GalleryIndex
+from facespace.errors import NotFound, Overloaded
+from facespace.service.features.stored import feature_count, load_samples, require_current
+from facespace.service.galleries.changes import existing
+from facespace.service.runtime.memo import Memo
+from facespace.service.runtime.rwlock import ReadWriteLock
+from facespace.service.runtime.service import Service
+from facespace.store import galleries, models, removals, subjects
+from facespace.store.galleries import GalleryRow
+
+_NOTHING_LOADED = -1
+
+
+def load_model(connection: Connection, model: models.ModelRow) -> methods.Method:
+    return methods.create(model.method, model.params).restore(models.arrays(connection, model.id))
+
+
+class LoadedGallery:
+    def __init__(self, gallery: GalleryRow) -> None:
+        self.lock = ReadWriteLock()
+        self._start_afresh(gallery)
+
+    def _start_afresh(self, gallery: GalleryRow) -> None:
+        self.index = GalleryIndex(gallery.kind, feature_count(gallery))
+        self.names: dict[int, str] = {}
+        self.model_version: int | None = None
+        self.false_match_rate = gallery.false_match_rate
+        self._created_at = gallery.created_at
+        self._revision = _NOTHING_LOADED
+
+    def is_at(self, gallery: GalleryRow) -> bool:
+        return (self._created_at, self._revision) == (gallery.created_at, gallery.revision)
+
+    def catch_up(self, connection: Connection, gallery: GalleryRow) -> None:
+        """Safe to repeat after a failure, as the revision moves last."""
+        # The database was put back to an earlier state, so our ids may now be other people's.
+        if gallery.revision < self._revision or gallery.created_at != self._created_at:
+            self._start_afresh(gallery)
+        if self.model_version != gallery.serving_model:
+            self.index.use_model(None)
+            self.model_version = None
+        self._follow_subjects(connection, gallery)
+        if gallery.serving_model and self.model_version is None:
+            model = models.get(connection, gallery.id, gallery.serving_model)
+            assert model is not None
+            self.index.use_model(load_model(connection, model))
+            self.model_version = model.version
+        self.false_match_rate = gallery.false_match_rate
+        self._revision = gallery.revision
+
+    def _follow_subjects(self, connection: Connection, gallery: GalleryRow) -> None:
+        gone = removals.subjects_since(connection, gallery.id, self._revision)
+        for subject_id in gone:
+            self.names.pop(subject_id, None)
+        changed, kinds = set(), set()
+        for subject_id, name, is_stranger in subjects.changed_since(
+            connection, gallery.id, self._revision
+        ):
+            changed.add(subject_id)
+            kinds.add(is_stranger)
+            if name and not is_stranger:
+                self.names[subject_id] = name
+        for strangers in kinds:
+            samples = load_samples(
+                connection, gallery, strangers=strangers, changed_since=self._revision
+            )
+            if len(samples.features):
+                self.index.put(samples.features, samples.subject_ids, strangers=strangers)
+            changed.difference_update(samples.subject_ids.tolist())
+        # What is left of the changed ones has lost its last image.
+        self.index.remove([*gone, *changed])
+
+
+class Indexes:
+    def __init__(self, service: Service) -> None:
+        self._read = service.read
+        self._rows = Memo[GalleryRow | None](service)
+        self._loaded: dict[int, LoadedGallery] = {}
+
+    @contextmanager
+    def current(self, gallery_id: int) -> Iterator[LoadedGallery]:
+        """The gallery with every change committed before this call, by any process."""
+        gallery = existing(self._stored(gallery_id))
+        require_current(gallery)
+        loaded = self._loaded.get(gallery_id) or self._loaded.setdefault(
+            gallery_id, LoadedGallery(gallery)
+        )
+        self._catch_up(loaded, gallery)
+        with loaded.lock.reading():
+            yield loaded
+
+    def tidy(self) -> None:
+        """Forget what was erased, also in galleries that nobody is asking about."""
+        for gallery_id, loaded in list(self._loaded.items()):
+            try:
+                require_current(gallery := existing(self._stored(gallery_id)))
+                self._catch_up(loaded, gallery)
+            except (NotFound, Overloaded):
+                self._loaded.pop(gallery_id, None)
+
+    def _stored(self, gallery_id: int) -> GalleryRow | None:
+        def read() -> GalleryRow | None:
+            with self._read() as connection:
+                return galleries.get(connection, gallery_id)
+
+        return self._rows.get(gallery_id, read)
+
+    def _catch_up(self, loaded: LoadedGallery, gallery: GalleryRow) -> None:
+        if loaded.is_at(gallery):
+            return
+        with loaded.lock.writing(), self._read() as connection:
+            gallery = existing(galleries.get(connection, gallery.id))
+            if not loaded.is_at(gallery):
+                loaded.catch_up(connection, gallery)

@@ -1,0 +1,86 @@
+"""Features as the database holds them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from facespace import vision
+from facespace.core.arrays import Floats
+from facespace.errors import Overloaded
+from facespace.store import images
+from facespace.store.galleries import GalleryRow, Kind
+
+EMBEDDING_SIZE = 128
+_STORED_AS = {"embedding": "<f4", "pixels": "u1"}
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One row for each image, in no particular order."""
+
+    image_ids: NDArray[np.int64]
+    subject_ids: NDArray[np.int64]
+    features: Floats
+
+    def in_order_of_enrollment(self) -> "Samples":
+        order = np.argsort(self.image_ids)
+        return Samples(self.image_ids[order], self.subject_ids[order], self.features[order])
+
+
+def feature_count(gallery: GalleryRow) -> int:
+    if gallery.preparation is None:
+        return EMBEDDING_SIZE
+    return int(gallery.preparation["width"] * gallery.preparation["height"])
+
+
+def encode(features: Floats, kind: Kind) -> bytes:
+    return features.astype(_STORED_AS[kind]).tobytes()
+
+
+def decode(data: bytes | bytearray, kind: Kind) -> Floats:
+    return np.frombuffer(data, _STORED_AS[kind]).astype(np.float32, copy=False)
+
+
+def load_samples(
+    connection: Connection, gallery: GalleryRow, *, strangers: bool = False, changed_since: int = -1
+) -> Samples:
+    require_current(gallery)
+    image_ids: list[int] = []
+    subject_ids: list[int] = []
+    data = bytearray()
+    batches = images.features(
+        connection, gallery.id, strangers=strangers, changed_since=changed_since
+    )
+    for batch in batches:
+        their_ids, their_subjects, their_features = zip(*batch, strict=True)
+        image_ids += their_ids
+        subject_ids += their_subjects
+        data += b"".join(their_features)
+    return Samples(
+        np.array(image_ids, np.int64),
+        np.array(subject_ids, np.int64),
+        decode(data, gallery.kind).reshape(-1, feature_count(gallery)),
+    )
+
+
+def is_outdated(gallery: GalleryRow) -> bool:
+    """Whether its features have yet to be recomputed by this release's pipeline."""
+    ours = vision.PIPELINE_VERSIONS[gallery.kind]
+    return gallery.pipeline_version < ours or (
+        gallery.pipeline_version == ours and gallery.recomputing
+    )
+
+
+def require_current(gallery: GalleryRow) -> None:
+    """Features of two pipelines are never compared."""
+    if is_outdated(gallery):
+        raise Overloaded(
+            "The gallery's features are being recomputed for this release. Its `recompute` job "
+            "shows the progress; try again when it is done."
+        )
+    if gallery.pipeline_version != vision.PIPELINE_VERSIONS[gallery.kind]:
+        raise Overloaded(
+            "The gallery's features were made by a newer release of Facespace. Upgrade this server."
+        )

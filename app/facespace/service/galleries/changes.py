@@ -1,0 +1,80 @@
+"""One atomic change to a gallery, with all that must follow from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from facespace.errors import NotFound
+from facespace.service.runtime.service import Service
+from facespace.store import galleries, jobs, models, subjects
+from facespace.store.galleries import GalleryRow, ModelState
+
+# A model is outgrown when more than one subject in so many is new to it.
+OUTGROWN_ONE_IN = 10
+REFIT_JOB = "refit"
+
+
+@dataclass
+class Change:
+    connection: Connection
+    gallery: GalleryRow
+    refit_if_due: bool = True
+
+    @property
+    def revision(self) -> int:
+        return self.gallery.revision
+
+    def set(self, **values: Any) -> None:
+        """Change the gallery's own row, which is written once, at the end."""
+        self.gallery = replace(self.gallery, **values)
+
+    def count(self, *, subjects: int = 0, images: int = 0, strangers: int = 0) -> None:
+        self.set(
+            subject_count=self.gallery.subject_count + subjects,
+            image_count=self.gallery.image_count + images,
+            stranger_count=self.gallery.stranger_count + strangers,
+        )
+
+
+def existing(gallery: GalleryRow | None) -> GalleryRow:
+    if gallery is None:
+        raise NotFound("The gallery has been deleted.")
+    return gallery
+
+
+@contextmanager
+def changing(service: Service, gallery_id: int, *, alone: bool = False) -> Iterator[Change]:
+    """Lock the gallery, raise its revision, and keep its model in step with what was done."""
+    with service.write(alone=alone) as connection:
+        before = existing(galleries.lock_and_raise_revision(connection, gallery_id))
+        change = Change(connection, before)
+        yield change
+        change.set(model_state=_model_state(change))
+        galleries.save(connection, before, change.gallery)
+        queued = change.refit_if_due and _queue_refit(change)
+    if queued:
+        service.announce_job()
+
+
+def _model_state(change: Change) -> ModelState | None:
+    connection, gallery = change.connection, change.gallery
+    model = gallery.chosen_model and models.get(connection, gallery.id, gallery.chosen_model)
+    if not model:
+        return None
+    if model.erased:
+        return "erased"
+    allowed = gallery.subject_count // OUTGROWN_ONE_IN
+    outgrown = subjects.more_enrolled_since(connection, gallery.id, model.revision, than=allowed)
+    return "outgrown" if outgrown else "serving"
+
+
+def _queue_refit(change: Change) -> bool:
+    gallery = change.gallery
+    # A refit that is under way looks at the gallery again before it ends, so one is enough.
+    if not gallery.needs_refit or jobs.unfinished(change.connection, gallery.id, REFIT_JOB):
+        return False
+    jobs.add(change.connection, gallery.id, REFIT_JOB, {})
+    return True

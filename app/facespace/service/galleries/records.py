@@ -1,0 +1,48 @@
+"""A gallery as users see it."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import Field
+
+from facespace.service.runtime.records import Preparation, Record, moment
+from facespace.store.galleries import GalleryRow, Kind
+
+
+class Gallery(Record):
+    name: str = Field(examples=["club"])
+    features: Kind
+    preparation: Preparation | None = Field(description="Null for `embedding`.")
+    false_match_rate: float = Field(
+        examples=[0.003],
+        description="The target for the share of strangers who are given a name. 1 is a closed "
+        "set.",
+    )
+    subject_count: int
+    image_count: int
+    stranger_count: int = Field(
+        description="Known strangers. Their images are not in `image_count`."
+    )
+    active_model: int | None = Field(
+        description="The active model's version. Null before any training, and while it is erased."
+    )
+    needs_refit: bool = Field(
+        description="The model is outgrown or erased, so the untrained matcher answers until a "
+        "refit succeeds."
+    )
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: GalleryRow) -> Self:
+        return cls(
+            name=row.name,
+            features=row.kind,
+            preparation=Preparation(**row.preparation) if row.preparation else None,
+            false_match_rate=row.false_match_rate,
+            subject_count=row.subject_count,
+            image_count=row.image_count,
+            stranger_count=row.stranger_count,
+            active_model=row.active_model,
+            needs_refit=row.needs_refit,
+            created_at=moment(row.created_at),
+        )

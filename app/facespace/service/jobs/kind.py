@@ -1,0 +1,40 @@
+"""All that the queue needs to know about one kind of job."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Generic, TypeVar
+
+from sqlalchemy import Connection
+
+from facespace.service.jobs.lease import Lease
+from facespace.service.runtime.service import Service
+from facespace.store.jobs import JobRow
+
+Result = TypeVar("Result")
+
+Work = Callable[[Service, Lease], None]
+
+
+@dataclass(frozen=True)
+class JobKind(Generic[Result]):
+    """It is pickled for a child process, so its functions must be a module's own, not lambdas."""
+
+    name: str
+    run: Work
+    """Ends by calling `lease.succeed`, or raises a refusal."""
+    _: KW_ONLY
+    lane: str
+    """A server runs one job of each lane at a time. Jobs in other lanes don't wait for it."""
+    heavy: bool | Callable[[Connection, JobRow], bool] = False
+    """A server runs a heavy job in a child process."""
+    result_type: type[Result] | None = None
+    read_result: Callable[[Connection, JobRow], Result | None] | None = None
+    """Builds what users see from the stored result, which holds ids and never names."""
+    on_failure: Callable[[Connection, JobRow], None] | None = None
+    """Runs in the transaction that records the failure."""
+    cancellable: bool = True
+    expires: bool = False
+    """Whether housekeeping deletes the job some time after it has finished."""
+
+    def result(self, connection: Connection, job: JobRow) -> Result | None:
+        return self.read_result(connection, job) if self.read_result else None

@@ -1,0 +1,163 @@
+"""Train a model because a user asked, or refit one that its gallery has left behind."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from facespace.core import errors as core_errors
+from facespace.core import methods
+from facespace.errors import CannotTrain, InvalidRequest
+from facespace.service.features.opening import open_gallery_for_job
+from facespace.service.features.stored import feature_count, load_samples
+from facespace.service.galleries.changes import REFIT_JOB, Change, changing, existing
+from facespace.service.jobs.kind import JobKind
+from facespace.service.jobs.lease import Lease
+from facespace.service.jobs.performing import perform_here
+from facespace.service.jobs.submitting import submit
+from facespace.service.models.catalog import record
+from facespace.service.models.records import Model
+from facespace.service.runtime.memory import require_memory
+from facespace.service.runtime.service import Service
+from facespace.store import galleries, jobs, models, removals
+from facespace.store.galleries import GalleryRow
+from facespace.store.jobs import JobRow
+
+DEFAULT_METHOD = methods.DEFAULT_METHOD
+# Below this many feature values, a fit takes less time than starting a process does.
+_SMALL_FIT_VALUES = 3_000_000
+
+
+@dataclass(frozen=True)
+class _Fit:
+    method: methods.Method
+    revision: int
+    subject_count: int
+    image_count: int
+    seconds: float
+
+
+def describe_methods() -> list[dict[str, Any]]:
+    return [method.describe() for method in methods.METHODS.values()]
+
+
+def start(
+    service: Service, gallery: GalleryRow, method_name: str, params: Mapping[str, object]
+) -> JobRow:
+    try:
+        method = methods.create(method_name, params)
+    except core_errors.InvalidParams as error:
+        raise InvalidRequest(str(error)) from None
+    _check_feasible(method, gallery)
+    return submit(service, gallery, TRAIN, {"method": method.name, "params": method.params})
+
+
+def perform_due_refit(service: Service, gallery_id: int) -> None:
+    """For commands, which may have no server to run the refit that their change queued."""
+    with service.write() as connection:
+        due = jobs.unfinished(connection, gallery_id, REFIT.name)
+        job = due and jobs.claim(connection, due.id)
+    if job:
+        perform_here(service, REFIT, job)
+
+
+def _run_train(service: Service, lease: Lease) -> None:
+    request = lease.job.request
+    while True:
+        fit = _fit(service, lease, methods.create(request["method"], request["params"]))
+        with changing(service, lease.job.gallery_id) as change:
+            if _publish(change, lease, fit):
+                return
+
+
+def _run_refit(service: Service, lease: Lease) -> None:
+    """Ends only under the gallery's lock, so no change that needs a refit can slip past it."""
+    gallery_id = lease.job.gallery_id
+    while True:
+        with changing(service, gallery_id) as change:
+            before = change.gallery
+            if not before.needs_refit:
+                return lease.succeed(change.connection)
+            old = models.get(change.connection, gallery_id, before.chosen_model or 0)
+            assert old is not None
+        try:
+            fit = _fit(service, lease, methods.create(old.method, old.params))
+        except CannotTrain as refusal:
+            with changing(service, gallery_id) as change:
+                if change.revision == before.revision + 1:  # nothing new to try with
+                    change.refit_if_due = False
+                    return lease.fail(change.connection, refusal)
+            continue
+        with changing(service, gallery_id) as change:
+            still_wanted = change.gallery.chosen_model == old.version
+            if still_wanted and _publish(change, lease, fit):
+                return None
+
+
+def _check_feasible(method: methods.Method, gallery: GalleryRow) -> None:
+    if gallery.image_count == 0:
+        raise CannotTrain("The gallery has no images to train on. Enroll some first.")
+    size = (gallery.image_count, gallery.subject_count, feature_count(gallery))
+    features_bytes = 4 * size[0] * size[2]
+    require_memory(
+        features_bytes + max(features_bytes, method.memory_needed(*size)),
+        f"Training {method.name} on {gallery.image_count:,} images",
+    )
+
+
+def _fit(service: Service, lease: Lease, method: methods.Method) -> _Fit:
+    open_gallery_for_job(service, lease)
+    with service.read() as connection:
+        gallery = existing(galleries.get(connection, lease.job.gallery_id))
+        _check_feasible(method, gallery)
+        samples = load_samples(connection, gallery)
+    lease.report(0.2)
+    started = time.perf_counter()
+    try:
+        method.fit(samples.features, samples.subject_ids, kind=gallery.kind)
+    except core_errors.CannotTrain as error:
+        raise CannotTrain(str(error)) from None
+    seconds = time.perf_counter() - started
+    lease.report(0.9)
+    subject_count = len(np.unique(samples.subject_ids))
+    return _Fit(method, gallery.revision, subject_count, len(samples.features), seconds)
+
+
+def _publish(change: Change, lease: Lease, fit: _Fit) -> bool:
+    """Store and activate the model, unless it holds a face that has been erased meanwhile."""
+    connection, gallery_id = change.connection, change.gallery.id
+    if removals.touched_images_of(connection, gallery_id, fit.revision):
+        return False
+    model = models.add(
+        connection,
+        gallery_id,
+        fit.method.arrays(),
+        method=fit.method.name,
+        params=fit.method.params,
+        dimensions=fit.method.dimensions,
+        revision=fit.revision,
+        subject_count=fit.subject_count,
+        image_count=fit.image_count,
+        training_seconds=fit.seconds,
+    )
+    change.set(chosen_model=model.version)
+    lease.succeed(connection, {"version": model.version})
+    return True
+
+
+def _is_large(connection: Connection, job: JobRow) -> bool:
+    gallery = galleries.get(connection, job.gallery_id)
+    return gallery is not None and gallery.image_count * feature_count(gallery) > _SMALL_FIT_VALUES
+
+
+def _result(connection: Connection, job: JobRow) -> Model | None:
+    return record(connection, job.gallery_id, job.result["version"]) if job.result else None
+
+
+TRAIN = JobKind(
+    "train", _run_train, lane="models", heavy=_is_large, result_type=Model, read_result=_result
+)
+REFIT = replace(TRAIN, name=REFIT_JOB, run=_run_refit, cancellable=False, expires=True)

@@ -1,0 +1,1 @@
+"""Questions to a gallery: identify, verify, compare and audit."""

@@ -1,0 +1,173 @@
+"""Who is in a photo, and whether it shows a given subject."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from facespace import vision
+from facespace.core.answers import Reason, Search
+from facespace.core.arrays import Floats
+from facespace.errors import InvalidRequest
+from facespace.service.features.enrollable import chooser, read_photo
+from facespace.service.features.opening import OpenGallery, open_gallery
+from facespace.service.features.stored import feature_count
+from facespace.service.runtime.records import Box, Record
+from facespace.service.runtime.service import Service
+from facespace.service.subjects import named
+from facespace.store.galleries import GalleryRow
+
+
+class Candidate(Record):
+    subject: str = Field(examples=["Ada Lovelace"])
+    score: float = Field(
+        examples=[0.71], description="The value that is held against the threshold."
+    )
+    model_score: float = Field(
+        examples=[0.64], description="The method's own score, by which candidates are ordered."
+    )
+
+
+class IdentifiedFace(Record):
+    box: Box
+    subject: str | None = Field(
+        examples=["Ada Lovelace"],
+        description="Null when the face is nobody that the gallery knows.",
+    )
+    score: float | None = Field(
+        examples=[0.71], description="The rank-one candidate's score. Null in an empty gallery."
+    )
+    stranger_chance: float | None = Field(
+        examples=[1e-6],
+        description="The estimated chance that a stranger would score this high in this gallery.",
+    )
+    reason: Reason | None = Field(examples=[None], description="Why the face has no name.")
+    candidates: list[Candidate] = Field(
+        description="Distinct subjects, best first. Empty for a key of scope `identify`."
+    )
+
+
+class Identification(Record):
+    model: int | None = Field(
+        description="The version that answered, or null for the untrained matcher."
+    )
+    threshold: float | None = Field(
+        examples=[0.42], description="The score that a name needs. Null in a closed set."
+    )
+    detail: str | None = Field(
+        examples=[None], description="Why the gallery can name nobody, if that is so."
+    )
+    width: int = Field(examples=[640], description="Of the upright image, as boxes are.")
+    height: int = Field(examples=[480])
+    faces: list[IdentifiedFace] = Field(description="Every face, largest first.")
+
+
+class Verification(Record):
+    match: bool
+    score: float = Field(examples=[0.71])
+    threshold: float = Field(
+        examples=[0.43], description="Set so that one stranger in 10,000 passes."
+    )
+    stranger_chance: float | None
+    reason: str | None = Field(examples=[None], description="Why it is no match.")
+    box: Box
+
+
+@dataclass(frozen=True)
+class NamedSearch:
+    search: Search
+    names: dict[int, str]
+    model_version: int | None
+
+
+def search(
+    gallery: OpenGallery,
+    probes: Floats,
+    top_k: int,
+    *,
+    usable: Sequence[bool] | None = None,
+    one_photo: bool = True,
+) -> NamedSearch:
+    started = time.perf_counter()
+    with gallery.index() as loaded:
+        found = loaded.index.search(
+            probes,
+            top_k=top_k,
+            false_match_rate=loaded.false_match_rate,
+            usable=usable,
+            one_photo=one_photo,
+        )
+        listed = {each.subject for match in found.matches for each in match.candidates}
+        named_search = NamedSearch(
+            found, {subject: loaded.names[subject] for subject in listed}, loaded.model_version
+        )
+    metrics = gallery.service.metrics
+    metrics.observe_stages({"match": time.perf_counter() - started})
+    for match in found.matches:
+        (metrics.unknown_faces if match.subject is None else metrics.named_faces).inc()
+    return named_search
+
+
+def search_faces(gallery: OpenGallery, reading: vision.Reading, top_k: int) -> NamedSearch:
+    gallery.service.metrics.observe_stages(reading.seconds)
+    probes = np.array([face.features for face in reading.faces], np.float32)
+    usable = [not face.quality.unusable for face in reading.faces]
+    return search(gallery, probes.reshape(-1, feature_count(gallery.row)), top_k, usable=usable)
+
+
+def identify(
+    service: Service, gallery: GalleryRow, photo: bytes, top_k: int, *, with_candidates: bool = True
+) -> Identification:
+    opened = open_gallery(service, gallery)
+    reading = read_photo(opened.extractor, photo)
+    found = search_faces(opened, reading, top_k)
+    faces = [
+        IdentifiedFace(
+            box=Box.model_validate(face.box),
+            subject=None if match.subject is None else found.names[match.subject],
+            score=match.score,
+            stranger_chance=match.stranger_chance,
+            reason=match.reason,
+            candidates=[
+                Candidate(
+                    subject=found.names[each.subject],
+                    score=each.score,
+                    model_score=each.model_score,
+                )
+                for each in (match.candidates if with_candidates else [])
+            ],
+        )
+        for face, match in zip(reading.faces, found.search.matches, strict=True)
+    ]
+    return Identification(
+        model=found.model_version,
+        threshold=found.search.threshold,
+        detail=found.search.reason,
+        width=reading.width,
+        height=reading.height,
+        faces=faces,
+    )
+
+
+def verify(service: Service, gallery: GalleryRow, name: str, photo: bytes) -> Verification:
+    with service.read() as connection:
+        subject = named(connection, gallery.id, name)
+    opened = open_gallery(service, gallery)
+    reading = read_photo(opened.extractor, photo, chooser(0))
+    service.metrics.observe_stages(reading.seconds)
+    (face,) = reading.faces
+    with opened.index() as loaded:
+        try:
+            answer = loaded.index.verify(face.features, subject.id)
+        except KeyError:
+            raise InvalidRequest("The subject has no image to compare with. Enroll one.") from None
+    return Verification(
+        match=answer.match and not face.quality.unusable,
+        score=answer.score,
+        threshold=answer.threshold,
+        stranger_chance=answer.stranger_chance,
+        reason="poor_quality" if face.quality.unusable else answer.reason,
+        box=Box.model_validate(face.box),
+    )

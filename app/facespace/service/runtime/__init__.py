@@ -1,0 +1,1 @@
+"""What every use case needs: settings, the database, the networks, caches, logs and metrics."""

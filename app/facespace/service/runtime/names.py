@@ -1,0 +1,39 @@
+"""The rules for text that users give."""
+
+import unicodedata
+
+from facespace.errors import InvalidRequest
+
+MAX_NAME_LENGTH = 200
+MAX_FILENAME_LENGTH = 255
+
+
+def _is_control(character: str) -> bool:
+    # Lone surrogates (Cs) come from bytes that are not text.
+    return unicodedata.category(character) in ("Cc", "Cs")
+
+
+def checked_name(text: str, what: str) -> str:
+    """The name as it will be stored."""
+    name = text.strip()
+    # No character decomposes into more than four, which bounds the work on a huge input.
+    too_long = len(name) > 4 * MAX_NAME_LENGTH
+    if not name or too_long or len(unicodedata.normalize("NFC", name)) > MAX_NAME_LENGTH:
+        raise InvalidRequest(f"The {what} must have 1 to {MAX_NAME_LENGTH} characters.")
+    if "/" in name or any(map(_is_control, name)):
+        raise InvalidRequest(f"The {what} may not hold `/` or control characters.")
+    if all(each.isspace() or unicodedata.category(each) == "Cf" for each in name):
+        raise InvalidRequest(f"The {what} has only invisible characters.")
+    if name in (".", ".."):
+        raise InvalidRequest(f"The {what} may not be `.` or `..`, which a URL can't hold.")
+    return name
+
+
+def printable(text: str) -> str:
+    """Text that is safe to store and to show, for what we must accept as it comes."""
+    return "".join("\N{REPLACEMENT CHARACTER}" if _is_control(each) else each for each in text)
+
+
+def clean_filename(text: str) -> str:
+    last_part = text.replace("\\", "/").rpartition("/")[2]
+    return printable(last_part[-MAX_FILENAME_LENGTH:]) or "image"

@@ -1,0 +1,143 @@
+"""Add photos to a gallery, as a subject's or as a known stranger's."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from facespace import vision
+from facespace.errors import AlreadyExists, PoorQuality, Refusal
+from facespace.service.features.enrollable import (
+    SAME_FACE_OVERLAP,
+    chooser,
+    enrollable_face,
+    read_photo,
+)
+from facespace.service.features.opening import open_gallery
+from facespace.service.features.stored import encode, require_current
+from facespace.service.galleries.changes import Change, changing
+from facespace.service.runtime.names import checked_name, clean_filename
+from facespace.service.runtime.records import Quality
+from facespace.service.runtime.service import Service
+from facespace.service.subjects.records import Enrollment, Image, KnownStranger
+from facespace.store import images, subjects
+from facespace.store.galleries import GalleryRow
+from facespace.store.images import ImageRow
+from facespace.store.subjects import SubjectRow
+
+
+@dataclass(frozen=True)
+class Upload:
+    filename: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """A photo, and the face in it that is to be enrolled."""
+
+    filename: str
+    content: bytes
+    digest: bytes
+    face: vision.Face
+
+
+def digest_of(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def examine(
+    service: Service,
+    gallery: GalleryRow,
+    upload: Upload,
+    face: int | None = None,
+    *,
+    stranger: bool = False,
+) -> Portrait:
+    """The image work of an enrollment. It stores nothing, and a refusal names the file."""
+    extractor = open_gallery(service, gallery).extractor
+    filename = clean_filename(upload.filename)
+    try:
+        chosen = (stranger_face if stranger else enrollable_face)(extractor, upload.content, face)
+    except Refusal as refusal:
+        raise refusal.about_file(filename) from None
+    return Portrait(filename, upload.content, digest_of(upload.content), chosen)
+
+
+def enroll(
+    service: Service, gallery: GalleryRow, name: str, portraits: Sequence[Portrait]
+) -> Enrollment:
+    """All or nothing."""
+    with changing(service, gallery.id) as change:
+        subject = subject_for(change, checked_name(name, "subject's name"))
+        stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
+        for portrait, (image, _) in zip(portraits, stored, strict=True):
+            if vision.Box(**image.box).overlap(portrait.face.box) < SAME_FACE_OVERLAP:
+                raise AlreadyExists(
+                    f"The subject has this photo with another of its faces, as image {image.uuid}. "
+                    "To correct that, delete the image and enroll the photo again."
+                ).about_file(portrait.filename)
+    records = [Image.of(image, duplicate=duplicate) for image, duplicate in stored]
+    return Enrollment(subject=subject.name, images=records)
+
+
+def enroll_stranger(
+    service: Service, gallery: GalleryRow, label: str | None, portrait: Portrait
+) -> KnownStranger:
+    label = checked_name(label, "label") if label and label.strip() else None
+    with changing(service, gallery.id) as change:
+        image, duplicate = add_stranger(change, label, portrait)
+    return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
+
+
+def stranger_face(
+    extractor: vision.Extractor, content: bytes, face: int | vision.Box | None
+) -> vision.Face:
+    """Any face that could be named can be a known stranger, even one too poor to enroll."""
+    (chosen,) = read_photo(extractor, content, chooser(face)).faces
+    if chosen.quality.unusable:
+        raise PoorQuality(f"{chosen.quality.unusable} Such a face is never named anyway.")
+    return chosen
+
+
+def subject_for(change: Change, name: str) -> SubjectRow:
+    """The subject of that name, which is created if need be."""
+    if subject := subjects.named(change.connection, change.gallery.id, name):
+        return subject
+    change.count(subjects=1)
+    return subjects.add(change.connection, change.gallery.id, name, change.revision, stranger=False)
+
+
+def add_to_subject(change: Change, subject_id: int, portrait: Portrait) -> tuple[ImageRow, bool]:
+    """The stored image, and whether it was there already."""
+    if image := images.duplicate_of(change.connection, subject_id, portrait.digest):
+        return image, True
+    subjects.count_new_image(change.connection, subject_id, change.revision)
+    change.count(images=1)
+    return _store(change, subject_id, portrait), False
+
+
+def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple[ImageRow, bool]:
+    connection, gallery_id = change.connection, change.gallery.id
+    # One photo may show several strangers, so the place counts as well as the bytes.
+    for image in images.stranger_duplicates(connection, gallery_id, portrait.digest):
+        if vision.Box(**image.box).overlap(portrait.face.box) > 0.5:
+            return image, True
+    stranger = subjects.add(connection, gallery_id, label, change.revision, stranger=True)
+    change.count(strangers=1)
+    return _store(change, stranger.id, portrait), False
+
+
+def _store(change: Change, subject_id: int, portrait: Portrait) -> ImageRow:
+    require_current(change.gallery)
+    return images.add(
+        change.connection,
+        subject_id=subject_id,
+        revision=change.revision,
+        pipeline_version=change.gallery.pipeline_version,
+        features=encode(portrait.face.features, change.gallery.kind),
+        digest=portrait.digest,
+        filename=portrait.filename,
+        box=asdict(portrait.face.box),
+        quality=Quality.model_validate(portrait.face.quality).model_dump(),
+        content=portrait.content,
+    )

@@ -1,0 +1,45 @@
+"""An erasure's part in subjects and images: their rows go, and the removal is recorded."""
+
+from collections.abc import Sequence
+
+from facespace.service.galleries.changes import Change
+from facespace.store import images, removals, subjects
+from facespace.store.images import ImageRow
+from facespace.store.subjects import SubjectRow
+
+
+def erase_image(change: Change, image: ImageRow) -> None:
+    connection = change.connection
+    if image.is_stranger:
+        subjects.delete(connection, image.subject_id)
+        _record(change, [image.subject_id], None)
+        change.count(strangers=-1)
+        return
+    subject = subjects.get(connection, image.subject_id)
+    assert subject is not None
+    images.delete(connection, image.id)
+    subjects.update(
+        connection,
+        subject.id,
+        revision=change.revision,
+        image_count=subject.image_count - 1,
+        enrolled_revision=images.oldest_revision(connection, subject.id),
+    )
+    _record(change, [], image.revision)
+    change.count(images=-1)
+
+
+def erase_subject(change: Change, subject: SubjectRow) -> None:
+    _record(change, [subject.id], images.oldest_revision(change.connection, subject.id))
+    subjects.delete(change.connection, subject.id)
+    change.count(subjects=-1, images=-subject.image_count)
+
+
+def erase_everyone(change: Change) -> None:
+    _record(change, subjects.delete_all(change.connection, change.gallery.id), oldest_revision=0)
+    change.set(subject_count=0, image_count=0, stranger_count=0)
+
+
+def _record(change: Change, subject_ids: Sequence[int], oldest_revision: int | None) -> None:
+    gallery_id = change.gallery.id
+    removals.record(change.connection, gallery_id, change.revision, subject_ids, oldest_revision)

@@ -1,0 +1,60 @@
+"""Read stored images."""
+
+from sqlalchemy import Connection
+
+from facespace import vision
+from facespace.core.arrays import Floats
+from facespace.errors import NoFace, NotFound
+from facespace.service.features.opening import OpenGallery
+from facespace.service.features.stored import decode
+from facespace.service.runtime.records import Page
+from facespace.service.runtime.service import Service
+from facespace.service.subjects.catalog import named
+from facespace.service.subjects.records import KnownStranger, SubjectImage
+from facespace.store import images
+from facespace.store.galleries import GalleryRow
+from facespace.store.images import ImageRow
+
+
+def find(connection: Connection, gallery_id: int, image_id: str) -> ImageRow:
+    image = images.find(connection, gallery_id, image_id)
+    if image is None:
+        raise NotFound("The gallery has no image with that id.")
+    return image
+
+
+def original(service: Service, gallery: GalleryRow, image_id: str) -> tuple[ImageRow, bytes]:
+    with service.read() as connection:
+        image = find(connection, gallery.id, image_id)
+        return image, images.content(connection, image.id) or b""
+
+
+def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -> bytes:
+    image, content = original(service, gallery, image_id)
+    return vision.thumbnail(content, vision.Box(**image.box), side)
+
+
+def stored_features(gallery: OpenGallery, image_id: str) -> tuple[ImageRow, Floats]:
+    with gallery.service.read() as connection:
+        image = find(connection, gallery.row.id, image_id)
+        data = images.features_of(connection, image.id)
+    if data is None:
+        raise NoFace("This release finds no face in the stored image. Enroll another photo.")
+    return image, decode(data, gallery.row.kind)
+
+
+def page(
+    service: Service, gallery: GalleryRow, limit: int, offset: int, subject: str | None = None
+) -> Page[SubjectImage]:
+    with service.read() as connection:
+        subject_id = None if subject is None else named(connection, gallery.id, subject).id
+        rows, total = images.page(connection, gallery.id, limit, offset, subject_id=subject_id)
+    return Page(items=[SubjectImage.of(row, subject=row.subject_name) for row in rows], total=total)
+
+
+def strangers(
+    service: Service, gallery: GalleryRow, limit: int, offset: int
+) -> Page[KnownStranger]:
+    with service.read() as connection:
+        rows, total = images.page(connection, gallery.id, limit, offset, strangers=True)
+    return Page(items=[KnownStranger.of(row, label=row.subject_name) for row in rows], total=total)

@@ -1,0 +1,65 @@
+"""Subjects, their images and known strangers as users see them."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import Field
+
+from facespace.service.runtime.records import EXAMPLE_ID, Box, Quality, Record, moment
+from facespace.store.images import ImageRow
+
+
+class Image(Record):
+    id: str = Field(examples=[EXAMPLE_ID])
+    filename: str = Field(examples=["ada-1.jpg"])
+    box: Box
+    quality: Quality
+    duplicate: bool = Field(
+        description="These bytes were already stored for this subject, so nothing was added."
+    )
+    usable: bool = Field(
+        description="False if a later release no longer finds the face. The image is kept, but "
+        "not matched."
+    )
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: ImageRow, *, duplicate: bool = False, **more: Any) -> Self:
+        return cls(
+            id=row.uuid,
+            filename=row.filename,
+            box=Box(**row.box),
+            quality=Quality(**row.quality),
+            duplicate=duplicate,
+            usable=row.usable,
+            created_at=moment(row.created_at),
+            **more,
+        )
+
+
+class KnownStranger(Image):
+    label: str | None = Field(examples=["courier"])
+
+
+class SubjectImage(Image):
+    subject: str
+
+
+class Enrollment(Record):
+    subject: str = Field(
+        examples=["Ada Lovelace"], description="The name in the spelling that it was first given."
+    )
+    images: list[Image]
+
+
+class SubjectSummary(Record):
+    name: str = Field(examples=["Ada Lovelace"])
+    image_count: int
+    first_image: str | None = Field(
+        examples=[EXAMPLE_ID], description="The id of its first image, for a thumbnail."
+    )
+
+
+class Subject(Record):
+    name: str = Field(examples=["Ada Lovelace"])
+    images: list[Image]

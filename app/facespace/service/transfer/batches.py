@@ -1,0 +1,161 @@
+"""Enroll the files of an import in batches, on every core. One bad file stops nothing."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection
+
+from facespace import vision
+from facespace.errors import Refusal
+from facespace.service.features.enrollable import enrollable_face
+from facespace.service.features.opening import open_gallery_for_job
+from facespace.service.galleries.changes import Change, changing
+from facespace.service.jobs.lease import Lease
+from facespace.service.runtime.service import Service
+from facespace.service.subjects import enrollment
+from facespace.service.subjects.enrollment import Portrait
+from facespace.service.transfer.sources import Entry
+from facespace.service.transfer.staging import BATCH_BYTES, BATCH_FILES, refused
+from facespace.store import images, import_files, subjects
+from facespace.store.images import ImageRow
+from facespace.store.import_files import FileRow
+from facespace.store.jobs import JobRow
+
+_BATCH_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class _Pending:
+    file: FileRow
+    # None stands for a file that is stored already.
+    content: bytes | Refusal | None
+
+
+@dataclass(frozen=True)
+class _Examined:
+    file_id: int
+    # None stands for a file that is stored already.
+    finding: Portrait | Refusal | None
+
+
+def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> None:
+    job = lease.job
+    examine = partial(_examine, open_gallery_for_job(service, lease).extractor)
+    with service.read() as connection:
+        done = job.request["files"] - import_files.count_pending(connection, job.id)
+
+    batch: list[_Examined] = []
+    held, due = 0, time.monotonic() + _BATCH_SECONDS
+    for examined in _in_parallel(examine, _pending(service, job, local), service.workers):
+        batch.append(examined)
+        held += len(examined.finding.content) if isinstance(examined.finding, Portrait) else 0
+        done += 1
+        lease.report(done / (job.request["files"] + 1))
+        if len(batch) >= BATCH_FILES or held >= BATCH_BYTES or time.monotonic() >= due:
+            with changing(service, job.gallery_id) as change:
+                lease.confirm(change.connection)
+                _settle(change, batch)
+            batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
+    with changing(service, job.gallery_id) as change:
+        _settle(change, batch)
+        lease.succeed(change.connection)
+
+
+def _pending(service: Service, job: JobRow, local: dict[int, Entry]) -> Iterator[_Pending]:
+    after_id = 0
+    while True:
+        with service.read() as connection:
+            files = import_files.pending(connection, job.id, after_id, BATCH_FILES, BATCH_BYTES)
+            copies = [_stored_copy(connection, job.gallery_id, file) for file, _ in files]
+        if not files:
+            return
+        for (file, staged), copy in zip(files, copies, strict=True):
+            yield _Pending(file, None if copy else _read(local[file.id]) if local else staged)
+            after_id = file.id
+
+
+def _read(entry: Entry) -> bytes | Refusal:
+    try:
+        return entry.read()
+    except Refusal as refusal:
+        return refusal
+
+
+def _in_parallel(
+    examine: Callable[[_Pending], _Examined], files: Iterator[_Pending], workers: int
+) -> Iterator[_Examined]:
+    """In order, and about a batch ahead: the workers go on while the one before is stored."""
+    ahead: deque[tuple[Future[_Examined], int]] = deque()
+    pool, held = ThreadPoolExecutor(workers, "import"), 0
+    try:
+        for file in files:
+            size = len(file.content) if isinstance(file.content, bytes) else 0
+            ahead.append((pool.submit(examine, file), size))
+            held += size
+            while len(ahead) > 2 * workers and (len(ahead) > BATCH_FILES or held > BATCH_BYTES):
+                future, size = ahead.popleft()
+                held -= size
+                yield future.result()
+        while ahead:
+            yield ahead.popleft()[0].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _examine(extractor: vision.Extractor, pending: _Pending) -> _Examined:
+    file, content = pending.file, pending.content
+    if not isinstance(content, bytes):
+        return _Examined(file.id, content)
+    find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
+    try:
+        face = find_face(extractor, content, vision.Box(**file.box) if file.box else None)
+    except Refusal as refusal:
+        # Without its traceback, which would keep the decoded image alive.
+        return _Examined(file.id, type(refusal)(refusal.detail))
+    return _Examined(file.id, Portrait(file.filename, content, enrollment.digest_of(content), face))
+
+
+def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> ImageRow | None:
+    if file.is_stranger or not file.name or not file.digest:
+        return None
+    subject_id = file.subject_id
+    if subject_id is None and (subject := subjects.named(connection, gallery_id, file.name)):
+        subject_id = subject.id
+    return images.duplicate_of(connection, subject_id, file.digest) if subject_id else None
+
+
+def _settle(change: Change, batch: list[_Examined]) -> None:
+    connection = change.connection
+    # Read again under the gallery's lock: an erasure or a rename may have come in between.
+    files = import_files.still_pending(connection, [each.file_id for each in batch])
+    outcomes = {}
+    for examined in batch:
+        file, finding = files.get(examined.file_id), examined.finding
+        if file is None:
+            continue
+        if isinstance(finding, Refusal):
+            outcomes[file.id] = {"content": None, **refused(finding)}
+            continue
+        image, duplicate = _enroll(change, file, finding)
+        outcomes[file.id] = {
+            "content": None,
+            "outcome": "duplicate" if duplicate else "enrolled",
+            "subject_id": image.subject_id,
+            "image_id": image.id,
+        }
+    import_files.update(connection, outcomes)
+
+
+def _enroll(change: Change, file: FileRow, portrait: Portrait | None) -> tuple[ImageRow, bool]:
+    if portrait is None:
+        image = _stored_copy(change.connection, change.gallery.id, file)
+        assert image is not None, "deleting an image also deletes its copies in imports"
+        return image, True
+    if file.is_stranger:
+        return enrollment.add_stranger(change, file.name, portrait)
+    subject_id = file.subject_id or enrollment.subject_for(change, file.name or "").id
+    return enrollment.add_to_subject(change, subject_id, portrait)

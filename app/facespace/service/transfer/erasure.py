@@ -1,0 +1,40 @@
+"""An erasure's part in imports: their reports forget, and their waiting files are dropped."""
+
+from facespace.errors import Interrupted
+from facespace.service.galleries.changes import Change
+from facespace.service.transfer.importing import IMPORT
+from facespace.service.transfer.staging import refused
+from facespace.store import import_files, jobs
+from facespace.store.images import ImageRow
+from facespace.store.subjects import SubjectRow
+
+_MAYBE_ERASED = Interrupted(
+    "A photo was erased before this file was read, and it may be the same one. "
+    "If it is not, import it again."
+)
+
+
+def erase_image(change: Change, image: ImageRow) -> None:
+    """An import that is under way must not bring the same bytes back."""
+    connection, gallery_id = change.connection, change.gallery.id
+    if image.is_stranger:
+        files = import_files.pending_strangers(connection, gallery_id)
+    else:
+        name = image.subject_name or ""
+        files = import_files.of_subject(connection, gallery_id, image.subject_id, name)
+    # A file that has not been read yet may be the same photo, so it is refused.
+    unread = [file for file in files if file.digest is None and file.outcome is None]
+    import_files.update(connection, {file.id: refused(_MAYBE_ERASED) for file in unread})
+    # The report must not keep the image's file name either.
+    namesakes = [file for file in unread if file.filename == image.filename]
+    copies = [file for file in files if file.digest == image.digest]
+    import_files.delete(connection, copies + namesakes)
+
+
+def erase_subject(change: Change, subject: SubjectRow) -> None:
+    files = import_files.of_subject(change.connection, change.gallery.id, subject.id, subject.name)
+    import_files.delete(change.connection, files)
+
+
+def erase_everyone(change: Change) -> None:
+    jobs.delete_of_kind(change.connection, change.gallery.id, IMPORT.name)

@@ -1,0 +1,91 @@
+"""Write a gallery to a zip file that an import reads back whole."""
+
+import re
+import tempfile
+import zipfile
+from pathlib import Path, PurePosixPath
+
+from facespace.service.galleries.records import Gallery
+from facespace.service.jobs.lease import Progress
+from facespace.service.runtime.records import Box
+from facespace.service.runtime.service import Service
+from facespace.service.transfer.backups import check_new_file
+from facespace.service.transfer.manifest import MANIFEST_NAME, ExportedFile, ExportedModel, Manifest
+from facespace.store import images, models, subjects
+from facespace.store.galleries import GalleryRow
+from facespace.store.images import ImageRow
+from facespace.store.names import fold
+
+# Hidden, so that a tool that knows no manifest doesn't take the strangers for one person.
+_STRANGERS_FOLDER = ".known-strangers"
+_UNSAFE = re.compile(r'[\\/:*?"<>|]|^[. ]|[. ]$')
+_MAX_PART_LENGTH = 60  # in UTF-8 that fits every file system's 255 bytes
+
+
+class _Paths:
+    """Paths that unpack on any system, and never collide where case is ignored."""
+
+    def __init__(self) -> None:
+        self._folders: dict[int, str] = {}
+        self._taken = {MANIFEST_NAME}
+
+    def of(self, image: ImageRow) -> str:
+        if image.is_stranger:
+            folder = _STRANGERS_FOLDER
+        elif (folder := self._folders.get(image.subject_id, "")) == "":
+            name = (image.subject_name or "")[:_MAX_PART_LENGTH]
+            folder = self._folders[image.subject_id] = self._free("", name, "", image.subject_id)
+        file = PurePosixPath(image.filename)
+        return self._free(
+            f"{folder}/", file.stem[: _MAX_PART_LENGTH - 6], file.suffix[:6], image.id
+        )
+
+    def _free(self, parent: str, stem: str, suffix: str, number: int) -> str:
+        while fold(path := parent + _UNSAFE.sub("_", stem + suffix or "_")) in self._taken:
+            stem = f"{stem} ({number})"
+        self._taken.add(fold(path))
+        return path
+
+
+def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progress) -> Manifest:
+    """The file appears only once it is whole, and is private to its owner."""
+    check_new_file(file)
+    with service.read() as connection:
+        image_ids = images.ids(connection, gallery.id)
+        model = models.get(connection, gallery.id, gallery.chosen_model or 0)
+        manifest = Manifest(
+            format=1,
+            features=gallery.kind,
+            preparation=Gallery.of(gallery).preparation,
+            false_match_rate=gallery.false_match_rate,
+            model=ExportedModel(method=model.method, params=model.params) if model else None,
+            subjects_without_images=subjects.names_without_images(connection, gallery.id),
+            files=[],
+        )
+    paths = _Paths()
+    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".export-") as scratch:
+        partial = Path(scratch, "partial")
+        partial.touch(mode=0o600)
+        with zipfile.ZipFile(partial, "w") as archive:
+            for done, image_id in enumerate(image_ids, start=1):
+                # One short read each, so that no erasure has to wait for the export.
+                with service.read() as connection:
+                    image = images.with_ids(connection, [image_id]).get(image_id)
+                    content = images.content(connection, image_id)
+                if image and content:
+                    manifest.files.append(_listed(image, paths.of(image)))
+                    archive.writestr(manifest.files[-1].path, content)
+                on_progress(done / len(image_ids))
+            archive.writestr(MANIFEST_NAME, manifest.model_dump_json(indent=1))
+        partial.replace(file)
+    return manifest
+
+
+def _listed(image: ImageRow, path: str) -> ExportedFile:
+    return ExportedFile(
+        path=path,
+        filename=image.filename,
+        name=image.subject_name,
+        known_stranger=image.is_stranger,
+        box=Box(**image.box),
+    )

@@ -1,0 +1,118 @@
+"""The import job: how it starts, runs and reports."""
+
+from collections import Counter
+from contextlib import suppress
+from typing import IO
+
+from sqlalchemy import Connection
+
+from facespace.errors import DatabaseUnavailable, Interrupted, NotFound
+from facespace.service.galleries.changes import changing
+from facespace.service.jobs import submitting
+from facespace.service.jobs.kind import JobKind
+from facespace.service.jobs.lease import JobLost, Lease
+from facespace.service.jobs.performing import fail
+from facespace.service.runtime.names import checked_name
+from facespace.service.runtime.service import Service
+from facespace.service.subjects import enrollment
+from facespace.service.transfer import sources
+from facespace.service.transfer.batches import enroll_files
+from facespace.service.transfer.records import FileOutcome, ImportResult
+from facespace.service.transfer.sources import Entry, Hints, Source
+from facespace.service.transfer.staging import file_row, survey
+from facespace.store import import_files
+from facespace.store.galleries import GalleryRow
+from facespace.store.jobs import JobRow
+
+
+def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints: Hints) -> JobRow:
+    """Copy the archive's files into the database, where any replica can import them."""
+    job, entries = register(service, gallery, sources.from_upload(stream, hints))
+    lease = Lease(service, job)
+    try:
+        with lease.renewed():
+            survey(service, lease, entries, keep_content=True, report=lambda _: lease.report(0))
+        lease.hand_back(request={**job.request, "staged": True})
+    except JobLost:
+        raise NotFound("The import was cancelled while its archive was being stored.") from None
+    except DatabaseUnavailable as refusal:
+        with suppress(DatabaseUnavailable):
+            fail(service, IMPORT, lease, refusal)
+        raise
+    return job
+
+
+def register(
+    service: Service, gallery: GalleryRow, source: Source
+) -> tuple[JobRow, dict[int, Entry]]:
+    """A job that this process holds, and the entries still to be read, by their rows' ids."""
+    service.extractors.for_gallery(gallery)  # without the networks, refuse now
+    empty_subjects = source.manifest.subjects_without_images if source.manifest else []
+    names = [checked_name(name, "subject's name") for name in empty_subjects]
+    rows = [file_row(entry) for entry in source.entries]
+    request = {"staged": False, "files": len(rows), "ignored": source.ignored}
+    with changing(service, gallery.id) as change:
+        job = submitting.add(change.connection, gallery, IMPORT, request, held=True)
+        ids = import_files.add(change.connection, job.id, rows)
+        for name in names:
+            enrollment.subject_for(change, name)
+        # A long list takes a good part of the lease to store.
+        Lease(service, job).confirm(change.connection)
+    unread = zip(ids, source.entries, rows, strict=True)
+    return job, {file_id: entry for file_id, entry, row in unread if not row["outcome"]}
+
+
+def _run_staged(service: Service, lease: Lease) -> None:
+    if not lease.job.request["staged"]:
+        raise Interrupted(
+            "The import was cut off, and its files are not at hand. Start it again: what was "
+            "enrolled is kept, and is not added twice."
+        )
+    enroll_files(service, lease, {})
+
+
+def run_local(entries: dict[int, Entry], service: Service, lease: Lease) -> None:
+    """For the command, which reads the files where they lie."""
+    survey(service, lease, entries, keep_content=False, report=lambda _: lease.report(0))
+    enroll_files(service, lease, entries)
+
+
+def _result(connection: Connection, job: JobRow) -> ImportResult | None:
+    if not job.finished:
+        return None
+    files = [
+        FileOutcome(
+            file=file.path,
+            subject=None if file.is_stranger else file.name,
+            outcome=file.outcome,
+            image=image_id,
+            code=file.code,
+            detail=file.detail,
+        )
+        for file, image_id in import_files.outcomes(connection, job.id)
+    ]
+    counts = Counter(file.outcome for file in files)
+    return ImportResult(
+        enrolled=counts["enrolled"],
+        duplicate=counts["duplicate"],
+        refused=counts["refused"],
+        ignored=job.request["ignored"],
+        erased=job.request["files"] - len(files) if job.status == "succeeded" else 0,
+        files=files,
+    )
+
+
+def _drop_pending_files(connection: Connection, job: JobRow) -> None:
+    import_files.delete_pending(connection, job.id)
+
+
+IMPORT = JobKind(
+    "import",
+    _run_staged,
+    lane="import",
+    result_type=ImportResult,
+    read_result=_result,
+    on_failure=_drop_pending_files,
+    # Its report holds names, also of people who were refused and so can't be deleted.
+    expires=True,
+)

@@ -1,0 +1,46 @@
+"""The `facespace.json` of an export: what folder and file names alone can't say."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from facespace.errors import InvalidRequest
+from facespace.service.runtime.records import Box, Preparation
+from facespace.store.galleries import Kind
+
+MANIFEST_NAME = "facespace.json"
+
+
+class ExportedFile(BaseModel):
+    path: str
+    filename: str
+    name: str | None
+    known_stranger: bool
+    box: Box
+
+
+class ExportedModel(BaseModel):
+    method: str
+    params: dict[str, Any]
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    features: Kind
+    preparation: Preparation | None
+    false_match_rate: float
+    model: ExportedModel | None
+    subjects_without_images: list[str]
+    files: list[ExportedFile]
+
+
+def parse_manifest(data: bytes) -> Manifest:
+    try:
+        return Manifest.model_validate_json(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its start"
+        raise InvalidRequest(
+            f"{MANIFEST_NAME} can't be read at {place}: {first['msg']}. Export the gallery again, "
+            "or remove that file to import the photos by their folders."
+        ) from None

@@ -1,0 +1,74 @@
+"""An import's rows, one for each file.
+
+The rows are how an erasure reaches an import that is under way: it deletes the subject's rows, and
+a file without a row is never enrolled.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from facespace.errors import InvalidRequest, Refusal
+from facespace.service.jobs.lease import Lease
+from facespace.service.runtime.names import MAX_NAME_LENGTH, checked_name, clean_filename, printable
+from facespace.service.runtime.service import Service
+from facespace.service.subjects.enrollment import digest_of
+from facespace.service.transfer.sources import Entry
+from facespace.store import galleries, import_files
+
+BATCH_FILES = 128
+BATCH_BYTES = 32 * 2**20
+_MAX_PATH_LENGTH = 1000
+
+
+def survey(
+    service: Service,
+    lease: Lease,
+    entries: dict[int, Entry],
+    *,
+    keep_content: bool,
+    report: Callable[[float], None],
+) -> None:
+    """Read every file once, to learn its digest or why it can't be read."""
+    batch: dict[int, dict[str, Any]] = {}
+    held = 0
+    for done, (file_id, entry) in enumerate(entries.items(), start=1):
+        try:
+            content = entry.read()
+        except Refusal as refusal:
+            batch[file_id] = refused(refusal)
+        else:
+            batch[file_id] = {"digest": digest_of(content)}
+            if keep_content:
+                batch[file_id]["content"] = content
+                held += len(content)
+        if held >= BATCH_BYTES or len(batch) >= 4 * BATCH_FILES or done == len(entries):
+            with service.write() as connection:
+                galleries.lock(connection, lease.job.gallery_id)
+                lease.confirm(connection)
+                wanted = import_files.still_pending(connection, batch)
+                import_files.update(connection, {each: batch[each] for each in wanted})
+            batch, held = {}, 0
+            report(done / len(entries))
+
+
+def refused(refusal: Refusal) -> dict[str, Any]:
+    return {"outcome": "refused", "code": refusal.code, "detail": refusal.detail}
+
+
+def file_row(entry: Entry) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "name": None,
+        "is_stranger": entry.known_stranger,
+        "path": printable(str(entry.path)[-_MAX_PATH_LENGTH:]),
+        "filename": clean_filename(entry.filename),
+        "box": entry.box.model_dump() if entry.box else None,
+        **dict.fromkeys(["outcome", "code", "detail"]),
+    }
+    try:
+        if ".." in entry.path.parts:
+            raise InvalidRequest("The path leads out of the archive. Zip the folder itself.")
+        if entry.name or not entry.known_stranger:
+            row["name"] = checked_name(entry.name or "", "subject's name")
+    except Refusal as refusal:
+        row |= {**refused(refusal), "name": entry.name and printable(entry.name[:MAX_NAME_LENGTH])}
+    return row
