@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from facespace.vision import MAX_FACES, PIPELINE_VERSIONS, Box, TooManyFaces
-from facespace.vision.align import TEMPLATE, aligned
+from facespace.vision.faces.align import TEMPLATE, aligned
 from tests.support.assets import faces_dir, people
 from tests.support.needs import data_set
 from tests.vision.pictures import crop, saved, scene

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from facespace.vision import NetworkSource
-from facespace.vision.align import aligned
-from facespace.vision.graphs.sface import embedder_graph
+from facespace.vision.faces.align import aligned
+from facespace.vision.networks.sface.graph import embedder_graph
 from tests.support.assets import networks_dir
 from tests.vision.pictures import saved, scene
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from facespace.vision import NetworkSource, NetworksUnavailable
-from facespace.vision.networks import NETWORK_FILES
+from facespace.vision.networks.download import NETWORK_FILES
 from tests.support.assets import networks_dir
 
 FETCH = "from facespace.vision import NetworkSource; print(*NetworkSource(None).paths(), sep='\\n')"

@@ -8,16 +8,16 @@ from facespace.vision.errors import (
     TooManyFaces,
     UnsupportedImage,
 )
-from facespace.vision.extractors import (
+from facespace.vision.images.formats import media_type
+from facespace.vision.images.thumbnails import thumbnail
+from facespace.vision.networks.download import Networks, NetworkSource
+from facespace.vision.pipeline import (
     MAX_FACES,
     PIPELINE_VERSIONS,
     EmbeddingExtractor,
     PixelExtractor,
 )
-from facespace.vision.formats import media_type
-from facespace.vision.networks import Networks, NetworkSource
 from facespace.vision.reading import Box, Extractor, Face, Preparation, Quality, Reading
-from facespace.vision.thumbnails import thumbnail
 
 __all__ = [
     "MAX_FACES",

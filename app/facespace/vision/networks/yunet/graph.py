@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facespace.vision.graphs.builder import (
+from facespace.vision.networks.graphs import (
     CHANNELS_LAST,
     GraphBuilder,
     attributes_of,

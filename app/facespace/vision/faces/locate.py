@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from facespace.vision.align import SIDE, TEMPLATE, similarity, warped
-from facespace.vision.decode import Photo
-from facespace.vision.detector import DETECTION_SIDE, Detector
-from facespace.vision.exposure import brightened
+from facespace.vision.faces.align import SIDE, TEMPLATE, similarity, warped
+from facespace.vision.faces.exposure import brightened
+from facespace.vision.images.decode import Photo
+from facespace.vision.networks.yunet.detector import DETECTION_SIDE, Detector
 from facespace.vision.reading import Box, Floats
 
 # A first look is enough for a face that is this certain, this wide in the detector's copy,

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
-from facespace.vision.runtime import Session
 
 N_FEATURES = 128
 
 
 class Embedder:
     def __init__(self, path: Path) -> None:
-        from facespace.vision.graphs.sface import embedder_graph
+        from facespace.vision.networks.sface.graph import embedder_graph
 
         self._session = Session(embedder_graph(path))
 

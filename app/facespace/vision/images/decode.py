@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
 from facespace.vision.errors import DamagedImage, ImageTooLarge, PhotoError
-from facespace.vision.formats import HEIC, JPEG, Format, format_of
+from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
 from facespace.vision.memory import MemoryBudget
 
 # Pillow's own guard would refuse JPEGs that are within our limit.

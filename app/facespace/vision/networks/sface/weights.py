@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from facespace.vision.graphs.builder import Array, Node, attributes_of, read_graph
+from facespace.vision.networks.graphs import Array, Node, attributes_of, read_graph
 
 # Where a normal distribution is sampled, in standard deviations.
 _DEVIATIONS = np.linspace(-4, 4, 33)

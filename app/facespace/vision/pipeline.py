@@ -7,16 +7,16 @@ from contextlib import contextmanager
 import numpy as np
 from PIL import Image, ImageOps
 
-from facespace.vision.align import SIDE, aligned
 from facespace.vision.cores import CORES
-from facespace.vision.decode import Photo
-from facespace.vision.detector import DETECTION_SIDE, Detector
-from facespace.vision.embedder import N_FEATURES
 from facespace.vision.errors import TooManyFaces
-from facespace.vision.exposure import brightened
-from facespace.vision.locate import find_faces, settled
-from facespace.vision.networks import Networks
-from facespace.vision.quality import crop_quality, face_quality
+from facespace.vision.faces.align import SIDE, aligned
+from facespace.vision.faces.exposure import brightened
+from facespace.vision.faces.locate import find_faces, settled
+from facespace.vision.faces.quality import crop_quality, face_quality
+from facespace.vision.images.decode import Photo
+from facespace.vision.networks.download import Networks
+from facespace.vision.networks.sface.embedder import N_FEATURES
+from facespace.vision.networks.yunet.detector import DETECTION_SIDE, Detector
 from facespace.vision.reading import Box, Chooser, Face, Floats, Kind, Preparation, Reading
 
 # Raise a kind's number whenever its features change: stored ones are then recomputed.

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from facespace.vision.graphs.builder import (
+from facespace.vision.networks.graphs import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
     MICROSOFT,
     Array,
     GraphBuilder,
 )
-from facespace.vision.graphs.sface_weights import Layer, read_weights
+from facespace.vision.networks.sface.weights import Layer, read_weights
 
 # In narrower layers, rounding the input costs as much time as the integer product saves.
 _MIN_INTEGER_CHANNELS = 256

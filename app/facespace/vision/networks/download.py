@@ -6,10 +6,10 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from facespace.vision.detector import Detector
-from facespace.vision.embedder import Embedder
 from facespace.vision.errors import NetworksUnavailable
 from facespace.vision.memory import release_freed_memory
+from facespace.vision.networks.sface.embedder import Embedder
+from facespace.vision.networks.yunet.detector import Detector
 
 _HUB_TIMEOUT_SECONDS = 10
 

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image
 
-from facespace.vision.decode import Photo
+from facespace.vision.images.decode import Photo
 from facespace.vision.reading import Box
 
 # Added on each side, as a share of the face's longer side.

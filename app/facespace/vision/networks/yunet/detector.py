@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
-from facespace.vision.runtime import Session
 
 # YuNet sees faces of about 10 to 300 pixels best: at this size, both groups and portraits.
 DETECTION_SIDE = 640
@@ -30,7 +30,7 @@ class Detection:
 
 class Detector:
     def __init__(self, path: Path) -> None:
-        from facespace.vision.graphs.yunet import detector_graph
+        from facespace.vision.networks.yunet.graph import detector_graph
 
         self._session = Session(detector_graph(path))
 

@@ -11,8 +11,8 @@ from operator import truediv
 import numpy as np
 from PIL import Image
 
-from facespace.vision.exposure import inner_face
-from facespace.vision.locate import Located
+from facespace.vision.faces.exposure import inner_face
+from facespace.vision.faces.locate import Located
 from facespace.vision.reading import Box, Floats, Quality
 
 

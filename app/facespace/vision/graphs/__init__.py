@@ -1,1 +1,0 @@
-"""The published networks, rewritten at load time into graphs that run faster."""

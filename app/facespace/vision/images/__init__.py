@@ -1,0 +1,1 @@
+"""Image files: their formats, decoding and thumbnails."""

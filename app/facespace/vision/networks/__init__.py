@@ -1,0 +1,1 @@
+"""The neural networks: what they must do, where they come from and how they run."""

@@ -1,0 +1,1 @@
+"""SFace, the default embedder."""

@@ -1,0 +1,1 @@
+"""YuNet, the face detector."""
