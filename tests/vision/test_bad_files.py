@@ -9,7 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFile
 
-from facespace.vision import DamagedImage, ImageTooLarge, PhotoError, UnsupportedImage, thumbnail
+from facespace.vision import (
+    Box,
+    DamagedImage,
+    ImageTooLarge,
+    PhotoError,
+    UnsupportedImage,
+    thumbnail,
+)
 from tests.support.needs import data_set
 from tests.vision.pictures import WAYS, saved, scene
 
@@ -131,4 +138,4 @@ def test_any_shape_is_read(embeddings, pixels, format, size):
     data = saved(Image.linear_gradient("L").resize(size), format)
     assert embeddings.read(data).faces == []
     assert pixels.read(data).faces[0].box.area == size[0] * size[1]
-    assert thumbnail(data, None, 64).startswith(b"\xff\xd8")
+    assert thumbnail(data, Box(0, 0, *size), 64).startswith(b"\xff\xd8")

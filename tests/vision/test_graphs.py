@@ -45,7 +45,7 @@ def test_detections_are_those_of_the_published_network_given_bgr(networks):
     for person in range(5):
         photo = Image.new("RGB", (640, 640))
         photo.paste(scene(person))
-        found.append(networks.detector.detect(photo)[0].confidence)
+        found.append(networks.detector.detect(photo, 0.7)[0].confidence)
         right.append(best_score(np.asarray(photo)[..., ::-1]))
         swapped.append(best_score(np.asarray(photo)))
     assert found == pytest.approx(right, abs=1e-4)

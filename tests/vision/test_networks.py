@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from facespace.vision import NetworkSource, NetworksUnavailable
-from facespace.vision.networks.download import NETWORK_FILES
+from facespace.vision.networks.registry import NETWORK_FILES
 from tests.support.assets import networks_dir
 
 FETCH = "from facespace.vision import NetworkSource; print(*NetworkSource(None).paths(), sep='\\n')"
@@ -110,7 +110,7 @@ def test_heavy_libraries_are_imported_only_when_needed():
     script = """
 import pathlib, sys
 from facespace.vision import NetworkSource
-heavy = {"huggingface_hub", "onnx", "onnxruntime", "pillow_heif", "scipy"}
+heavy = {"huggingface_hub", "joblib", "onnx", "onnxruntime", "pillow_heif", "scipy"}
 print(sorted(heavy & set(sys.modules)))
 NetworkSource(pathlib.Path(sys.argv[1])).load()
 print(sorted(heavy & set(sys.modules)))

@@ -23,8 +23,8 @@ def test_a_thumbnail_shows_the_face_upright(embeddings):
     assert abs(shown.quality.roll) < 45
 
 
-def test_without_a_box_it_shows_the_whole_photo():
-    small = opened(thumbnail(saved(scene()), None, 100))
+def test_a_box_around_everything_shows_the_whole_photo():
+    small = opened(thumbnail(saved(scene()), Box(0, 0, 400, 300), 100))
     assert np.abs(np.asarray(small, int) - np.asarray(scene(size=(100, 75)))).mean() < 3
 
 
@@ -32,7 +32,7 @@ def test_metadata_stays_behind():
     exif = Image.Exif()
     exif[ExifTags.Base.Artist] = "private"
     data = saved(scene(), "JPEG", exif=exif, comment="private", xmp=b"private")
-    assert b"private" not in thumbnail(data, None, 100)
+    assert b"private" not in thumbnail(data, Box(0, 0, 400, 300), 100)
 
 
 @given(width=st.integers(1, 3000), height=st.integers(1, 300), side=st.integers(1, 200))

@@ -11,7 +11,7 @@ from facespace.compreface.inputs import Input
 from facespace.core.arrays import Floats
 from facespace.errors import NoFace
 from facespace.service.features.enrollable import read_photo
-from facespace.vision.reading import Box, Chooser, Extractor, Face, Reading
+from facespace.vision import Box, Chooser, Extractor, Face, Reading
 
 # CompreFace takes any count, so a larger one is cut and not refused.
 _MAX_CANDIDATES = 1000

@@ -1,5 +1,6 @@
-"""From the bytes of an image file to features: decode, detect, align, embed."""
+"""From an image file or a decoded frame to features: locate, assess, embed."""
 
+from facespace.vision.cores import core_count
 from facespace.vision.errors import (
     DamagedImage,
     ImageTooLarge,
@@ -8,26 +9,38 @@ from facespace.vision.errors import (
     TooManyFaces,
     UnsupportedImage,
 )
+from facespace.vision.faces.locate import Located
 from facespace.vision.images.formats import media_type
+from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import thumbnail
-from facespace.vision.networks.download import Networks, NetworkSource
+from facespace.vision.memory import keep_heap_small
+from facespace.vision.networks.protocols import Detector, Embedder
+from facespace.vision.networks.registry import Networks, NetworkSource
 from facespace.vision.pipeline import (
     MAX_FACES,
     PIPELINE_VERSIONS,
+    Assessed,
     EmbeddingExtractor,
+    Extractor,
     PixelExtractor,
 )
-from facespace.vision.reading import Box, Extractor, Face, Preparation, Quality, Reading
+from facespace.vision.reading import Box, Chooser, Face, Preparation, Quality, Reading
 
 __all__ = [
     "MAX_FACES",
     "PIPELINE_VERSIONS",
+    "Assessed",
     "Box",
+    "Chooser",
     "DamagedImage",
+    "Detector",
+    "Embedder",
     "EmbeddingExtractor",
     "Extractor",
     "Face",
+    "Frame",
     "ImageTooLarge",
+    "Located",
     "NetworkSource",
     "Networks",
     "NetworksUnavailable",
@@ -38,6 +51,8 @@ __all__ = [
     "Reading",
     "TooManyFaces",
     "UnsupportedImage",
+    "core_count",
+    "keep_heap_small",
     "media_type",
     "thumbnail",
 ]

@@ -1,4 +1,4 @@
-"""Whether a photo may borrow a second core.
+"""How many cores there are, and whether a photo may borrow a second one.
 
 A second thread shortens one run by a third, but it spins between operators: next to other work
 it costs more than it gives. So it is used only while photos come one at a time and the system
@@ -17,32 +17,46 @@ _TRIAL_SECONDS = 0.05
 _MIN_CORES_GRANTED = 1.4
 
 
+def core_count() -> int:
+    """The cores that this process may use, given its affinity and its container's CPU quota."""
+    # Imported late, so that commands that count no cores don't pay for it.
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
 class Cores:
+    """Tracks whether a second core is spare."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._working = 0
+        self._workers: set[int] = set()
         self._paused_until = -math.inf
         self._cpu_seconds = self._wall_seconds = 0.0
 
     @property
     def spare(self) -> bool:
-        return self._working <= 1 and time.monotonic() >= self._paused_until
+        return len(self._workers) <= 1 and time.monotonic() >= self._paused_until
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Wraps all the work on one photo."""
+        """Count this thread as busy with a picture. Nested calls count once."""
+        thread = threading.get_ident()
+        if thread in self._workers:
+            yield
+            return
         with self._lock:
-            self._working += 1
+            self._workers.add(thread)
         try:
             yield
         finally:
             with self._lock:
-                self._working -= 1
-                if self._working:
+                self._workers.remove(thread)
+                if self._workers:
                     self._pause()
 
     def record(self, cpu_seconds: float, wall_seconds: float) -> None:
-        """Note what a run on two threads got: other processes or a CPU quota may leave it one."""
+        """Note the CPU time of a run on two threads. Other processes or a quota may cut it."""
         with self._lock:
             self._cpu_seconds += cpu_seconds
             self._wall_seconds += wall_seconds
@@ -53,6 +67,3 @@ class Cores:
 
     def _pause(self) -> None:
         self._paused_until = time.monotonic() + _PAUSE_SECONDS
-
-
-CORES = Cores()

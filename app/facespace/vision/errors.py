@@ -22,4 +22,4 @@ class TooManyFaces(PhotoError):
 
 
 class NetworksUnavailable(Exception):
-    """The detector and the embedder could not be had."""
+    """A network's file could not be fetched or read."""

@@ -1,23 +1,30 @@
-"""The two ways from an image file to features: embeddings and grey pixels."""
+"""From a picture to features in three steps: locate, assess and embed.
+
+`Extractor.read` takes an image file through all three. Code that follows faces over many frames
+can call them apart, and embed only the faces that are worth it.
+"""
 
 import time
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from facespace.vision.cores import CORES
+from facespace.vision.cores import Cores
 from facespace.vision.errors import TooManyFaces
 from facespace.vision.faces.align import SIDE, aligned
+from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.faces.exposure import brightened
-from facespace.vision.faces.locate import find_faces, settled
+from facespace.vision.faces.locate import Located, find_faces, refined
 from facespace.vision.faces.quality import crop_quality, face_quality
 from facespace.vision.images.decode import Photo
-from facespace.vision.networks.download import Networks
-from facespace.vision.networks.sface.embedder import N_FEATURES
-from facespace.vision.networks.yunet.detector import DETECTION_SIDE, Detector
-from facespace.vision.reading import Box, Chooser, Face, Floats, Kind, Preparation, Reading
+from facespace.vision.images.frame import Frame
+from facespace.vision.networks.protocols import Detector
+from facespace.vision.networks.registry import Networks
+from facespace.vision.reading import Box, Chooser, Face, Floats, Kind, Preparation, Quality, Reading
 
 # Raise a kind's number whenever its features change: stored ones are then recomputed.
 PIPELINE_VERSIONS: dict[str, int] = {"embedding": 1, "pixels": 1}
@@ -29,95 +36,166 @@ _OVERSAMPLING = 4
 # A face whose median is darker than this is brightened before it is embedded.
 _LEAST_GREY = 60
 
-# Features, given the decoded image, a face's landmarks in it, and that face aligned.
-Describer = Callable[[Image.Image, Floats, Image.Image], Floats]
+
+@dataclass(frozen=True)
+class Assessed:
+    """A face that is ready to be embedded. It is small, as it doesn't keep its frame."""
+
+    box: Box
+    confidence: float
+    landmarks: Floats | None
+    quality: Quality
+    crop: Image.Image
+
+    def with_features(self, features: Floats, length: float | None = None) -> Face:
+        return Face(self.box, self.confidence, self.landmarks, self.quality, features, length)
 
 
-class EmbeddingExtractor:
-    """Detects, aligns and embeds each face as 128 numbers of unit length."""
+class Extractor(ABC):
+    """Turns the faces of a picture into features. Threads may share one, but not a frame."""
 
-    kind: Kind = "embedding"
-    n_features = N_FEATURES
+    kind: Kind
 
-    def __init__(self, networks: Networks) -> None:
-        self._networks = networks
+    def __init__(self, cores: Cores, decoded_side: int) -> None:
+        self._cores = cores
+        self._decoded_side = decoded_side
+
+    @property
+    @abstractmethod
+    def n_features(self) -> int: ...
+
+    @abstractmethod
+    def locate(self, frame: Frame) -> list[Located]:
+        """The faces in a frame, largest first."""
+
+    @abstractmethod
+    def assess(self, face: Located) -> Assessed:
+        """Look closer at a face if it needs that, cut it out and judge its quality."""
+
+    @abstractmethod
+    def embed(self, faces: Sequence[Assessed]) -> list[Face]:
+        """The features of each face, in order. The faces may come from different frames."""
+
+    def decode(self, data: bytes) -> Frame:
+        """An image file as a frame, at the smallest size that `locate` needs."""
+        return Photo(data, self._decoded_side)
 
     def read(self, data: bytes, choose: Chooser | None = None) -> Reading:
-        return _read_faces(data, choose, self._networks.detector, self._describe)
+        """All the steps, on an image file.
 
-    def _describe(self, image: Image.Image, landmarks: Floats, face: Image.Image) -> Floats:
-        return self._networks.embedder.embed(face)
+        `choose` sees every box, largest first, and returns the positions of those to embed.
+        """
+        clock = _Stopwatch()
+        with self._cores.working():
+            with clock.stage("decode"):
+                frame = self.decode(data)
+            with clock.stage("detect"):
+                found = self.locate(frame)
+            found = _chosen(found, choose)
+            with clock.stage("decode"):
+                # Once for all the faces, or `assess` would decode again for each smaller one.
+                frame.ensure_resolution(max((face.long_side_needed for face in found), default=0))
+            with clock.stage("detect"):
+                assessed = [self.assess(face) for face in found]
+            with clock.stage("embed"):
+                faces = self.embed(assessed)
+        return Reading(frame.width, frame.height, faces, clock.seconds)
 
 
-class PixelExtractor:
+class EmbeddingExtractor(Extractor):
+    """Detects and aligns each face, and embeds it as a vector of unit length."""
+
+    kind: Kind = "embedding"
+
+    def __init__(self, networks: Networks) -> None:
+        super().__init__(networks.cores, DETECTION_SIDE)
+        self._detector, self._embedder = networks.detector, networks.embedder
+
+    @property
+    def n_features(self) -> int:
+        return self._embedder.size
+
+    def locate(self, frame: Frame) -> list[Located]:
+        with self._cores.working():
+            return find_faces(frame, self._detector)
+
+    def assess(self, face: Located) -> Assessed:
+        with self._cores.working():
+            return _assessed(face, self._detector)
+
+    def embed(self, faces: Sequence[Assessed]) -> list[Face]:
+        with self._cores.working():
+            return [self._embedded(face) for face in faces]
+
+    def _embedded(self, face: Assessed) -> Face:
+        embedding = self._embedder.embed(face.crop)
+        length = np.float32(np.linalg.norm(embedding))
+        return face.with_features(embedding / length, float(length))
+
+
+class PixelExtractor(Extractor):
     """Grey values from 0 to 255, row by row: of the whole image, or of each aligned face."""
 
     kind: Kind = "pixels"
 
     def __init__(self, preparation: Preparation, networks: Networks | None = None) -> None:
+        """Of the networks it runs only the detector, and only if the preparation aligns."""
         if preparation.align and networks is None:
             raise ValueError("Alignment needs the networks.")
-        self.n_features = preparation.width * preparation.height
         self._size = preparation.width, preparation.height
         self._equalize = preparation.equalize
         self._detector = networks.detector if networks and preparation.align else None
+        side = DETECTION_SIDE if preparation.align else _OVERSAMPLING * max(self._size)
+        super().__init__(networks.cores if networks else Cores(), side)
 
-    def read(self, data: bytes, choose: Chooser | None = None) -> Reading:
-        if self._detector is not None:
-            return _read_faces(data, choose, self._detector, self._describe)
-        clock = _Stopwatch()
-        with clock.stage("decode"):
-            photo = Photo(data, _OVERSAMPLING * max(self._size))
-        box = Box(0, 0, photo.width, photo.height)
-        faces = []
-        if _chosen([box], choose):
-            with clock.stage("embed"):
-                grey = photo.image.convert("L")
-                crop = grey.resize(self._size, Image.Resampling.BILINEAR)
-                quality = crop_quality(grey, box, self._size)
-                faces.append(Face(box, 1.0, None, quality, self._values(crop)))
-        return Reading(photo.width, photo.height, faces, clock.seconds)
+    @property
+    def n_features(self) -> int:
+        return self._size[0] * self._size[1]
 
-    def _describe(self, image: Image.Image, landmarks: Floats, face: Image.Image) -> Floats:
-        return self._values(aligned(image, landmarks, self._size).convert("L"))
+    def locate(self, frame: Frame) -> list[Located]:
+        if self._detector is None:
+            return [Located.whole(frame)]
+        with self._cores.working():
+            return find_faces(frame, self._detector)
+
+    def assess(self, face: Located) -> Assessed:
+        if self._detector is None:
+            grey = face.frame.image.convert("L")
+            crop = grey.resize(self._size, Image.Resampling.BILINEAR)
+            quality = crop_quality(grey, face.box, self._size)
+            return Assessed(face.box, face.confidence, None, quality, crop)
+        with self._cores.working():
+            assessed = _assessed(face, self._detector)
+        assert assessed.landmarks is not None
+        crop = _cut_out(face.frame, assessed.landmarks, self._size)
+        return replace(assessed, crop=crop.convert("L"))
+
+    def embed(self, faces: Sequence[Assessed]) -> list[Face]:
+        return [face.with_features(self._values(face.crop)) for face in faces]
 
     def _values(self, crop: Image.Image) -> Floats:
         return np.asarray(ImageOps.equalize(crop) if self._equalize else crop, np.float32).ravel()
 
 
-def _read_faces(
-    data: bytes, choose: Chooser | None, detector: Detector, describe: Describer
-) -> Reading:
-    clock = _Stopwatch()
-    with CORES.working():
-        with clock.stage("decode"):
-            photo = Photo(data, DETECTION_SIDE)
-        with clock.stage("detect"):
-            found = find_faces(photo, detector)
-        found = [found[index] for index in _chosen([face.box for face in found], choose)]
-        with clock.stage("decode"):
-            photo.sharpen_to(max((face.long_side_needed(photo) for face in found), default=0))
-
-        faces = []
-        for face in found:
-            with clock.stage("detect"):
-                face = settled(face, photo, detector)
-            with clock.stage("embed"):
-                landmarks = face.landmarks * np.array(photo.scale, np.float32)
-                crop = brightened(aligned(photo.image, landmarks, (SIDE, SIDE)), _LEAST_GREY)
-                quality = face_quality(crop, face)
-                features = describe(photo.image, landmarks, crop)
-            faces.append(Face(face.box, face.confidence, face.landmarks, quality, features))
-    return Reading(photo.width, photo.height, faces, clock.seconds)
+def _assessed(face: Located, detector: Detector) -> Assessed:
+    face.frame.ensure_resolution(face.long_side_needed)
+    face = refined(face, detector)
+    crop = brightened(_cut_out(face.frame, face.landmarks, (SIDE, SIDE)), _LEAST_GREY)
+    return Assessed(face.box, face.confidence, face.landmarks, face_quality(crop, face), crop)
 
 
-def _chosen(boxes: list[Box], choose: Chooser | None) -> list[int]:
-    chosen = sorted(set(range(len(boxes)) if choose is None else choose(boxes)))
-    if len(chosen) > MAX_FACES:
+def _cut_out(frame: Frame, landmarks: Floats, size: tuple[int, int]) -> Image.Image:
+    return aligned(frame.image, landmarks * np.array(frame.scale, np.float32), size)
+
+
+def _chosen(faces: list[Located], choose: Chooser | None) -> list[Located]:
+    if choose is not None:
+        faces = [faces[index] for index in sorted(set(choose([face.box for face in faces])))]
+    if len(faces) > MAX_FACES:
         raise TooManyFaces(
-            f"The photo shows {len(chosen)} faces; the limit is {MAX_FACES}. Send it in parts."
+            f"The photo shows {len(faces)} faces; the limit is {MAX_FACES}. Send it in parts."
         )
-    return chosen
+    return faces
 
 
 class _Stopwatch:

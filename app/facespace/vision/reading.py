@@ -1,8 +1,8 @@
-"""What comes out of a photo, and the interface of whatever reads one."""
+"""What comes out of a photo."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +56,9 @@ class Face:
     """Shape (5, 2): both eyes, the nose tip and both mouth corners, left of the image first."""
     quality: Quality
     features: Floats
+    """An embedding of unit length, or grey values."""
+    length: float | None
+    """The embedding's length as the network gave it. None for grey values."""
 
 
 @dataclass(frozen=True)
@@ -79,15 +82,3 @@ class Preparation:
 
 
 Chooser = Callable[[list[Box]], Sequence[int]]
-
-
-class Extractor(Protocol):
-    kind: Kind
-    n_features: int
-
-    def read(self, data: bytes, choose: Chooser | None = None) -> Reading:
-        """Find and describe the faces in an image file. Safe to call from many threads.
-
-        `choose` sees every box, largest first, and returns the positions of those to describe.
-        """
-        ...

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from facespace.vision.errors import DamagedImage, ImageTooLarge, PhotoError
 from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
+from facespace.vision.images.frame import Frame
 from facespace.vision.memory import MemoryBudget
 
 # Pillow's own guard would refuse JPEGs that are within our limit.
@@ -24,6 +25,7 @@ MAX_SIDE = 65_535
 # A decoded copy is reduced until it has at most this many pixels.
 MAX_KEPT_PIXELS = 16_000_000
 
+# One budget for the whole process, since its memory is what large decodes compete for.
 _DECODES = MemoryBudget(256 << 20)
 _NEGLIGIBLE_BYTES = 16 << 20
 _HEIC_BOXES_SEARCHED = 32
@@ -40,31 +42,24 @@ _TURNS = {
 _SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 
 
-class Photo:
-    """An image file, decoded so that its long side has at least `long_side` pixels, if it can.
-
-    `image` is that upright copy, in mode L or RGB. `width` and `height` are the full size.
-    """
+class Photo(Frame):
+    """An image file, decoded so that its long side has at least `long_side` pixels, if it can."""
 
     def __init__(self, data: bytes, long_side: float) -> None:
         self._data = data
         self._format = format_of(data)
         self._decode(long_side)
 
-    def sharpen_to(self, long_side: float) -> None:
+    def ensure_resolution(self, long_side: float) -> None:
         """Decode again if `image` is smaller than this and the file has more to give."""
         if self._has_more and max(self.image.size) < long_side:
             self._decode(long_side)
-
-    @property
-    def scale(self) -> tuple[float, float]:
-        """Pixels of `image` for each full-size pixel, across and down."""
-        return self.image.width / self.width, self.image.height / self.height
 
     def _decode(self, long_side: float) -> None:
         with _failures_as_photo_errors(self._format):
             image = _open(self._data, self._format)
             width, height = image.size
+            # The least factor of reduction that keeps the copy within MAX_KEPT_PIXELS.
             least = math.ceil(math.sqrt(width * height / MAX_KEPT_PIXELS))
             n_bytes, step = width * height * self._format.bytes_per_pixel, 1
             if self._format is JPEG:
@@ -129,7 +124,7 @@ def _check_heic_is_whole(data: bytes) -> None:
 
 
 def _open(data: bytes, format: Format) -> Image.Image:
-    """Read the header alone, and hold it to the limits."""
+    """Read only the header, and refuse an image that is too large."""
     if format is HEIC:
         _register_heic()
         _check_heic_is_whole(data)
@@ -163,7 +158,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         return _deep_grey(image)
     if image.has_transparency_data:
-        # What a viewer hides stays hidden. Partly transparent pixels keep their own colour.
+        # Fully transparent pixels turn grey, so that a face that no viewer shows is not found.
         image = image if image.mode == "RGBA" else image.convert("RGBA")
         hidden = image.getchannel("A").point([255] + [0] * 255)
         image.paste((128, 128, 128, 255), mask=hidden)

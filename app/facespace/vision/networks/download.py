@@ -1,15 +1,12 @@
-"""Where the two pretrained networks come from, and proof that they are the right files."""
+"""Fetching a published network, and checking that it is the right file."""
 
 import hashlib
 import os
-import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from facespace.vision.errors import NetworksUnavailable
-from facespace.vision.memory import release_freed_memory
-from facespace.vision.networks.sface.embedder import Embedder
-from facespace.vision.networks.yunet.detector import Detector
 
 _HUB_TIMEOUT_SECONDS = 10
 
@@ -19,54 +16,17 @@ class NetworkFile:
     repository: str
     name: str
     sha256: str
+    rewrite: Callable[[Path], bytes]
+    """Makes the graph that is run from the published file."""
 
     def is_at(self, path: Path) -> bool:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
 
 
-NETWORK_FILES = (
-    NetworkFile(
-        "opencv/face_detection_yunet",
-        "face_detection_yunet_2023mar.onnx",
-        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
-    ),
-    NetworkFile(
-        "opencv/face_recognition_sface",
-        "face_recognition_sface_2021dec_int8bq.onnx",
-        "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
-    ),
-)
-
-
-@dataclass(frozen=True)
-class Networks:
-    detector: Detector
-    embedder: Embedder
-
-
-class NetworkSource:
-    """A folder that holds both files or, given None, the Hugging Face hub and its cache."""
-
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
-        self._networks: Networks | None = None
-        self._loading = threading.Lock()
-
-    def load(self) -> Networks:
-        """The networks, ready to run. Blocks; a failure may be retried and a success is kept."""
-        with self._loading:
-            if self._networks is None:
-                detector, embedder = self.paths()
-                self._networks = Networks(Detector(detector), Embedder(embedder))
-                release_freed_memory()
-            return self._networks
-
-    def paths(self) -> list[Path]:
-        """The detector's file and the embedder's, fetched if need be and checked by hash."""
-        if self._folder is None:
-            return [_from_hub(file) for file in NETWORK_FILES]
-        return [_from_folder(file, self._folder) for file in NETWORK_FILES]
+def fetch(file: NetworkFile, folder: Path | None) -> Path:
+    """The file in that folder or, given None, from the Hugging Face hub. Checked by hash."""
+    return _from_hub(file) if folder is None else _from_folder(file, folder)
 
 
 def _from_folder(file: NetworkFile, folder: Path) -> Path:
@@ -74,9 +34,11 @@ def _from_folder(file: NetworkFile, folder: Path) -> Path:
     try:
         intact = file.is_at(path)
     except OSError as error:
-        raise _unavailable(f"{path} can't be read ({error.strerror})") from error
+        raise _unavailable(file, f"{path} can't be read ({error.strerror})") from error
     if not intact:
-        raise _unavailable(f"{path} is not the published file: its SHA-256 is not {file.sha256}")
+        raise _unavailable(
+            file, f"{path} is not the published file: its SHA-256 is not {file.sha256}"
+        )
     return path
 
 
@@ -96,14 +58,16 @@ def _from_hub(file: NetworkFile) -> Path:
         path = hf_hub_download(file.repository, file.name, token=False, force_download=damaged)
     except Exception as error:
         # The client raises its own errors, its HTTP library's and the file system's.
-        raise _unavailable(f"{file.name} could not be fetched ({type(error).__name__})") from error
+        raise _unavailable(
+            file, f"{file.name} could not be fetched ({type(error).__name__})"
+        ) from error
     return _from_folder(file, Path(path).parent)
 
 
-def _unavailable(cause: str) -> NetworksUnavailable:
-    files = " and ".join(f"{file.name} (from {file.repository})" for file in NETWORK_FILES)
+def _unavailable(file: NetworkFile, cause: str) -> NetworksUnavailable:
     return NetworksUnavailable(
-        f"The face networks are not available: {cause}. Either let this machine reach "
-        f"huggingface.co, with FACESPACE_NETWORKS_DIR unset, or put {files} in a folder and set "
-        "FACESPACE_NETWORKS_DIR to it. Galleries with `pixels` features work without them."
+        f"A face network is not available: {cause}. Either let this machine reach "
+        f"huggingface.co, with FACESPACE_NETWORKS_DIR unset, or put {file.name} (from "
+        f"{file.repository}) in a folder and set FACESPACE_NETWORKS_DIR to it. Galleries with "
+        "`pixels` features work without the networks."
     )

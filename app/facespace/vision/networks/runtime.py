@@ -2,35 +2,51 @@
 
 import functools
 import os
+import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from facespace.vision.cores import CORES
+from facespace.vision.cores import Cores
+from facespace.vision.memory import release_freed_memory
 from facespace.vision.reading import Floats
 
 
 class Session:
-    """A graph with one input, `image`. Any number of threads may run it at once.
+    """A graph with one input, loaded when first needed. Any number of threads may run it at once.
 
     Each runs it on its own core, with a helper thread when a second core is spare.
     """
 
-    def __init__(self, model: bytes) -> None:
-        self._alone = _session(model, threads=1)
-        self._helped = _session(model, threads=2)
+    def __init__(self, graph: Callable[[], bytes], cores: Cores) -> None:
+        self._graph = graph
+        self._cores = cores
+        self._loading = threading.Lock()
+        self._by_threads: dict[int, Any] = {}
+        self._input = ""
 
-    def run(self, image: NDArray[np.uint8]) -> list[Floats]:
-        helped = CORES.spare
+    def load(self) -> None:
+        with self._loading:
+            if not self._by_threads:
+                self._load()
+                release_freed_memory()
+
+    def run(self, image: NDArray[Any]) -> list[Floats]:
+        self.load()
+        threads = 2 if self._cores.spare else 1
         cpu, wall = time.process_time(), time.perf_counter()
-        outputs: list[Floats] = (self._helped if helped else self._alone).run(
-            None, {"image": image}
-        )
-        if helped:
-            CORES.record(time.process_time() - cpu, time.perf_counter() - wall)
+        outputs: list[Floats] = self._by_threads[threads].run(None, {self._input: image})
+        if threads == 2:
+            self._cores.record(time.process_time() - cpu, time.perf_counter() - wall)
         return outputs
+
+    def _load(self) -> None:
+        # onnxruntime fixes the number of threads for each session, so there are two.
+        graph = self._graph()
+        self._by_threads = {threads: _session(graph, threads) for threads in (1, 2)}
+        self._input = self._by_threads[1].get_inputs()[0].name
 
 
 @functools.cache
@@ -52,7 +68,7 @@ def _session(model: bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    # It would set aside one block for each size of image.
+    # A memory pattern would reserve one block for each size of image that was ever seen.
     options.enable_mem_pattern = False
     options.add_session_config_entry("session.use_env_allocators", "1")
     # Weights stay out of the arena, so that the originals are freed once they are repacked.

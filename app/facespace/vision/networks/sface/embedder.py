@@ -5,19 +5,35 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from facespace.vision.networks.download import NetworkFile
 from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
 
-N_FEATURES = 128
+
+def _rewrite(path: Path) -> bytes:
+    # Imported late, because it imports onnx, which is slow to load.
+    from facespace.vision.networks.sface.graph import embedder_graph
+
+    return embedder_graph(path)
 
 
-class Embedder:
-    def __init__(self, path: Path) -> None:
-        from facespace.vision.networks.sface.graph import embedder_graph
+SFACE_FILE = NetworkFile(
+    "opencv/face_recognition_sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+    _rewrite,
+)
 
-        self._session = Session(embedder_graph(path))
+
+class SFace:
+    size = 128
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def load(self) -> None:
+        self._session.load()
 
     def embed(self, face: Image.Image) -> Floats:
-        """The unit-length embedding of an aligned 112×112 face."""
-        features: Floats = self._session.run(np.asarray(face.convert("RGB"))[None])[0][0]
-        return features / np.float32(np.linalg.norm(features))
+        embedding: Floats = self._session.run(np.asarray(face.convert("RGB"))[None])[0][0]
+        return embedding

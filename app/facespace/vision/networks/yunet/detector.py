@@ -1,52 +1,46 @@
 """YuNet: where the faces are, with five landmarks each."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from facespace.vision.networks.download import NetworkFile
+from facespace.vision.networks.protocols import Detection
 from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
 
-# YuNet sees faces of about 10 to 300 pixels best: at this size, both groups and portraits.
-DETECTION_SIDE = 640
-MIN_CONFIDENCE = 0.7
-
-_RESCUE_SIDE = 192
-_RESCUE_CONFIDENCE = 0.8
 _STRIDES = (8, 16, 32)
-# Overlap with a better candidate from which one is dropped, and from which it is averaged in.
-_SUPPRESSED, _AVERAGED = 0.3, 0.6
+# A candidate that overlaps a better one by this much is not a face of its own.
+_SUPPRESSED = 0.3
+# If it overlaps by this much, its points are averaged into the better one's.
+_AVERAGED = 0.6
 
 
-@dataclass(frozen=True)
-class Detection:
-    confidence: float
-    points: Floats
-    """Shape (7, 2): the box's top left and bottom right corners, then the five landmarks."""
+def _rewrite(path: Path) -> bytes:
+    # Imported late, because it imports onnx, which is slow to load.
+    from facespace.vision.networks.yunet.graph import detector_graph
+
+    return detector_graph(path)
 
 
-class Detector:
-    def __init__(self, path: Path) -> None:
-        from facespace.vision.networks.yunet.graph import detector_graph
+YUNET_FILE = NetworkFile(
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar.onnx",
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    _rewrite,
+)
 
-        self._session = Session(detector_graph(path))
 
-    def detect(self, image: Image.Image) -> list[Detection]:
-        """Every face in a photo of any size, in that photo's pixels, most certain first."""
-        small = _resized(image, min(DETECTION_SIDE, max(image.size)))
-        found = self.scan(small, MIN_CONFIDENCE)
-        if not found:
-            # A face that overflows the frame, fills a tiny one or lies in the dark.
-            small = ImageOps.equalize(_resized(small, _RESCUE_SIDE).convert("L"))
-            found = self.scan(small, _RESCUE_CONFIDENCE)
-        zoom = np.divide(image.size, small.size, dtype=np.float32)
-        return [Detection(face.confidence, face.points * zoom) for face in found]
+class YuNet:
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
-    def scan(self, image: Image.Image, min_confidence: float) -> list[Detection]:
-        """One run of the network, on the image as it is."""
+    def load(self) -> None:
+        self._session.load()
+
+    def detect(self, image: Image.Image, min_confidence: float) -> list[Detection]:
         width, height = image.size
         planes = np.zeros((1, 3, math.ceil(height / 32) * 32, math.ceil(width / 32) * 32), np.uint8)
         if image.mode == "L":
@@ -67,21 +61,8 @@ class Detector:
         return _merged(scores[scores >= min_confidence], points[scores >= min_confidence])
 
 
-def _resized(image: Image.Image, long_side: int) -> Image.Image:
-    zoom = long_side / max(image.size)
-    if zoom == 1:
-        return image
-    width, height = max(1, round(image.width * zoom)), max(1, round(image.height * zoom))
-    if long_side < DETECTION_SIDE:
-        return image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=1)
-    # The mean of four samples for each pixel takes a third of a filter's time.
-    factor = int(1 / zoom)
-    whole = (0, 0, image.width / factor, image.height / factor)
-    near = image.reduce(factor) if factor > 1 else image
-    return near.resize((2 * width, 2 * height), Image.Resampling.NEAREST, whole).reduce(2)
-
-
 def _decoded(cells: Floats) -> tuple[Floats, Floats]:
+    """Each cell's score, shape (n,), and its points in pixels, shape (n, 7, 2)."""
     logits, centres, sizes, landmarks, places, strides = np.hsplit(cells, [2, 4, 6, 16, 18])
     halves = np.exp(sizes) / 2
     offsets = np.hstack([centres - halves, centres + halves, landmarks]).reshape(-1, 7, 2)

@@ -1,0 +1,38 @@
+"""What the pipeline needs of a detector and of an embedder.
+
+Any number of threads may call either at once. Each loads by itself when it is first run.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from PIL import Image
+
+from facespace.vision.reading import Floats
+
+
+@dataclass(frozen=True)
+class Detection:
+    confidence: float
+    points: Floats
+    """Shape (7, 2): the box's top left and bottom right corners, then the five landmarks."""
+
+
+class Detector(Protocol):
+    def load(self) -> None:
+        """Get ready now instead of at the first run. After a failure, it may be called again."""
+
+    def detect(self, image: Image.Image, min_confidence: float) -> list[Detection]:
+        """The faces that one run finds in the image, at the size it has. Most certain first."""
+
+
+class Embedder(Protocol):
+    @property
+    def size(self) -> int:
+        """How many numbers an embedding has."""
+
+    def load(self) -> None:
+        """Get ready now instead of at the first run. After a failure, it may be called again."""
+
+    def embed(self, face: Image.Image) -> Floats:
+        """The embedding of an aligned 112×112 face: shape (size,), not scaled to unit length."""

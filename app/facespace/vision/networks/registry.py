@@ -1,0 +1,50 @@
+"""The networks that Facespace comes with."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from facespace.vision.cores import Cores
+from facespace.vision.networks.download import NetworkFile, fetch
+from facespace.vision.networks.protocols import Detector, Embedder
+from facespace.vision.networks.runtime import Session
+from facespace.vision.networks.sface.embedder import SFACE_FILE, SFace
+from facespace.vision.networks.yunet.detector import YUNET_FILE, YuNet
+
+NETWORK_FILES = (YUNET_FILE, SFACE_FILE)
+
+
+@dataclass(frozen=True)
+class Networks:
+    """A detector and an embedder. Use `dataclasses.replace` to swap one and share the other."""
+
+    detector: Detector
+    embedder: Embedder
+    cores: Cores
+    """Shared by every network that the process runs."""
+
+
+class NetworkSource:
+    """A folder that holds the files or, given None, the Hugging Face hub and its cache.
+
+    `networks` has YuNet and SFace. Each is fetched and loaded when it is first needed.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        cores = Cores()
+        yunet, sface = (Session(partial(self._graph, file), cores) for file in NETWORK_FILES)
+        self.networks = Networks(YuNet(yunet), SFace(sface), cores)
+
+    def load(self) -> Networks:
+        """`networks`, with both loaded. Blocks; a failure may be retried and a success is kept."""
+        self.networks.detector.load()
+        self.networks.embedder.load()
+        return self.networks
+
+    def paths(self) -> list[Path]:
+        """The detector's file and the embedder's, fetched if need be and checked by hash."""
+        return [fetch(file, self._folder) for file in NETWORK_FILES]
+
+    def _graph(self, file: NetworkFile) -> bytes:
+        return file.rewrite(fetch(file, self._folder))
