@@ -7,13 +7,16 @@ from contextlib import closing
 import httpx
 import psycopg
 import pytest
+from sqlalchemy import LargeBinary
 
 from facespace.errors import DatabaseUnavailable
 from facespace.service import erasure, galleries
 from facespace.service.runtime import service as runtime
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
-from facespace.store.tables import metadata
+from facespace.store.schema import FORMATS
+from facespace.store.tables import metadata, personal_columns
+from tests.store import recipes
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, faces, pattern, patterns, zipped
 from tests.support.server import Server, altered, eventually
@@ -78,6 +81,25 @@ def test_nothing_of_the_deleted_is_left_in_any_file(local, deleted):
             gallery.delete()
     assert found(needles, on_disk(local.data_dir)) == []
     assert f"private-{deleted}" not in local.client.get(f"/v1/jobs/{job['id']}").text
+
+
+def test_every_column_that_is_marked_personal_is_erased(tmp_path):
+    recipes.build(recipes.load(FORMATS[-1]), FORMATS[-1], tmp_path / "facespace.db")
+    columns = [column for table in metadata.sorted_tables for column in personal_columns(table)]
+    needles = [f"<{column}>".encode() for column in columns]
+    with Service(Settings(data_dir=tmp_path)) as service:
+        both = [galleries.find(service, name) for name in ("Lab", "클럽")]
+        with service.write() as connection:
+            for column, needle in zip(columns, needles, strict=True):
+                value = needle if isinstance(column.type, LargeBinary) else needle.decode()
+                connection.execute(column.table.update().values({column: value}))
+        assert found(needles, on_disk(tmp_path)) == needles
+        for gallery in both:
+            erasure.empty_gallery(service, gallery)
+        assert found(needles, on_disk(tmp_path)) == [b"<galleries.name>"]
+        for gallery in both:
+            erasure.delete_gallery(service, gallery)
+        assert found(needles, on_disk(tmp_path)) == []
 
 
 def test_thousands_of_names_leave_no_copy_as_the_trees_rebalance(local):

@@ -36,9 +36,13 @@ def photos():
     return found
 
 
+def load(revision):
+    return json.loads((FOLDER / f"{revision}.json").read_bytes())
+
+
 def build(recipe, revision, address):
     """Run the migrations up to that format and no further, and put the rows in."""
-    with closing(connect(address)) as database, database.write(alone=True) as connection:
+    with closing(connect(address)) as database, database.migrating() as connection:
         command.upgrade(alembic_config(connection), revision)
         for table in _tables(connection):
             stored = recipe["tables"][table.name]
@@ -120,7 +124,7 @@ def _answers(server):
     }
 
 
-def _dump(address):
+def dump(address):
     with closing(connect(address)) as database, database.read() as connection:
         return {
             table.name: {
@@ -142,6 +146,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         with Server(Path(scratch, "data")) as running:
             answers = _answers(running)
-        recorded = {"answers": answers, "tables": _dump(running.data_dir / "facespace.db")}
+        recorded = {"answers": answers, "tables": dump(running.data_dir / "facespace.db")}
     with (FOLDER / f"{FORMATS[-1]}.json").open("x", encoding="utf-8") as file:
         json.dump(recorded, file, ensure_ascii=False, indent=1)

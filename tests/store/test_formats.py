@@ -1,11 +1,9 @@
 """What a release stored opens, whole, in this one."""
 
-import json
-
 import pytest
 
 from facespace.store.schema import FORMATS
-from tests.store.recipes import FOLDER, build, photos, rankings
+from tests.store.recipes import build, load, photos, rankings
 from tests.support.api import Gallery, ok, refusal
 
 
@@ -21,7 +19,7 @@ def as_far_as(expected, found):
 
 @pytest.mark.parametrize("revision", FORMATS)
 def test_every_format_opens_with_the_same_answers(revision, new_server, database_url):
-    recipe = json.loads((FOLDER / f"{revision}.json").read_bytes())
+    recipe = load(revision)
     answers, server = recipe["answers"], new_server()
     server.data_dir.mkdir()
     build(recipe, revision, database_url or server.data_dir / "facespace.db")

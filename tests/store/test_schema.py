@@ -1,29 +1,48 @@
+from contextlib import closing
+
 import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
+from sqlalchemy import JSON, LargeBinary, String
 
 from facespace.store.database import UnusableDatabase
+from facespace.store.migrating import exposed_columns
 from facespace.store.schema import FORMATS, alembic_config, open_database
-from facespace.store.tables import metadata
+from facespace.store.tables import metadata, personal_columns
 
-PERSONAL = {"name", "filename", "path", "digest", "box", "quality", "features", "content", "detail"}
+IMPERSONAL = {
+    "galleries": "kind preparation model_state",
+    "images": "uuid",
+    "models": "method params",
+    "jobs": "uuid kind status holder request error result",
+    "import_files": "outcome code",
+    "keys": "digest scope label",
+}
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(service):
-    with service.write(alone=True) as connection:
+    with service.database.migrating() as connection:
         config = alembic_config(connection)
         command.check(config)
     revisions = [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()]
     assert tuple(reversed(revisions)) == FORMATS
 
 
-def test_personal_columns_lie_behind_the_spacer_and_in_no_index():
-    for table in metadata.sorted_tables:
-        if table.name != "keys":
-            names = table.c.keys()
-            exposed = names[: names.index("spacer")] if "spacer" in names else names
-            exposed += [column.name for index in table.indexes for column in index.columns]
-            assert not PERSONAL.intersection(exposed), table.name
+def test_every_column_of_text_or_bytes_is_marked_personal_or_known_not_to_be():
+    unmarked = {
+        str(column)
+        for table in metadata.sorted_tables
+        for column in set(table.c) - set(personal_columns(table))
+        if isinstance(column.type, String | LargeBinary | JSON) and column.name != "spacer"
+    }
+    assert unmarked == {
+        f"{table}.{name}" for table, names in IMPERSONAL.items() for name in names.split()
+    }
+
+
+def test_personal_columns_lie_behind_the_spacer_and_in_no_index(tmp_path):
+    with closing(open_database(tmp_path / "new.db")) as database, database.read() as connection:
+        assert exposed_columns(connection) == []
 
 
 @pytest.mark.parametrize(

@@ -34,13 +34,17 @@ class Database(ABC):
     def write(self, *, alone: bool = False) -> Iterator[Connection]:
         """All or nothing, and durable on return.
 
-        Changes to a gallery take turns by locking its row. Those with no row to lock ask to be
-        `alone`.
+        Changes to one gallery are serialised by a lock on its row. A change with no row to lock,
+        such as creating a gallery, passes `alone` to be serialised with the others that do.
         """
-        with self._outages(), self._writers_turn(), self.engine.connect() as connection:
+        with self._outages(), self._write_lock(), self.engine.connect() as connection:
             self._begin_write(connection, alone)
             yield connection
             connection.commit()
+
+    def migrating(self) -> AbstractContextManager[Connection]:
+        """A write that may change the schema."""
+        return self.write(alone=True)
 
     def write_stamp(self) -> int | None:
         """A number that every commit changes, in any process. None if it can't be had at once."""
@@ -78,7 +82,7 @@ class Database(ABC):
     def set_last_id(self, connection: Connection, table: Table, last_id: int) -> None: ...
 
     @abstractmethod
-    def _writers_turn(self) -> AbstractContextManager[object]: ...
+    def _write_lock(self) -> AbstractContextManager[object]: ...
 
     @abstractmethod
     def _begin_read(self, connection: Connection) -> None: ...

@@ -51,11 +51,11 @@ class PostgresDatabase(Database):
         connection.execute(select(func.setval(f"{table.name}_id_seq", max(last_id, 1))))
 
     def _explain(self, error: exc.DBAPIError) -> str:
-        # Without a state it is about the connection, and names our host and user.
+        # An error without SQLSTATE is about the connection, and would show our host and user.
         answered = getattr(error.orig, "sqlstate", None)
         return first_line(error) if answered else "it can't be reached"
 
-    def _writers_turn(self) -> AbstractContextManager[object]:
+    def _write_lock(self) -> AbstractContextManager[object]:
         return nullcontext()
 
     def _begin_read(self, connection: Connection) -> None:

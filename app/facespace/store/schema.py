@@ -56,7 +56,7 @@ def migrate(database: Database) -> None:
 
     from alembic import command
 
-    with database.write(alone=True) as connection:
+    with database.migrating() as connection:
         _format_of(connection)  # another process may have migrated while we waited
         command.upgrade(alembic_config(connection), "head")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Table, create_engine, event
 
-from facespace.store.database import Database, StoreUnavailable
+from facespace.store.database import Database, StoreUnavailable, UnusableDatabase
 from facespace.store.names import fold
 from facespace.store.tables import SQLITE_PAGE_BYTES
 
@@ -28,7 +28,7 @@ _PRAGMAS = (
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # sqlite3 begins none for reads or DDL, so we begin all
+    connection.isolation_level = None  # we send BEGIN: sqlite3 doesn't for reads or DDL
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     # For searching names as PostgreSQL does: SQLite's `lower` knows ASCII only.
@@ -38,12 +38,12 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 class SqliteDatabase(Database):
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
-        # Never opened once it exists: closing it would drop this process's locks on it.
+        # Don't open an existing file ourselves: closing it would drop SQLite's locks on it.
         if not self.path.exists():
             self.path.touch(mode=0o600)
         self.lock_path = self.path.with_name(f"{self.path.name}.lock")
-        self._threads_turn = threading.Lock()
-        self._processes_turn = FileLock(self.lock_path, mode=0o600, thread_local=False)
+        self._thread_lock = threading.Lock()
+        self._process_lock = FileLock(self.lock_path, mode=0o600, thread_local=False)
         self.engine = create_engine(
             URL.create("sqlite", database=str(self.path)),
             hide_parameters=True,
@@ -51,9 +51,24 @@ class SqliteDatabase(Database):
             pool_use_lifo=True,
         )
         event.listen(self.engine, "connect", _configure)
-        # It never writes, since SQLite tells a connection only of the others' commits.
+        # This connection never writes, because `data_version` counts only others' commits.
         self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         self._watching = threading.Lock()
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        """With foreign keys off, or rebuilding a table would delete all rows that refer to it."""
+        with self._outages(), self._write_lock(), self.engine.connect() as connection:
+            connection.detach()  # so that the pool never hands it out again
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # ignored after BEGIN
+            self._begin_write(connection, alone=True)
+            yield connection
+            if orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise UnusableDatabase(
+                    f"The migration was undone, because rows of `{orphan.table}` would refer to "
+                    f"missing rows of `{orphan.parent}`."
+                )
+            connection.commit()
 
     def write_stamp(self) -> int | None:
         try:
@@ -69,7 +84,7 @@ class SqliteDatabase(Database):
         super().close()
 
     def allow_concurrency(self) -> None:
-        with self._outages(), self._writers_turn(), self.engine.connect() as connection:
+        with self._outages(), self._write_lock(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
     def scrub(self, patience: float) -> None:
@@ -80,7 +95,7 @@ class SqliteDatabase(Database):
             time.sleep(0.05)
 
     def _empty_log(self) -> bool:
-        with self._outages(), self._writers_turn(), self.engine.connect() as connection:
+        with self._outages(), self._write_lock(), self.engine.connect() as connection:
             # Wait only briefly for readers, since writers wait for us meanwhile.
             connection.exec_driver_sql("PRAGMA busy_timeout = 200")
             try:
@@ -100,21 +115,21 @@ class SqliteDatabase(Database):
         )
 
     @contextmanager
-    def _writers_turn(self) -> Iterator[None]:
+    def _write_lock(self) -> Iterator[None]:
         # Before SQLite 3.51.3, a checkpoint that races a writer can corrupt the file.
-        if not self._threads_turn.acquire(timeout=_WAIT_FOR_WRITER_SECONDS):
+        if not self._thread_lock.acquire(timeout=_WAIT_FOR_WRITER_SECONDS):
             raise StoreUnavailable("another write is taking long")
         try:
             try:
-                self._processes_turn.acquire(_WAIT_FOR_WRITER_SECONDS, poll_interval=0.002)
+                self._process_lock.acquire(_WAIT_FOR_WRITER_SECONDS, poll_interval=0.002)
             except OSError as error:
                 raise StoreUnavailable(f"the write lock can't be taken: {error}") from error
             try:
                 yield
             finally:
-                self._processes_turn.release()
+                self._process_lock.release()
         finally:
-            self._threads_turn.release()
+            self._thread_lock.release()
 
     def _begin_read(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")

@@ -2,13 +2,14 @@
 
 Personal data is erasable because of where it lies. SQLite keeps the start of a row in a b-tree
 page, and leaves stale copies of it behind when it rebalances, even with `secure_delete`. The rest
-of a row lies in overflow pages, which are never copied and are zeroed when freed. So every
-personal column comes after a `spacer` one page long, and none is ever indexed: rows are found
-through a 16-bit `bucket` of the value, which says next to nothing about it.
+of a row lies in overflow pages, which are never copied and are zeroed when freed. So the
+columns marked `_personal` are laid out after a `spacer` one page long, and none is ever indexed:
+rows are found through a 16-bit `bucket` of the value, which says next to nothing about it.
 """
 
 import hashlib
 import time
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -27,6 +28,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.schema import SchemaItem
+from sqlalchemy.types import TypeEngine
 
 SQLITE_PAGE_BYTES = 4096
 
@@ -47,10 +49,24 @@ def bucket(value: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(value, digest_size=2).digest())
 
 
+def personal_columns(table: Table) -> list[Column[Any]]:
+    return [column for column in table.c if column.info.get("personal")]
+
+
+def _personal(
+    name: str, type_: type[TypeEngine[Any]] | TypeEngine[Any], **options: Any
+) -> Column[Any]:
+    """A column whose values say something about a person, and so must be erasable."""
+    return Column(name, type_, info={"personal": True}, **options)
+
+
 def _table(name: str, *items: SchemaItem) -> Table:
+    personal = [item for item in items if item.info.get("personal")]
+    others = [item for item in items if not item.info.get("personal")]
+    spacer = [_spacer()] if personal else []
     # Ids are never used again, or a cached face could take a new person's name.
     identity = Column("id", _Id, primary_key=True)
-    return Table(name, metadata, identity, *items, sqlite_autoincrement=True)
+    return Table(name, metadata, identity, *others, *spacer, *personal, sqlite_autoincrement=True)
 
 
 def _owner(name: str, table: str, *, nullable: bool = False) -> Column[int]:
@@ -84,8 +100,7 @@ galleries = _table(
     Column("chosen_model", Integer),
     Column("model_state", Text),
     _created_at(),
-    _spacer(),
-    Column("name", Text, nullable=False),
+    _personal("name", Text, nullable=False),
     Index(None, "name_bucket"),
 )
 
@@ -96,12 +111,11 @@ subjects = _table(
     Column("name_bucket", Integer),
     Column("is_stranger", Boolean, nullable=False),
     Column("revision", BigInteger, nullable=False),
-    # When its first image came: a model trained before that has not seen it.
+    # The revision of its oldest image. A model trained before that has not seen the subject.
     Column("enrolled_revision", BigInteger),
     Column("image_count", Integer, nullable=False, default=0),
     _created_at(),
-    _spacer(),
-    Column("name", Text),
+    _personal("name", Text),
     Index(None, "gallery_id", "name_bucket"),
     Index(None, "gallery_id", "revision"),
     Index(None, "gallery_id", "enrolled_revision"),
@@ -116,14 +130,13 @@ images = _table(
     Column("revision", BigInteger, nullable=False),
     Column("pipeline_version", Integer, nullable=False),
     _created_at(),
-    _spacer(),
     # Null when a later pipeline no longer finds the face.
-    Column("features", LargeBinary),
-    Column("digest", LargeBinary, nullable=False),
-    Column("filename", Text, nullable=False),
-    Column("box", _Json, nullable=False),
-    Column("quality", _Json, nullable=False),
-    Column("content", LargeBinary, nullable=False),
+    _personal("features", LargeBinary),
+    _personal("digest", LargeBinary, nullable=False),
+    _personal("filename", Text, nullable=False),
+    _personal("box", _Json, nullable=False),
+    _personal("quality", _Json, nullable=False),
+    _personal("content", LargeBinary, nullable=False),
     Index(None, "subject_id", "digest_bucket"),
 )
 
@@ -133,7 +146,7 @@ removals = _table(
     _owner("gallery_id", "galleries"),
     Column("revision", BigInteger, nullable=False),
     Column("subject_id", BigInteger),
-    # When the oldest of the deleted training images came.
+    # The revision of the oldest deleted image. Models trained since then have seen it.
     Column("oldest_revision", BigInteger),
     Index(None, "gallery_id", "revision"),
 )
@@ -159,8 +172,7 @@ models = _table(
 model_parts = _table(
     "model_parts",
     _owner("model_id", "models"),
-    _spacer(),
-    Column("content", LargeBinary, nullable=False),
+    _personal("content", LargeBinary, nullable=False),
     Index(None, "model_id"),
 )
 
@@ -194,14 +206,13 @@ import_files = _table(
     Column("is_stranger", Boolean, nullable=False),
     Column("outcome", Text),
     Column("code", Text),
-    _spacer(),
-    Column("name", Text),
-    Column("path", Text, nullable=False),
-    Column("filename", Text, nullable=False),
-    Column("digest", LargeBinary),
-    Column("box", _Json),
-    Column("detail", Text),
-    Column("content", LargeBinary),
+    _personal("name", Text),
+    _personal("path", Text, nullable=False),
+    _personal("filename", Text, nullable=False),
+    _personal("digest", LargeBinary),
+    _personal("box", _Json),
+    _personal("detail", Text),
+    _personal("content", LargeBinary),
     Index(None, "job_id", "id"),
     Index(None, "name_bucket"),
     Index(None, "subject_id"),
