@@ -9,8 +9,7 @@ from benchmarks import harness
 from benchmarks.harness import seconds
 from facespace.errors import Refusal
 from facespace.service.features.enrollable import enrollable_face
-from facespace.service.runtime.service import core_count
-from facespace.vision import EmbeddingExtractor, NetworkSource
+from facespace.vision import EmbeddingExtractor, NetworkSource, core_count
 from tests.support.api import Gallery, ok
 from tests.support.assets import DATA_SETS, networks_dir, people
 from tests.support.photos import zipped

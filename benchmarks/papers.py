@@ -9,11 +9,9 @@ import argparse
 import functools
 import re
 
-from joblib import cpu_count
-
 from facespace.service.evaluation import EvaluationOptions, evaluate
 from facespace.service.evaluation.photos import read_folders
-from facespace.vision import PixelExtractor, Preparation
+from facespace.vision import PixelExtractor, Preparation, core_count
 from tests.support.assets import DATA_SETS, ROOT
 
 PAGE = ROOT / "docs" / "papers.md"
@@ -29,7 +27,7 @@ def photos(data_set):
 def run(data_set, **options):
     settings = EvaluationOptions(**{"false_match_rate": 1, "ensemble_study": False} | options)
     faces = photos(data_set)
-    return evaluate(faces.features, faces.labels, "pixels", settings, jobs=cpu_count())["results"]
+    return evaluate(faces.features, faces.labels, "pixels", settings, jobs=core_count())["results"]
 
 
 def percent(share):

@@ -60,10 +60,10 @@ def serve(service: Service, listener: socket.socket) -> None:
     if key_file := keys.create_first(service):
         log.info("There was no key, so an admin key was written to %s", key_file)
     if not service.extractors.wait():
-        log.warning("%s", service.extractors.trouble)
+        log.warning("%s", service.extractors.why_unavailable)
     # The workers fill the cores already; BLAS threads would only fight them.
     threadpool_limits(1, "blas")
-    gc.freeze()  # what start-up made lives on, so collections need not walk it
+    gc.freeze()  # objects made at start-up never die, so the collector can skip them
     runner = Runner(service, KINDS, Housekeeping(service).run)
     runner.start()
     host, port = listener.getsockname()[:2]

@@ -36,7 +36,7 @@ def test_candidates_keep_the_models_order_and_only_the_first_can_pass(values, na
     ranked = [Candidate(place, score, -place) for place, score in enumerate(values)]
     match = Match(0 if named else None, values[0], None, ranked, None)
     found = NamedSearch(Search(threshold, None, [match]), dict(enumerate("abcde")), 1)
-    (listed,) = scores.candidates(found, discreet=False)
+    (listed,) = scores.candidates(found, match_only=False)
     assert listed == sorted(listed, key=lambda each: -each["similarity"])
     assert [each["subject"] for each in listed if each["similarity"] >= 0.4] == ["a"] * named
-    assert scores.candidates(found, discreet=True) == [listed[:1] if named else [scores.NOBODY]]
+    assert scores.candidates(found, match_only=True) == [listed[:1] if named else [scores.NOBODY]]

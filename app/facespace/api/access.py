@@ -36,24 +36,26 @@ class GalleryAccess(Access):
 class _KeyedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        # A route that states no scope fails as it is defined.
+        # A route without a scope raises KeyError at import, so none is left open by mistake.
         scope: keys.Scope = (self.openapi_extra or {})[SCOPE_FIELD]
 
-        async def admit_then_handle(request: Request) -> Response:
-            request.state.caller, request.state.gallery = await admit(
+        async def authorize_then_handle(request: Request) -> Response:
+            request.state.caller, request.state.gallery = await authorize(
                 request, key_of(request), scope, request.path_params.get("gallery")
             )
             return await handle(await _with_json_body(request) if self.body_field else request)
 
-        return admit_then_handle
+        return authorize_then_handle
 
 
-async def admit(
+async def authorize(
     request: Request, key: str, scope: keys.Scope, gallery_name: str | None
-) -> keys.Admission:
+) -> keys.Authorization:
     workload: Workload = request.app.state.workload
-    question = (request.app.state.service, key, scope, gallery_name)
-    return keys.admitted_already(*question) or await workload.look_up(keys.admit, *question)
+    arguments = (request.app.state.service, key, scope, gallery_name)
+    return keys.cached_authorization(*arguments) or await workload.look_up(
+        keys.authorize, *arguments
+    )
 
 
 def keyed_router(prefix: str, tag: str) -> APIRouter:
@@ -95,5 +97,5 @@ async def _gallery_access(
     return GalleryAccess(shared.service, shared.workload, own.caller, own.gallery)
 
 
-Admitted = Annotated[Access, Depends(_access)]
+Authorized = Annotated[Access, Depends(_access)]
 InGallery = Annotated[GalleryAccess, Depends(_gallery_access)]

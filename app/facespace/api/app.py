@@ -9,7 +9,7 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.staticfiles import StaticFiles
 
 from facespace.api import openapi, problems
-from facespace.api.gate import Gate
+from facespace.api.middleware import RequestMiddleware
 from facespace.api.routes import (
     galleries,
     health,
@@ -57,7 +57,7 @@ def create_app(service: Service, workload: Workload) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service, app.state.workload = service, workload
-    app.add_middleware(Gate, metrics=service.metrics)
+    app.add_middleware(RequestMiddleware, metrics=service.metrics)
     problems.install(app)
     for router in _ROUTERS:
         app.include_router(router)

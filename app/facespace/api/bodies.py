@@ -14,7 +14,7 @@ _IDLE_SECONDS = 30
 
 
 async def chunks(request: Request, limit: int, place: Place | None = None) -> AsyncIterator[bytes]:
-    """The body. A declared length is judged before the first byte, any other as it arrives."""
+    """The body in pieces. The limit is checked on Content-Length first, then as bytes arrive."""
 
     def account(n_bytes: int) -> None:
         if n_bytes > limit:

@@ -1,4 +1,4 @@
-"""Parameters and habits that several routes share."""
+"""Parameters and body settings that several routes share."""
 
 from typing import Annotated
 

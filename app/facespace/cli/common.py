@@ -59,7 +59,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
 
 def say(line: str, *, aside: bool = False) -> None:
-    """Print users' text without letting it steer the terminal."""
+    """Print text with control characters replaced. `aside` sends it to standard error."""
     typer.echo(printable(line), err=aside)
 
 

@@ -72,12 +72,10 @@ def evaluate(
 ) -> None:
     # fmt: on
     """Measure each method on your own photos. Needs no database."""
-    from joblib import cpu_count
-
     from facespace.service import evaluation
     from facespace.service.evaluation.photos import choose_extractor, read_folders
     from facespace.service.runtime.settings import Settings
-    from facespace.vision import Preparation
+    from facespace.vision import Preparation, core_count
 
     drawn = _given(
         train_per_subject=_sizes(train_per_subject or []),
@@ -103,7 +101,7 @@ def evaluate(
             f"No report can be written at {report}. Name a file in a folder that you can write to."
         )
 
-    jobs = jobs or cpu_count()
+    jobs = jobs or core_count()
     preparation = Preparation(**pixels) if features == "pixels" else None
     extractor = choose_extractor(preparation, Settings().networks_dir)
     with progress_bar("Reading") as progress:

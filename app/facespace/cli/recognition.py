@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from facespace.service.galleries import GalleryRow
     from facespace.service.runtime.service import Service
 
-_FILES_OWN_FAULTS = (errors.UnsupportedImage, errors.DamagedImage, errors.TooLarge)
+_FILE_ERRORS = (errors.UnsupportedImage, errors.DamagedImage, errors.TooLarge)
 
 
 def train(
@@ -92,7 +92,7 @@ def _identify(service: "Service", gallery: "GalleryRow", image: Path, top_k: int
         return identification.identify(service, gallery, photo, top_k).model_dump(mode="json")
     except OSError as error:
         return {"error": {"code": errors.InvalidRequest.code, "detail": f"{error.strerror}."}}
-    except _FILES_OWN_FAULTS as refusal:
+    except _FILE_ERRORS as refusal:
         return {"error": {"code": refusal.code, "detail": refusal.detail}}
 
 

@@ -20,7 +20,7 @@ def serve(
         from facespace.service.runtime import logs
         from facespace.service.runtime.service import Service
         from facespace.service.runtime.settings import Settings
-        from facespace.vision.memory import keep_heap_small
+        from facespace.vision import keep_heap_small
 
         keep_heap_small()
         logs.configure()
@@ -32,7 +32,7 @@ def serve(
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    """First of all: a taken port fails at once, and early clients wait instead of being refused."""
+    """Done before the slow imports, so that a taken port fails at once and early clients wait."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=1024)

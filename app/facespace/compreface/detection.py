@@ -33,13 +33,13 @@ class Options(Input):
     def wants(self, plugin: str) -> bool:
         return plugin in (name.strip().lower() for name in self.face_plugins.split(","))
 
-    def sure_faces(self, faces: list[Face]) -> list[Face]:
+    def confident_faces(self, faces: list[Face]) -> list[Face]:
         """Those that reach `det_prob_threshold`. Clients expect an error, never an empty list."""
         if not faces:
             raise NoFace("No face is found in the given image.")
         least = self.det_prob_threshold
-        if sure := [face for face in faces if scores.probability(face.confidence) >= least]:
-            return sure
+        if kept := [face for face in faces if scores.probability(face.confidence) >= least]:
+            return kept
         raise NoFace("No face in the image reaches `det_prob_threshold`. Lower it.")
 
 
@@ -98,10 +98,10 @@ def detect(
     limit = (options.limit or None) if options.detect_faces else 1
 
     def largest(boxes: list[Box]) -> range:
-        # Which faces a strict threshold drops is known only once they are read.
+        # A strict threshold may drop some faces, so all are read and the limit applies afterwards.
         strict = options.det_prob_threshold > scores.LEAST_PROBABILITY
         return range(len(boxes))[: None if strict else limit]
 
     reading = read_photo(extractor, photo, choose or largest)
-    faces = options.sure_faces(reading.faces)[:limit]
+    faces = options.confident_faces(reading.faces)[:limit]
     return Detected(replace(reading, faces=faces), extractor.kind, options)

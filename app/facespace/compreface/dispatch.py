@@ -32,7 +32,7 @@ def _is_ours(scope: Scope) -> bool:
 
 
 class Dispatcher(BaseRoute):
-    """Not FastAPI's routes, which bring its errors, its parsing of bodies and its OpenAPI."""
+    """FastAPI's own routes would bring its error format, body parsing and OpenAPI entries."""
 
     path = f"{PREFIX}/*"  # what is logged when no endpoint is meant
 
@@ -70,7 +70,7 @@ class Dispatcher(BaseRoute):
 
 
 class EncodedSlashes:
-    """The gate refuses a path with `%2F` in our own API's form. Here it names no route."""
+    """Sends a path with `%2F` to no route, so that its 404 has CompreFace's form and not ours."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

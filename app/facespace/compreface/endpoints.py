@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import compile_path
 
-from facespace.api.access import Access, admit, key_of
-from facespace.compreface.faults import Cause, Fault, blamed
+from facespace.api.access import Access, authorize, key_of
+from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.errors import Unauthorized
 from facespace.service import keys
 from facespace.service.galleries import GalleryRow
@@ -54,11 +54,11 @@ class Endpoint:
 
     async def answer(self, request: Request) -> Response:
         service, workload = request.app.state.service, request.app.state.workload
-        with blamed(Unauthorized, Cause.NO_KEY):
+        with reported_as(Unauthorized, Cause.NO_KEY):
             key = key_of(request)
-        # The form only chooses the code: FACESPACE_API_KEY need not be a UUID.
-        with blamed(Unauthorized, Cause.WRONG_KEY if _UUID.fullmatch(key) else Cause.INVALID):
-            caller, gallery = await admit(request, key, self.scope, None)
+        # A key that is no UUID may still be FACESPACE_API_KEY, so its shape only picks the error.
+        with reported_as(Unauthorized, Cause.WRONG_KEY if _UUID.fullmatch(key) else Cause.INVALID):
+            caller, gallery = await authorize(request, key, self.scope, None)
         if self.needs_gallery and gallery is None:
             raise Fault(Cause.WRONG_KEY, _UNTIED)
         return await self._handler(Call(service, workload, caller, request, gallery))

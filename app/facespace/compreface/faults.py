@@ -36,7 +36,7 @@ class Cause(Enum):
 
 _CAUSES: dict[type[errors.Refusal], Cause] = {
     errors.Forbidden: Cause.SMALL_SCOPE,
-    # Routes that look for a subject or an image say so with `blamed`. This is the key's gallery.
+    # A missing gallery. Routes use `reported_as` for a missing subject or image.
     errors.NotFound: Cause.WRONG_KEY,
     errors.AlreadyExists: Cause.SUBJECT_EXISTS,
     errors.TooLarge: Cause.TOO_LARGE,
@@ -71,8 +71,8 @@ class Fault(Exception):
 
 
 @contextmanager
-def blamed(kind: type[errors.Refusal], cause: Cause) -> Iterator[None]:
-    """Give a refusal the closer cause that it has in this place."""
+def reported_as(kind: type[errors.Refusal], cause: Cause) -> Iterator[None]:
+    """Within the block, answer that kind of refusal with `cause` instead of its usual one."""
     try:
         yield
     except kind as refusal:

@@ -23,7 +23,7 @@ class Input(BaseModel):
     def of(cls, values: object) -> Self:
         if not isinstance(values, Mapping):
             raise Fault(Cause.INVALID, "The body must be a JSON object.")
-        # A null or an empty value is one that was not given.
+        # Null and empty values count as missing.
         given = {name: value for name, value in values.items() if value not in (None, "", [])}
         try:
             return cls.model_validate(given)

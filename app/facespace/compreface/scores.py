@@ -21,21 +21,21 @@ _DECIMALS = 5
 NOBODY = {"subject": "unknown", "similarity": 0.0}
 
 
-def _share(value: float) -> float:
+def _clamp(value: float) -> float:
     return min(max(value, 0.0), 1.0)
 
 
 def _above(value: float, floor: float, least: float) -> float:
     """Map `floor`..1 to `least`..1. Steeply at first: CompreFace's good matches crowd near 1."""
-    shortfall = _share((1 - value) / (1 - floor)) if floor < 1 else 0.0
+    shortfall = _clamp((1 - value) / (1 - floor)) if floor < 1 else 0.0
     return round(1 - (1 - least) * shortfall**3, _DECIMALS)
 
 
 def similarity(named: bool, score: float, threshold: float | None) -> float:
-    """A closed set has no threshold."""
+    """`threshold` is None in a closed set."""
     if named:
         return _above(score, threshold or 0.0, LEAST_NAMED)
-    return round(MOST_UNKNOWN * _share(score), _DECIMALS)
+    return round(MOST_UNKNOWN * _clamp(score), _DECIMALS)
 
 
 def probability(confidence: float) -> float:
@@ -46,18 +46,20 @@ def of_comparison(comparison: Comparison) -> float:
     return similarity(comparison.match, comparison.score, comparison.threshold)
 
 
-def claim(name: str, comparison: Comparison, *, discreet: bool) -> dict[str, Any]:
-    """A `discreet` answer, which is for an `identify` key, tells nothing but a match."""
-    if discreet and not comparison.match:
+def claim(name: str, comparison: Comparison, *, match_only: bool) -> dict[str, Any]:
+    """With `match_only`, as for an `identify` key, a non-match shows neither name nor score."""
+    if match_only and not comparison.match:
         return NOBODY
     return {"subject": name, "similarity": of_comparison(comparison)}
 
 
-def candidates(found: NamedSearch, *, discreet: bool) -> list[list[dict[str, Any]]]:
-    """For each probe, best first. Never none, as Viseron takes the first without looking."""
+def candidates(found: NamedSearch, *, match_only: bool) -> list[list[dict[str, Any]]]:
+    """A list for each probe, best first. Never empty, since Viseron reads the first unchecked."""
     lists = []
     for match in found.search.matches:
-        shown = [each for each in match.candidates if not discreet or each.subject == match.subject]
+        shown = [
+            each for each in match.candidates if not match_only or each.subject == match.subject
+        ]
         values = [
             similarity(each.subject == match.subject, each.score, found.search.threshold)
             for each in shown

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from facespace.api.bodies import read_body
 from facespace.api.forms import read_form
 from facespace.api.workload import Place
-from facespace.compreface.faults import Cause, Fault, blamed
+from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import parsed, query_of
 from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import MAX_FILE_BYTES
@@ -16,7 +16,7 @@ from facespace.service.subjects.enrollment import Upload
 
 # Base64 adds a third. The rest is for line breaks, and for encoders that escape `/` or `+`.
 MAX_ENCODED_FILE_BYTES = MAX_FILE_BYTES * 3 // 2
-# Base64 has no comma, and a body of this size that is all values would take gigabytes to parse.
+# Counting commas bounds the number of JSON values, which could take gigabytes to parse.
 _MAX_COMMAS = 1000
 
 
@@ -31,7 +31,7 @@ async def read_photos(request: Request, place: Place, *fields: str) -> Sent:
     query = query_of(request)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
-        with blamed(InvalidRequest, Cause.MISSING_PART):
+        with reported_as(InvalidRequest, Cause.MISSING_PART):
             form = await read_form(request, place, fields)
             return Sent([form.upload(field) for field in fields], form.texts | query)
     if media_type == "application/json":

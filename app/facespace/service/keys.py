@@ -13,8 +13,8 @@ from sqlalchemy import Connection
 
 from facespace.errors import Forbidden, NotFound, Unauthorized
 from facespace.service.galleries import NO_SUCH_GALLERY
-from facespace.service.runtime.memo import Memo
 from facespace.service.runtime.names import checked_name
+from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.records import Record, moment
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, keys
@@ -54,16 +54,16 @@ class Caller:
             )
 
     def require_reach(self, gallery_id: int | None) -> None:
-        """None stands for what belongs to no one gallery."""
+        """Pass None for what belongs to the whole server, which no tied key may reach."""
         if self.gallery_id not in (None, gallery_id):
             raise Forbidden(_OTHER_GALLERY)
 
 
-Admission = tuple[Caller, GalleryRow | None]
+Authorization = tuple[Caller, GalleryRow | None]
 
 
-class _Admissions(Memo[Admission]):
-    """Recent answers of `admit`."""
+class _Authorizations(QueryCache[Authorization]):
+    """Recent answers of `authorize`."""
 
 
 def _digest(key: str) -> bytes:
@@ -81,22 +81,22 @@ def _caller(service: Service, connection: Connection, key: str) -> Caller:
     return Caller(stored.scope, stored.gallery_id)
 
 
-def admit(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Admission:
-    """Check a key, and find the gallery that is named or, failing a name, that it is tied to."""
-    question = (_digest(key), scope, gallery_name)
-    return service.cache(_Admissions).get(
-        question, lambda: _admit(service, key, scope, gallery_name)
+def authorize(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
+    """Check a key, and find the named gallery. Without a name, find the key's own gallery."""
+    cache_key = (_digest(key), scope, gallery_name)
+    return service.cache(_Authorizations).get(
+        cache_key, lambda: _authorize(service, key, scope, gallery_name)
     )
 
 
-def admitted_already(
+def cached_authorization(
     service: Service, key: str, scope: Scope, gallery_name: str | None
-) -> Admission | None:
-    """What `admit` would answer, if that is known without waiting for the database."""
-    return service.cache(_Admissions).known((_digest(key), scope, gallery_name))
+) -> Authorization | None:
+    """What `authorize` would answer, if that is known without waiting for the database."""
+    return service.cache(_Authorizations).peek((_digest(key), scope, gallery_name))
 
 
-def _admit(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Admission:
+def _authorize(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
     with service.read() as connection:
         caller = _caller(service, connection, key)
         caller.require(scope)

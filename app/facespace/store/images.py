@@ -145,9 +145,9 @@ def upgrade(connection: Connection, image_id: int, pipeline_version: int, **valu
     connection.execute(statement.values(pipeline_version=pipeline_version, **values))
 
 
-def move_all(connection: Connection, subject_id: int, heir_id: int) -> None:
+def move_all(connection: Connection, subject_id: int, target_id: int) -> None:
     statement = images.update().where(images.c.subject_id == subject_id)
-    connection.execute(statement.values(subject_id=heir_id))
+    connection.execute(statement.values(subject_id=target_id))
 
 
 def oldest_revision(connection: Connection, subject_id: int) -> int | None:

@@ -78,7 +78,7 @@ def still_pending(connection: Connection, ids: Collection[int]) -> dict[int, Fil
 
 
 def outcomes(connection: Connection, job_id: int) -> list[tuple[FileRow, str | None]]:
-    """Each settled file, with the uuid of its image."""
+    """Each file that has an outcome, with the uuid of its image."""
     query = (
         _rows.query.add_columns(images.c.uuid)
         .outerjoin(images, images.c.id == import_files.c.image_id)

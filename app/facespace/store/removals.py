@@ -1,4 +1,4 @@
-"""The nameless record of deletions, by which indexes and running jobs learn of them."""
+"""A log of deletions, without names, from which indexes and running jobs learn of them."""
 
 from collections.abc import Sequence
 

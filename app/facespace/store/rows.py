@@ -1,4 +1,4 @@
-"""Typed rows, and the few query habits that all tables share."""
+"""Typed rows, and the queries that all tables share."""
 
 from dataclasses import fields
 from typing import Any, Generic, TypeVar

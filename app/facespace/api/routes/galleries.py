@@ -3,7 +3,7 @@
 from pydantic import ConfigDict, Field
 
 from facespace import errors
-from facespace.api.access import Admitted, InGallery, keyed_router
+from facespace.api.access import Authorized, InGallery, keyed_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.core.index import DEFAULT_FALSE_MATCH_RATE
@@ -44,7 +44,7 @@ class GalleryChanges(Body):
 
 
 @router.post("", status_code=201, **operation("admin", errors.AlreadyExists))
-def create_gallery(access: Admitted, body: NewGallery) -> Gallery:
+def create_gallery(access: Authorized, body: NewGallery) -> Gallery:
     """Create a gallery: a set of subjects that are searched together."""
     access.caller.require_reach(None)
     return Gallery.of(
@@ -56,7 +56,7 @@ def create_gallery(access: Admitted, body: NewGallery) -> Gallery:
 
 @router.get("", **operation("write"))
 def list_galleries(
-    access: Admitted, limit: Limit = DEFAULT_LIMIT, offset: Offset = 0
+    access: Authorized, limit: Limit = DEFAULT_LIMIT, offset: Offset = 0
 ) -> Page[Gallery]:
     """The galleries that the key reaches, oldest first."""
     return galleries.page(access.service, access.caller.gallery_id, limit, offset)

@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import Field
 
-from facespace.api.access import Admitted, keyed_router
+from facespace.api.access import Authorized, keyed_router
 from facespace.api.openapi import operation
 from facespace.errors import DatabaseUnavailable
 from facespace.service.background.status import count_unfinished
@@ -50,14 +50,14 @@ async def readiness(request: Request) -> Readiness:
 
 
 @keyed.get("/v1/key", **operation("identify"))
-async def own_key(request: Request, access: Admitted) -> OwnKey:
+async def own_key(request: Request, access: Authorized) -> OwnKey:
     """What the key that is sent may do."""
     tied_to = request.state.gallery
     return OwnKey(scope=access.caller.scope, gallery=tied_to.name if tied_to else None)
 
 
 @keyed.get("/metrics", response_class=PlainTextResponse, **operation("admin"))
-def metrics(access: Admitted) -> Response:
+def metrics(access: Authorized) -> Response:
     """This process's metrics, for Prometheus."""
     access.caller.require_reach(None)
     own = access.service.metrics

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from facespace import errors
 from facespace.api import openapi
-from facespace.api.access import Access, Admitted, InGallery, gallery_router, keyed_router
+from facespace.api.access import Access, Authorized, InGallery, gallery_router, keyed_router
 from facespace.api.forms import read_archive_form
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, DEFAULT_WAIT, Body, Limit, Offset, Wait
@@ -119,13 +119,13 @@ def list_jobs(
 
 
 @router.get("/{id}", **operation("write"))
-async def get_job(access: Admitted, id: JobId, wait: Wait = 0) -> Job:
+async def get_job(access: Authorized, id: JobId, wait: Wait = 0) -> Job:
     """A job in whatever state it is. One that has failed has its `error`."""
     return await _awaited(access, id, wait)
 
 
 @router.get("/{id}/report", response_class=HTMLResponse, **operation("write"))
-async def get_report(access: Admitted, id: JobId) -> HTMLResponse:
+async def get_report(access: Authorized, id: JobId) -> HTMLResponse:
     """An evaluation's figures and plots, as one self-contained page."""
     with access.workload.place() as place:
         page = await place.run(status.report, access.service, id, access.caller)
@@ -133,7 +133,7 @@ async def get_report(access: Admitted, id: JobId) -> HTMLResponse:
 
 
 @router.delete("/{id}", status_code=204, **operation("write"))
-def delete_job(access: Admitted, id: JobId) -> None:
+def delete_job(access: Authorized, id: JobId) -> None:
     """Cancel a job, or forget a finished one. Models and images that it has stored stay."""
     status.delete(access.service, id, access.caller)
 

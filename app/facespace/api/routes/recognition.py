@@ -87,7 +87,7 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
         form = await read_form(request, place, many=True)
         name = checked_name(form.text("subject"), "subject's name")
         uploads, face = form.uploads("image"), form.whole_number("face")
-        # One turn for each file, so that a large enrollment doesn't hold up identification.
+        # Each file queues by itself, so that a large enrollment doesn't hold up identification.
         portraits = [
             await place.run(enrollment.examine, service, gallery, upload, face)
             for upload in uploads

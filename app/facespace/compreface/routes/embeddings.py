@@ -11,7 +11,7 @@ from facespace.api.bodies import MAX_JSON_BYTES, read_body
 from facespace.compreface import scores
 from facespace.compreface.detection import Options
 from facespace.compreface.endpoints import Call, Endpoints
-from facespace.compreface.faults import Cause, Fault, blamed
+from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import Input, parsed, query_of
 from facespace.core.arrays import Floats, unit_rows
 from facespace.errors import NotFound
@@ -61,7 +61,7 @@ def _recognize(call: Call, body: object) -> Results:
     embeddings, top_k = _for_gallery(call, body), Options.of(query_of(call.request)).top_k
     gallery = open_gallery(call.service, call.gallery)
     found = identification.search(gallery, _rows(embeddings), top_k, one_photo=False)
-    candidates = scores.candidates(found, discreet=not call.caller.may("write"))
+    candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     return [
         {"embedding": embedding, "similarities": subjects}
         for embedding, subjects in zip(embeddings, candidates, strict=True)
@@ -69,12 +69,12 @@ def _recognize(call: Call, body: object) -> Results:
 
 
 def _verify_with_image(call: Call, body: object) -> Results:
-    embeddings, discreet = _for_gallery(call, body), not call.caller.may("write")
-    with blamed(NotFound, Cause.NO_IMAGE):
+    embeddings, match_only = _for_gallery(call, body), not call.caller.may("write")
+    with reported_as(NotFound, Cause.NO_IMAGE):
         name, compared = comparison.with_image(
             call.service, call.gallery, call.image_id, _rows(embeddings), [True] * len(embeddings)
         )
-    claims = [scores.claim(name, each, discreet=discreet) for each in compared]
+    claims = [scores.claim(name, each, match_only=match_only) for each in compared]
     return _best_first(embeddings, (claim["similarity"] for claim in claims))
 
 

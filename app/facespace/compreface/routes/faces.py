@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 
 from facespace.compreface.detection import Options
 from facespace.compreface.endpoints import Call, Endpoints
-from facespace.compreface.faults import Cause, Fault, blamed
+from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import Input, new_name, query_of, read_json, subject_parameter
 from facespace.compreface.uploads import read_photos
 from facespace.errors import NotFound
@@ -34,7 +34,7 @@ async def add_face(call: Call) -> Response:
         sent = await read_photos(call.request, place, "file")
         name, options = new_name(subject_parameter(sent.parameters)), Options.of(sent.parameters)
         portrait = await place.run(enrollment.examine, service, gallery, sent.photos[0])
-        options.sure_faces([portrait.face])
+        options.confident_faces([portrait.face])
         enrolled = await run_in_threadpool(enrollment.enroll, service, gallery, name, [portrait])
     return JSONResponse(_example(enrolled.images[0].id, name), 201)
 
@@ -73,7 +73,7 @@ async def delete_faces_of_subject(call: Call) -> Response:
 
 @routes.add("DELETE", "/recognition/faces/{image_id}", "write")
 async def delete_face(call: Call) -> Response:
-    with blamed(NotFound, Cause.NO_IMAGE):
+    with reported_as(NotFound, Cause.NO_IMAGE):
         image = await run_in_threadpool(
             erasure.delete_image, call.service, call.gallery, call.image_id, stranger=False
         )
@@ -85,7 +85,7 @@ async def delete_faces(call: Call) -> Response:
     ids = await read_json(call.request)
     if not isinstance(ids, list) or not all(isinstance(each, str) for each in ids):
         raise Fault(Cause.INVALID, "The body must be a JSON array of image ids.")
-    # They are looked up while other writers wait.
+    # Limited, because the ids are looked up under the gallery's write lock.
     if len(ids) > _MAX_PAGE_SIZE:
         raise Fault(Cause.TOO_LARGE, f"Send {_MAX_PAGE_SIZE} ids at most in one request.")
     deleted = await run_in_threadpool(
@@ -96,7 +96,7 @@ async def delete_faces(call: Call) -> Response:
 
 @routes.add("GET", "/recognition/faces/{image_id}/img", "write")
 async def download_face(call: Call) -> Response:
-    with blamed(NotFound, Cause.NO_IMAGE):
+    with reported_as(NotFound, Cause.NO_IMAGE):
         image, content = await run_in_threadpool(
             images.original, call.service, call.gallery, call.image_id
         )

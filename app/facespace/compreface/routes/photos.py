@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 from facespace.compreface import scores
 from facespace.compreface.detection import Options, detect
 from facespace.compreface.endpoints import Call, Endpoints
-from facespace.compreface.faults import Cause, blamed
+from facespace.compreface.faults import Cause, reported_as
 from facespace.compreface.uploads import read_photos
 from facespace.errors import NotFound, Refusal
 from facespace.service.features.enrollable import chooser
@@ -51,7 +51,7 @@ def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
     detected = detect(gallery.extractor, photo, options)
     found = identification.search_faces(gallery, detected.reading, options.top_k)
-    candidates = scores.candidates(found, discreet=not call.caller.may("write"))
+    candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     faces = [
         face | {"subjects": subjects}
         for face, subjects in zip(detected.faces(), candidates, strict=True)
@@ -61,12 +61,12 @@ def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
 
 def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
     detected = detect(open_gallery(call.service, call.gallery).extractor, photo, options)
-    with blamed(NotFound, Cause.NO_IMAGE):
+    with reported_as(NotFound, Cause.NO_IMAGE):
         name, compared = comparison.with_image(
             call.service, call.gallery, call.image_id, detected.features, detected.usable
         )
     faces = [
-        face | scores.claim(name, each, discreet=not call.caller.may("write"))
+        face | scores.claim(name, each, match_only=not call.caller.may("write"))
         for face, each in zip(detected.faces(), compared, strict=True)
     ]
     return {"result": faces, **detected.versions()}

@@ -4,7 +4,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
 from facespace.compreface.endpoints import Call, Endpoints
-from facespace.compreface.faults import Cause, Fault, blamed
+from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import Input, new_name, read_json
 from facespace.errors import NotFound
 from facespace.service import erasure, subjects
@@ -33,7 +33,7 @@ async def list_subjects(call: Call) -> Response:
 async def rename_subject(call: Call) -> Response:
     name, wanted = _name_in_path(call), new_name(Naming.of(await read_json(call.request)).subject)
     if wanted != name:
-        with blamed(NotFound, Cause.NO_SUBJECT):
+        with reported_as(NotFound, Cause.NO_SUBJECT):
             await run_in_threadpool(
                 subjects.rename, call.service, call.gallery, name, wanted, merge=True
             )
@@ -43,14 +43,14 @@ async def rename_subject(call: Call) -> Response:
 @routes.add("DELETE", "/recognition/subjects/{subject}", "write")
 async def delete_subject(call: Call) -> Response:
     name = _name_in_path(call)
-    with blamed(NotFound, Cause.NO_SUBJECT):
+    with reported_as(NotFound, Cause.NO_SUBJECT):
         subject = await run_in_threadpool(erasure.delete_subject, call.service, call.gallery, name)
     return JSONResponse({"subject": subject.name})
 
 
 @routes.add("DELETE", "/recognition/subjects", "admin")
 async def delete_all_subjects(call: Call) -> Response:
-    # Whoever sends `?subject=Ada` here doesn't mean everybody.
+    # A client that sends `?subject=Ada` means to erase one subject, not all of them.
     if call.request.scope["query_string"]:
         raise Fault(
             Cause.INVALID,

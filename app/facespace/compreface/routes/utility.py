@@ -17,7 +17,7 @@ async def config(_: Call) -> Response:
 
 @routes.add("GET", "/consistence/status", "identify")
 async def consistence(_: Call) -> Response:
-    """The key's check has just read the database, and outdated features are recomputed unasked."""
+    """Always OK: checking the key proved the database, and stale features recompute themselves."""
     return JSONResponse(
         {
             "status": "OK",

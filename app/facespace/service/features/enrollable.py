@@ -1,11 +1,10 @@
-"""Which face of a photo stands for its subject, and whether it is fit to."""
+"""Read a photo, pick the face to enroll, and check that it is good enough."""
 
 from dataclasses import asdict
 
 from facespace import errors
-from facespace.vision import Box, Extractor, Face, Reading
+from facespace.vision import Box, Chooser, Extractor, Face, Reading
 from facespace.vision import errors as photo_errors
-from facespace.vision.reading import Chooser
 
 MAX_FILE_BYTES = 50 * 2**20
 # A face with less than this share of the largest one's area is background.
@@ -37,13 +36,13 @@ def read_photo(extractor: Extractor, data: bytes, choose: Chooser | None = None)
 
 
 def chooser(face: int | Box | None) -> Chooser:
-    """Pick one face: by rank in size, by its place in the photo, or as the only large one."""
+    """Pick one face: by rank in size, by its box, or as the only large one."""
 
     def choose(boxes: list[Box]) -> list[int]:
         if not boxes:
             raise errors.NoFace("No face was found. Use a photo that shows the whole face.")
         if isinstance(face, Box):
-            return [_at_place(boxes, face)]
+            return [_at_box(boxes, face)]
         if face is None:
             return [_only_large(boxes)]
         if face >= len(boxes):
@@ -56,9 +55,9 @@ def chooser(face: int | Box | None) -> Chooser:
     return choose
 
 
-def _at_place(boxes: list[Box], place: Box) -> int:
-    nearest = max(range(len(boxes)), key=lambda rank: boxes[rank].overlap(place))
-    if boxes[nearest].overlap(place) < SAME_FACE_OVERLAP:
+def _at_box(boxes: list[Box], wanted: Box) -> int:
+    nearest = max(range(len(boxes)), key=lambda rank: boxes[rank].overlap(wanted))
+    if boxes[nearest].overlap(wanted) < SAME_FACE_OVERLAP:
         raise errors.NoFace("No face was found where one was enrolled. Enroll another photo.")
     return nearest
 

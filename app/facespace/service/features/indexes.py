@@ -10,7 +10,7 @@ from facespace.core.index import GalleryIndex
 from facespace.errors import NotFound, Overloaded
 from facespace.service.features.stored import feature_count, load_samples, require_current
 from facespace.service.galleries.changes import existing
-from facespace.service.runtime.memo import Memo
+from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.rwlock import ReadWriteLock
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, models, removals, subjects
@@ -40,8 +40,8 @@ class LoadedGallery:
         return (self._created_at, self._revision) == (gallery.created_at, gallery.revision)
 
     def catch_up(self, connection: Connection, gallery: GalleryRow) -> None:
-        """Safe to repeat after a failure, as the revision moves last."""
-        # The database was put back to an earlier state, so our ids may now be other people's.
+        """Safe to repeat after a failure, because the loaded revision is updated last."""
+        # An older database was restored, so the ids in memory may now belong to other people.
         if gallery.revision < self._revision or gallery.created_at != self._created_at:
             self._start_afresh(gallery)
         if self.model_version != gallery.serving_model:
@@ -75,14 +75,14 @@ class LoadedGallery:
             if len(samples.features):
                 self.index.put(samples.features, samples.subject_ids, strangers=strangers)
             changed.difference_update(samples.subject_ids.tolist())
-        # What is left of the changed ones has lost its last image.
+        # Subjects still in `changed` had no features to load, so they can no longer match.
         self.index.remove([*gone, *changed])
 
 
 class Indexes:
     def __init__(self, service: Service) -> None:
         self._read = service.read
-        self._rows = Memo[GalleryRow | None](service)
+        self._rows = QueryCache[GalleryRow | None](service)
         self._loaded: dict[int, LoadedGallery] = {}
 
     @contextmanager

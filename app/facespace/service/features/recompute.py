@@ -50,7 +50,7 @@ def _queue(service: Service, gallery: GalleryRow) -> None:
 
 
 def await_current(service: Service, gallery: GalleryRow) -> GalleryRow:
-    """For requests: a small gallery is recomputed while they wait, and a large one says so."""
+    """For requests: wait a few seconds for the recompute job, then refuse as overloaded."""
     if is_outdated(gallery):
         if not service.serving:
             return bring_up_to_date(service, gallery.id, lambda _: None)
@@ -66,7 +66,7 @@ def await_current(service: Service, gallery: GalleryRow) -> GalleryRow:
 def bring_up_to_date(
     service: Service, gallery_id: int, report: Callable[[float], None]
 ) -> GalleryRow:
-    """Goes on where an earlier run stopped, and is harmless beside another."""
+    """Resumes where an earlier run stopped. Several runs may overlap safely."""
     gallery = _stored(service, gallery_id)
     if not is_outdated(gallery):
         return gallery

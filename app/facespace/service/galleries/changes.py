@@ -12,8 +12,8 @@ from facespace.service.runtime.service import Service
 from facespace.store import galleries, jobs, models, subjects
 from facespace.store.galleries import GalleryRow, ModelState
 
-# A model is outgrown when more than one subject in so many is new to it.
-OUTGROWN_ONE_IN = 10
+# A model is outgrown when more than a tenth of the subjects were enrolled after its training.
+_OUTGROWN_DIVISOR = 10
 REFIT_JOB = "refit"
 
 
@@ -66,7 +66,7 @@ def _model_state(change: Change) -> ModelState | None:
         return None
     if model.erased:
         return "erased"
-    allowed = gallery.subject_count // OUTGROWN_ONE_IN
+    allowed = gallery.subject_count // _OUTGROWN_DIVISOR
     outgrown = subjects.more_enrolled_since(connection, gallery.id, model.revision, than=allowed)
     return "outgrown" if outgrown else "serving"
 

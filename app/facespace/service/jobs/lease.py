@@ -39,7 +39,7 @@ class Lease:
             self._on_progress(self._progress)
 
     def confirm(self, connection: Connection, **values: object) -> None:
-        """Called in each transaction that stores the job's work, so only one holder ever does."""
+        """Call this in each transaction that stores the job's work. Raises if the lease is lost."""
         if not jobs.update_held(connection, self.job, **values):
             raise JobLost
 

@@ -18,7 +18,7 @@ MAX_UNFINISHED_JOBS = 20  # in one gallery
 def submit(
     service: Service, gallery: GalleryRow, kind: JobKind[Any], request: dict[str, Any]
 ) -> JobRow:
-    """A server's job goes to any replica. A command holds its own, and runs it itself."""
+    """A server queues the job for any replica. A command takes the lease, to run it itself."""
     with service.write() as connection:
         job = add(connection, gallery, kind, request, held=not service.serving)
     service.announce_job()

@@ -32,13 +32,13 @@ def record(connection: Connection, gallery_id: int, version: int) -> Model:
 
 def activate(service: Service, gallery: GalleryRow, version: int) -> Model:
     with changing(service, gallery.id) as change:
-        model = _whole(_find(change.connection, gallery.id, version))
+        model = _not_erased(_find(change.connection, gallery.id, version))
         change.set(chosen_model=version)
     return Model.of(model, change.gallery)
 
 
 def discard(service: Service, gallery: GalleryRow, version: int) -> None:
-    """Its record stays, so that no version is ever given out twice."""
+    """Erase a model's arrays. Its row stays, so that no version is ever given out twice."""
     with changing(service, gallery.id) as change:
         models.erase(change.connection, _find(change.connection, gallery.id, version).id)
         if change.gallery.chosen_model == version:
@@ -51,7 +51,7 @@ def basis_picture(service: Service, gallery: GalleryRow, version: int, count: in
         model = _find(connection, gallery.id, version)
         if gallery.preparation is None:
             raise InvalidRequest("Only a model of a `pixels` gallery has a basis to look at.")
-        method = load_model(connection, _whole(model))
+        method = load_model(connection, _not_erased(model))
     return basis_png(method, gallery.preparation["width"], gallery.preparation["height"], count)
 
 
@@ -62,7 +62,7 @@ def _find(connection: Connection, gallery_id: int, version: int) -> models.Model
     return model
 
 
-def _whole(model: models.ModelRow) -> models.ModelRow:
+def _not_erased(model: models.ModelRow) -> models.ModelRow:
     if model.erased:
         raise ModelErased(
             f"Model {model.version} has lost its arrays: it was deleted, or its training data "

@@ -1,4 +1,4 @@
-"""Train a model because a user asked, or refit one that its gallery has left behind."""
+"""Train a model because a user asked, or refit one that is outgrown or erased."""
 
 import time
 from collections.abc import Mapping
@@ -74,7 +74,7 @@ def _run_train(service: Service, lease: Lease) -> None:
 
 
 def _run_refit(service: Service, lease: Lease) -> None:
-    """Ends only under the gallery's lock, so no change that needs a refit can slip past it."""
+    """The job ends under the gallery's lock, so a later change always queues a new refit."""
     gallery_id = lease.job.gallery_id
     while True:
         with changing(service, gallery_id) as change:
@@ -87,7 +87,7 @@ def _run_refit(service: Service, lease: Lease) -> None:
             fit = _fit(service, lease, methods.create(old.method, old.params))
         except CannotTrain as refusal:
             with changing(service, gallery_id) as change:
-                if change.revision == before.revision + 1:  # nothing new to try with
+                if change.revision == before.revision + 1:  # unchanged, so a retry would fail too
                     change.refit_if_due = False
                     return lease.fail(change.connection, refusal)
             continue

@@ -24,7 +24,7 @@ _STILL_LOADING = (
 
 class Extractors:
     def __init__(self, folder: Path | None, *, patient: bool) -> None:
-        """A `patient` user, such as a command, waits for a download however long it takes."""
+        """With `patient`, as in a command, callers wait for a download however long it takes."""
         self._source = vision.NetworkSource(folder)
         self._retry_seconds = _FOLDER_RETRY_SECONDS if folder else _HUB_RETRY_SECONDS
         self._patient = patient
@@ -32,7 +32,7 @@ class Extractors:
         self._starting = threading.Lock()
         self._attempt: threading.Thread | None = None
         self._attempted_at = 0.0
-        self.trouble = _STILL_LOADING
+        self.why_unavailable = _STILL_LOADING
 
     @property
     def have_networks(self) -> bool:
@@ -63,7 +63,7 @@ class Extractors:
             self._attempt_after(self._retry_seconds / 20)  # sooner, as someone is asking
             self.wait()
         if self._networks is None:
-            raise NetworksUnavailable(self.trouble)
+            raise NetworksUnavailable(self.why_unavailable)
         return self._networks
 
     def _attempt_after(self, pause: float) -> None:
@@ -80,6 +80,6 @@ class Extractors:
         try:
             self._networks = self._source.load()
         except vision.NetworksUnavailable as error:
-            self.trouble = str(error)
+            self.why_unavailable = str(error)
         else:
             log.info("The face networks are loaded.")

@@ -30,7 +30,7 @@ def checked_name(text: str, what: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that is safe to store and to show, for what we must accept as it comes."""
+    """Replace control characters, in text that we can't refuse, such as a file's name."""
     return "".join("\N{REPLACEMENT CHARACTER}" if _is_control(each) else each for each in text)
 
 

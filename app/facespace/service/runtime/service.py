@@ -1,6 +1,5 @@
 """What every use case works with: one process's database connections, networks and caches."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
 from facespace.store.database import StoreUnavailable, UnusableDatabase
 from facespace.store.schema import open_database
+from facespace.vision import core_count
 
 SCRUB_PATIENCE_SECONDS = 30
 
@@ -31,12 +31,6 @@ class Cache(Protocol):
 SomeCache = TypeVar("SomeCache", bound=Cache)
 
 
-def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 @contextmanager
 def database_errors() -> Iterator[None]:
     try:
@@ -51,7 +45,7 @@ def database_errors() -> Iterator[None]:
 
 def _make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A folder that holds other things is the user's to protect; our files are private anyway.
+    # Leave the mode of a folder that is already in use. Our own files are private anyway.
     if not any(folder.iterdir()):
         with suppress(PermissionError):  # a volume that we may use, but don't own
             folder.chmod(0o700)

@@ -74,28 +74,28 @@ def rename(
     with changing(service, gallery.id) as change:
         connection = change.connection
         subject = named(connection, gallery.id, name)
-        heir = subjects.named(connection, gallery.id, new_name) or subject
-        if heir.id != subject.id and not merge:
+        target = subjects.named(connection, gallery.id, new_name) or subject
+        if target.id != subject.id and not merge:
             raise AlreadyExists(_NAME_TAKEN)
-        # Imports know the subject by its old name. Linked, they are erased along with it.
+        # Import rows hold the old name. Link them by id, so that an erasure still finds them.
         files = import_files.of_subject(connection, gallery.id, subject.id, subject.name)
-        import_files.update(connection, {file.id: {"subject_id": heir.id} for file in files})
-        if heir.id == subject.id:
+        import_files.update(connection, {file.id: {"subject_id": target.id} for file in files})
+        if target.id == subject.id:
             subjects.update(connection, subject.id, revision=change.revision, name=new_name)
         else:
-            _merge(change, subject, heir)
+            _merge(change, subject, target)
         return _record(connection, named(connection, gallery.id, new_name))
 
 
-def _merge(change: Change, subject: SubjectRow, heir: SubjectRow) -> None:
+def _merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
     connection = change.connection
-    images.move_all(connection, subject.id, heir.id)
+    images.move_all(connection, subject.id, target.id)
     subjects.update(
         connection,
-        heir.id,
+        target.id,
         revision=change.revision,
-        image_count=heir.image_count + subject.image_count,
-        enrolled_revision=images.oldest_revision(connection, heir.id),
+        image_count=target.image_count + subject.image_count,
+        enrolled_revision=images.oldest_revision(connection, target.id),
     )
     subjects.delete(connection, subject.id)
     removals.record(connection, change.gallery.id, change.revision, [subject.id], None)

@@ -66,7 +66,7 @@ def examine(
 def enroll(
     service: Service, gallery: GalleryRow, name: str, portraits: Sequence[Portrait]
 ) -> Enrollment:
-    """All or nothing."""
+    """Stores all of the portraits, or none."""
     with changing(service, gallery.id) as change:
         subject = subject_for(change, checked_name(name, "subject's name"))
         stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
@@ -118,7 +118,7 @@ def add_to_subject(change: Change, subject_id: int, portrait: Portrait) -> tuple
 
 def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple[ImageRow, bool]:
     connection, gallery_id = change.connection, change.gallery.id
-    # One photo may show several strangers, so the place counts as well as the bytes.
+    # One photo may show several strangers, so a duplicate has the same bytes and the same box.
     for image in images.stranger_duplicates(connection, gallery_id, portrait.digest):
         if vision.Box(**image.box).overlap(portrait.face.box) > 0.5:
             return image, True

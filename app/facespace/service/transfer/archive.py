@@ -5,6 +5,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
@@ -22,6 +23,7 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 _DIRECTORY_BYTES_PER_ENTRY = 400
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
 _UNICODE_PATH_FIELD = b"up"
+_ANY_BYTES = "cp437"  # the format's default encoding, in which every byte is a character
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)
 
 
@@ -31,8 +33,8 @@ class File:
     read: Callable[[], bytes]
 
 
-class _Guarded:
-    """zipfile reads an archive's whole directory in one call, and builds an object an entry."""
+class _LimitedReader:
+    """Refuses a huge directory, which zipfile would read at once and turn into objects."""
 
     def __init__(self, stream: IO[bytes], max_entries: int) -> None:
         self._stream = stream
@@ -52,16 +54,10 @@ def _too_many(max_entries: int) -> TooLarge:
 
 
 def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[PurePosixPath, File]:
-    """The archive's files, once its limits are checked. `encoding` is for names it leaves open."""
+    """The archive's files, once its limits are checked. `encoding` is for legacy names."""
     size = stream.seek(0, io.SEEK_END)
-    guarded: Any = _Guarded(stream, max_entries)
-    try:
-        archive = zipfile.ZipFile(guarded)
-    except _DAMAGE:
-        raise InvalidRequest(
-            "The file is not a zip archive, or is cut off. Zip it again."
-        ) from None
-    guarded.max_entries = None
+    _check_encoding(encoding)
+    archive = _open(stream, max_entries, encoding)
 
     entries = archive.infolist()
     if len(entries) > max_entries:
@@ -71,9 +67,8 @@ def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[Pur
 
     files: dict[PurePosixPath, File] = {}
     for number, entry in enumerate(entries):
-        if entry.filename.endswith("/"):
-            continue
-        name = _name_of(entry, encoding).replace("\\", "/")  # as PowerShell writes them
+        name = _unicode_name(archive, entry) or entry.filename
+        name = name.replace("\\", "/")  # as PowerShell writes them
         path = PurePosixPath(name.lstrip("/"))
         if name.endswith("/") or not path.name:
             continue
@@ -83,27 +78,54 @@ def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[Pur
     return files
 
 
-def _name_of(entry: zipfile.ZipInfo, encoding: str) -> str:
+def _open(stream: IO[bytes], max_entries: int, encoding: str) -> zipfile.ZipFile:
+    limited: Any = _LimitedReader(stream, max_entries)
+    try:
+        archive = zipfile.ZipFile(limited, metadata_encoding=encoding)
+    except _DAMAGE as error:
+        if isinstance(error, UnicodeError) and encoding != _ANY_BYTES:
+            return _open_without_encoding(stream, max_entries, encoding)
+        raise InvalidRequest(
+            "The file is not a zip archive, or is cut off. Zip it again."
+        ) from None
+    limited.max_entries = None
+    return archive
+
+
+def _open_without_encoding(stream: IO[bytes], max_entries: int, tried: str) -> zipfile.ZipFile:
+    """For an archive whose undecodable names are all litter, or are also given in Unicode."""
+    archive = _open(stream, max_entries, _ANY_BYTES)
+    for entry in archive.infolist():
+        name = entry.filename.replace("\\", "/")
+        needed = not (name.endswith("/") or is_litter(PurePosixPath(name)))
+        if needed and not name.isascii() and not _unicode_name(archive, entry):
+            raise InvalidRequest(
+                f"The archive's file names are not in {tried}, and it doesn't say what they are "
+                "in. Import it again with their encoding, such as cp850 (Windows in Western "
+                "Europe), cp437 (in the US) or cp949 (in Korea), or import the unpacked folder."
+            )
+    return archive
+
+
+def _check_encoding(encoding: str) -> None:
+    with suppress(LookupError, ValueError):
+        if b"a/1.jpg".decode(encoding) == "a/1.jpg":
+            return
+    raise InvalidRequest("There is no such `encoding`. Use one like utf-8 or cp949.")
+
+
+def _unicode_name(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> str | None:
+    """The entry's name, if the archive itself gives it in UTF-8."""
     if entry.flag_bits & _UTF8_FLAG:
         return entry.filename
-    raw = entry.orig_filename.encode("cp437")  # which zipfile took it for, without loss
-    # Info-ZIP, WinZip and WinRAR add the name in UTF-8, after a version and a checksum of `raw`.
-    before, found, rest = entry.extra.partition(struct.pack("<BI", 1, zlib.crc32(raw)))
+    # Info-ZIP, WinZip and WinRAR add it in an extra field, after a version and a checksum of the
+    # legacy name. zipfile reads that field only from Python 3.12 on.
+    legacy = entry.orig_filename.encode(archive.metadata_encoding, "replace")  # type: ignore[attr-defined]
+    before, found, rest = entry.extra.partition(struct.pack("<BI", 1, zlib.crc32(legacy)))
     if found and before[-4:-2] == _UNICODE_PATH_FIELD:
-        length = int.from_bytes(before[-2:], "little") - len(found)
-        raw, encoding = rest[:length], "utf-8"
-    try:
-        return raw.decode(encoding)
-    except UnicodeError:
-        if is_litter(PurePosixPath(entry.filename.replace("\\", "/"))):
-            return entry.filename
-        raise InvalidRequest(
-            f"The archive's file names are not in {encoding}, and it doesn't say what they are in. "
-            "Import it again with their encoding, such as cp850 (Windows in Western Europe), cp437 "
-            "(in the US) or cp949 (in Korea), or import the unpacked folder."
-        ) from None
-    except (LookupError, ValueError):
-        raise InvalidRequest("There is no such `encoding`. Use one like utf-8 or cp949.") from None
+        with suppress(UnicodeError):
+            return rest[: int.from_bytes(before[-2:], "little") - len(found)].decode()
+    return None
 
 
 def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:

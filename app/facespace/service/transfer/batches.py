@@ -58,10 +58,10 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> Non
         if len(batch) >= BATCH_FILES or held >= BATCH_BYTES or time.monotonic() >= due:
             with changing(service, job.gallery_id) as change:
                 lease.confirm(change.connection)
-                _settle(change, batch)
+                _store_batch(change, batch)
             batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
     with changing(service, job.gallery_id) as change:
-        _settle(change, batch)
+        _store_batch(change, batch)
         lease.succeed(change.connection)
 
 
@@ -88,7 +88,7 @@ def _read(entry: Entry) -> bytes | Refusal:
 def _in_parallel(
     examine: Callable[[_Pending], _Examined], files: Iterator[_Pending], workers: int
 ) -> Iterator[_Examined]:
-    """In order, and about a batch ahead: the workers go on while the one before is stored."""
+    """Results in order. Workers run about a batch ahead, so they stay busy while one is stored."""
     ahead: deque[tuple[Future[_Examined], int]] = deque()
     pool, held = ThreadPoolExecutor(workers, "import"), 0
     try:
@@ -128,7 +128,7 @@ def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> Imag
     return images.duplicate_of(connection, subject_id, file.digest) if subject_id else None
 
 
-def _settle(change: Change, batch: list[_Examined]) -> None:
+def _store_batch(change: Change, batch: list[_Examined]) -> None:
     connection = change.connection
     # Read again under the gallery's lock: an erasure or a rename may have come in between.
     files = import_files.still_pending(connection, [each.file_id for each in batch])

@@ -34,13 +34,13 @@ class _Paths:
             folder = _STRANGERS_FOLDER
         elif (folder := self._folders.get(image.subject_id, "")) == "":
             name = (image.subject_name or "")[:_MAX_PART_LENGTH]
-            folder = self._folders[image.subject_id] = self._free("", name, "", image.subject_id)
+            folder = self._folders[image.subject_id] = self._unique("", name, "", image.subject_id)
         file = PurePosixPath(image.filename)
-        return self._free(
+        return self._unique(
             f"{folder}/", file.stem[: _MAX_PART_LENGTH - 6], file.suffix[:6], image.id
         )
 
-    def _free(self, parent: str, stem: str, suffix: str, number: int) -> str:
+    def _unique(self, parent: str, stem: str, suffix: str, number: int) -> str:
         while fold(path := parent + _UNSAFE.sub("_", stem + suffix or "_")) in self._taken:
             stem = f"{stem} ({number})"
         self._taken.add(fold(path))

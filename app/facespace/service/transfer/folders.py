@@ -34,10 +34,11 @@ Parts = tuple[str, ...]
 def assign_subjects(
     paths: Iterable[PurePosixPath], subject: str | None = None
 ) -> list[tuple[PurePosixPath, str]]:
-    """Pair each relative file path with its subject's name, in the order given, less litter.
+    """Pair each relative file path with its subject's name, in order, leaving out litter.
 
-    Unless `subject` names the one whose they all are, a subject is a top folder, with all albums
-    below it, or a photo lying beside those folders. A lone top folder may only wrap the subjects.
+    If `subject` is given, every file is theirs. Otherwise each top folder is a subject, with all
+    albums below it, and so is each photo beside those folders. A lone top folder that holds several
+    people is skipped.
     """
     files = [(path, path.relative_to(path.anchor).parts) for path in paths if not is_litter(path)]
     if subject is not None:

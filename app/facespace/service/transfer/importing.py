@@ -19,7 +19,7 @@ from facespace.service.transfer import sources
 from facespace.service.transfer.batches import enroll_files
 from facespace.service.transfer.records import FileOutcome, ImportResult
 from facespace.service.transfer.sources import Entry, Hints, Source
-from facespace.service.transfer.staging import file_row, survey
+from facespace.service.transfer.staging import file_row, hash_files
 from facespace.store import import_files
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
@@ -31,7 +31,7 @@ def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints
     lease = Lease(service, job)
     try:
         with lease.renewed():
-            survey(service, lease, entries, keep_content=True, report=lambda _: lease.report(0))
+            hash_files(service, lease, entries, keep_content=True, report=lambda _: lease.report(0))
         lease.hand_back(request={**job.request, "staged": True})
     except JobLost:
         raise NotFound("The import was cancelled while its archive was being stored.") from None
@@ -73,7 +73,7 @@ def _run_staged(service: Service, lease: Lease) -> None:
 
 def run_local(entries: dict[int, Entry], service: Service, lease: Lease) -> None:
     """For the command, which reads the files where they lie."""
-    survey(service, lease, entries, keep_content=False, report=lambda _: lease.report(0))
+    hash_files(service, lease, entries, keep_content=False, report=lambda _: lease.report(0))
     enroll_files(service, lease, entries)
 
 

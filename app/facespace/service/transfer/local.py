@@ -35,7 +35,7 @@ def import_path(
     outcome = result_of(service, importing.IMPORT, job)
     if restored and restored.model:
         gallery = galleries.find(service, gallery_name)
-        with suppress(CannotTrain):  # it serves untrained
+        with suppress(CannotTrain):  # the gallery still works without a model
             model = restored.model
             job = training.start(service, gallery, model.method, model.params)
             perform_here(service, training.TRAIN, job)
@@ -53,7 +53,7 @@ def _gallery_for(
         if manifest and kind not in (None, manifest.features):
             manifest = None
         if (manifest.features if manifest else kind) != "pixels":
-            service.extractors.embedding()  # or a failure would leave an empty gallery behind
+            service.extractors.embedding()  # fail before an empty gallery is created
         with suppress(AlreadyExists):  # another import was first
             if manifest is None:
                 return galleries.create(service, name, kind or "embedding"), None

@@ -47,10 +47,10 @@ class Source:
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says where the files leave it open."""
+    """Options for what the files themselves don't say."""
 
     encoding: str = "utf-8"  # of an archive's file names
-    subject: str | None = None  # whose all the photos are
+    subject: str | None = None  # enroll every photo under this name
 
 
 def from_upload(stream: IO[bytes], hints: Hints) -> Source:

@@ -20,7 +20,7 @@ BATCH_BYTES = 32 * 2**20
 _MAX_PATH_LENGTH = 1000
 
 
-def survey(
+def hash_files(
     service: Service,
     lease: Lease,
     entries: dict[int, Entry],

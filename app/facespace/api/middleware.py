@@ -1,4 +1,4 @@
-"""Wraps every request: an id, safe headers, one log line, metrics, and a last line of defence."""
+"""Gives every request an id, safe headers, a log line, metrics, and a 500 if it fails."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ from facespace.service.runtime.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-_PROXYS_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_VALID_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 _QUIET_ROUTES = {"/healthz", "/readyz"}
 _SAFE_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
@@ -23,7 +23,7 @@ _ENCODED_SLASH = errors.NotFound("No name holds a `/`, so there is nothing at th
 _UNEXPECTED = errors.Refusal("The server failed unexpectedly. Its log has this request's id.")
 
 
-class Gate:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics
@@ -34,7 +34,7 @@ class Gate:
             return
         started, status = time.perf_counter(), 0
         given_id = Headers(scope=scope).get("x-request-id", "")
-        request_id = given_id if _PROXYS_REQUEST_ID.fullmatch(given_id) else uuid.uuid4().hex
+        request_id = given_id if _VALID_REQUEST_ID.fullmatch(given_id) else uuid.uuid4().hex
         logs.request_id.set(request_id)
 
         async def send_with_headers(message: Message) -> None:

@@ -1,19 +1,19 @@
 import pytest
 
 from facespace.service import galleries
-from facespace.service.runtime.memo import Memo
+from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.service import Service
 
 
 @pytest.fixture
 def count_galleries(service):
-    memo, reads = Memo(service), []
+    cache, reads = QueryCache(service), []
 
     def read():
         reads.append(galleries.page(service, None, 1, 0).total)
         return reads[-1]
 
-    return lambda: (memo.get("count", read), len(reads))
+    return lambda: (cache.get("count", read), len(reads))
 
 
 def test_an_answer_lasts_until_anyone_writes(service, backend, count_galleries):
@@ -27,6 +27,6 @@ def test_an_answer_lasts_until_anyone_writes(service, backend, count_galleries):
 
 
 def test_an_answer_that_a_write_overtook_is_not_given_again(service):
-    memo = Memo(service)
-    memo.get("question", lambda: galleries.create(service, "meanwhile"))
-    assert memo.known("question") is None
+    cache = QueryCache(service)
+    cache.get("question", lambda: galleries.create(service, "meanwhile"))
+    assert cache.peek("question") is None

@@ -1,0 +1,41 @@
+"""Results of the small queries that every request makes, kept until the next write."""
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+from facespace.service.runtime.service import Service
+
+Value = TypeVar("Value")
+
+_MAX_ENTRIES = 1024
+
+
+class QueryCache(Generic[Value]):
+    """Any process's write empties it. On a database that has no `write_stamp`, it keeps nothing."""
+
+    def __init__(self, service: Service) -> None:
+        self._database = service.database
+        self._kept: tuple[int | None, dict[Hashable, Value]] = (None, {})
+
+    def peek(self, key: Hashable) -> Value | None:
+        """Never blocks, so the event loop may call it."""
+        return self._current().get(key)
+
+    def get(self, key: Hashable, read: Callable[[], Value]) -> Value:
+        # The stamp is taken before the read, so a result that a write overtakes is never served.
+        entries = self._current()
+        if key not in entries:
+            entries[key] = read()
+        return entries[key]
+
+    def tidy(self) -> None:
+        """Drop what may have been erased."""
+        self._current()
+
+    def _current(self) -> dict[Hashable, Value]:
+        stamp = self._database.write_stamp()
+        kept_at, entries = self._kept
+        if stamp is None or stamp != kept_at or len(entries) >= _MAX_ENTRIES:
+            entries = {}
+            self._kept = stamp, entries
+        return entries
