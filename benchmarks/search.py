@@ -16,7 +16,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from facespace.core.arrays import unit_rows
-from facespace.core.index import GalleryIndex
+from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
 
 WIDTH, PHOTOS, TOP_K, BATCH, ROUNDS = 128, 3, 3, 50_000, 31

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facespace.compreface import scores
-from facespace.core.answers import Candidate, Match, Search
+from facespace.core.matching.answers import Candidate, Match, Search
 from facespace.service.recognition.identification import NamedSearch
 
 # Rounding can carry a cosine past 1.

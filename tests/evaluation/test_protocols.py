@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.core.protocols import Protocol, draw_split, images_needed
+from facespace.core.evaluation.protocols import Protocol, draw_split, images_needed
 
 
 @pytest.mark.parametrize("protocol", get_args(Protocol))

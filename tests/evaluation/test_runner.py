@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from facespace.core.index import GalleryIndex
+from facespace.core.evaluation.protocols import Protocol, Split
+from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import METHODS, Method, create
-from facespace.core.protocols import Protocol, Split
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation import EvaluationOptions, evaluate, workers
 from facespace.service.runtime import memory

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from facespace.core.index import GalleryIndex
+from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
 from facespace.vision import EmbeddingExtractor, NetworkSource, PixelExtractor, Preparation
 from tests.support.assets import CACHE, networks_dir, people

@@ -3,7 +3,7 @@
 import numpy as np
 
 from facespace.core.arrays import unit_rows
-from facespace.core.index import GalleryIndex
+from facespace.core.matching.index import GalleryIndex
 
 WIDTH = 128
 # Real embeddings vary more along some axes than others, which widens the spread of their cosines.

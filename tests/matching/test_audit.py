@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from facespace.core import audit as auditing
-from facespace.core.audit import MAX_FINDINGS, Audit, audit
+from facespace.core.matching import audit as auditing
+from facespace.core.matching.audit import MAX_FINDINGS, Audit, audit
 from tests.matching.faces import draw_split
 
 

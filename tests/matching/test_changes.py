@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facespace.core.index import GalleryIndex
+from facespace.core.matching.index import GalleryIndex
+from facespace.core.matching.sample import Sample
 from facespace.core.methods import create
 from facespace.core.rows import RowTable
 from facespace.core.threshold.embeddings import EmbeddingJudge
-from facespace.core.threshold.sample import Sample
 from tests.matching.synthetic import WIDTH, Crowd, search, subjects, threshold
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from facespace.core.arrays import unit_rows
-from facespace.core.index import GalleryIndex, pair_chance, pair_threshold
+from facespace.core.matching.index import GalleryIndex, pair_chance, pair_threshold
 from facespace.core.methods import METHODS, create
 from tests.matching.synthetic import WIDTH, search, subjects, threshold
 

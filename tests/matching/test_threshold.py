@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facespace.core.index import lowest_rate
-from facespace.core.threshold.judge import Odds
+from facespace.core.matching.index import lowest_rate
+from facespace.core.threshold.comparator import Odds
 from facespace.core.threshold.pixels import Tail
 from facespace.core.threshold.population import ONE_PHOTO
 from tests.matching.synthetic import Crowd, search, share_named, threshold

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facespace.core.arrays import unit_rows
-from facespace.core.ensemble_study import study
+from facespace.core.evaluation.ensemble_study import study
 from facespace.core.methods import Eigenfaces, Fisherfaces, RandomSamplingLDA, RandomSubspace
 from tests.methods.faces import clusters, first_of_each, scores_by_subject
 

@@ -6,7 +6,7 @@ from facespace import errors
 from facespace.api.access import Authorized, InGallery, keyed_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
-from facespace.core.index import DEFAULT_FALSE_MATCH_RATE
+from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.service import erasure, galleries
 from facespace.service.galleries import Kind
 from facespace.service.galleries.records import Gallery

@@ -11,7 +11,7 @@ import numpy as np
 
 from facespace import vision
 from facespace.core.arrays import Floats, Integers
-from facespace.core.protocols import Split
+from facespace.core.evaluation.protocols import Split
 from facespace.errors import InvalidRequest, NetworksUnavailable, Refusal
 from facespace.service.features.enrollable import check_file_size, enrollable_face
 from facespace.service.runtime.memory import require_memory

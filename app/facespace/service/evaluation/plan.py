@@ -6,10 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from facespace.core.arrays import Integers
+from facespace.core.evaluation.protocols import (
+    Split,
+    at_most,
+    draw_split,
+    images_needed,
+    subjects_needed,
+)
 from facespace.core.methods import Method
 from facespace.core.methods.algebra import BLOCK_BYTES
 from facespace.core.methods.ensemble import QUERIES_AT_ONCE, Ensemble
-from facespace.core.protocols import Split, at_most, draw_split, images_needed, subjects_needed
 from facespace.errors import InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.index import lowest_rate
+from facespace.core.evaluation.protocols import Split
+from facespace.core.matching.index import lowest_rate
 from facespace.core.methods import Kind, Method
-from facespace.core.protocols import Split
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.plan import GivenSplit, RandomSplits, trial_bytes

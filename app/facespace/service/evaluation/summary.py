@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facespace.core.arrays import Integers
-from facespace.core.ensemble_study import Study
 from facespace.core.errors import CannotTrain
+from facespace.core.evaluation.ensemble_study import Study
+from facespace.core.evaluation.metrics import confidence_interval, cumulative_match, fnir_at_fpir
 from facespace.core.methods import Method
-from facespace.core.metrics import confidence_interval, cumulative_match, fnir_at_fpir
 from facespace.service.evaluation.trial import Trial
 
 CMC_RANKS = 50

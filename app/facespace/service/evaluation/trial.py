@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.ensemble_study import Study, study
 from facespace.core.errors import CannotTrain
-from facespace.core.index import GalleryIndex
+from facespace.core.evaluation.ensemble_study import Study, study
+from facespace.core.evaluation.metrics import mate_ranks, subject_scores
+from facespace.core.evaluation.protocols import Split
+from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import METHODS, Kind, Method
 from facespace.core.methods.algebra import blocks
 from facespace.core.methods.base import Mapper
 from facespace.core.methods.ensemble import Ensemble
-from facespace.core.metrics import mate_ranks, subject_scores
-from facespace.core.protocols import Split
 from facespace.service.evaluation.options import EvaluationOptions
 
 STUDY_PROBES = 500

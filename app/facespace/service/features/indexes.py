@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from facespace.core import methods
-from facespace.core.index import GalleryIndex
+from facespace.core.matching.index import GalleryIndex
 from facespace.errors import NotFound, Overloaded
 from facespace.service.features.stored import feature_count, load_samples, require_current
 from facespace.service.galleries.changes import existing

@@ -1,7 +1,7 @@
 """Create, find, change and list galleries."""
 
 from facespace import vision
-from facespace.core.index import DEFAULT_FALSE_MATCH_RATE, lowest_rate
+from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE, lowest_rate
 from facespace.errors import AlreadyExists, InvalidRequest, NotFound
 from facespace.service.galleries.changes import changing
 from facespace.service.galleries.records import Gallery

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from facespace.core import audit as core_audit
+from facespace.core.matching import audit as core_audit
 from facespace.service.features.opening import open_gallery
 from facespace.service.features.stored import load_samples
 from facespace.service.galleries.changes import existing

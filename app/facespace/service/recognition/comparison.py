@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facespace.core.arrays import Floats, unit_rows
-from facespace.core.index import pair_threshold
+from facespace.core.matching.index import pair_threshold
 from facespace.errors import NotFound
 from facespace.service.features.opening import open_gallery
 from facespace.service.runtime.service import Service

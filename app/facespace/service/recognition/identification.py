@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from facespace import vision
-from facespace.core.answers import Reason, Search
 from facespace.core.arrays import Floats
+from facespace.core.matching.answers import Reason, Search
 from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import chooser, read_photo
 from facespace.service.features.opening import OpenGallery, open_gallery

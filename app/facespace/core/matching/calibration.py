@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from facespace.core.arrays import Integers
-from facespace.core.roster import Roster
+from facespace.core.matching.roster import Roster
+from facespace.core.matching.sample import Sample
 from facespace.core.rows import mean_rows
-from facespace.core.threshold.judge import Impostors, Judge, Odds
+from facespace.core.threshold.comparator import Impostors, Judge, Odds
 from facespace.core.threshold.rank_one import rank_one_share
-from facespace.core.threshold.sample import Sample
 
 # Strangers who pass a threshold pass it by about this much.
 _USUAL_EXCESS = 0.025

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.matching.ranking import Ranking, best_owners
 from facespace.core.methods import Method
-from facespace.core.ranking import Ranking, best_owners
 from facespace.core.rows import RowTable, mean_rows, run_starts
 
 _FLOATS_AT_ONCE = 1 << 20

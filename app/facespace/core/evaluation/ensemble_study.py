@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
+from facespace.core.evaluation.metrics import disagreement, double_fault, mate_ranks, subject_scores
 from facespace.core.methods.ensemble import Ensemble, tie_break
-from facespace.core.metrics import disagreement, double_fault, mate_ranks, subject_scores
 
 _SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700)
 

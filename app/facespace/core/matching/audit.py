@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facespace.core.arrays import Floats, Integers, unit_rows
-from facespace.core.index import DEFAULT_FALSE_MATCH_RATE
-from facespace.core.likeness import Likeness, MeanLikeness, NearestLikeness
+from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
+from facespace.core.matching.likeness import Likeness, MeanLikeness, NearestLikeness
+from facespace.core.matching.roster import canonical_order
+from facespace.core.matching.sample import Sample
 from facespace.core.methods import Kind
-from facespace.core.roster import canonical_order
 from facespace.core.rows import run_lengths, run_starts
 from facespace.core.threshold import JUDGES
+from facespace.core.threshold.comparator import Impostors, Odds
 from facespace.core.threshold.embeddings import SAME_PERSON
-from facespace.core.threshold.judge import Impostors, Odds
 from facespace.core.threshold.pixels import phases
 from facespace.core.threshold.population import ONE_PHOTO
-from facespace.core.threshold.sample import Sample
 
 MAX_FINDINGS = 200
 # Two subjects are confusable when one would be named as the other at this rate.

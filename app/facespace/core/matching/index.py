@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from facespace.core.answers import Candidate, Match, Reason, Search, Verification
 from facespace.core.arrays import Floats, Integers
+from facespace.core.matching.answers import Candidate, Match, Reason, Search, Verification
+from facespace.core.matching.calibration import Calibration
+from facespace.core.matching.ranking import Ranking
+from facespace.core.matching.roster import Roster
 from facespace.core.methods import Kind, Method
-from facespace.core.ranking import Ranking
-from facespace.core.roster import Roster
 from facespace.core.threshold import JUDGES
-from facespace.core.threshold.calibration import Calibration
 from facespace.core.threshold.pixels import FEWEST_SUBJECTS
 from facespace.core.threshold.population import ONE_PHOTO
 

@@ -1,0 +1,1 @@
+"""Splits of labelled faces, and the figures that are measured on them."""

@@ -1,0 +1,1 @@
+"""A gallery in memory: searching it, and finding its mistakes."""
