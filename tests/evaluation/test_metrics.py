@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.core import metrics
+from facespace.core.evaluation import metrics
 
 
 def test_a_subject_scores_as_its_best_image_and_a_tie_is_a_miss():
