@@ -1,12 +1,13 @@
-"""Multipart forms. Not Starlette's, which would spool photos to disk."""
+"""Multipart forms, read within limits and without putting a photo on disk."""
 
 import io
-from collections.abc import Callable, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, cast
 
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart.multipart import parse_options_header
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from facespace.api.bodies import MAX_REQUEST_BYTES, chunks
@@ -71,89 +72,59 @@ async def read_form(
 ) -> Form:
     """A form with images, held in memory: one for each file field, or `many`."""
     limit = MAX_REQUEST_BYTES if many else MAX_FILE_BYTES * len(file_fields) + _FRAMING_BYTES
-    reader = _Reader(request, file_fields, io.BytesIO, check_file_size)
-    async for chunk in chunks(request, limit, place):
-        reader.feed(chunk)
-    return reader.finish()
+    body = chunks(request, limit, place)
+    return await _FormParser(request, body, file_fields, io.BytesIO, check_file_size).form()
 
 
 async def read_archive_form(request: Request, into: IO[bytes]) -> Form:
     """A form whose one file, `archive`, is written to a stream."""
-    reader = _Reader(request, ["archive"], lambda: into, lambda _: None)
-    async for chunk in chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES):
-        reader.feed(chunk)
-    form = reader.finish()
+    body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES)
+    form = await _FormParser(request, body, ["archive"], lambda: into, lambda _: None).form()
     if len(form.files) != 1:
         raise InvalidRequest("Send one zip file as `archive`. With curl, add -F archive=@FILE.zip.")
     return form
 
 
-class _Reader:
+class _FormParser(MultiPartParser):
+    """Starlette's parser, except for where parts go.
+
+    Left alone, it spools large files to disk, reads text that is not UTF-8 as Latin-1, and
+    accepts a body that is cut off.
+    """
+
     def __init__(
         self,
         request: Request,
+        body: AsyncIterator[bytes],
         file_fields: Collection[str],
         new_file: Callable[[], IO[bytes]],
         check_size: Callable[[int], None],
     ) -> None:
+        super().__init__(request.headers, cast(AsyncGenerator[bytes, None], body))
         self._file_fields = file_fields
         self._new_file = new_file
         self._check_size = check_size
         self._form = Form()
-        self._header_name = self._header_value = self._disposition = b""
-        self._part = _Part("", "", io.BytesIO())
         self._complete = False
-        media_type, options = parse_options_header(request.headers.get("content-type"))
+
+    async def form(self) -> Form:
+        media_type, options = parse_options_header(self.headers.get("content-type"))
         if media_type != b"multipart/form-data" or not options.get(b"boundary"):
-            field_name = next(iter(file_fields))
+            field_name = next(iter(self._file_fields))
             raise InvalidRequest(
                 f"The body must be multipart/form-data. With curl, use -F {field_name}=@FILE."
             )
-        try:
-            self._parser = MultipartParser(
-                options[b"boundary"],
-                {
-                    "on_header_field": self._on_header_name,
-                    "on_header_value": self._on_header_value,
-                    "on_header_end": self._on_header_end,
-                    "on_headers_finished": self._on_part_start,
-                    "on_part_data": self._on_data,
-                    "on_part_end": self._on_part_end,
-                    "on_end": self._on_end,
-                },
-            )
-        except FormParserError:
-            raise _malformed() from None
+        with suppress(MultiPartException):
+            await self.parse()
+            if self._complete:
+                return self._form
+        raise InvalidRequest("The multipart body is malformed or cut off. Send the request again.")
 
-    def feed(self, chunk: bytes) -> None:
-        try:
-            self._parser.write(chunk)
-        except FormParserError:
-            raise _malformed() from None
-
-    def finish(self) -> Form:
-        # The parser's callbacks point back here; a cycle would keep the photos until a collection.
-        del self._parser
-        if not self._complete:
-            raise _malformed()
-        return self._form
-
-    def _on_header_name(self, data: bytes, start: int, end: int) -> None:
-        self._header_name += data[start:end]
-
-    def _on_header_value(self, data: bytes, start: int, end: int) -> None:
-        self._header_value += data[start:end]
-
-    def _on_header_end(self) -> None:
-        if self._header_name.lower() == b"content-disposition":
-            self._disposition = self._header_value
-        self._header_name = self._header_value = b""
-
-    def _on_part_start(self) -> None:
-        options = parse_options_header(self._disposition)[1]
-        self._disposition = b""
+    def on_headers_finished(self) -> None:
+        options = parse_options_header(self._current_part.content_disposition)[1]
         name = options.get(b"name", b"").decode(errors="replace")
         filename = options.get(b"filename", b"").decode(errors="replace")
+        # The field's name decides what is a file, because some clients send no file name.
         if name in self._file_fields:
             if len(self._form.files) == MAX_FILES:
                 raise TooLarge(f"A request may hold {MAX_FILES} files at most. Import a zip.")
@@ -167,7 +138,7 @@ class _Reader:
         else:
             self._part = _Part(name, "", io.BytesIO())
 
-    def _on_data(self, data: bytes, start: int, end: int) -> None:
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
         part = self._part
         size = part.content.tell() + end - start
         if part.name in self._file_fields:
@@ -179,16 +150,12 @@ class _Reader:
             raise InvalidRequest(f"A text field may have {_MAX_TEXT_BYTES >> 10} kB at most.")
         part.content.write(memoryview(data)[start:end])
 
-    def _on_part_end(self) -> None:
+    def on_part_end(self) -> None:
         if self._part.name not in self._file_fields:
             try:
                 self._form.texts[self._part.name] = _bytes_of(self._part).decode()
             except UnicodeDecodeError:
                 raise InvalidRequest("A text field is not UTF-8. Send text in UTF-8.") from None
 
-    def _on_end(self) -> None:
+    def on_end(self) -> None:
         self._complete = True
-
-
-def _malformed() -> InvalidRequest:
-    return InvalidRequest("The multipart body is malformed or cut off. Send the request again.")
