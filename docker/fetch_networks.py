@@ -11,5 +11,7 @@ folder.mkdir(parents=True, exist_ok=True)
 try:
     for path in NetworkSource(None).paths():
         shutil.copyfile(path, folder / path.name)
+    # Loading leaves the rewritten graphs in the folder, which is read-only in a container.
+    NetworkSource(folder).load()
 except NetworksUnavailable as error:
     sys.exit(str(error))

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 from facespace.vision import NetworkSource, NetworksUnavailable
+from facespace.vision.networks.cache import rewritten_graph
+from facespace.vision.networks.download import NetworkFile
 from facespace.vision.networks.registry import NETWORK_FILES
 from tests.support.assets import networks_dir
 
@@ -106,7 +108,42 @@ def test_a_folder_is_checked_and_can_be_put_right_without_a_restart(tmp_path):
     assert source.load() is source.load()
 
 
+@pytest.fixture
+def rewriting(tmp_path):
+    """Asks for a graph that is cheap to make. `made` counts how often it was made."""
+
+    def rewrite(path):
+        graph.made += 1
+        return b"graph"
+
+    def graph(folder=tmp_path, sha256="a"):
+        return rewritten_graph(NetworkFile("", "n.onnx", sha256, rewrite), Path("n.onnx"), folder)
+
+    graph.made = 0
+    return graph
+
+
+def test_a_graph_is_rewritten_once_for_each_published_file(rewriting):
+    assert (rewriting(), rewriting(), rewriting.made) == (b"graph", b"graph", 1)
+    assert (rewriting(sha256="b"), rewriting.made) == (b"graph", 2)
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-1] + b"?"])
+def test_a_damaged_graph_is_made_again(rewriting, tmp_path, damage):
+    rewriting()
+    (cached,) = tmp_path.iterdir()
+    cached.write_bytes(damage(cached.read_bytes()))
+    assert (rewriting(), rewriting(), rewriting.made) == (b"graph", b"graph", 2)
+
+
+def test_a_graph_that_cannot_be_kept_is_still_used(rewriting, tmp_path):
+    (tmp_path / "n.graph").mkdir()
+    assert rewriting() == b"graph"
+    assert [path.name for path in tmp_path.iterdir()] == ["n.graph"]
+
+
 def test_heavy_libraries_are_imported_only_when_needed():
+    NetworkSource(networks_dir()).load()  # only the very first start needs onnx
     script = """
 import pathlib, sys
 from facespace.vision import NetworkSource

@@ -76,7 +76,7 @@ def test_a_missing_embedder_does_not_stop_the_detector(tmp_path):
     shutil.copy(networks_dir() / YUNET_FILE.name, tmp_path)
     networks, data = NetworkSource(tmp_path).networks, saved(scene())
     assert len(PixelExtractor(Preparation(align=True), networks).read(data).faces) == 1
-    with pytest.raises(NetworksUnavailable, match="sface"):
+    with pytest.raises(NetworksUnavailable, match=r"int8bq\.onnx can't be read"):
         EmbeddingExtractor(networks).read(data)
     shutil.copytree(networks_dir(), tmp_path, dirs_exist_ok=True)
     assert len(EmbeddingExtractor(networks).read(data).faces) == 1

@@ -4,6 +4,7 @@ from facespace.vision.cores import core_count
 from facespace.vision.errors import (
     DamagedImage,
     ImageTooLarge,
+    InvalidNetwork,
     NetworksUnavailable,
     PhotoError,
     TooManyFaces,
@@ -14,6 +15,7 @@ from facespace.vision.images.formats import media_type
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import thumbnail
 from facespace.vision.memory import keep_heap_small
+from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
 from facespace.vision.networks.protocols import Detector, Embedder
 from facespace.vision.networks.registry import Networks, NetworkSource
 from facespace.vision.pipeline import (
@@ -40,15 +42,18 @@ __all__ = [
     "Face",
     "Frame",
     "ImageTooLarge",
+    "InvalidNetwork",
     "Located",
     "NetworkSource",
     "Networks",
     "NetworksUnavailable",
+    "OnnxEmbedder",
     "PhotoError",
     "PixelExtractor",
     "Preparation",
     "Quality",
     "Reading",
+    "Scaling",
     "TooManyFaces",
     "UnsupportedImage",
     "core_count",

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _PAUSE_SECONDS = 1.0
-# Judged over this much running time, because the system counts CPU time in coarse ticks.
+# The cores that runs were granted are averaged over this much running time, because
+# the system counts CPU time in coarse ticks.
 _TRIAL_SECONDS = 0.05
 _MIN_CORES_GRANTED = 1.4
 

@@ -1,4 +1,4 @@
-"""Why a photo could not be read. Each message gives the cause and the cure."""
+"""Why a photo or a network could not be read. Each message gives the cause and the cure."""
 
 
 class PhotoError(Exception):
@@ -23,3 +23,7 @@ class TooManyFaces(PhotoError):
 
 class NetworksUnavailable(Exception):
     """A network's file could not be fetched or read."""
+
+
+class InvalidNetwork(Exception):
+    """A user's file is not a network from an aligned face to a vector."""

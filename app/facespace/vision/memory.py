@@ -24,6 +24,7 @@ def keep_heap_small() -> None:
 
 
 def release_freed_memory() -> None:
+    """Hand the free part of the heap back to the system."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -68,7 +68,7 @@ class Reading:
     faces: list[Face]
     """Largest first."""
     seconds: dict[str, float]
-    """Time spent in `decode`, `detect` and `embed`."""
+    """Time spent in `decode`, in `detect` (locating and assessing) and in `embed`."""
 
 
 @dataclass(frozen=True)

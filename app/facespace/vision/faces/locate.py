@@ -105,7 +105,7 @@ def refined(face: Located, detector: Detector) -> Located:
 
 
 def _straightened(face: Located, detector: Detector) -> Located:
-    # The detector understates a tilt, so each look turns the view only part of the way.
+    # The detector understates a tilt, so it takes several looks to turn the view upright.
     for _ in range(_MAX_LOOKS):
         before, face = face, _looked_at(face, detector)
         if face.doubtful or abs(_roll(face.landmarks) - _roll(before.landmarks)) < _SETTLED_ROLL:

@@ -29,11 +29,14 @@ class Limits:
 ENROLL = Limits(size=28, sharpness=0.35, confidence=0.7, yaw=70)
 PROBE = Limits(size=20, sharpness=0.32, confidence=0.6, yaw=math.inf)
 
-# The range of curvatures in faces that are still. Eyes, brows and mouth make it larger down a face.
+# In a face without motion blur, curvature down over curvature across lies in this range. It
+# reaches far above 1 because eyes, brows and mouth are horizontal edges.
 _DOWN_OVER_ACROSS = 0.45, 17
+# Nor does one diagonal have more than this many times the other's curvature.
 _DIAGONAL_IMBALANCE = 3
 
-# The nose tip of an average head, in units of the distance from the eyes down to the mouth.
+# How far an average nose tip lies below the eyes and in front of them, as shares of the distance
+# from the eyes to the mouth.
 _NOSE_DROP, _NOSE_DEPTH = 0.57, 0.5
 
 # A whole image, as a `pixels` gallery takes it, is judged at this size or its own if smaller.
@@ -93,8 +96,8 @@ def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Qua
 def _detail(values: Floats) -> tuple[float, list[float]]:
     """Sharpness, and the mean squared curvature down, across and along both diagonals.
 
-    Sharpness is curvature over slope, in the direction where that is least. A ratio, so that
-    contrast doesn't count; by direction, so that motion blur does.
+    Sharpness is curvature over slope, in the direction where that is least. The ratio
+    doesn't depend on contrast, and the worst direction shows motion blur.
     """
     # Averaging across the direction keeps sensor noise from passing for detail.
     rows, columns = ((v[:, :-2] + v[:, 1:-1] + v[:, 2:]) / 3 for v in (values, values.T))

@@ -13,7 +13,7 @@ class Format:
     media_type: str
     signature: bytes
     max_megapixels: int = 64
-    # The decoder's own buffers and the conversion to 8 bits, at their peak.
+    # The peak memory of decoding, with the decoder's own buffers and the conversion to 8 bits.
     bytes_per_pixel: int = 12
 
 

@@ -29,15 +29,22 @@ def fetch(file: NetworkFile, folder: Path | None) -> Path:
     return _from_hub(file) if folder is None else _from_folder(file, folder)
 
 
+def hub_assets_folder() -> Path:
+    """The place in Hugging Face's cache for what we make from its files."""
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    return Path(HF_ASSETS_CACHE, "facespace")
+
+
 def _from_folder(file: NetworkFile, folder: Path) -> Path:
     path = folder / file.name
     try:
         intact = file.is_at(path)
     except OSError as error:
-        raise _unavailable(file, f"{path} can't be read ({error.strerror})") from error
+        raise NetworksUnavailable(f"{path} can't be read ({error.strerror})") from error
     if not intact:
-        raise _unavailable(
-            file, f"{path} is not the published file: its SHA-256 is not {file.sha256}"
+        raise NetworksUnavailable(
+            f"{path} is not the published file: its SHA-256 is not {file.sha256}"
         )
     return path
 
@@ -58,16 +65,7 @@ def _from_hub(file: NetworkFile) -> Path:
         path = hf_hub_download(file.repository, file.name, token=False, force_download=damaged)
     except Exception as error:
         # The client raises its own errors, its HTTP library's and the file system's.
-        raise _unavailable(
-            file, f"{file.name} could not be fetched ({type(error).__name__})"
+        raise NetworksUnavailable(
+            f"{file.name} could not be fetched ({type(error).__name__})"
         ) from error
     return _from_folder(file, Path(path).parent)
-
-
-def _unavailable(file: NetworkFile, cause: str) -> NetworksUnavailable:
-    return NetworksUnavailable(
-        f"A face network is not available: {cause}. Either let this machine reach "
-        f"huggingface.co, with FACESPACE_NETWORKS_DIR unset, or put {file.name} (from "
-        f"{file.repository}) in a folder and set FACESPACE_NETWORKS_DIR to it. Galleries with "
-        "`pixels` features work without the networks."
-    )

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from facespace.vision.cores import Cores
-from facespace.vision.networks.download import NetworkFile, fetch
+from facespace.vision.errors import NetworksUnavailable
+from facespace.vision.networks.cache import rewritten_graph
+from facespace.vision.networks.download import NetworkFile, fetch, hub_assets_folder
 from facespace.vision.networks.protocols import Detector, Embedder
 from facespace.vision.networks.runtime import Session
 from facespace.vision.networks.sface.embedder import SFACE_FILE, SFace
@@ -44,7 +46,21 @@ class NetworkSource:
 
     def paths(self) -> list[Path]:
         """The detector's file and the embedder's, fetched if need be and checked by hash."""
-        return [fetch(file, self._folder) for file in NETWORK_FILES]
+        return [self._fetch(file) for file in NETWORK_FILES]
+
+    def _fetch(self, file: NetworkFile) -> Path:
+        try:
+            return fetch(file, self._folder)
+        except NetworksUnavailable as cause:
+            # Both files are named, since whoever lacks one usually lacks the other too.
+            files = " and ".join(f"{each.name} (from {each.repository})" for each in NETWORK_FILES)
+            raise NetworksUnavailable(
+                f"A face network is not available: {cause}. Either let this machine reach "
+                f"huggingface.co, with FACESPACE_NETWORKS_DIR unset, or put {files} in a folder "
+                "and set FACESPACE_NETWORKS_DIR to it. Galleries with `pixels` features work "
+                "without them."
+            ) from cause
 
     def _graph(self, file: NetworkFile) -> bytes:
-        return file.rewrite(fetch(file, self._folder))
+        published = self._fetch(file)
+        return rewritten_graph(file, published, self._folder or hub_assets_folder())

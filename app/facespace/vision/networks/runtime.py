@@ -25,7 +25,8 @@ class Session:
         self._cores = cores
         self._loading = threading.Lock()
         self._by_threads: dict[int, Any] = {}
-        self._input = ""
+        self.inputs: list[Any] = []
+        """Once loaded: the name, type and shape of each input that the graph lists."""
 
     def load(self) -> None:
         with self._loading:
@@ -37,7 +38,7 @@ class Session:
         self.load()
         threads = 2 if self._cores.spare else 1
         cpu, wall = time.process_time(), time.perf_counter()
-        outputs: list[Floats] = self._by_threads[threads].run(None, {self._input: image})
+        outputs: list[Floats] = self._by_threads[threads].run(None, {self.inputs[0].name: image})
         if threads == 2:
             self._cores.record(time.process_time() - cpu, time.perf_counter() - wall)
         return outputs
@@ -46,7 +47,8 @@ class Session:
         # onnxruntime fixes the number of threads for each session, so there are two.
         graph = self._graph()
         self._by_threads = {threads: _session(graph, threads) for threads in (1, 2)}
-        self._input = self._by_threads[1].get_inputs()[0].name
+        session = self._by_threads[1]
+        self.inputs = [*session.get_inputs(), *session.get_overridable_initializers()]
 
 
 @functools.cache
@@ -75,4 +77,9 @@ def _session(model: bytes, threads: int) -> Any:
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     # The helper spins between operators, but not between runs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # A graph may name files that hold its weights. Without this, they would be read from the
+    # working directory, and its hash would no longer say which network it is.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -71,6 +71,7 @@ def _is_wide(matrix: Array) -> bool:
 
 
 def _even_scale(layer: Layer, consumer: Array) -> Array:
+    """A divisor for each of a layer's channels, so that all lose about as much to rounding."""
     squares = sum((row * row).reshape(-1, len(layer.bias)).sum(axis=0) for row in consumer)
     reach, use = np.maximum(layer.reach, 1e-3), np.maximum(np.sqrt(squares), 1e-5)
     scale: Array = reach**_SMOOTHING / use ** (1 - _SMOOTHING)
@@ -86,7 +87,7 @@ def _integer_product(graph: GraphBuilder, x: str, matrix: Array, bias: Array, me
         row = row.ravel()
         steps[index] = step = max(float(abs(row).max()), 1e-12) / MAX_WEIGHT
         codes[index] = rounded = np.rint(row / step)
-        # What rounding takes from the usual input goes back in through the bias.
+        # The bias makes up for the error that rounding the weights causes on the mean input.
         bias[index] += ((row - rounded * step) * mean).sum()
     zeros = np.zeros(len(matrix), np.int8)
     return graph.add("DynamicQuantizeMatMul", x, codes.T, steps, zeros, bias, domain=MICROSOFT)

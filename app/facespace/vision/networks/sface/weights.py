@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from onnx import NodeProto
 
-from facespace.vision.networks.graphs import Array, Node, attributes_of, read_graph
+from facespace.vision.networks.graphs import Array, attributes_of, read_graph
 
 # Where a normal distribution is sampled, in standard deviations.
 _DEVIATIONS = np.linspace(-4, 4, 33)
@@ -20,7 +21,8 @@ class Layer:
     bias: Array
     attributes: dict[str, Any]
     slope: Array
-    # Of each channel's output, had its input the normal distribution that its batch norm gives.
+    # The mean and the largest magnitude of each channel's output. Both are estimated from the
+    # normal distribution that the batch norm describes.
     mean: Array
     reach: Array
 
@@ -39,7 +41,7 @@ class Weights:
 
 def read_weights(path: Path) -> Weights:
     in_order, values = read_graph(path)
-    nodes: dict[str, list[Node]] = {}
+    nodes: dict[str, list[NodeProto]] = {}
     for node in in_order:
         nodes.setdefault(node.op_type, []).append(node)
     for node in nodes["DequantizeLinear"]:
@@ -77,7 +79,7 @@ def _dequantized(codes: Array, scales: Array, zeros: Array, attributes: dict[str
     return values
 
 
-def _affine(norm: Node, values: dict[str, Array]) -> tuple[Array, Array]:
+def _affine(norm: NodeProto, values: dict[str, Array]) -> tuple[Array, Array]:
     scale, shift, mean, variance = (values[name] for name in norm.input[1:])
     gain = scale / np.sqrt(variance + attributes_of(norm)["epsilon"])
     return gain, shift - gain * mean

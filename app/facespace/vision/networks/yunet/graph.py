@@ -11,7 +11,8 @@ from facespace.vision.networks.graphs import (
     read_graph,
 )
 
-# 1 + 1 + 4 + 10 channels: together they fill one vector, where apart each is padded to one.
+# The heads have 1, 1, 4 and 10 channels. onnxruntime pads each convolution to a whole SIMD
+# register of channels, so one of 16 is faster than those four.
 _HEADS = ("cls", "obj", "bbox", "kps")
 _LEVELS = 3
 
