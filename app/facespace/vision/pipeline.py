@@ -15,14 +15,14 @@ from PIL import Image, ImageOps
 
 from facespace.vision.cores import Cores
 from facespace.vision.errors import TooManyFaces
-from facespace.vision.faces.align import SIDE, aligned
+from facespace.vision.faces.align import aligned
 from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.faces.exposure import brightened
 from facespace.vision.faces.locate import Located, find_faces, refined
 from facespace.vision.faces.quality import crop_quality, face_quality
 from facespace.vision.images.decode import Photo
 from facespace.vision.images.frame import Frame
-from facespace.vision.networks.protocols import Detector
+from facespace.vision.networks.protocols import SIDE, Detector
 from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Kind, Preparation, Quality, Reading
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from PIL import Image
 
+from facespace.vision.networks.protocols import SIDE
 from facespace.vision.reading import Floats
 
-SIDE = 112
 # The ArcFace template, as x + iy: a similarity of the plane is then a·z + b.
 TEMPLATE = np.array(
     [

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from facespace.vision.faces.align import SIDE, TEMPLATE, similarity, warped
+from facespace.vision.faces.align import TEMPLATE, similarity, warped
 from facespace.vision.faces.detect import DETECTION_SIDE, detect
 from facespace.vision.faces.exposure import brightened
 from facespace.vision.images.frame import Frame
-from facespace.vision.networks.protocols import Detector
+from facespace.vision.networks.protocols import SIDE, Detector
 from facespace.vision.reading import Box, Floats
 
 # A face needs no second look if it lies wholly in the frame and meets these three limits. The

@@ -10,7 +10,7 @@ from PIL import Image
 
 from facespace.vision.cores import Cores
 from facespace.vision.errors import InvalidNetwork
-from facespace.vision.faces.align import SIDE
+from facespace.vision.networks.protocols import SIDE
 from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
 

@@ -10,6 +10,9 @@ from PIL import Image
 
 from facespace.vision.reading import Floats
 
+# The width and height of the aligned face that an embedder takes.
+SIDE = 112
+
 
 @dataclass(frozen=True)
 class Detection:
