@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
 
-from facespace.api.workload import Place
+from facespace.api.workload import Slot
 from facespace.errors import InvalidRequest, TooLarge
 
 MAX_JSON_BYTES = 2**20
@@ -13,7 +13,7 @@ MAX_REQUEST_BYTES = 200 * 2**20
 _IDLE_SECONDS = 30
 
 
-async def chunks(request: Request, limit: int, place: Place | None = None) -> AsyncIterator[bytes]:
+async def chunks(request: Request, limit: int, slot: Slot | None = None) -> AsyncIterator[bytes]:
     """The body in pieces. The limit is checked on Content-Length first, then as bytes arrive."""
 
     def account(n_bytes: int) -> None:
@@ -21,8 +21,8 @@ async def chunks(request: Request, limit: int, place: Place | None = None) -> As
             raise TooLarge(
                 f"This request may have {limit >> 20} MB at most. Send fewer or smaller files."
             )
-        if place:
-            place.reserve(n_bytes)
+        if slot:
+            slot.reserve(n_bytes)
 
     account(int(request.headers.get("content-length", 0)))
     received, stream = 0, request.stream()
@@ -39,5 +39,5 @@ async def chunks(request: Request, limit: int, place: Place | None = None) -> As
         yield chunk
 
 
-async def read_body(request: Request, limit: int, place: Place | None = None) -> bytes:
-    return b"".join([chunk async for chunk in chunks(request, limit, place)])
+async def read_body(request: Request, limit: int, slot: Slot | None = None) -> bytes:
+    return b"".join([chunk async for chunk in chunks(request, limit, slot)])

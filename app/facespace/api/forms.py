@@ -11,7 +11,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from facespace.api.bodies import MAX_REQUEST_BYTES, chunks
-from facespace.api.workload import Place
+from facespace.api.workload import Slot
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
 from facespace.service.runtime.names import clean_filename
@@ -68,11 +68,11 @@ def _bytes_of(part: _Part) -> bytes:
 
 
 async def read_form(
-    request: Request, place: Place, file_fields: Collection[str] = ("image",), *, many: bool = False
+    request: Request, slot: Slot, file_fields: Collection[str] = ("image",), *, many: bool = False
 ) -> Form:
     """A form with images, held in memory: one for each file field, or `many`."""
     limit = MAX_REQUEST_BYTES if many else MAX_FILE_BYTES * len(file_fields) + _FRAMING_BYTES
-    body = chunks(request, limit, place)
+    body = chunks(request, limit, slot)
     return await _FormParser(request, body, file_fields, io.BytesIO, check_file_size).form()
 
 

@@ -87,6 +87,6 @@ def install(app: FastAPI) -> None:
 def _describe(fault: dict[str, Any]) -> str:
     if fault["type"] == "json_invalid":
         return f"The body is not valid JSON: {fault['ctx']['error']}."
-    place = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
+    field = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
     message = fault["msg"].removeprefix("Value error, ").rstrip(".")
-    return printable(f"`{place[:100]}`: {message}.")
+    return printable(f"`{field[:100]}`: {message}.")

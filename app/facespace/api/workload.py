@@ -34,20 +34,20 @@ class Workload:
         self._lookup_threads = ThreadPoolExecutor(_LOOKUP_THREADS, "lookups")
 
     @contextmanager
-    def place(self) -> Iterator["Place"]:
-        """Take a place in the queue, before any of the request's body is read."""
+    def slot(self) -> Iterator["Slot"]:
+        """Take a slot in the queue, before any of the request's body is read."""
         if self.queued >= self._queue_length:
             raise Overloaded(_BUSY)
-        place = Place(self, self._image_threads)
+        slot = Slot(self, self._image_threads)
         self.queued += 1
         try:
-            yield place
+            yield slot
         finally:
             self.queued -= 1
-            self.buffered_bytes -= place.reserved_bytes
+            self.buffered_bytes -= slot.reserved_bytes
 
     @contextmanager
-    def archive_place(self) -> Iterator[None]:
+    def archive_slot(self) -> Iterator[None]:
         if self._archives >= MAX_ARCHIVE_UPLOADS:
             raise Overloaded(_BUSY)
         self._archives += 1
@@ -68,7 +68,7 @@ class Workload:
         self._lookup_threads.shutdown(cancel_futures=True)
 
 
-class Place:
+class Slot:
     """One request's share of the memory for bodies, and its right to the image threads."""
 
     def __init__(self, workload: Workload, threads: ThreadPoolExecutor) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.requests import Request
 
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
-from facespace.api.workload import Place
+from facespace.api.workload import Slot
 from facespace.compreface.faults import Cause, Fault
 from facespace.service.runtime.names import checked_name
 
@@ -29,10 +29,10 @@ class Input(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
-            place = ".".join(map(str, first["loc"]))
+            field = ".".join(map(str, first["loc"]))
             if first["type"] in ("missing", "too_short"):
-                raise Fault(Cause.MISSING_FIELD, f"`{place}` is missing or empty.") from None
-            raise Fault(Cause.INVALID, f"`{place}`: {first['msg']}.") from None
+                raise Fault(Cause.MISSING_FIELD, f"`{field}` is missing or empty.") from None
+            raise Fault(Cause.INVALID, f"`{field}`: {first['msg']}.") from None
 
 
 def query_of(request: Request) -> dict[str, str]:
@@ -58,9 +58,9 @@ def parsed(body: bytes) -> Any:
         raise Fault(Cause.INVALID, "The body is not valid JSON. Send it as that.") from None
 
 
-async def read_json(request: Request, place: Place | None = None) -> Any:
+async def read_json(request: Request, slot: Slot | None = None) -> Any:
     """The body, taken for JSON whatever it declares."""
-    return parsed(await read_body(request, MAX_JSON_BYTES, place))
+    return parsed(await read_body(request, MAX_JSON_BYTES, slot))
 
 
 def new_name(text: str) -> str:

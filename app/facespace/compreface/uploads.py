@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from facespace.api.bodies import read_body
 from facespace.api.forms import read_form
-from facespace.api.workload import Place
+from facespace.api.workload import Slot
 from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import parsed, query_of
 from facespace.errors import InvalidRequest
@@ -26,17 +26,17 @@ class Sent:
     parameters: dict[str, str]
 
 
-async def read_photos(request: Request, place: Place, *fields: str) -> Sent:
+async def read_photos(request: Request, slot: Slot, *fields: str) -> Sent:
     """One photo for each field. A form's text fields count as query parameters."""
     query = query_of(request)
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
         with reported_as(InvalidRequest, Cause.MISSING_PART):
-            form = await read_form(request, place, fields)
+            form = await read_form(request, slot, fields)
             return Sent([form.upload(field) for field in fields], form.texts | query)
     if media_type == "application/json":
-        body = await read_body(request, MAX_ENCODED_FILE_BYTES * len(fields), place)
-        return Sent(await place.run(_decoded_photos, body, fields), query)
+        body = await read_body(request, MAX_ENCODED_FILE_BYTES * len(fields), slot)
+        return Sent(await slot.run(_decoded_photos, body, fields), query)
     raise Fault(
         Cause.WRONG_CONTENT_TYPE,
         "Send the photo as multipart/form-data, or in base64 as application/json.",

@@ -89,5 +89,5 @@ def empty_gallery(access: InGallery) -> None:
 @router.get("/{gallery}/audit", **operation("write"))
 async def audit_gallery(access: InGallery) -> Audit:
     """Find photos that may be under the wrong name, and subjects who may be one person."""
-    with access.workload.place() as place:
-        return await place.run(auditing.audit, access.service, access.gallery)
+    with access.workload.slot() as slot:
+        return await slot.run(auditing.audit, access.service, access.gallery)

@@ -42,8 +42,8 @@ async def get_thumbnail(
     size: Annotated[int, Query(ge=16, le=1024, description="The long side, in pixels.")] = 160,
 ) -> Response:
     """The enrolled face as a small JPEG, whatever format the image has."""
-    with access.workload.place() as place:
-        jpeg = await place.run(images.thumbnail, access.service, access.gallery, id, size)
+    with access.workload.slot() as slot:
+        jpeg = await slot.run(images.thumbnail, access.service, access.gallery, id, size)
     return Response(jpeg, media_type="image/jpeg")
 
 

@@ -78,7 +78,7 @@ async def import_archive(
     try:
         # The file has no name, so not even a crash leaves it behind.
         with (
-            access.workload.archive_place(),
+            access.workload.archive_slot(),
             tempfile.TemporaryFile(dir=service.settings.data_dir) as spool,
         ):
             form = await read_archive_form(request, spool)
@@ -127,8 +127,8 @@ async def get_job(access: Authorized, id: JobId, wait: Wait = 0) -> Job:
 @router.get("/{id}/report", response_class=HTMLResponse, **operation("write"))
 async def get_report(access: Authorized, id: JobId) -> HTMLResponse:
     """An evaluation's figures and plots, as one self-contained page."""
-    with access.workload.place() as place:
-        page = await place.run(status.report, access.service, id, access.caller)
+    with access.workload.slot() as slot:
+        page = await slot.run(status.report, access.service, id, access.caller)
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 

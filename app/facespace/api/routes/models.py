@@ -69,6 +69,6 @@ async def get_basis(
     count: Annotated[int, Query(ge=1, le=100, description="How many directions.")] = 24,
 ) -> Response:
     """The leading directions of a `pixels` model as a picture: the IFFaces, or the eigenfaces."""
-    with access.workload.place() as place:
-        png = await place.run(models.basis_picture, access.service, access.gallery, version, count)
+    with access.workload.slot() as slot:
+        png = await slot.run(models.basis_picture, access.service, access.gallery, version, count)
     return Response(png, media_type="image/png")

@@ -49,9 +49,9 @@ async def identify(
     top_k: Annotated[int, Query(ge=1, le=1000, description="Candidates for each face.")] = 3,
 ) -> Identification:
     """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`."""
-    with access.workload.place() as place:
-        photo = (await read_form(request, place)).upload("image").content
-        return await place.run(
+    with access.workload.slot() as slot:
+        photo = (await read_form(request, slot)).upload("image").content
+        return await slot.run(
             identification.identify,
             access.service,
             access.gallery,
@@ -64,10 +64,10 @@ async def identify(
 @router.post("/verify", **operation("identify", *PHOTO_REFUSALS, errors.NoFace, form=_VERIFY_FORM))
 async def verify(request: Request, access: InGallery) -> Verification:
     """Say whether the largest face in a photo is the given subject's."""
-    with access.workload.place() as place:
-        form = await read_form(request, place)
+    with access.workload.slot() as slot:
+        form = await read_form(request, slot)
         name, photo = checked_name(form.text("subject"), "subject's name"), form.upload("image")
-        return await place.run(
+        return await slot.run(
             identification.verify, access.service, access.gallery, name, photo.content
         )
 
@@ -83,13 +83,12 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
     It is all or nothing, and a refusal names the file.
     """
     service, gallery = access.service, access.gallery
-    with access.workload.place() as place:
-        form = await read_form(request, place, many=True)
+    with access.workload.slot() as slot:
+        form = await read_form(request, slot, many=True)
         name = checked_name(form.text("subject"), "subject's name")
         uploads, face = form.uploads("image"), form.whole_number("face")
         # Each file queues by itself, so that a large enrollment doesn't hold up identification.
         portraits = [
-            await place.run(enrollment.examine, service, gallery, upload, face)
-            for upload in uploads
+            await slot.run(enrollment.examine, service, gallery, upload, face) for upload in uploads
         ]
         return await run_in_threadpool(enrollment.enroll, service, gallery, name, portraits)

@@ -29,12 +29,10 @@ _FORM = openapi.form(
 async def add_known_stranger(request: Request, access: InGallery) -> KnownStranger:
     """Say that a match was wrong. From now on, photos of this face stay unknown."""
     service, gallery = access.service, access.gallery
-    with access.workload.place() as place:
-        form = await read_form(request, place)
+    with access.workload.slot() as slot:
+        form = await read_form(request, slot)
         upload, face = form.upload("image"), form.whole_number("face")
-        portrait = await place.run(
-            enrollment.examine, service, gallery, upload, face, stranger=True
-        )
+        portrait = await slot.run(enrollment.examine, service, gallery, upload, face, stranger=True)
         label = form.texts.get("label")
         return await run_in_threadpool(
             enrollment.enroll_stranger, service, gallery, label, portrait

@@ -52,9 +52,9 @@ async def verify(call: Call) -> Response:
 
 
 async def _with_body(call: Call, work: Callable[[Call, object], Results]) -> Response:
-    with call.workload.place() as place:
-        body = await read_body(call.request, MAX_JSON_BYTES, place)
-        return await place.run(lambda: JSONResponse({"result": work(call, parsed(body))}))
+    with call.workload.slot() as slot:
+        body = await read_body(call.request, MAX_JSON_BYTES, slot)
+        return await slot.run(lambda: JSONResponse({"result": work(call, parsed(body))}))
 
 
 def _recognize(call: Call, body: object) -> Results:

@@ -30,10 +30,10 @@ class Listing(Input):
 @routes.add("POST", "/recognition/faces", "write")
 async def add_face(call: Call) -> Response:
     service, gallery = call.service, call.gallery
-    with call.workload.place() as place:
-        sent = await read_photos(call.request, place, "file")
+    with call.workload.slot() as slot:
+        sent = await read_photos(call.request, slot, "file")
         name, options = new_name(subject_parameter(sent.parameters)), Options.of(sent.parameters)
-        portrait = await place.run(enrollment.examine, service, gallery, sent.photos[0])
+        portrait = await slot.run(enrollment.examine, service, gallery, sent.photos[0])
         options.confident_faces([portrait.face])
         enrolled = await run_in_threadpool(enrollment.enroll, service, gallery, name, [portrait])
     return JSONResponse(_example(enrolled.images[0].id, name), 201)

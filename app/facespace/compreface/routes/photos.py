@@ -41,10 +41,10 @@ async def verify(call: Call) -> Response:
 
 
 async def _with_photos(call: Call, work: Callable[..., Reply], *fields: str) -> Response:
-    with call.workload.place() as place:
-        sent = await read_photos(call.request, place, *fields)
+    with call.workload.slot() as slot:
+        sent = await read_photos(call.request, slot, *fields)
         options, photos = Options.of(sent.parameters), [each.content for each in sent.photos]
-        return await place.run(lambda: JSONResponse(work(call, options, *photos)))
+        return await slot.run(lambda: JSONResponse(work(call, options, *photos)))
 
 
 def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
