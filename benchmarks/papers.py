@@ -21,7 +21,9 @@ NAMES = {"orl": "ORL", "yaleb": "Yale B"}
 
 @functools.cache
 def photos(data_set):
-    return read_folders([DATA_SETS / data_set], PixelExtractor(Preparation(*SIZES[data_set])))
+    width, height = SIZES[data_set]
+    extractor = PixelExtractor(Preparation(width=width, height=height))
+    return read_folders([DATA_SETS / data_set], extractor)
 
 
 def run(data_set, **options):

@@ -4,7 +4,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from facespace.vision import NetworkSource, NetworksUnavailable
+from facespace.errors import NetworksUnavailable
+from facespace.vision import NetworkSource
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Every way the service says no. A `code` is stable; a `detail` gives the cause and the cure."""
+"""Every error that users see. A `code` is stable; a `detail` gives the cause and the cure."""
 
 from typing import Any, ClassVar
 
@@ -69,6 +69,10 @@ class CannotTrain(Refusal):
 
 class NetworksUnavailable(Refusal):
     code = "networks_unavailable"
+
+
+class InvalidNetwork(Refusal):
+    code = "invalid_network"
 
 
 class Overloaded(Refusal):

@@ -10,11 +10,11 @@ from facespace.service.jobs.performing import perform_here, result_of
 from facespace.service.models import training
 from facespace.service.models.training import perform_due_refit
 from facespace.service.runtime import memory
-from facespace.service.runtime.records import Preparation
 from facespace.service.subjects import enrollment
 from facespace.service.transfer import batches, importing
 from facespace.service.transfer.local import import_path
 from facespace.service.transfer.sources import Hints
+from facespace.vision import Preparation
 from tests.support.photos import PATTERN_GALLERY, pattern, patterns, write_folder
 
 

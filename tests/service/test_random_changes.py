@@ -11,9 +11,9 @@ from facespace.service.jobs.performing import perform_here
 from facespace.service.models import training
 from facespace.service.models.training import TRAIN, perform_due_refit
 from facespace.service.recognition import identification
-from facespace.service.runtime.records import Preparation
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment, images
+from facespace.vision import Preparation
 from tests.support.photos import PATTERN_GALLERY, pattern
 
 

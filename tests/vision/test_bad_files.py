@@ -9,14 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFile
 
-from facespace.vision import (
-    Box,
-    DamagedImage,
-    ImageTooLarge,
-    PhotoError,
-    UnsupportedImage,
-    thumbnail,
-)
+from facespace.errors import DamagedImage, TooLarge, UnsupportedImage
+from facespace.vision import Box, thumbnail
 from tests.support.needs import data_set
 from tests.vision.pictures import WAYS, saved, scene
 
@@ -79,7 +73,7 @@ def test_changed_bytes_give_features_or_a_photo_error(pixels, way, changes):
     data = bytearray(small_file(way))
     for place, value in changes:
         data[place % len(data)] = value
-    with contextlib.suppress(PhotoError):
+    with contextlib.suppress(UnsupportedImage, DamagedImage, TooLarge):
         features = pixels.read(bytes(data)).faces[0].features
         assert 0 <= features.min() <= features.max() <= 255
 
@@ -122,7 +116,7 @@ def claiming(format, width, height):
 def test_too_many_pixels_are_refused_before_decoding(pixels, monkeypatch, format, width, height):
     data = claiming(format, width, height)
     monkeypatch.setattr(ImageFile.ImageFile, "load", lambda image: pytest.fail("decoded"))
-    with pytest.raises(ImageTooLarge, match=f"{250 if format == 'JPEG' else 64} megapixels"):
+    with pytest.raises(TooLarge, match=f"{250 if format == 'JPEG' else 64} megapixels"):
         pixels.read(data)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facespace.vision import MAX_FACES, PIPELINE_VERSIONS, Box, TooManyFaces
+from facespace.errors import TooLarge
+from facespace.vision import MAX_FACES, PIPELINE_VERSIONS, Box
 from facespace.vision.faces.align import TEMPLATE, aligned
 from tests.support.assets import faces_dir, people
 from tests.support.needs import data_set
@@ -77,7 +78,7 @@ def test_what_choose_raises_comes_through_even_with_no_face(embeddings):
 def test_a_crowd_past_the_limit_is_refused(embeddings):
     tile = np.asarray(crop().resize((29, 35), Image.Resampling.LANCZOS))
     crowd = saved(Image.fromarray(np.tile(tile, (18, 22))))
-    with pytest.raises(TooManyFaces, match=f"the limit is {MAX_FACES}"):
+    with pytest.raises(TooLarge, match=f"the limit is {MAX_FACES}"):
         embeddings.read(crowd)
     assert len(embeddings.read(crowd, lambda boxes: [0]).faces) == 1
 

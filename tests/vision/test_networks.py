@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from facespace.vision import NetworkSource, NetworksUnavailable
+from facespace.errors import NetworksUnavailable
+from facespace.vision import NetworkSource
 from facespace.vision.networks.cache import rewritten_graph
 from facespace.vision.networks.download import NetworkFile
 from facespace.vision.networks.registry import NETWORK_FILES

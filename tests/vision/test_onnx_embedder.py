@@ -10,13 +10,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-from facespace.vision import (
-    EmbeddingExtractor,
-    InvalidNetwork,
-    NetworkSource,
-    OnnxEmbedder,
-    Scaling,
-)
+from facespace.errors import InvalidNetwork
+from facespace.vision import EmbeddingExtractor, NetworkSource, OnnxEmbedder, Scaling
 from facespace.vision.cores import Cores
 from tests.support.assets import faces_dir, networks_dir, people
 from tests.vision.pictures import saved, scene

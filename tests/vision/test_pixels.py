@@ -30,7 +30,7 @@ def test_equalising_takes_out_the_exposure():
 
 
 def test_aligning_takes_out_place_size_and_tilt(networks):
-    extractor = PixelExtractor(Preparation(46, 56, align=True), networks)
+    extractor = PixelExtractor(Preparation(width=46, height=56, align=True), networks)
     moved = scene(size=(800, 600)).rotate(15, Image.Resampling.BICUBIC, expand=True)
     (one,), (other,) = (extractor.read(saved(image)).faces for image in (scene(), moved))
     assert one.features.shape == (46 * 56,)

@@ -8,14 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facespace.vision import (
-    EmbeddingExtractor,
-    Frame,
-    NetworkSource,
-    NetworksUnavailable,
-    PixelExtractor,
-    Preparation,
-)
+from facespace.errors import NetworksUnavailable
+from facespace.vision import EmbeddingExtractor, Frame, NetworkSource, PixelExtractor, Preparation
 from facespace.vision.networks.yunet.detector import YUNET_FILE
 from tests.support.assets import networks_dir
 from tests.vision.pictures import saved, scene
@@ -25,7 +19,10 @@ def step_by_step(extractor, frame):
     return extractor.embed([extractor.assess(face) for face in extractor.locate(frame)])
 
 
-@pytest.mark.parametrize("preparation", [None, Preparation(), Preparation(46, 56, True, True)])
+@pytest.mark.parametrize(
+    "preparation",
+    [None, Preparation(), Preparation(width=46, height=56, equalize=True, align=True)],
+)
 @pytest.mark.parametrize("mode", ["RGB", "L", "RGBA"])
 def test_a_decoded_frame_gives_what_its_file_gives(networks, preparation, mode):
     extractor = (

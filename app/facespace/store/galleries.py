@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, bindparam
 
+from facespace.kinds import Kind
 from facespace.store.names import name_bucket, same_name
 from facespace.store.rows import Rows
 from facespace.store.tables import galleries
 
-Kind = Literal["embedding", "pixels"]
 ModelState = Literal["serving", "outgrown", "erased"]
 
 

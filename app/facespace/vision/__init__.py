@@ -1,15 +1,6 @@
 """From an image file or a decoded frame to features: locate, assess, embed."""
 
 from facespace.vision.cores import core_count
-from facespace.vision.errors import (
-    DamagedImage,
-    ImageTooLarge,
-    InvalidNetwork,
-    NetworksUnavailable,
-    PhotoError,
-    TooManyFaces,
-    UnsupportedImage,
-)
 from facespace.vision.faces.locate import Located
 from facespace.vision.images.formats import media_type
 from facespace.vision.images.frame import Frame
@@ -34,28 +25,21 @@ __all__ = [
     "Assessed",
     "Box",
     "Chooser",
-    "DamagedImage",
     "Detector",
     "Embedder",
     "EmbeddingExtractor",
     "Extractor",
     "Face",
     "Frame",
-    "ImageTooLarge",
-    "InvalidNetwork",
     "Located",
     "NetworkSource",
     "Networks",
-    "NetworksUnavailable",
     "OnnxEmbedder",
-    "PhotoError",
     "PixelExtractor",
     "Preparation",
     "Quality",
     "Reading",
     "Scaling",
-    "TooManyFaces",
-    "UnsupportedImage",
     "core_count",
     "keep_heap_small",
     "media_type",

@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image, ImageOps
 
+from facespace.errors import TooLarge
+from facespace.kinds import Kind
 from facespace.vision.cores import Cores
-from facespace.vision.errors import TooManyFaces
 from facespace.vision.faces.align import aligned
 from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.faces.exposure import brightened
@@ -24,7 +25,7 @@ from facespace.vision.images.decode import Photo
 from facespace.vision.images.frame import Frame
 from facespace.vision.networks.protocols import SIDE, Detector
 from facespace.vision.networks.registry import Networks
-from facespace.vision.reading import Box, Chooser, Face, Floats, Kind, Preparation, Quality, Reading
+from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
 
 # Raise a kind's number whenever its features change: stored ones are then recomputed.
 PIPELINE_VERSIONS: dict[str, int] = {"embedding": 1, "pixels": 1}
@@ -192,7 +193,7 @@ def _chosen(faces: list[Located], choose: Chooser | None) -> list[Located]:
     if choose is not None:
         faces = [faces[index] for index in sorted(set(choose([face.box for face in faces])))]
     if len(faces) > MAX_FACES:
-        raise TooManyFaces(
+        raise TooLarge(
             f"The photo shows {len(faces)} faces; the limit is {MAX_FACES}. Send it in parts."
         )
     return faces

@@ -1,24 +1,25 @@
-"""What comes out of a photo."""
+"""What comes out of a photo. The API shows `Box`, `Quality` and `Preparation` as they are."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 Floats = NDArray[np.float32]
-Kind = Literal["embedding", "pixels"]
 
 
 @dataclass(frozen=True)
 class Box:
-    """A rectangle in pixels of the upright, full-size image."""
+    """Where a face is, in pixels of the upright, full-size image."""
 
-    x: int
-    y: int
-    width: int
-    height: int
+    x: Annotated[int, Field(examples=[254])]
+    y: Annotated[int, Field(examples=[131])]
+    width: Annotated[int, Field(examples=[160])]
+    height: Annotated[int, Field(examples=[212])]
 
     @property
     def area(self) -> int:
@@ -33,19 +34,18 @@ class Box:
         return across * down / (self.area + other.area - across * down)
 
 
-@dataclass(frozen=True)
-class Quality:
-    """How good a face is for recognition. Angles are rough, and in degrees."""
+class Quality(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
-    face_size: int
-    sharpness: float
-    yaw: float
-    pitch: float
-    roll: float
-    problem: str | None
-    """Why enrolling this face would harm a gallery."""
-    unusable: str | None
-    """Why this face, as a probe, must never be named."""
+    face_size: int = Field(examples=[160], description="The face's size in pixels.")
+    sharpness: float = Field(description="Larger is sharper.")
+    yaw: float = Field(description="A rough angle, in degrees, of the turn to the side.")
+    pitch: float = Field(description="A rough angle of the nod.")
+    roll: float = Field(description="The angle of the tilt.")
+    problem: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    """Why enrolling this face would harm a gallery. Neither stored nor shown."""
+    unusable: SkipJsonSchema[str | None] = Field(default=None, exclude=True)
+    """Why this face, as a probe, must never be named. Neither stored nor shown."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,19 @@ class Reading:
     """Time spent in `decode`, in `detect` (locating and assessing) and in `embed`."""
 
 
-@dataclass(frozen=True)
-class Preparation:
-    """How an image becomes the features of a `pixels` gallery."""
+class Preparation(BaseModel):
+    """How a `pixels` gallery turns an image into features."""
 
-    width: int = 92
-    height: int = 112
-    equalize: bool = False
-    align: bool = False
+    model_config = ConfigDict(extra="forbid", frozen=True, from_attributes=True)
+
+    width: int = Field(default=92, ge=4, le=512)
+    height: int = Field(default=112, ge=4, le=512)
+    equalize: bool = Field(default=False, description="Equalise the histogram.")
+    align: bool = Field(
+        default=False,
+        description="Find the face and align it, in place of taking the whole image. Needs the "
+        "networks.",
+    )
 
 
 Chooser = Callable[[list[Box]], Sequence[int]]

@@ -7,12 +7,13 @@ from facespace.api.access import Authorized, InGallery, keyed_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
+from facespace.kinds import Kind
 from facespace.service import erasure, galleries
-from facespace.service.galleries import Kind
 from facespace.service.galleries.records import Gallery
 from facespace.service.recognition import auditing
 from facespace.service.recognition.auditing import Audit
-from facespace.service.runtime.records import Page, Preparation
+from facespace.service.runtime.records import Page
+from facespace.vision import Preparation
 
 router = keyed_router("/v1/galleries", "galleries")
 

@@ -12,7 +12,7 @@ import numpy as np
 from facespace import vision
 from facespace.core.arrays import Floats, Integers
 from facespace.core.evaluation.protocols import Split
-from facespace.errors import InvalidRequest, NetworksUnavailable, Refusal
+from facespace.errors import InvalidRequest, Refusal
 from facespace.service.features.enrollable import check_file_size, enrollable_face
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.names import printable
@@ -68,10 +68,7 @@ def choose_extractor(
     """Pixels prepared so or, given None, embeddings."""
     if preparation and not preparation.align:
         return vision.PixelExtractor(preparation)
-    try:
-        networks = vision.NetworkSource(networks_dir).load()
-    except vision.NetworksUnavailable as error:
-        raise NetworksUnavailable(str(error)) from None
+    networks = vision.NetworkSource(networks_dir).load()
     if preparation:
         return vision.PixelExtractor(preparation, networks)
     return vision.EmbeddingExtractor(networks)

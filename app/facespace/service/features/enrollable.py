@@ -4,20 +4,12 @@ from dataclasses import asdict
 
 from facespace import errors
 from facespace.vision import Box, Chooser, Extractor, Face, Reading
-from facespace.vision import errors as photo_errors
 
 MAX_FILE_BYTES = 50 * 2**20
 # A face with less than this share of the largest one's area is background.
 BACKGROUND_AREA = 0.5
 # Two boxes that overlap this much mark the same face.
 SAME_FACE_OVERLAP = 0.3
-
-_REFUSALS: dict[type[photo_errors.PhotoError], type[errors.Refusal]] = {
-    photo_errors.UnsupportedImage: errors.UnsupportedImage,
-    photo_errors.DamagedImage: errors.DamagedImage,
-    photo_errors.ImageTooLarge: errors.TooLarge,
-    photo_errors.TooManyFaces: errors.TooLarge,
-}
 
 
 def check_file_size(n_bytes: int) -> None:
@@ -29,10 +21,7 @@ def check_file_size(n_bytes: int) -> None:
 
 def read_photo(extractor: Extractor, data: bytes, choose: Chooser | None = None) -> Reading:
     check_file_size(len(data))
-    try:
-        return extractor.read(data, choose)
-    except photo_errors.PhotoError as error:
-        raise _REFUSALS[type(error)](str(error)) from None
+    return extractor.read(data, choose)
 
 
 def chooser(face: int | Box | None) -> Chooser:

@@ -14,7 +14,6 @@ from facespace.service.features.stored import encode, is_outdated, require_curre
 from facespace.service.galleries.changes import changing, existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
-from facespace.service.runtime.records import Quality
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, images, jobs, models
 from facespace.store.galleries import GalleryRow
@@ -105,7 +104,7 @@ def _remake(service: Service, extractor: vision.Extractor, image_id: int) -> dic
             return {
                 "features": encode(face.features, extractor.kind),
                 "box": asdict(face.box),
-                "quality": Quality.model_validate(face.quality).model_dump(),
+                "quality": face.quality.model_dump(),
             }
     return {"features": None}
 

@@ -9,8 +9,9 @@ from sqlalchemy import Connection
 from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.errors import Overloaded
+from facespace.kinds import Kind
 from facespace.store import images
-from facespace.store.galleries import GalleryRow, Kind
+from facespace.store.galleries import GalleryRow
 
 EMBEDDING_SIZE = 128
 _STORED_AS = {"embedding": "<f4", "pixels": "u1"}

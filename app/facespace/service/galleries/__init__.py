@@ -3,11 +3,10 @@
 from facespace.service.galleries.catalog import (
     NO_SUCH_GALLERY,
     GalleryRow,
-    Kind,
     create,
     find,
     page,
     update,
 )
 
-__all__ = ["NO_SUCH_GALLERY", "GalleryRow", "Kind", "create", "find", "page", "update"]
+__all__ = ["NO_SUCH_GALLERY", "GalleryRow", "create", "find", "page", "update"]

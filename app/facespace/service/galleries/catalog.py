@@ -3,14 +3,15 @@
 from facespace import vision
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE, lowest_rate
 from facespace.errors import AlreadyExists, InvalidRequest, NotFound
+from facespace.kinds import Kind
 from facespace.service.galleries.changes import changing
 from facespace.service.galleries.records import Gallery
 from facespace.service.runtime.names import checked_name
-from facespace.service.runtime.records import Page, Preparation
+from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.store import galleries
 from facespace.store.galleries import GalleryRow as GalleryRow
-from facespace.store.galleries import Kind as Kind
+from facespace.vision import Preparation
 
 NO_SUCH_GALLERY = "There is no gallery of that name. Check the spelling, or create it first."
 _NAME_TAKEN = "A gallery of that name exists already. Use it, or choose another name."

@@ -5,8 +5,10 @@ from typing import Self
 
 from pydantic import Field
 
-from facespace.service.runtime.records import Preparation, Record, moment
-from facespace.store.galleries import GalleryRow, Kind
+from facespace.kinds import Kind
+from facespace.service.runtime.records import Record, moment
+from facespace.store.galleries import GalleryRow
+from facespace.vision import Preparation
 
 
 class Gallery(Record):

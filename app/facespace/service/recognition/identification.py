@@ -14,10 +14,11 @@ from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import chooser, read_photo
 from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.features.stored import feature_count
-from facespace.service.runtime.records import Box, Record
+from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import named
 from facespace.store.galleries import GalleryRow
+from facespace.vision import Box
 
 
 class Candidate(Record):
@@ -125,7 +126,7 @@ def identify(
     found = search_faces(opened, reading, top_k)
     faces = [
         IdentifiedFace(
-            box=Box.model_validate(face.box),
+            box=face.box,
             subject=None if match.subject is None else found.names[match.subject],
             score=match.score,
             stranger_chance=match.stranger_chance,
@@ -169,5 +170,5 @@ def verify(service: Service, gallery: GalleryRow, name: str, photo: bytes) -> Ve
         threshold=answer.threshold,
         stranger_chance=answer.stranger_chance,
         reason="poor_quality" if face.quality.unusable else answer.reason,
-        box=Box.model_validate(face.box),
+        box=face.box,
     )

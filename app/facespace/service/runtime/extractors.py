@@ -79,7 +79,7 @@ class Extractors:
     def _load(self) -> None:
         try:
             self._networks = self._source.load()
-        except vision.NetworksUnavailable as error:
+        except NetworksUnavailable as error:
             self.why_unavailable = str(error)
         else:
             log.info("The face networks are loaded.")

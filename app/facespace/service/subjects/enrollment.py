@@ -16,7 +16,6 @@ from facespace.service.features.opening import open_gallery
 from facespace.service.features.stored import encode, require_current
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.runtime.names import checked_name, clean_filename
-from facespace.service.runtime.records import Quality
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
 from facespace.store import images, subjects
@@ -138,6 +137,6 @@ def _store(change: Change, subject_id: int, portrait: Portrait) -> ImageRow:
         digest=portrait.digest,
         filename=portrait.filename,
         box=asdict(portrait.face.box),
-        quality=Quality.model_validate(portrait.face.quality).model_dump(),
+        quality=portrait.face.quality.model_dump(),
         content=portrait.content,
     )

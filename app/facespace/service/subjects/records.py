@@ -5,8 +5,9 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from facespace.service.runtime.records import EXAMPLE_ID, Box, Quality, Record, moment
+from facespace.service.runtime.records import EXAMPLE_ID, Record, moment
 from facespace.store.images import ImageRow
+from facespace.vision import Box, Quality
 
 
 class Image(Record):

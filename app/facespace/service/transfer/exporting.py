@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 
 from facespace.service.galleries.records import Gallery
 from facespace.service.jobs.lease import Progress
-from facespace.service.runtime.records import Box
 from facespace.service.runtime.service import Service
 from facespace.service.transfer.backups import check_new_file
 from facespace.service.transfer.manifest import MANIFEST_NAME, ExportedFile, ExportedModel, Manifest
@@ -15,6 +14,7 @@ from facespace.store import images, models, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.names import fold
+from facespace.vision import Box
 
 # Hidden, so that a tool that knows no manifest doesn't take the strangers for one person.
 _STRANGERS_FOLDER = ".known-strangers"

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from facespace.errors import AlreadyExists, CannotTrain, InvalidRequest, NotFound
+from facespace.kinds import Kind
 from facespace.service import galleries
-from facespace.service.galleries import GalleryRow, Kind
+from facespace.service.galleries import GalleryRow
 from facespace.service.jobs.lease import Progress
 from facespace.service.jobs.performing import perform_here, result_of
 from facespace.service.models import training

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.records import Box, Preparation
-from facespace.store.galleries import Kind
+from facespace.kinds import Kind
+from facespace.vision import Box, Preparation
 
 MANIFEST_NAME = "facespace.json"
 

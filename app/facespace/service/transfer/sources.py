@@ -11,11 +11,11 @@ from typing import IO
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import check_file_size
 from facespace.service.runtime.names import checked_name
-from facespace.service.runtime.records import Box
 from facespace.service.transfer import archive
 from facespace.service.transfer.archive import File
 from facespace.service.transfer.folders import assign_subjects, is_litter, list_folder
 from facespace.service.transfer.manifest import MANIFEST_NAME, Manifest, parse_manifest
+from facespace.vision import Box
 
 Files = dict[PurePosixPath, File]
 Find = Callable[[PurePosixPath], File | None]

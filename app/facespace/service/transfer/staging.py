@@ -5,6 +5,7 @@ a file without a row is never enrolled.
 """
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from facespace.errors import InvalidRequest, Refusal
@@ -61,7 +62,7 @@ def file_row(entry: Entry) -> dict[str, Any]:
         "is_stranger": entry.known_stranger,
         "path": printable(str(entry.path)[-_MAX_PATH_LENGTH:]),
         "filename": clean_filename(entry.filename),
-        "box": entry.box.model_dump() if entry.box else None,
+        "box": asdict(entry.box) if entry.box else None,
         **dict.fromkeys(["outcome", "code", "detail"]),
     }
     try:

@@ -71,7 +71,15 @@ def face_quality(crop: Image.Image, face: Located) -> Quality:
             return "The face is in profile. Use a photo that shows both eyes."
         return None
 
-    return Quality(size, sharpness, yaw, pitch, roll, fault(ENROLL), fault(PROBE))
+    return Quality(
+        face_size=size,
+        sharpness=sharpness,
+        yaw=yaw,
+        pitch=pitch,
+        roll=roll,
+        problem=fault(ENROLL),
+        unusable=fault(PROBE),
+    )
 
 
 def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Quality:
@@ -90,7 +98,7 @@ def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Qua
             unusable = "The picture is noise. Send a crop of a face."
         elif sharpness < _SMEARED_CROP:
             unusable = "The picture has no detail. Send a sharp crop of a face."
-    return Quality(side, sharpness, 0.0, 0.0, 0.0, None, unusable)
+    return Quality(face_size=side, sharpness=sharpness, yaw=0, pitch=0, roll=0, unusable=unusable)
 
 
 def _detail(values: Floats) -> tuple[float, list[float]]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
-from facespace.vision.errors import DamagedImage, ImageTooLarge, PhotoError
+from facespace.errors import DamagedImage, Refusal, TooLarge
 from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
 from facespace.vision.images.frame import Frame
 from facespace.vision.memory import MemoryBudget
@@ -85,7 +85,7 @@ class Photo(Frame):
 def _failures_as_photo_errors(format: Format) -> Iterator[None]:
     try:
         yield
-    except PhotoError:
+    except Refusal:
         raise
     except Image.DecompressionBombError as error:
         raise _too_large(format, "has too many pixels") from error
@@ -97,8 +97,8 @@ def _failures_as_photo_errors(format: Format) -> Iterator[None]:
         ) from error
 
 
-def _too_large(format: Format, cause: str) -> ImageTooLarge:
-    return ImageTooLarge(
+def _too_large(format: Format, cause: str) -> TooLarge:
+    return TooLarge(
         f"The image {cause}; the limit for {format.name} is {format.max_megapixels} megapixels "
         f"and {MAX_SIDE:,} pixels a side. Send a smaller copy."
     )

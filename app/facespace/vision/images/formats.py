@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from facespace.vision.errors import UnsupportedImage
+from facespace.errors import UnsupportedImage
 
 
 @dataclass(frozen=True)

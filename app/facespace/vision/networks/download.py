@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from facespace.vision.errors import NetworksUnavailable
+from facespace.errors import NetworksUnavailable
 
 _HUB_TIMEOUT_SECONDS = 10
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from facespace.errors import InvalidNetwork
 from facespace.vision.cores import Cores
-from facespace.vision.errors import InvalidNetwork
 from facespace.vision.networks.protocols import SIDE
 from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats

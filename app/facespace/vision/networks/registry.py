@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from facespace.errors import NetworksUnavailable
 from facespace.vision.cores import Cores
-from facespace.vision.errors import NetworksUnavailable
 from facespace.vision.networks.cache import rewritten_graph
 from facespace.vision.networks.download import NetworkFile, fetch, hub_assets_folder
 from facespace.vision.networks.protocols import Detector, Embedder
