@@ -5,6 +5,7 @@ import socket
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -102,6 +103,6 @@ def stage_seconds(server):
 
 
 def print_table(headings, rows):
-    for row in [headings, ["---"] * len(headings), *rows]:
+    for row in chain([headings, ["---"] * len(headings)], rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()

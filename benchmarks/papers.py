@@ -9,6 +9,7 @@ import argparse
 import functools
 import re
 
+from facespace.core.threshold import PixelComparator
 from facespace.service.evaluation import EvaluationOptions, evaluate
 from facespace.service.evaluation.photos import read_folders
 from facespace.vision import PixelExtractor, Preparation, core_count
@@ -29,7 +30,9 @@ def photos(data_set):
 def run(data_set, **options):
     settings = EvaluationOptions(**{"false_match_rate": 1, "ensemble_study": False} | options)
     faces = photos(data_set)
-    return evaluate(faces.features, faces.labels, "pixels", settings, jobs=core_count())["results"]
+    return evaluate(faces.features, faces.labels, PixelComparator(), settings, jobs=core_count())[
+        "results"
+    ]
 
 
 def percent(share):

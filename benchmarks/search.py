@@ -3,7 +3,7 @@
     python -m benchmarks.search [SUBJECTS ...]
 
 Facespace's time is that of a whole answer: candidates, their scores, the threshold and the name.
-faiss is given one unit mean for each subject. They take turns, on one thread as in a server.
+faiss is given the same template for each subject. They take turns, on one thread as in a server.
 """
 
 import sys
@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from facespace.core.arrays import unit_rows
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
+from facespace.service.runtime.comparators import SFACE
 
 WIDTH, PHOTOS, TOP_K, BATCH, ROUNDS = 128, 3, 3, 50_000, 31
 
@@ -44,14 +45,14 @@ def search(index, probes):
 
 def build(size, random):
     """Both indexes, and probes of the first subjects."""
-    index, peer = GalleryIndex("embedding", WIDTH), faiss.IndexFlatIP(WIDTH)
+    index, peer = GalleryIndex(SFACE, WIDTH), faiss.IndexFlatIP(WIDTH)
     before, loading = resident_megabytes(), 0
     for start in range(0, size, BATCH):
         people = random.standard_normal((min(BATCH, size - start), WIDTH), np.float32)
         photos = photos_of(people, random)
         subjects = np.repeat(start + np.arange(len(people)), PHOTOS)
         loading += milliseconds(index.put, photos.reshape(-1, WIDTH), subjects)
-        peer.add(unit_rows(photos.mean(axis=1)))
+        peer.add(unit_rows(SFACE.project(photos).mean(axis=1)))
         if start == 0:
             probes = photos_of(people[:ROUNDS], random)[:, 0]
             training = photos[:2000].reshape(-1, WIDTH).copy(), subjects[: 2000 * PHOTOS]
@@ -63,7 +64,7 @@ def build(size, random):
 
 def check_agreement(index, peer, probes):
     found = [[c.subject for c in match.candidates] for match in search(index, probes).matches]
-    if found != peer.search(probes, TOP_K)[1].tolist():
+    if found != peer.search(SFACE.project(probes), TOP_K)[1].tolist():
         sys.exit("Facespace and faiss found different subjects.")
 
 

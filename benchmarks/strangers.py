@@ -1,174 +1,180 @@
-"""How many members and strangers are named, beside a fixed threshold.
+"""How many members and strangers are named, over random galleries of each set of faces.
 
-    python -m benchmarks.strangers [service] [splits] [rates]
+    python -m benchmarks.strangers [galleries] [chances]
 
-service  One gallery a row, through a real server with default settings.
-splits   The same rows and more, over many galleries, from stored features through the index.
-rates    Other rates than the default, under every method, and verify; also through the index.
+galleries  At the default rate: with the shipped population, with one fitted on other people, with
+           one that lacks the whole data set, and at OpenCV's fixed threshold.
+chances    Whether `stranger_chance` and `verify` keep their word, and what the audit finds.
 
-No LFW person here took part in fitting. A photo in which no face is found is left out.
+It asks the index that the server asks. A photo in which no face is found is left out.
 """
 
+import functools
 import sys
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from benchmarks.harness import print_table
 from facespace.core.arrays import unit_rows
-from facespace.core.methods import METHODS
-from tests.matching.faces import (
-    Faces,
-    draw_split,
-    index_of,
-    lfw_files,
-    matches,
-    names,
-    read_faces,
-    read_folder,
-)
-from tests.support.api import Gallery
+from facespace.core.matching.audit import audit
+from facespace.core.rows import mean_rows
+from facespace.service.runtime.comparators import SFACE
+from tests.matching.faces import draw_mixed, index_of, matches, names, read_folder
+from tests.matching.sets import BOTH, CHILDREN, FITTED, TODDLERS, comparator_fitted_on, faces_of
 from tests.support.needs import data_set
-from tests.support.server import Server
 
 OPENCV_THRESHOLD = 0.363
-PAPERS = (None, "ifface", "random-subspace")
-STRANGERS_IN_ALL_SPLITS = 20_000
-HEADER = (
-    "| Data | People × photos | Model | Members named, % | Strangers named, % "
-    f"| Members at {OPENCV_THRESHOLD} | Strangers at {OPENCV_THRESHOLD} |\n" + "|---" * 7 + "|"
-)
+STRANGERS_IN_A_ROW = 24_000
 
 
 @dataclass(frozen=True)
-class Case:
-    data: str
-    faces: Faces
-    size: int
-    photos: int
+class Row:
+    title: str
+    parts: dict[str, int]  # people from each set; the last set also gives the strangers
+    photos: int = 3
     method: str | None = None
 
-
-def cases(lfw, thorough):
-    gt, orl, yaleb = (read_folder(data_set(name)) for name in ("gt", "orl", "yaleb"))
-    pixels = read_folder(data_set("orl"), "pixels")
-    for size in (1, 5, 20, 100, 250) if thorough else (5, 50, 250):
-        yield Case("LFW", lfw, size, 3)
-    if thorough:
-        yield Case("LFW", lfw, 250, 3, "ifface-regularized")
-        yield Case("LFW", lfw, 250, 1)
-    for method in PAPERS:
-        yield from (Case("Georgia Tech", gt, size, 3, method) for size in (2, 5))
-        yield from (Case("ORL", orl, size, 3, method) for size in (2, 20))
-    yield from (Case("ORL, pixels", pixels, size, 5) for size in (1, 3, 20))
-    for size in (2, 5, 12) if thorough else (9,):
-        yield Case("Yale B", yaleb, size, 3)
+    @property
+    def strangers(self):
+        return list(self.parts)[-1]
 
 
-def share(hits, people):
-    """A percentage and its standard error. One person's photos are not independent trials."""
-    hits = np.asarray(hits, float)
-    error = np.linalg.norm(np.bincount(people, hits - hits.mean())) / len(hits)
-    if not error:
-        return f"{100 * hits.mean():.0f} (of {len(hits):,})"
-    return f"{100 * hits.mean():.2f} ± {100 * error:.2f}"
+def of_one_set(name, *sizes, **options):
+    photos, method = options.get("photos", 3), options.get("method")
+    model = f", `{method}`" if method else ""
+    return [Row(f"{name}: {size} × {photos}{model}", {name: size}, **options) for size in sizes]
 
 
-def print_row(case, outcomes):
-    """Each outcome is a person, whether they are a member, the name, the rank-one and its score."""
-    person, member, named, first, score = map(np.array, zip(*outcomes, strict=True))
-    fixed = np.where(score >= OPENCV_THRESHOLD, first, -1)
-    cells = []
-    for given in (named, fixed) if case.faces.kind == "embedding" else (named,):
-        cells.append(share((given == person)[member], person[member]))
-        cells.append(share((given >= 0)[~member], person[~member]))
-    cells = [case.data, f"{case.size} × {case.photos}", case.method or "none", *cells, "", ""]
-    print(f"| {' | '.join(cells[:7])} |", flush=True)
+ROWS = [
+    *of_one_set("LFW", 1, 5, 50, 250),
+    *of_one_set("LFW", 250, photos=1),
+    *of_one_set("LFW", 250, method="ifface-regularized"),
+    Row("2 adults and a child of 4 to 12", {"LFW": 2, CHILDREN: 1}),
+    Row("2 adults and a child under 4", {"LFW": 2, TODDLERS: 1}),
+    Row("30 adults and 5 children", {"LFW": 30, CHILDREN: 5}),
+    Row("15 children", {CHILDREN: 15}),
+    *of_one_set("FG-NET, 13 and over", 4),
+    *of_one_set("RMFRD", 4, 20, 60),
+    *of_one_set("Bollywood", 4, photos=1),
+    *of_one_set("Bollywood", 4, photos=12),
+    Row("60 of LFW and 10 of RMFRD", {"LFW": 60, "RMFRD": 10}),
+    *of_one_set("RMFRD, masked", 4),
+    *of_one_set("Bollywood", 4, 25),
+    *of_one_set("oval sunglasses", 6),
+    *of_one_set("wraparound sunglasses", 6),
+    *of_one_set(BOTH, 4),
+    *of_one_set("Yale B", 4),
+    *of_one_set("NUAA", 3),
+    *of_one_set("Georgia Tech", 2, 5),
+    *of_one_set("ORL", 2, 20),
+    *of_one_set("ORL", 20, method="ifface"),
+    *of_one_set("ORL", 20, method="random-subspace"),
+    *of_one_set("ORL, pixels", 20, photos=5),
+]
 
 
-def through_service(client, case):
-    faces = case.faces
-    split = draw_split(faces, case.size, case.photos, np.random.default_rng(case.size))
-    gallery = Gallery.create(client, features=faces.kind)
-
-    def enroll(row):
-        photo = Path(faces.file[row]).read_bytes()
-        gallery.add(str(faces.person[row]), photo, face=str(faces.position[row]))
-
-    def identify(row):
-        face = gallery.identify(Path(faces.file[row]).read_bytes())["faces"][faces.position[row]]
-        named, first = int(face["subject"] or -1), int(face["candidates"][0]["subject"])
-        return faces.person[row], row in split.members, named, first, face["score"]
-
-    for row in split.enrolled:
-        enroll(row)
-    if case.method:
-        gallery.train(case.method)
-    with ThreadPoolExecutor(2) as clients:
-        return list(clients.map(identify, [*split.members, *split.strangers]))
+def faces_for(name):
+    return read_folder(data_set("orl"), "pixels") if name == "ORL, pixels" else faces_of(name)
 
 
-def through_index(case):
-    faces, random = case.faces, np.random.default_rng(0)
-    count = min(200, 2000 // case.size)
-    for _ in range(count):
-        split = draw_split(faces, case.size, case.photos, random)
-        index = index_of(faces, split.enrolled, case.method)
-        strangers = random.permutation(split.strangers)[: STRANGERS_IN_ALL_SPLITS // count]
-        for member, rows in ((True, split.members), (False, strangers)):
-            for row, match in zip(rows, matches(index, faces, rows), strict=True):
-                named = -1 if match.subject is None else match.subject
-                yield faces.person[row], member, named, match.candidates[0].subject, match.score
+def data_set_of(name):
+    return "sunglasses" if name.endswith("sunglasses") else name.partition(",")[0]
 
 
-def service(lfw):
-    print(f"\nThrough the service, one gallery a row.\n\n{HEADER}")
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder, "data")) as server:
-        for case in cases(lfw, thorough=False):
-            print_row(case, through_service(server.client, case))
+@functools.cache
+def fitted_without(source, but_for_third=None):
+    """The population of the other data sets, and of every third person of this one if asked."""
+    sets = []
+    for name in FITTED:
+        faces = faces_of(name)
+        if source not in name:
+            sets.append(faces)
+        elif but_for_third is not None and data_set_of(name) == source:
+            sets.append(faces.only(faces.person % 3 == but_for_third))
+    return comparator_fitted_on(sets)
 
 
-def splits(lfw):
-    print(f"\nThrough the index, 8 to 200 random galleries a row.\n\n{HEADER}")
-    for case in cases(lfw, thorough=True):
-        print_row(case, through_index(case))
+def galleries_of(row, fit="shipped"):
+    """Yields the faces, a random split of them, and the comparator that is to judge it."""
+    random, source = np.random.default_rng(0), data_set_of(row.strangers)
+    count = int(np.clip(3000 // sum(row.parts.values()), 12, 150))
+    for number in range(count):
+        parts = [(faces_for(name), size) for name, size in row.parts.items()]
+        comparator = fitted_without(source) if fit == "left out" else None
+        if fit == "other people" and row.strangers in FITTED:
+            faces, size = parts.pop()
+            parts.append((faces.only(faces.person % 3 != number % 3), size))
+            comparator = fitted_without(source, number % 3)
+        faces, split = draw_mixed(parts, row.photos, random)
+        strangers = random.permutation(split.strangers)[: STRANGERS_IN_A_ROW // count]
+        yield faces, replace(split, strangers=strangers), comparator
 
 
-def rates(lfw):
-    print("\nThrough the index: LFW strangers named by 12 galleries of 150 × 3, in %.\n")
-    print("| Model | 5%: like the members | 5%: all | 1%: like the members | 1%: all |")
-    print("|---" * 5 + "|")
-    drawn = [draw_split(lfw, 150, 3, np.random.default_rng(seed)) for seed in range(12)]
-    people = np.concatenate([lfw.person[split.strangers] for split in drawn])
-    # Members have four photos or more, and in LFW such people are more alike than the rest.
-    alike = np.bincount(lfw.person)[people] >= 4
-    for method in (None, *METHODS):
-        built = [(index_of(lfw, split.enrolled, method), split.strangers) for split in drawn]
-        cells = []
-        for rate in (0.05, 0.01):
-            named = np.concatenate([names(index, lfw, rows, rate) for index, rows in built]) >= 0
-            cells += [share(named[alike], people[alike]), share(named, people)]
-        print(f"| {method or 'none'} | {' | '.join(cells)} |", flush=True)
+def at_opencvs_threshold(faces, split, rows):
+    means, people = mean_rows(faces.features[split.enrolled], faces.person[split.enrolled])
+    scores = faces.features[rows] @ unit_rows(means).T
+    return np.where(scores.max(axis=1) >= OPENCV_THRESHOLD, people[scores.argmax(axis=1)], -1)
 
-    split = draw_split(lfw, 250, 3, np.random.default_rng(0))
-    index, subject = index_of(lfw, split.enrolled), int(lfw.person[split.enrolled[0]])
-    verified = [index.verify(lfw.features[row], int(lfw.person[row])) for row in split.members]
-    threshold = index.verify(lfw.features[0], subject).threshold
-    means = unit_rows(lfw.features[split.enrolled].reshape(250, 3, -1).mean(axis=1))
-    accepted = lfw.features[split.strangers] @ means.T >= threshold
-    print(
-        f"\nVerify, LFW 250 × 3: {np.mean([each.match for each in verified]):.1%} of members pass, "
-        f"and {accepted.sum()} of {accepted.size:,} strangers' tries reach {threshold:.3f}."
-    )
+
+def shares_named(row, fit):
+    members, strangers = [], []
+    for faces, split, comparator in galleries_of(row, fit):
+        if fit == "fixed":
+            name = functools.partial(at_opencvs_threshold, faces, split)
+        else:
+            index = index_of(faces, split.enrolled, row.method, comparator)
+            name = functools.partial(names, index, faces)
+        members.extend(name(split.members) == faces.person[split.members])
+        strangers.extend(name(split.strangers) >= 0)
+    return f"{100 * np.mean(members):.1f} / {100 * np.mean(strangers):.2f}"
+
+
+def galleries():
+    def cells(row):
+        faces, source = faces_for(row.strangers), data_set_of(row.strangers)
+        applies = {
+            "shipped": True,
+            "other people": row.strangers in FITTED,
+            "left out": source in map(data_set_of, FITTED) and source != "LFW",
+            "fixed": faces.kind == "embedding" and not row.method,
+        }
+        figures = (shares_named(row, fit) if applies[fit] else "" for fit in applies)
+        return row.title, f"{len(set(faces.person)):,}", *figures
+
+    columns = "Shipped", "Fitted on others", "Data set left out", f"At {OPENCV_THRESHOLD}"
+    print_table(["Gallery", "People", *columns], map(cells, ROWS))
+
+
+def chances():
+    def cells(row):
+        chance, verified, doubted, caught = [], [], [], []
+        for faces, split, comparator in galleries_of(row, "other people"):
+            index = index_of(faces, split.enrolled, row.method, comparator)
+            usable = split.strangers[faces.usable[split.strangers]]
+            chance += [match.stranger_chance for match in matches(index, faces, usable)]
+            subject = int(faces.person[split.enrolled[-1]])
+            verified += [index.verify(probe, subject).match for probe in faces.features[usable]]
+            rows, people = split.enrolled, faces.person[split.enrolled]
+            found = audit(faces.features[rows], people, comparator or SFACE)
+            doubted.append(len(found.images) / len(rows))
+            planted = faces.features[[*rows, usable[0]]], np.append(people, subject)
+            found = audit(*planted, comparator or SFACE)
+            caught.append(any(image.row == len(rows) for image in found.images))
+        shares = [np.mean(np.array(chance) <= rate) for rate in (0.05, 0.01)]
+        passed = f"{sum(verified)} of {len(verified):,}"
+        audited = (f"{np.mean(each):.0%}" for each in (caught, doubted))
+        return row.title, *(f"{share:.2%}" for share in shares), passed, *audited
+
+    columns = "Chance ≤ 5%", "Chance ≤ 1%", "Pass verify", "Misfiled found", "Honest doubted"
+    rows = [row for row in ROWS if row.strangers != "ORL, pixels"]
+    print_table(["Gallery", *columns], map(cells, rows))
 
 
 def main():
-    parts = {part.__name__: part for part in (service, splits, rates)}
-    lfw = read_faces(lfw_files()[1])
+    parts = {part.__name__: part for part in (galleries, chances)}
     for name in sys.argv[1:] or parts:
-        parts[name](lfw)
+        parts[name]()
 
 
 if __name__ == "__main__":

@@ -63,7 +63,13 @@ class PoorQuality(Refusal):
     code = "poor_quality"
 
 
-class CannotTrain(Refusal):
+class InvalidParams(InvalidRequest, ValueError):
+    """A method or one of its parameters is unknown, of the wrong type or out of range."""
+
+
+class CannotTrain(Refusal, ValueError):
+    """The request is sound, but these images give nothing that can be fitted."""
+
     code = "cannot_train"
 
 

@@ -2,9 +2,10 @@ import json
 import zipfile
 
 import pytest
+from PIL import Image, ImageFilter
 
-from tests.support.api import Gallery, ok
-from tests.support.photos import face, group, pattern, write_folder
+from tests.support.api import Gallery, ok, refusal
+from tests.support.photos import encoded, face, group, pattern, write_folder
 from tests.support.server import Server
 
 
@@ -131,3 +132,16 @@ def test_an_export_is_read_back_whole(sqlite_server, tmp_path, unpacked):
     assert sqlite_server.run_json("import", copy.name, source)["enrolled"] == 16
     assert contents(copy) == contents(gallery)
     assert sqlite_server.run_json("import", copy.name, source)["duplicate"] == 16
+
+
+def test_an_exported_face_comes_back_though_it_is_below_todays_limits(sqlite_server, tmp_path):
+    gallery = Gallery.create(sqlite_server.client)
+    gallery.add("Ada", face(0))
+    sqlite_server.run_json("export", gallery.name, tmp_path / "gallery.zip")
+    with zipfile.ZipFile(tmp_path / "gallery.zip") as archive:
+        archive.extractall(source := tmp_path / "unpacked")
+    (file,) = (source / "Ada").iterdir()
+    file.write_bytes(encoded(Image.open(file).filter(ImageFilter.GaussianBlur(3))))
+
+    assert refusal(gallery.enroll("Ada", file.read_bytes())) == (422, "poor_quality")
+    assert sqlite_server.run_json("import", f"copy of {gallery.name}", source)["enrolled"] == 1

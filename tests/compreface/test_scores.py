@@ -34,7 +34,7 @@ def test_comprefaces_default_detection_threshold_keeps_every_face(confidence):
 @given(st.lists(cosines, min_size=1, max_size=5), st.booleans(), thresholds)
 def test_candidates_keep_the_models_order_and_only_the_first_can_pass(values, named, threshold):
     ranked = [Candidate(place, score, -place) for place, score in enumerate(values)]
-    match = Match(0 if named else None, values[0], None, ranked, None)
+    match = Match(0 if named else None, values[0], threshold, None, ranked, None)
     found = NamedSearch(Search(threshold, None, [match]), dict(enumerate("abcde")), 1)
     (listed,) = scores.candidates(found, match_only=False)
     assert listed == sorted(listed, key=lambda each: -each["similarity"])

@@ -149,3 +149,29 @@ def test_yales_identical_files_are_found_and_defeat_fisherfaces(command):
     result = result_of(command(data_set("yale"), *QUICK, *options))
     assert (result["image_count"], result["duplicate_images"]) == (165, 9)
     assert [entry["failed_repeats"] for entry in result["results"]] == [0, 5]
+
+
+def test_each_group_gets_its_rates_and_the_tries_behind_them(command, tmp_path):
+    folder = copy_faces(tmp_path / "faces", slice(8))
+    first, *rest = sorted(person.name for person in folder.iterdir())
+    rows = [f"{first},{AWKWARD_NAME}", *(f"{name},Rest" for name in rest), "nobody,Rest"]
+    (groups := tmp_path / "groups.csv").write_text("\n".join(["subject,group", *rows]))
+    options = folder, "--method=nearest-mean", "--jobs=1", "--groups", groups
+
+    result = result_of(command(*options, "--json"))
+    shown = command(*options, "--report", tmp_path / "report.html").stdout
+
+    (entry,) = result["results"]
+    one, others = entry["groups"]
+    assert (result["protocol"], result["unmatched_in_groups"]) == ("open-set", ["nobody"])
+    assert (one["members"], one["strangers"], others["members"], others["strangers"]) == (
+        1,
+        1,
+        7,
+        7,
+    )
+    assert one["member_tries"] + others["member_tries"] == entry["probes"] == 10 * 4 * 3
+    assert one["stranger_tries"] + others["stranger_tries"] == 10 * 4 * 6
+    assert f"{others['member_tries']} by 7" in shown
+    assert "\x1b" not in shown
+    assert "<img src=x>" not in (tmp_path / "report.html").read_text()

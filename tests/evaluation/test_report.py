@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from facespace.core.threshold import PixelComparator
 from facespace.service.evaluation import EvaluationOptions, evaluate, render_report
 from tests.methods.faces import clusters
 from tests.support.needs import need
@@ -13,7 +14,7 @@ MARKUP = '<script>alert(1)</script><img src="x">&amp;'
 
 def result_for(**options):
     features, labels = clusters([6] * 12 + [1], spread=1.6)
-    result = evaluate(features, labels, "pixels", EvaluationOptions(repeats=2, **options))
+    result = evaluate(features, labels, PixelComparator(), EvaluationOptions(repeats=2, **options))
     return json.loads(json.dumps(result))
 
 

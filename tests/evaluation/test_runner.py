@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from facespace.core.evaluation.protocols import Protocol, Split
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import METHODS, Method, create
+from facespace.core.threshold import PixelComparator
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation import EvaluationOptions, evaluate, workers
 from facespace.service.runtime import memory
@@ -19,7 +20,7 @@ FEATURES, LABELS = clusters([6] * 12, spread=1.6)
 
 def run(features=FEATURES, labels=LABELS, how=None, **options):
     options = EvaluationOptions(**{"repeats": 2} | options)
-    return evaluate(features, labels, "pixels", options, **how or {})
+    return evaluate(features, labels, PixelComparator(), options, **how or {})
 
 
 def figures(result):
@@ -67,7 +68,7 @@ def test_figures_on_real_faces_are_those_of_the_method_and_of_the_real_index():
     model = create("ifface", {}).fit(features[gallery], labels[gallery])
     ranked = model.predict(features[probes], *model.enroll(features[gallery], labels[gallery]))
     assert entry["rank_one"] == pytest.approx(np.mean(ranked == labels[probes]), abs=1e-6)
-    index = GalleryIndex("pixels", features.shape[1], model)
+    index = GalleryIndex(PixelComparator(), features.shape[1], model)
     index.put(features[gallery], labels[gallery])
     searches = [index.search(row[None], top_k=1, false_match_rate=0.05) for row in features]
     names = np.array([search.matches[0].subject for search in searches])
@@ -229,3 +230,19 @@ def test_a_cluster_that_does_not_answer_is_a_clear_error(monkeypatch):
         ours.bind(("127.0.0.1", 0))  # and never listens
         with pytest.raises(InvalidRequest, match="No Dask scheduler answered"):
             run(how={"cluster": f"tcp://127.0.0.1:{ours.getsockname()[1]}"})
+
+
+def test_the_rates_of_groups_differ_and_add_up_to_those_of_everyone():
+    features, labels = orl()
+    noisy = labels % 2 == 0
+    features = features + noisy[:, None] * np.random.default_rng(0).normal(0, 40, features.shape)
+    groups = {"noisy": np.flatnonzero(noisy), "clean": np.flatnonzero(~noisy), "empty": []}
+    options = {"method": "nearest-mean", "protocol": "open-set", "false_match_rate": 0.2}
+    [entry] = run(features.astype(np.float32), labels, {"groups": groups}, **options)["results"]
+
+    noisy, clean, empty = entry["groups"]
+    assert noisy["fnir"] > clean["fnir"] + 0.2
+    assert (empty["fnir"], empty["fpir"], empty["member_tries"]) == (None, None, 0)
+    for rate, tries in (("fnir", "member_tries"), ("fpir", "stranger_tries")):
+        pooled = np.average([noisy[rate], clean[rate]], weights=[noisy[tries], clean[tries]])
+        assert pooled == pytest.approx(entry["service"][rate], abs=1e-5)

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.matching.faces import lfw_files, read_faces, read_folder
+from tests.matching.faces import read_faces, read_folder
+from tests.matching.sets import lfw_files
 from tests.matching.synthetic import Crowd
 from tests.support.assets import faces_dir
 

@@ -3,15 +3,21 @@
 import functools
 import hashlib
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
-from facespace.vision import EmbeddingExtractor, NetworkSource, PixelExtractor, Preparation
+from facespace.service.runtime.comparators import COMPARATORS
+from facespace.vision import (
+    SFACE_POPULATION,
+    EmbeddingExtractor,
+    NetworkSource,
+    PixelExtractor,
+    Preparation,
+)
 from tests.support.assets import CACHE, networks_dir, people
-from tests.support.needs import data_set
 
 DEFAULT_RATE = 0.003
 
@@ -22,6 +28,7 @@ class Faces:
 
     kind: str
     features: np.ndarray
+    length: np.ndarray
     person: np.ndarray
     file: np.ndarray
     position: np.ndarray  # among the photo's faces, largest first
@@ -39,8 +46,8 @@ def _extractor(kind):
     return EmbeddingExtractor(NetworkSource(networks_dir()).load())
 
 
-def _row(person, path, kind):
-    """The face nearest the centre, which is the one that a data set's label is about."""
+def main_face(path, kind="embedding"):
+    """The face nearest the centre, which a data set's label is about, and its position."""
     reading = _extractor(kind).read(path.read_bytes())
     if not reading.faces:
         return None
@@ -48,15 +55,21 @@ def _row(person, path, kind):
     position = np.linalg.norm(
         np.subtract(centres, (reading.width, reading.height)), axis=1
     ).argmin()
-    face = reading.faces[position]
+    return position, reading.faces[position]
+
+
+def _row(person, path, kind):
+    if not (found := main_face(path, kind)):
+        return None
+    position, face = found
     quality = not face.quality.problem, not face.quality.unusable
-    return face.features, person, str(path), position, *quality
+    return face.features, face.length or np.nan, person, str(path), position, *quality
 
 
 def read_faces(files_of_each, kind="embedding"):
     """Features are kept on disk until the pipeline gives others for the first few files."""
     files = [(person, path) for person, paths in enumerate(files_of_each) for path in paths]
-    key = hashlib.sha256(str(files).encode())
+    key = hashlib.sha256(f"{files} {SFACE_POPULATION['length']}".encode())
     for row in filter(None, (_row(*file, kind) for file in files[:4])):
         key.update(row[0].tobytes())
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -74,14 +87,6 @@ def read_folder(folder, kind="embedding"):
     return read_faces(people(folder).values(), kind)
 
 
-def lfw_files():
-    """The files of the people on whom the shipped numbers are fitted, and of all the others."""
-    fitting, others = [], []
-    for number, files in enumerate(people(data_set("lfw")).values()):
-        (fitting if number % 2 == 0 and len(files) < 4 else others).append(files)
-    return fitting, others
-
-
 @dataclass(frozen=True)
 class Split:
     """Row numbers: the enrolled photos, the members' other photos, and everyone else's."""
@@ -93,7 +98,9 @@ class Split:
 
 def draw_split(faces, size, photos, random):
     counts = np.bincount(faces.person[faces.enrollable])
-    chosen = random.choice(np.flatnonzero(counts > photos), size, replace=False)
+    # Only where a set is too small are people enrolled who have no photo left to be probed with.
+    eligible = counts > photos if np.sum(counts > photos) >= size else counts >= photos
+    chosen = random.choice(np.flatnonzero(eligible), size, replace=False)
     enrolled = np.concatenate(
         [
             random.choice(np.flatnonzero((faces.person == who) & faces.enrollable), photos, False)
@@ -104,10 +111,24 @@ def draw_split(faces, size, photos, random):
     return Split(enrolled, np.setdiff1d(np.flatnonzero(known), enrolled), np.flatnonzero(~known))
 
 
-def index_of(faces, rows, method=None):
+def draw_mixed(parts, photos, random):
+    """A gallery of so many people from each of several sets. The last set gives the strangers."""
+    splits, sets, rows, first_person = [], [], 0, 0
+    for faces, size in parts:
+        split = draw_split(faces, size, photos, random)
+        splits.append([rows + each for each in vars(split).values()])
+        sets.append(replace(faces, person=faces.person + first_person))
+        rows, first_person = rows + len(faces.person), sets[-1].person.max() + 1
+    columns = ([getattr(each, column.name) for each in sets] for column in fields(Faces)[1:])
+    enrolled, members, strangers = zip(*splits, strict=True)
+    split = Split(np.concatenate(enrolled), np.concatenate(members), strangers[-1])
+    return Faces(sets[0].kind, *map(np.concatenate, columns)), split
+
+
+def index_of(faces, rows, method=None, comparator=None):
     features, subjects = faces.features[rows], faces.person[rows]
     model = method and create(method, {}).fit(features, subjects, kind=faces.kind)
-    index = GalleryIndex(faces.kind, features.shape[1], model)
+    index = GalleryIndex(comparator or COMPARATORS[faces.kind], features.shape[1], model)
     index.put(features, subjects)
     return index
 

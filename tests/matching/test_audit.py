@@ -5,7 +5,10 @@ import pytest
 
 from facespace.core.matching import audit as auditing
 from facespace.core.matching.audit import MAX_FINDINGS, Audit, audit
+from facespace.service.runtime.comparators import COMPARATORS, SFACE
+from tests.matching import synthetic
 from tests.matching.faces import draw_split
+from tests.matching.synthetic import EMBEDDINGS
 
 
 def plant(faces, size, photos):
@@ -22,8 +25,8 @@ def plant(faces, size, photos):
 @pytest.mark.parametrize(("data", "size"), [("orl", 5), ("orl", 20), ("lfw", 150)])
 def test_planted_errors_are_found_among_embeddings(request, data, size):
     features, labels, clean, owner, twice = plant(request.getfixturevalue(data), size, 3)
-    before = audit(features[:clean], labels[:clean], "embedding")
-    after = audit(features, labels, "embedding")
+    before = audit(features[:clean], labels[:clean], SFACE)
+    after = audit(features, labels, SFACE)
 
     assert len(before.images) + len(before.pairs) <= 0.01 * clean
     images = [image for image in after.images if image.row >= clean]
@@ -39,8 +42,8 @@ def test_planted_errors_are_found_among_embeddings(request, data, size):
 
 def test_planted_errors_are_found_among_pixels(orl_pixels):
     features, labels, clean, owner, twice = plant(orl_pixels, 14, 4)
-    before = audit(features[:clean], labels[:clean], "pixels")
-    after = audit(features, labels, "pixels")
+    before = audit(features[:clean], labels[:clean], COMPARATORS["pixels"])
+    after = audit(features, labels, COMPARATORS["pixels"])
     reasons = [image.reason for image in before.images]
     assert reasons.count("unlike_own") <= np.ceil(0.05 * clean)
     assert reasons.count("looks_like_other") + len(before.pairs) <= 0.02 * clean
@@ -51,26 +54,29 @@ def test_planted_errors_are_found_among_pixels(orl_pixels):
 def test_look_alikes_are_confusable_and_not_one_person(crowd):
     people = crowd.people(20)
     people[1] = 0.62 * people[0] + 0.7 * people[1]
-    [pair] = audit(crowd.photos(people, 5), np.repeat(np.arange(20), 5), "embedding").pairs
+    [pair] = audit(crowd.photos(people, 5), np.repeat(np.arange(20), 5), EMBEDDINGS).pairs
     assert (pair.first, pair.second, pair.verdict) == (0, 1, "confusable")
 
 
 def test_of_two_photos_that_disagree_both_are_listed(crowd):
-    found = audit(crowd.photos(crowd.people(2)), np.array([5, 5]), "embedding")
+    found = audit(crowd.photos(crowd.people(2)), np.array([5, 5]), EMBEDDINGS)
     assert sorted(image.row for image in found.images) == [0, 1]
 
 
 @pytest.mark.parametrize("kind", ["embedding", "pixels"])
 @pytest.mark.parametrize("photos", [0, 1, 3])
 def test_a_gallery_of_nobody_or_of_one_person_is_clean(kind, photos):
-    assert audit(np.ones((photos, 8)), np.zeros(photos, int), kind) == Audit([], [])
+    assert audit(
+        np.ones((photos, synthetic.WIDTH)), np.zeros(photos, int), synthetic.COMPARATORS[kind]
+    ) == Audit([], [])
 
 
 def test_findings_are_limited_to_the_worst(crowd):
     photos = np.vstack([crowd.photos(crowd.people(1), 60), crowd.photos(crowd.people(400))])
-    found = audit(photos, np.append(np.arange(60), 100 + np.arange(400) // 2), "embedding")
+    found = audit(photos, np.append(np.arange(60), 100 + np.arange(400) // 2), EMBEDDINGS)
     assert len(found.images) == len(found.pairs) == MAX_FINDINGS
-    closest = np.sort(np.triu(photos[:60] @ photos[:60].T, 1), axis=None)[::-1][:MAX_FINDINGS]
+    projected = EMBEDDINGS.project(photos[:60])
+    closest = np.sort(np.triu(projected @ projected.T, 1), axis=None)[::-1][:MAX_FINDINGS]
     assert [pair.score for pair in found.pairs] == pytest.approx(closest, abs=1e-5)
 
 
@@ -78,9 +84,9 @@ def test_findings_are_limited_to_the_worst(crowd):
 def test_findings_depend_neither_on_block_size_nor_on_row_order(request, monkeypatch, data):
     faces = request.getfixturevalue(data)
     features, labels, *_ = plant(faces, 14, 4)
-    whole = audit(features, labels, faces.kind)
-    monkeypatch.setattr(auditing, "_SCORES_AT_ONCE", 400)
-    blocks = audit(features[::-1], labels[::-1], faces.kind)
+    whole = audit(features, labels, COMPARATORS[faces.kind])
+    monkeypatch.setattr(auditing, "SCORES_AT_ONCE", 400)
+    blocks = audit(features[::-1], labels[::-1], COMPARATORS[faces.kind])
     last = len(labels) - 1
     assert [last - image.row for image in blocks.images] == [image.row for image in whole.images]
     assert [(p.first, p.second) for p in blocks.pairs] == [(p.first, p.second) for p in whole.pairs]

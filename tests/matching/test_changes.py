@@ -9,8 +9,8 @@ from facespace.core.matching.index import GalleryIndex
 from facespace.core.matching.sample import Sample
 from facespace.core.methods import create
 from facespace.core.rows import RowTable
-from facespace.core.threshold.embeddings import EmbeddingJudge
-from tests.matching.synthetic import WIDTH, Crowd, search, subjects, threshold
+from facespace.core.threshold.embeddings import EmbeddingComparator
+from tests.matching.synthetic import COMPARATORS, WIDTH, Crowd, search, subjects, threshold
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)
 # A person, and how many photos they have from now on.
@@ -19,7 +19,12 @@ changes = st.lists(st.tuples(st.integers(0, 14), st.integers(0, 10)), max_size=4
 
 def decisions(found):
     return found.threshold, [
-        (match.subject, match.stranger_chance, [(c.subject, c.score) for c in match.candidates])
+        (
+            match.subject,
+            match.threshold,
+            match.stranger_chance,
+            [(c.subject, c.score) for c in match.candidates],
+        )
         for match in found.matches
     ]
 
@@ -33,7 +38,7 @@ def test_answers_depend_on_the_contents_and_not_on_their_history(kind, method, c
     crowd = Crowd()
     people = crowd.people(15)
     model = method and create(method, {"members": 5}).fit(crowd.photos(people), np.arange(15))
-    followed, held = GalleryIndex(kind, WIDTH, model), {}
+    followed, held = GalleryIndex(COMPARATORS[kind], WIDTH, model), {}
     for person, count in [*((person, 2) for person in range(10)), *changes]:
         held[person] = crowd.photos(people[person], count)
         if count:
@@ -44,7 +49,7 @@ def test_answers_depend_on_the_contents_and_not_on_their_history(kind, method, c
 
     ids = np.repeat(list(held), [len(photos) for photos in held.values()])
     shuffled = crowd.random.permutation(len(ids))
-    fresh = GalleryIndex(kind, WIDTH)
+    fresh = GalleryIndex(COMPARATORS[kind], WIDTH)
     fresh.put(np.vstack(list(held.values()))[shuffled], ids[shuffled])
     fresh.use_model(model)
 
@@ -110,16 +115,16 @@ def test_erased_rows_are_overwritten_in_every_buffer_that_held_them(order):
 
 
 def test_few_changes_to_a_large_gallery_need_a_new_calibration(crowd, monkeypatch):
-    sizes, calibrate = [], EmbeddingJudge.calibrate
+    sizes, calibrate = [], EmbeddingComparator.calibrate
 
-    def counted(judge, photos, owners):
+    def counted(comparator, photos, owners):
         sizes.append(len(owners))
-        return calibrate(judge, photos, owners)
+        return calibrate(comparator, photos, owners)
 
-    monkeypatch.setattr(EmbeddingJudge, "calibrate", counted)
+    monkeypatch.setattr(EmbeddingComparator, "calibrate", counted)
     index, _ = crowd.gallery(10_000, each=1)
     for subject in range(10_000, 10_200):
         index.put(crowd.photos(crowd.people(1)), np.array([subject]))
         threshold(index)
     assert 1 <= len(sizes) <= 10
-    assert max(sizes) == EmbeddingJudge.sample_subjects
+    assert max(sizes) == EmbeddingComparator.sample_subjects

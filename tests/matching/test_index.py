@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from facespace.core.arrays import unit_rows
-from facespace.core.matching.index import GalleryIndex, pair_chance, pair_threshold
+from facespace.core.matching.index import VERIFY_RATE, GalleryIndex
 from facespace.core.methods import METHODS, create
-from tests.matching.synthetic import WIDTH, search, subjects, threshold
+from tests.matching.synthetic import COMPARATORS, EMBEDDINGS, WIDTH, search, subjects, threshold
 
 
 @pytest.mark.parametrize("kind", ["embedding", "pixels"])
 def test_an_empty_gallery_has_a_threshold_and_no_candidates(crowd, kind):
-    found = search(GalleryIndex(kind, WIDTH), crowd.photos(crowd.people(1)))
+    found = search(GalleryIndex(COMPARATORS[kind], WIDTH), crowd.photos(crowd.people(1)))
     [match] = found.matches
     assert np.isfinite(found.threshold)
     assert (match.subject, match.score, match.candidates) == (None, None, [])
@@ -25,22 +25,23 @@ def test_an_empty_gallery_has_a_threshold_and_no_candidates(crowd, kind):
 def test_candidates_are_the_exact_best_in_a_gallery_of_many_blocks(crowd):
     photos, probes = crowd.photos(crowd.people(9000)), crowd.photos(crowd.people(5))
     photos[-1] = probes[0]  # after the last whole block
-    index = GalleryIndex("embedding", WIDTH)
+    index = GalleryIndex(EMBEDDINGS, WIDTH)
     index.put(photos, np.arange(9000))
     for top_k in (1, 5, 50):
         for probe, match in zip(probes, search(index, probes, top_k=top_k).matches, strict=True):
-            best = np.argsort(-photos @ probe)[:top_k]
+            cosines = EMBEDDINGS.project(photos) @ EMBEDDINGS.project(probe)
+            best = np.argsort(-cosines)[:top_k]
             assert [each.subject for each in match.candidates] == best.tolist()
             scores = [each.score for each in match.candidates]
-            assert scores == pytest.approx(photos[best] @ probe, abs=1e-5)
+            assert scores == pytest.approx(cosines[best], abs=1e-5)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_the_model_ranks_and_the_plain_cosine_decides(crowd, method):
+def test_the_model_ranks_and_the_projected_cosine_decides(crowd, method):
     people, labels = crowd.people(12), np.repeat(np.arange(12), 20)
     photos, [probe] = crowd.photos(people, 20), crowd.photos(people[4])
     model = create(method, {}).fit(photos, labels, kind="embedding")
-    index = GalleryIndex("embedding", WIDTH)
+    index = GalleryIndex(EMBEDDINGS, WIDTH)
     index.put(photos, labels)
     index.use_model(model)
 
@@ -48,7 +49,8 @@ def test_the_model_ranks_and_the_plain_cosine_decides(crowd, method):
 
     scores = model.compare(probe[None], *model.enroll(photos, labels)).reshape(12, -1).max(axis=1)
     best = np.argsort(-scores)[:5]
-    cosines = unit_rows(photos.reshape(12, 20, -1).mean(axis=1)) @ probe
+    means = EMBEDDINGS.project(photos).reshape(12, 20, -1).mean(axis=1)
+    cosines = unit_rows(means) @ EMBEDDINGS.project(probe)
     assert match.subject == 4
     assert [each.subject for each in match.candidates] == best.tolist()
     assert [each.model_score for each in match.candidates] == pytest.approx(scores[best], abs=1e-3)
@@ -108,15 +110,15 @@ def test_verify_has_its_own_threshold_which_does_not_grow_with_the_gallery(crowd
     right, wrong = index.verify(probe, 9), index.verify(probe, 10)
     assert (right.match, wrong.match, wrong.reason) == (True, False, "below_threshold")
     assert right.stranger_chance < 1e-4 < wrong.stranger_chance
-    assert right.threshold == pytest.approx(pair_threshold(), abs=0.03)
+    _, [for_one_pair] = EMBEDDINGS.pairs(people[9], probe[None], VERIFY_RATE)
+    assert right.threshold == pytest.approx(for_one_pair, abs=0.03)
     assert right.threshold < threshold(index) - 0.05
-    assert pair_chance(pair_threshold()) == pytest.approx(1e-4)
 
 
 @pytest.mark.parametrize("kind", ["embedding", "pixels"])
 @pytest.mark.parametrize("value", [0, 1])
 def test_identical_and_blank_features_give_plain_finite_numbers(kind, value):
-    index, rows = GalleryIndex(kind, 16), np.full((20, 16), value, np.float32)
+    index, rows = GalleryIndex(COMPARATORS[kind], WIDTH), np.full((20, WIDTH), value, np.float32)
     index.put(rows, np.arange(20) // 2)
     found = search(index, rows[:1])
     assert [each.subject for each in found.matches[0].candidates] == [0, 1, 2]

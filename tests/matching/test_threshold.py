@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facespace.core.matching.index import lowest_rate
 from facespace.core.threshold.comparator import Odds
+from facespace.core.threshold.normal import Normal
 from facespace.core.threshold.pixels import Tail
-from facespace.core.threshold.population import ONE_PHOTO
-from tests.matching.synthetic import Crowd, search, share_named, threshold
+from facespace.service.runtime.comparators import SFACE
+from tests.matching.synthetic import EMBEDDINGS, Crowd, search, share_named, threshold
 
 
 @pytest.mark.parametrize("photos", [1, 30])
@@ -21,8 +21,8 @@ def test_the_rate_is_met_at_every_size_with_one_photo_or_thirty(crowd, size, pho
     assert (0.02 if size <= 10 else 0.005) <= named <= 0.06
 
 
-def test_the_threshold_rises_for_a_crowd_that_looks_alike():
-    crowd = Crowd(shared=0.25)
+def test_the_threshold_rises_for_a_crowd_that_looks_alike_in_a_way_that_no_fitted_set_does():
+    crowd = Crowd(shared=0.25, look=1)
     index, _ = crowd.gallery(40)
     strangers = crowd.photos(crowd.people(2000))
     usual = threshold(Crowd().gallery(40)[0], 0.05)
@@ -59,11 +59,15 @@ def test_a_misfiled_photo_for_every_fifth_subject_does_not_raise_the_threshold(c
 
 def test_stranger_chance_is_the_rate_at_which_a_probe_would_just_be_named(crowd):
     index, _ = crowd.gallery(60)
-    for match in search(index, crowd.photos(crowd.people(20))).matches:
-        assert threshold(index, match.stranger_chance) == pytest.approx(match.score)
+    for probe in crowd.photos(crowd.people(20)):
+        [match] = search(index, [probe]).matches
+        [at_that_rate] = search(index, [probe], match.stranger_chance).matches
+        assert at_that_rate.threshold == pytest.approx(match.score)
 
 
-@pytest.mark.parametrize("impostors", [ONE_PHOTO, Tail(np.linspace(-0.1, 0.1, 18), 0.03, 40)])
+@pytest.mark.parametrize(
+    "impostors", [Normal(0.1, 0.09), Tail(np.linspace(-0.1, 0.1, 18), 0.03, 40)]
+)
 @settings(deadline=None, derandomize=True)
 @given(rate=st.floats(1e-4, 0.99), tries=st.floats(1, 1e7))
 def test_the_threshold_rises_with_more_people_and_with_a_lower_rate(impostors, rate, tries):
@@ -74,6 +78,7 @@ def test_the_threshold_rises_with_more_people_and_with_a_lower_rate(impostors, r
 
 
 def test_beyond_the_fitted_range_each_tenfold_step_costs_as_much_as_the_last_fitted_one():
-    steps = np.diff([ONE_PHOTO.level(10.0**-power) for power in range(4, 12)])
+    steps = np.diff([Normal().level(10.0**-power) for power in range(4, 12)])
     assert steps[1:].min() > 0.9 * steps[0]
-    assert Odds(ONE_PHOTO, 10_000_000).threshold(lowest_rate("embedding")) < 0.85
+    largest = Odds(Normal(), 10_000_000).threshold(EMBEDDINGS.lowest_rate)
+    assert SFACE.extreme_scales.scores(largest).min() < 0.85

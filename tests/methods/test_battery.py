@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.core.errors import CannotTrain
 from facespace.core.methods import METHODS, algebra, create
+from facespace.errors import CannotTrain
 from tests.methods.faces import clusters, first_of_each, orl, scores_by_subject
 
 VARIANTS = [

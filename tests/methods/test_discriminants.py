@@ -5,8 +5,8 @@ import pytest
 import scipy.linalg
 
 from facespace.core.arrays import unit_rows
-from facespace.core.errors import CannotTrain
 from facespace.core.methods import Fisherfaces, IFFace, RegularizedIFFace
+from facespace.errors import CannotTrain
 from tests.methods.faces import clusters, scores_by_subject
 
 SHAPES = pytest.mark.parametrize("n_features", [12, 50], ids=["covariance", "gram"])

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.core.errors import CannotTrain, InvalidParams
 from facespace.core.methods import DEFAULT_METHOD, METHODS, create
+from facespace.errors import CannotTrain, InvalidParams
 from tests.methods.faces import clusters
 
 DEFAULTS = {

@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import Image
 
+from tests.matching.sets import CHILDREN, FITTED
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import blank, encoded, face, faces, group, pattern
 
@@ -23,9 +24,22 @@ def test_members_are_named_and_strangers_are_not_before_and_after_training(club)
             (seen,) = answer["faces"]
             assert (answer["model"], seen["subject"]) == (model, None)
             assert seen["reason"] == "below_threshold"
-            assert seen["score"] < answer["threshold"]
+            assert seen["score"] < answer["threshold"] <= seen["threshold"]
             assert seen["stranger_chance"] > 0.003
         club.train()
+
+
+def test_a_child_has_a_higher_threshold_than_the_adults_beside_them(club):
+    own, *others = (files for files in FITTED[CHILDREN]() if len(files) >= 5)
+    club.add("child", *(file.read_bytes() for file in own[:4]))
+    (adult,), (child,) = (
+        club.identify(each)["faces"] for each in (face(0, 5), own[4].read_bytes())
+    )
+    assert (adult["subject"], child["subject"]) == ("member 0", "child")
+    assert adult["threshold"] < child["threshold"] <= child["score"]
+    for photo in (files[0].read_bytes() for files in others):
+        assert club.who(photo) is None
+        assert not ok(club.send("verify", photo, subject="child"))["match"]
 
 
 def test_candidates_are_distinct_subjects_best_first(club):

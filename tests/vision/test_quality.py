@@ -57,6 +57,16 @@ def test_a_spoilt_face_is_neither_enrolled_nor_named(embeddings, spoil, reason):
         assert reason in face.quality.unusable
 
 
+def test_a_coarse_jpeg_does_not_hide_a_heavy_blur(embeddings):
+    passed = []
+    for file in files_of(data_set("lfw"))[::40]:
+        blurred = Image.open(file).filter(ImageFilter.GaussianBlur(5))
+        faces = embeddings.read(saved(blurred, "JPEG", quality=15)).faces
+        passed += [face.quality.unusable is None for face in faces]
+    assert len(passed) > 100
+    assert np.mean(passed) <= 0.12
+
+
 def test_a_small_face_may_be_named_but_not_enrolled(embeddings):
     quality = quality_of(embeddings, scene(size=(92, 69)))
     assert f"{quality.face_size} pixels wide" in quality.problem

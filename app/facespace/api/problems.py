@@ -22,6 +22,7 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.TooLarge: 413,
     errors.UnsupportedImage: 415,
     errors.InvalidRequest: 422,
+    errors.InvalidParams: 422,
     errors.DamagedImage: 422,
     errors.NoFace: 422,
     errors.MultipleFaces: 422,

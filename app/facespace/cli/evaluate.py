@@ -38,6 +38,9 @@ def evaluate(
         metavar="NAME=VALUE", help="For each chosen method that has it. May be repeated.")] = None,
     false_match_rate: Annotated[float | None, Option(
         help="The gallery setting to try; 0.003 by default.")] = None,
+    groups: Annotated[Path | None, Option(
+        metavar="FILE.csv", help="Columns `subject` (or `photo`) and `group`. Gives each group's "
+        "rates, and makes open-set the default protocol.")] = None,
     ensemble_study: Annotated[bool, Option(
         help="Measure ensembles' members, at several fractions.")] = True,
     fraction: Annotated[list[float] | None, Option(
@@ -73,14 +76,16 @@ def evaluate(
     # fmt: on
     """Measure each method on your own photos. Needs no database."""
     from facespace.service import evaluation
+    from facespace.service.evaluation.groups import read_groups
     from facespace.service.evaluation.photos import choose_extractor, read_folders
+    from facespace.service.runtime.comparators import COMPARATORS
     from facespace.service.runtime.settings import Settings
     from facespace.vision import Preparation, core_count
 
     drawn = _given(
         train_per_subject=_sizes(train_per_subject or []),
         repeats=repeats,
-        protocol=protocol,
+        protocol=protocol or ("open-set" if groups and not probes else None),
         held_out_share=held_out_share,
     )
     options = _checked(
@@ -101,6 +106,7 @@ def evaluate(
             f"No report can be written at {report}. Name a file in a folder that you can write to."
         )
 
+    grouping = read_groups(groups) if groups else None
     jobs = jobs or core_count()
     preparation = Preparation(**pixels) if features == "pixels" else None
     extractor = choose_extractor(preparation, Settings().networks_dir)
@@ -108,11 +114,14 @@ def evaluate(
         photos = read_folders(folders, extractor, progress, jobs)
     split = photos.given_split(0, 1, 2 if training else 0) if probes else None
     with progress_bar("Evaluating") as progress, photos.explaining_refusals():
-        data = photos.features, photos.labels, extractor.kind
+        data = photos.features, photos.labels, COMPARATORS[extractor.kind]
+        rows = grouping.rows(photos) if grouping else None
         result = evaluation.evaluate(
-            *data, options, progress, split=split, jobs=jobs, cluster=cluster
+            *data, options, progress, split=split, groups=rows, jobs=jobs, cluster=cluster
         )
     result = photos.named(result)
+    if grouping:
+        result["unmatched_in_groups"] = grouping.unmatched(photos)
     if as_json:
         print_json(result)
     else:
@@ -177,6 +186,7 @@ def _print(result: dict[str, Any]) -> None:
     for make in (
         tables.ranking_table,
         tables.service_table,
+        tables.groups_table,
         tables.open_set_table,
         tables.ensemble_table,
     ):

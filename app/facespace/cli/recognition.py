@@ -103,7 +103,7 @@ def _rows(result: dict[str, Any]) -> Iterator[list[str]]:
         yield [result["image"], "(no face)"]
     for face in result.get("faces", []):
         figures = [
-            "-" if each is None else f"{each:.3f}" for each in (face["score"], result["threshold"])
+            "-" if each is None else f"{each:.3f}" for each in (face["score"], face["threshold"])
         ]
         box = "{width}x{height}+{x}+{y}".format(**face["box"])
         yield [result["image"], face["subject"] or "(unknown)", *figures, box]

@@ -61,8 +61,7 @@ def candidates(found: NamedSearch, *, match_only: bool) -> list[list[dict[str, A
             each for each in match.candidates if not match_only or each.subject == match.subject
         ]
         values = [
-            similarity(each.subject == match.subject, each.score, found.search.threshold)
-            for each in shown
+            similarity(each.subject == match.subject, each.score, match.threshold) for each in shown
         ]
         # A model may rank a lower score first, and a client that sorts must keep that order.
         listed = [

@@ -22,6 +22,11 @@ def run_lengths(owners: Integers) -> Integers:
     return np.diff(run_starts(owners), append=len(owners))
 
 
+def run_positions(owners: Integers) -> Integers:
+    """Each row's place in its run, from 0."""
+    return np.arange(len(owners)) - np.repeat(run_starts(owners), run_lengths(owners))
+
+
 def mean_rows(rows: Floats, owners: Integers) -> tuple[Floats, Integers]:
     """The mean of each run of rows with one owner, and that owner."""
     starts = run_starts(owners)

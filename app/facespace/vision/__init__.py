@@ -9,6 +9,7 @@ from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
 from facespace.vision.networks.protocols import Detector, Embedder
 from facespace.vision.networks.registry import Networks, NetworkSource
+from facespace.vision.networks.sface.embedder import SFACE_POPULATION
 from facespace.vision.pipeline import (
     MAX_FACES,
     PIPELINE_VERSIONS,
@@ -22,6 +23,7 @@ from facespace.vision.reading import Box, Chooser, Face, Preparation, Quality, R
 __all__ = [
     "MAX_FACES",
     "PIPELINE_VERSIONS",
+    "SFACE_POPULATION",
     "Assessed",
     "Box",
     "Chooser",

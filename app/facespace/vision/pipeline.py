@@ -20,7 +20,7 @@ from facespace.vision.faces.align import aligned
 from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.faces.exposure import brightened
 from facespace.vision.faces.locate import Located, find_faces, refined
-from facespace.vision.faces.quality import crop_quality, face_quality
+from facespace.vision.faces.quality import crop_quality, face_quality, with_length
 from facespace.vision.images.decode import Photo
 from facespace.vision.images.frame import Frame
 from facespace.vision.networks.protocols import SIDE, Detector
@@ -108,9 +108,11 @@ class EmbeddingExtractor(Extractor):
 
     kind: Kind = "embedding"
 
-    def __init__(self, networks: Networks) -> None:
+    def __init__(self, networks: Networks, *, check_length: bool = True) -> None:
         super().__init__(networks.cores, DETECTION_SIDE)
         self._detector, self._embedder = networks.detector, networks.embedder
+        population = networks.embedder.population if check_length else None
+        self._usual_length = population["length"] if population else None
 
     @property
     def n_features(self) -> int:
@@ -131,6 +133,9 @@ class EmbeddingExtractor(Extractor):
     def _embedded(self, face: Assessed) -> Face:
         embedding = self._embedder.embed(face.crop)
         length = np.float32(np.linalg.norm(embedding))
+        if self._usual_length:
+            quality = with_length(face.quality, face.crop, float(length) / self._usual_length)
+            face = replace(face, quality=quality)
         return face.with_features(embedding / length, float(length))
 
 

@@ -24,14 +24,15 @@ class Candidate:
 class Match:
     subject: int | None
     score: float | None
-    stranger_chance: float | None  # that a stranger would score this high in this gallery
+    threshold: float | None  # that the score must reach; None in a closed set or an empty gallery
+    stranger_chance: float | None  # that a stranger would match someone this well in this gallery
     candidates: list[Candidate]
     reason: Reason | None  # why there is no name
 
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    threshold: float | None  # None in a closed set
+    threshold: float | None  # the lowest that any probe could have; None in a closed set
     reason: str | None  # a sentence, when nobody can be named
     matches: list[Match]
 

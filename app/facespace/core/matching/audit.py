@@ -6,23 +6,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.core.matching.likeness import Likeness, MeanLikeness, NearestLikeness
 from facespace.core.matching.roster import canonical_order
 from facespace.core.matching.sample import Sample
-from facespace.core.methods import Kind
-from facespace.core.rows import run_lengths, run_starts
-from facespace.core.threshold import JUDGES
-from facespace.core.threshold.comparator import Impostors, Odds
+from facespace.core.rows import run_positions, run_starts
+from facespace.core.threshold.comparator import Comparator, Impostors, Odds, Scales
 from facespace.core.threshold.embeddings import SAME_PERSON
+from facespace.core.threshold.normal import STANDARD
 from facespace.core.threshold.pixels import phases
-from facespace.core.threshold.population import ONE_PHOTO
 
 MAX_FINDINGS = 200
 # Two subjects are confusable when one would be named as the other at this rate.
 _RATE = DEFAULT_FALSE_MATCH_RATE
-_SCORES_AT_ONCE = 1 << 23
+SCORES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +48,8 @@ class Audit:
 
 @dataclass(frozen=True)
 class _Levels:
+    """Standard scores, so they hold for every subject."""
+
     unlike: float  # a photo below this with its own subject might be anyone
     secure: float  # a photo above this with its own subject belongs there
     resembles: float  # a photo above this with another subject may be theirs
@@ -57,35 +57,40 @@ class _Levels:
     same_person: float
 
 
-def audit(features: Floats, subjects: Integers, kind: Kind) -> Audit:
+def audit(features: Floats, subjects: Integers, comparator: Comparator) -> Audit:
     """Check (n, d) features filed under (n,) subjects. Each list has the worst first."""
     if not len(subjects):
         return Audit([], [])
     features = np.ascontiguousarray(features, np.float32)
     order = canonical_order(features, subjects)
-    owners = subjects[order]
-    embedded = kind == "embedding"
+    photos, owners = features[order], subjects[order]
+    embedded = comparator.kind == "embedding"
     compare = MeanLikeness if embedded else NearestLikeness
-    everyone = compare((unit_rows if embedded else phases)(features)[order], owners)
+    everyone = compare((comparator.project if embedded else phases)(photos), owners)
     own = everyone.own()
-    sampled = _sampled_rows(owners, kind)
-    impostors = JUDGES[kind].calibrate(features[order[sampled]], owners[sampled])
+    sampled = _sampled_rows(owners, comparator)
+    impostors = comparator.calibrate(photos[sampled], owners[sampled])
     levels = (_embedding_levels if embedded else _pixel_levels)(impostors, len(everyone.ids), own)
+    scales = impostors.scales(photos, owners) if impostors else Scales.identity(len(everyone.ids))
+    del photos
+    unlike = scales.scores(levels.unlike)[everyone.subject_of]
+    secure = scales.scores(levels.secure)[everyone.subject_of]
+    resembles = scales.scores(levels.resembles)
 
-    rival, rival_score = _rivals(everyone, np.flatnonzero(own < levels.secure))
-    misfiled = (rival_score >= levels.resembles) & (rival_score > own)
+    rival, rival_score = _rivals(everyone, np.flatnonzero(own < secure))
+    misfiled = (rival_score >= resembles[rival]) & (rival_score > own)
     for row in np.flatnonzero(misfiled):
         # When most of a subject's photos are like the rival, the finding is the pair.
         scores = everyone.between(everyone.subject_of[row], rival[row])
-        misfiled[row] = np.mean(scores >= levels.resembles) <= 0.5
+        misfiled[row] = np.mean(scores >= resembles[rival[row]]) <= 0.5
     # One wrong photo makes its subject's good ones look doubtful, so judge those without it.
-    suspect = misfiled | (_worst_of_three_or_more(everyone, own) & (own < levels.unlike))
+    suspect = misfiled | (_worst_of_three_or_more(everyone, own) & (own < unlike))
     rest = everyone
     if suspect.any() and not suspect.all():
         rest = compare(everyone.photos[~suspect], owners[~suspect])
         own[~suspect] = rest.own()
 
-    doubtful = np.flatnonzero(suspect | (own < levels.unlike))
+    doubtful = np.flatnonzero(suspect | (own < unlike))
     badness = np.where(misfiled, 2 + rival_score - own, -own)[doubtful]
     images = [
         DoubtfulImage(
@@ -97,22 +102,25 @@ def audit(features: Floats, subjects: Integers, kind: Kind) -> Audit:
         )
         for row in doubtful[np.argsort(-badness, kind="stable")[:MAX_FINDINGS]]
     ]
-    return Audit(images, _similar_pairs(rest, levels))
+    kept = np.isin(everyone.ids, rest.ids)
+    scales = Scales(scales.means[kept], scales.deviations[kept])
+    return Audit(images, _similar_pairs(rest, scales, levels))
 
 
-def _sampled_rows(owners: Integers, kind: Kind) -> Integers:
+def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
     """The rows on which an index of this gallery is calibrated."""
-    judge, starts = JUDGES[kind], run_starts(owners)
-    sample = Sample(judge.sample_subjects)
-    sample.update(owners[:0], owners[starts], lambda: owners[starts])
-    position = np.arange(len(owners)) - np.repeat(starts, run_lengths(owners))
-    return np.flatnonzero(np.isin(owners, sample.chosen) & (position < judge.sample_photos))
+    subjects = owners[run_starts(owners)]
+    sample = Sample(comparator.sample_subjects)
+    sample.update(subjects[:0], subjects, lambda: subjects)
+    early = run_positions(owners) < comparator.sample_photos
+    return np.flatnonzero(np.isin(owners, sample.chosen) & early)
 
 
 def _embedding_levels(impostors: Impostors | None, subjects: int, own: Floats) -> _Levels:
-    named = Odds(impostors or ONE_PHOTO, subjects).threshold(_RATE)
+    assert impostors is not None  # the population serves even a gallery of one
+    named = Odds(impostors, subjects).threshold(_RATE)
     same_person = max(named, SAME_PERSON)
-    return _Levels(ONE_PHOTO.level(_RATE), same_person, named, named, same_person)
+    return _Levels(STANDARD.level(_RATE), same_person, named, named, same_person)
 
 
 def _pixel_levels(impostors: Impostors | None, subjects: int, own: Floats) -> _Levels:
@@ -132,7 +140,7 @@ def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
     """For these photos, the other subject they are most like, and the score. Elsewhere −inf."""
     rival = np.zeros(len(likeness.photos), np.int64)
     score = np.full(len(likeness.photos), -np.inf)
-    step = max(1, _SCORES_AT_ONCE // len(likeness.photos))
+    step = max(1, SCORES_AT_ONCE // len(likeness.photos))
     for start in range(0, len(rows), step):
         some = rows[start : start + step]
         scores = likeness.against_all(some)
@@ -148,17 +156,21 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
     return worst
 
 
-def _similar_pairs(likeness: Likeness, levels: _Levels) -> list[SimilarPair]:
+def _similar_pairs(likeness: Likeness, scales: Scales, levels: _Levels) -> list[SimilarPair]:
+    """Confusable if either would be named as the other; one person only if both levels say so."""
+    confusable, same_person = scales.scores(levels.confusable), scales.scores(levels.same_person)
     found: list[SimilarPair] = []
-    floor = levels.confusable
-    for start, stop in likeness.blocks(_SCORES_AT_ONCE):
-        scores = likeness.pairs(start, stop)
-        scores[np.tril_indices(stop - start)] = -np.inf
-        places = np.flatnonzero(scores >= floor)
-        for place in places[np.argsort(-scores.flat[places], kind="stable")[:MAX_FINDINGS]]:
-            first, second = likeness.ids[start + np.array(divmod(place, scores.shape[1]))].tolist()
-            score = min(1.0, float(scores.flat[place]))
-            same = score >= levels.same_person
+    floor = float(confusable.min())
+    for start, stop in likeness.blocks(SCORES_AT_ONCE):
+        block = likeness.pairs(start, stop)
+        block[np.tril_indices(stop - start)] = -np.inf
+        places = np.argwhere(block >= floor)
+        scores, pairs = block[places[:, 0], places[:, 1]], start + places
+        close = np.flatnonzero(scores >= confusable[pairs].min(axis=1))
+        for at in close[np.argsort(-scores[close], kind="stable")[:MAX_FINDINGS]]:
+            first, second = likeness.ids[pairs[at]].tolist()
+            score = min(1.0, float(scores[at]))
+            same = score >= same_person[pairs[at]].max()
             found.append(SimilarPair(first, second, score, "same_person" if same else "confusable"))
         found = sorted(found, key=lambda pair: -pair.score)[:MAX_FINDINGS]
         if len(found) == MAX_FINDINGS:

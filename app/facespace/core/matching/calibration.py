@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from facespace.core.arrays import Integers
+from facespace.core.arrays import Floats, Integers
+from facespace.core.matching.rank_one import rank_one_share
 from facespace.core.matching.roster import Roster
 from facespace.core.matching.sample import Sample
-from facespace.core.rows import mean_rows
-from facespace.core.threshold.comparator import Impostors, Judge, Odds
-from facespace.core.threshold.rank_one import rank_one_share
-
-# Strangers who pass a threshold pass it by about this much.
-_USUAL_EXCESS = 0.025
+from facespace.core.threshold.comparator import Comparator, Impostors, Odds
 
 
 @dataclass(frozen=True)
@@ -23,9 +19,9 @@ class _Estimate:
 class Calibration:
     """Estimates on first use after a change. Threads that race all arrive at the same numbers."""
 
-    def __init__(self, judge: Judge, roster: Roster) -> None:
-        self._judge, self._roster = judge, roster
-        self._sample = Sample(judge.sample_subjects)
+    def __init__(self, comparator: Comparator, roster: Roster) -> None:
+        self._comparator, self._roster = comparator, roster
+        self._sample = Sample(comparator.sample_subjects)
         self._estimate: _Estimate | None = None
 
     def follow(self, gone: Integers, new: Integers) -> None:
@@ -36,44 +32,40 @@ class Calibration:
     def forget(self) -> None:
         self._estimate = None
 
-    def for_one(self, photos: int) -> Odds | None:
+    def for_one(self, photos: float) -> Odds | None:
         """Against one subject who has so many photos. None if the gallery cannot tell."""
         estimate = self._current()
         if estimate.impostors is None:
             return None
-        return Odds(estimate.impostors, self._judge.tries(photos, estimate.sampled_each))
+        return Odds(estimate.impostors, self._comparator.tries(photos, estimate.sampled_each))
 
     def for_search(self, rate: float) -> Odds | None:
         """Against the rank-one subject, for scores near this rate's threshold."""
-        estimate, photos = self._current(), self._roster.photos
-        if estimate.impostors is None:
+        subjects, model = max(1, len(self._roster)), self._roster.model
+        each = self.for_one(len(self._roster.photos.rows) / subjects)
+        if each is None:
             return None
-        subjects = max(1, photos.owner_count)
-        each = self._judge.tries(len(photos.rows) / subjects, estimate.sampled_each)
-        odds = Odds(estimate.impostors, subjects * each)
-        if rate == 1 or subjects == 1 or not self._judge.scores_by_cosine:
+        odds = Odds(each.impostors, subjects * each.tries)
+        # Made-up strangers can stand in for embeddings, but not for pictures of faces.
+        if model is None or rate == 1 or subjects == 1 or self._comparator.kind == "pixels":
             return odds
-        return Odds(odds.impostors, odds.tries * self._rank_one(estimate, odds.threshold(rate)))
+        # Those who pass a threshold pass it by a little: the median of them is at half the rate.
+        # In steps, or each enrollment in a large gallery would need a new trial.
+        standard, shares = round(odds.threshold(rate / 2), 1), self._current().rank_one_shares
+        if standard not in shares:
+            photos, owners = self._sampled()
+            scores = odds.impostors.scales(photos, owners).scores(standard)
+            shares[standard] = rank_one_share(model, self._comparator, photos, owners, scores)
+        return Odds(odds.impostors, odds.tries * shares[standard])
 
     def _current(self) -> _Estimate:
         estimate = self._estimate
         if estimate is None:
-            chosen = self._sample.chosen
-            photos, owners = self._roster.photos.gather(chosen, self._judge.sample_photos)
-            sampled_each = len(owners) / len(chosen) if chosen else 1
-            estimate = _Estimate(self._judge.calibrate(photos, owners), sampled_each)
+            photos, owners = self._sampled()
+            sampled_each = len(owners) / len(self._sample.chosen) if len(owners) else 1
+            estimate = _Estimate(self._comparator.calibrate(photos, owners), sampled_each)
             self._estimate = estimate
         return estimate
 
-    def _rank_one(self, estimate: _Estimate, threshold: float) -> float:
-        model = self._roster.model
-        if model is None:
-            return 1.0
-        # In steps, or each enrollment in a large gallery would need a new trial.
-        cosine = min(1.0, round(threshold + _USUAL_EXCESS, 2))
-        if cosine not in estimate.rank_one_shares:
-            chosen, most = self._sample.chosen, self._judge.sample_photos
-            templates = self._roster.templates.gather(chosen, most)
-            means = mean_rows(*self._roster.photos.gather(chosen, most))
-            estimate.rank_one_shares[cosine] = rank_one_share(model, *templates, *means, cosine)
-        return estimate.rank_one_shares[cosine]
+    def _sampled(self) -> tuple[Floats, Integers]:
+        return self._roster.photos.gather(self._sample.chosen, self._comparator.sample_photos)

@@ -11,10 +11,9 @@ from facespace.core.matching.answers import Candidate, Match, Reason, Search, Ve
 from facespace.core.matching.calibration import Calibration
 from facespace.core.matching.ranking import Ranking
 from facespace.core.matching.roster import Roster
-from facespace.core.methods import Kind, Method
-from facespace.core.threshold import JUDGES
+from facespace.core.methods import Method
+from facespace.core.threshold.comparator import Comparator, Odds
 from facespace.core.threshold.pixels import FEWEST_SUBJECTS
-from facespace.core.threshold.population import ONE_PHOTO
 
 DEFAULT_FALSE_MATCH_RATE = 0.003
 VERIFY_RATE = 1e-4
@@ -30,21 +29,6 @@ _NEAREST_STRANGERS = 8
 _NOBODY: Integers = np.zeros(0, np.int64)
 
 
-def lowest_rate(kind: Kind) -> float:
-    """The lowest false_match_rate that the data can support."""
-    return JUDGES[kind].lowest_rate
-
-
-def pair_threshold() -> float:
-    """The cosine that the embeddings of two unrelated photos reach at VERIFY_RATE."""
-    return ONE_PHOTO.level(VERIFY_RATE)
-
-
-def pair_chance(cosine: float) -> float:
-    """The chance that the embeddings of two unrelated photos are this alike."""
-    return ONE_PHOTO.chance(float(cosine))
-
-
 class GalleryIndex:
     """The model ranks the subjects; a score that no training can inflate decides on the name.
 
@@ -52,12 +36,14 @@ class GalleryIndex:
     `verify` may run in many threads at once; the other methods must run alone.
     """
 
-    def __init__(self, kind: Kind, n_features: int, model: Method | None = None) -> None:
-        self._judge = JUDGES[kind]
+    def __init__(
+        self, comparator: Comparator, n_features: int, model: Method | None = None
+    ) -> None:
+        self._comparator = comparator
         self._n_features = n_features
-        self._subjects = Roster(n_features, model)
-        self._strangers = Roster(n_features)
-        self._calibration = Calibration(self._judge, self._subjects)
+        self._subjects = Roster(n_features, comparator.project, model)
+        self._strangers = Roster(n_features, comparator.project)
+        self._calibration = Calibration(comparator, self._subjects)
 
     @property
     def subject_count(self) -> int:
@@ -100,45 +86,38 @@ class GalleryIndex:
         probes = self._checked(probes)
         odds = self._calibration.for_search(false_match_rate)
         closed = false_match_rate == 1
-        threshold = odds.threshold(false_match_rate) if odds and not closed else _OUT_OF_REACH
 
         matches = []
         for place, ranking in enumerate(self._rankings(probes, max(1, top_k))):
             if not ranking:
-                matches.append(Match(None, None, None, [], "empty_gallery"))
+                matches.append(Match(None, None, None, None, [], "empty_gallery"))
                 continue
             candidates = self._candidates(probes[place], ranking)
             best = candidates[0]
-            reason: Reason | None
-            if closed:
-                reason = None
-            elif usable is not None and not usable[place]:
+            verdict = self._verdict(probes[place], best.subject, best.score, odds, false_match_rate)
+            threshold, reason = (None, None) if closed else (verdict.threshold, verdict.reason)
+            if not closed and usable is not None and not usable[place]:
                 reason = "poor_quality"
-            elif odds is None:
-                reason = "uncalibrated"
-            else:
-                reason = self._objection(probes[place], best.subject, best.score, threshold)
-            chance = odds.chance(best.score) if odds else None
-            named = None if reason else best.subject
-            matches.append(Match(named, best.score, chance, candidates[:top_k], reason))
+            named, chance = None if reason else best.subject, verdict.stranger_chance
+            matches.append(Match(named, best.score, threshold, chance, candidates[:top_k], reason))
 
         if closed:
             return Search(None, None, matches)
         if one_photo:
             _name_each_subject_once(matches)
-        return Search(threshold, None if odds else _TOO_FEW, matches)
+        if odds is None:
+            return Search(_OUT_OF_REACH, _TOO_FEW, matches)
+        possible = self._comparator.extreme_scales.scores(odds.threshold(false_match_rate))
+        given = [match.threshold for match in matches if match.threshold is not None]
+        return Search(min([*possible.tolist(), *given]), None, matches)  # rounding may undercut
 
     def verify(self, probe: Floats, subject: int) -> Verification:
         """Compare a (d,) probe with one subject. Raises KeyError if the subject is not held."""
         [probe] = self._checked(np.reshape(probe, (1, -1)))
         photos, owners = self._subjects.photos.gather([subject])
-        [score] = self._judge.scores(probe, photos, owners)
+        [score] = self._comparator.scores(probe, photos, owners)
         odds = self._calibration.for_one(len(photos))
-        if odds is None:
-            return Verification(False, score, _OUT_OF_REACH, None, "uncalibrated")
-        threshold = odds.threshold(VERIFY_RATE)
-        reason = self._objection(probe, subject, score, threshold)
-        return Verification(reason is None, score, threshold, odds.chance(score), reason)
+        return self._verdict(probe, subject, score, odds, VERIFY_RATE)
 
     def _checked(self, rows: Floats) -> Floats:
         rows = np.ascontiguousarray(rows, np.float32)
@@ -163,7 +142,9 @@ class GalleryIndex:
         return self._subjects.rank(probes, count) if self._subjects else [[] for _ in probes]
 
     def _scores(self, roster: Roster, probe: Floats, ranking: Ranking) -> list[float]:
-        return self._judge.scores(probe, *roster.photos.gather(person for person, _ in ranking))
+        return self._comparator.scores(
+            probe, *roster.photos.gather(person for person, _ in ranking)
+        )
 
     def _candidates(self, probe: Floats, ranking: Ranking) -> list[Candidate]:
         scores = self._scores(self._subjects, probe, ranking)
@@ -172,17 +153,25 @@ class GalleryIndex:
             for (subject, model_score), score in zip(ranking, scores, strict=True)
         ]
 
-    def _objection(
-        self, probe: Floats, subject: int, score: float, threshold: float
-    ) -> Reason | None:
-        passes = score >= threshold
+    def _verdict(
+        self, probe: Floats, subject: int, score: float, odds: Odds | None, rate: float
+    ) -> Verification:
+        """Whether a probe with this score against the subject gets the subject's name."""
+        if odds is None:
+            return Verification(False, score, _OUT_OF_REACH, None, "uncalibrated")
+        photos, owners = self._subjects.photos.gather([subject])
+        scale = odds.impostors.scales(photos, owners)
+        chance = odds.chance(scale.standard(score).item())
+        if rate == 1:
+            return Verification(True, score, -math.inf, chance, None)
+        threshold = scale.scores(odds.threshold(rate)).item()
+        reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
             [nearest] = self._strangers.rank(probe[None], _NEAREST_STRANGERS)
             rival = max(self._scores(self._strangers, probe, nearest))
-            photos, _ = self._subjects.photos.gather([subject])
-            if rival >= (self._judge.rival_score(score, photos) if passes else threshold):
-                return "known_stranger"
-        return None if passes else "below_threshold"
+            if rival >= (threshold if reason else self._comparator.rival_score(score, photos)):
+                reason = "known_stranger"
+        return Verification(reason is None, score, threshold, chance, reason)
 
 
 def _name_each_subject_once(matches: list[Match]) -> None:

@@ -1,4 +1,4 @@
-"""A gallery's photos scored against its own subjects, in bulk, as the judges would score probes."""
+"""A gallery's photos scored against its own subjects, in bulk, as probes would be scored."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

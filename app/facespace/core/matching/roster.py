@@ -1,6 +1,6 @@
 """People's photos and templates in memory, searched exactly."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -22,10 +22,12 @@ def canonical_order(features: Floats, owners: Integers) -> Integers:
 
 
 class Roster:
-    """With no model, a person's template is the unit mean of their photos."""
+    """With no model, a person's template is the unit mean of their photos after `project`."""
 
-    def __init__(self, n_features: int, model: Method | None = None) -> None:
-        self._n_features = n_features
+    def __init__(
+        self, n_features: int, project: Callable[[Floats], Floats], model: Method | None = None
+    ) -> None:
+        self._n_features, self._project = n_features, project
         self.photos = RowTable(n_features)
         self.templates = RowTable(n_features)
         self.use_model(model)
@@ -73,7 +75,7 @@ class Roster:
             some = probes[start : start + step]
             scores: Floats
             if self.model is None:
-                scores = unit_rows(some) @ templates.T
+                scores = unit_rows(self._project(some)) @ templates.T
             else:
                 scores = self.model.compare(some, templates, owners)
             for row in scores:
@@ -87,6 +89,8 @@ class Roster:
         self.templates.reserve(len(self.templates.rows) + (photos if self._per_image else people))
 
     def _add_templates(self, features: Floats, owners: Integers) -> None:
+        if self.model is None:
+            features = self._project(features)
         if not self._per_image:
             features, owners = mean_rows(features, owners)
         made = unit_rows(features) if self.model is None else self.model.templates(features)

@@ -13,17 +13,17 @@ _NO_LIMIT = np.uint64(2**64 - 1)
 _KEPT_PER_CHOSEN = 4
 
 
-def _lots(subjects: Integers) -> NDArray[np.uint64]:
-    """A different number for each id. Consecutive ids are spread evenly."""
+def _hashes(subjects: Integers) -> NDArray[np.uint64]:
+    """Fibonacci hashing: a different number for each id, with consecutive ids spread evenly."""
     return subjects.astype(np.uint64) * _GOLDEN
 
 
 class Sample:
-    """The subjects with the lowest lots. In a large gallery, few changes touch it."""
+    """The subjects with the lowest hashes. In a large gallery, few changes touch it."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._kept: Integers = np.zeros(0, np.int64)  # all with a lot up to the limit, in order
+        self._kept: Integers = np.zeros(0, np.int64)  # all with a hash up to the limit, in order
         self._limit = _NO_LIMIT
 
     @property
@@ -42,8 +42,8 @@ class Sample:
         return not (stays[: self._size].all() and np.array_equal(before, self._kept[: self._size]))
 
     def _admit(self, subjects: Integers) -> None:
-        kept = np.concatenate([self._kept, subjects[_lots(subjects) <= self._limit]])
+        kept = np.concatenate([self._kept, subjects[_hashes(subjects) <= self._limit]])
         room = _KEPT_PER_CHOSEN * self._size
-        self._kept = kept[np.argsort(_lots(kept))[:room]]
+        self._kept = kept[np.argsort(_hashes(kept))[:room]]
         if len(kept) > room:
-            self._limit = _lots(self._kept)[-1]
+            self._limit = _hashes(self._kept)[-1]

@@ -3,14 +3,14 @@
 import reprlib
 from collections.abc import Mapping
 
-from facespace.core.errors import InvalidParams
-from facespace.core.methods.base import Kind, Method
+from facespace.core.methods.base import Method
 from facespace.core.methods.eigenfaces import Eigenfaces
 from facespace.core.methods.fisherfaces import Fisherfaces
 from facespace.core.methods.ifface import IFFace
 from facespace.core.methods.ifface_regularized import RegularizedIFFace
 from facespace.core.methods.random_sampling_lda import RandomSamplingLDA
 from facespace.core.methods.random_subspace import RandomSubspace
+from facespace.errors import InvalidParams
 
 __all__ = [
     "DEFAULT_METHOD",
@@ -18,7 +18,6 @@ __all__ = [
     "Eigenfaces",
     "Fisherfaces",
     "IFFace",
-    "Kind",
     "Method",
     "RandomSamplingLDA",
     "RandomSubspace",

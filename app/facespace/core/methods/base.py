@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.errors import CannotTrain
 from facespace.core.methods.algebra import BLOCK_BYTES, blocks, class_means
 from facespace.core.methods.params import Param, check_params
+from facespace.errors import CannotTrain
+from facespace.kinds import Kind
 
-Kind = Literal["embedding", "pixels"]
 Arrays = dict[str, NDArray[Any]]
 # Like the built-in map, which is the default. Results keep the order of their arguments.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]

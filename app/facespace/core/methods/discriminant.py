@@ -9,9 +9,9 @@ denominator is a positive diagonal. So nothing is ever inverted but that diagona
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
-from facespace.core.errors import CannotTrain
 from facespace.core.methods.algebra import NEGLIGIBLE, eigen, eigen_bytes
 from facespace.core.methods.pca import face_space_bytes
+from facespace.errors import CannotTrain
 
 
 def require_two_subjects(method: str, classes: Integers) -> None:

@@ -1,6 +1,5 @@
 """Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997): the baseline of Zhuang and Dai."""
 
-from facespace.core.errors import CannotTrain
 from facespace.core.methods.algebra import NEGLIGIBLE
 from facespace.core.methods.base import Arrays, Training, subspace
 from facespace.core.methods.discriminant import (
@@ -11,6 +10,7 @@ from facespace.core.methods.discriminant import (
 from facespace.core.methods.params import direction_count
 from facespace.core.methods.pca import FaceSpace
 from facespace.core.methods.single import SingleSubspace
+from facespace.errors import CannotTrain
 
 
 class Fisherfaces(SingleSubspace):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from facespace.core.errors import CannotTrain
 from facespace.core.methods.base import Arrays, Training, subspace
 from facespace.core.methods.discriminant import (
     require_two_subjects,
@@ -12,6 +11,7 @@ from facespace.core.methods.discriminant import (
 from facespace.core.methods.params import Param, direction_count
 from facespace.core.methods.pca import FaceSpace
 from facespace.core.methods.single import SingleSubspace
+from facespace.errors import CannotTrain
 
 COMPONENTS = direction_count("components", None, "Directions to keep, best first. By default, all.")
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from facespace.core.errors import InvalidParams
+from facespace.errors import InvalidParams
 
 MAX_DIRECTIONS = 1_000_000
 

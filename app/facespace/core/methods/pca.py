@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.errors import CannotTrain
 from facespace.core.methods.algebra import NEGLIGIBLE, blocks, class_means, eigen, eigen_bytes
 from facespace.core.methods.params import direction_count, share
+from facespace.errors import CannotTrain
 
 Axes = slice | Integers
 ALL = slice(None)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from facespace.core.arrays import Floats
-from facespace.core.errors import InvalidParams
 from facespace.core.methods.base import Arrays, Training, subspace
 from facespace.core.methods.discriminant import (
     require_two_subjects,
@@ -13,6 +12,7 @@ from facespace.core.methods.discriminant import (
 from facespace.core.methods.ensemble import COMBINE, SEED, Ensemble, members_param, stack_members
 from facespace.core.methods.params import direction_count
 from facespace.core.methods.pca import FaceSpace
+from facespace.errors import InvalidParams
 
 
 class RandomSamplingLDA(Ensemble):

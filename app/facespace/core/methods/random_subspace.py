@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from facespace.core.arrays import Floats
-from facespace.core.errors import CannotTrain
 from facespace.core.methods.base import Arrays, Training, subspace
 from facespace.core.methods.ensemble import COMBINE, SEED, Ensemble, members_param, stack_members
 from facespace.core.methods.params import share
@@ -18,6 +17,7 @@ from facespace.core.methods.pca import (
     kept_axes,
     share_of,
 )
+from facespace.errors import CannotTrain
 
 
 class RandomSubspace(Ensemble):

@@ -4,30 +4,66 @@ import math
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from facespace.core.arrays import Floats, Integers
+from facespace.kinds import Kind
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The mean and the deviation of strangers' scores against each of some subjects.
+
+    A standard score counts deviations above the mean, so it compares between subjects.
+    """
+
+    means: Floats
+    deviations: Floats
+
+    @classmethod
+    def identity(cls, subjects: int) -> "Scales":
+        """For scores that are standard already."""
+        return cls(np.zeros(subjects), np.ones(subjects))
+
+    def standard(self, scores: Floats | float) -> Floats:
+        """The last axis of `scores` runs over the subjects."""
+        return (scores - self.means) / self.deviations
+
+    def scores(self, standard: float) -> Floats:
+        return self.means + self.deviations * standard
 
 
 class Impostors(Protocol):
-    """The distribution of a stranger's score against one subject."""
+    """How strangers score in one gallery."""
+
+    def scales(self, photos: Floats, owners: Integers) -> Scales:
+        """Those of some of its subjects."""
 
     def chance(self, score: float) -> float:
-        """The share of scores that are this high or higher."""
+        """The share of standard scores against one subject that are this high or higher."""
 
     def level(self, chance: float) -> float:
-        """The score that this share reaches."""
+        """The standard score that this share reaches."""
 
 
-class Judge(Protocol):
+class Comparator(Protocol):
     """Gives the score that decides. It is the same under every model, which only ranks.
 
     In `photos` and `owners`, each subject's rows are adjacent.
     """
 
+    kind: Kind
     lowest_rate: float
-    scores_by_cosine: bool
     # A gallery is calibrated on this many subjects, and on this many photos of each.
     sample_subjects: int
     sample_photos: int
+
+    @property
+    def extreme_scales(self) -> Scales:
+        """Every subject's scale is a weighted average of these."""
+
+    def project(self, features: Floats) -> Floats:
+        """The rows that the untrained matcher averages, and ranks by cosine."""
 
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:
         """The probe's score against each subject."""
@@ -44,7 +80,7 @@ class Judge(Protocol):
 
 @dataclass(frozen=True)
 class Odds:
-    """A stranger's best score in so many independent tries."""
+    """A stranger's best standard score in so many independent tries."""
 
     impostors: Impostors
     tries: float

@@ -7,117 +7,118 @@ import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
 from facespace.core.rows import mean_rows, run_lengths, run_starts
-from facespace.core.threshold.population import (
-    DEVIATION,
-    ONE_PHOTO,
-    USUAL_AGREEMENT,
-    Bell,
-    usual_mean,
-)
+from facespace.core.threshold.comparator import Scales
+from facespace.core.threshold.normal import STANDARD, Normal
+from facespace.core.threshold.population import Population
+from facespace.kinds import Kind
 
-# Unrelated people hardly ever reach this cosine; most photos of one person pass it.
-SAME_PERSON = 0.58
-# The population counts for as much as this many pairs of the gallery's own subjects.
-_PRIOR_PAIRS = 5
-# How far one gallery's mean may lie from the population's, before any of it has been seen.
-_MEAN_UNCERTAINTY = 0.035
-# A spread this much over the usual comes from a mix of good and bad photos. Bad ones resemble each
-# other, which makes the tail heavier than a bell's, so the excess counts twice.
-_MIXED_SPREAD = 1.1
-# Members resemble each other a little more than passers-by resemble them, and the stricter of two
-# noisy estimates is too strict on average. So a gallery's own scores count only beyond this margin.
-_MARGIN = 0.004
-# Photos of one sitting agree about this well. Closer ones are copies, and tell nothing more.
-_ONE_SITTING = 0.83
+# Two faces with this standard score are taken for one person, as strangers hardly ever reach it.
+SAME_PERSON = STANDARD.level(1e-8)
+# The population counts for as much as this many pairs of a gallery's own subjects. A mean can be
+# told from far fewer pairs than a deviation can.
+_PAIRS_FOR_MEAN, _PAIRS_FOR_DEVIATION = 5, 50
+# A subject who lies between sets more likely belongs to the one that is common in the gallery. Each
+# set starts with this many subjects, so that a small gallery doesn't decide that.
+_SUBJECTS_PER_SET = 5
+# Photos of one sitting agree more than usual, and strangers in front of the same camera share some
+# of that. If the photos agreed perfectly, strangers would score about this many deviations higher.
+_SAME_CAMERA = 1.5
 
 
 @dataclass(frozen=True)
-class Stricter:
-    """Whichever of two estimates lets fewer strangers in."""
+class EmbeddingImpostors:
+    """Whichever lets fewer strangers in: the population, or what the gallery itself shows."""
 
-    expected: Bell
-    observed: Bell
+    population: Population
+    prior: Floats | float  # how common each of the population's sets is in the gallery
+    observed: Normal
+
+    def scales(self, photos: Floats, owners: Integers) -> Scales:
+        return self.population.scales(photos, owners, self.prior)
 
     def chance(self, score: float) -> float:
-        return max(self.expected.chance(score), self.observed.chance(score))
+        return max(STANDARD.chance(score), self.observed.chance(score))
 
     def level(self, chance: float) -> float:
-        return max(self.expected.level(chance), self.observed.level(chance))
+        return max(STANDARD.level(chance), self.observed.level(chance))
 
 
-class EmbeddingJudge:
-    """A probe's score is its cosine to the mean of a subject's photos."""
+class EmbeddingComparator:
+    """A probe's score is its cosine to the mean of a subject's photos, all of them projected."""
 
+    kind: Kind = "embedding"
     lowest_rate = 1e-4
-    scores_by_cosine = True
     sample_subjects = 128
     sample_photos = 8
 
+    def __init__(self, population: Population) -> None:
+        self.population = population
+
+    @property
+    def extreme_scales(self) -> Scales:
+        return self.population.extreme_scales
+
+    def project(self, features: Floats) -> Floats:
+        return self.population.project(features)
+
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:
-        sums = np.add.reduceat(photos.astype(float), run_starts(owners))
-        return [_cosine(total, probe.astype(float)) for total in sums]
+        sums = np.add.reduceat(self.project(photos.astype(float)), run_starts(owners))
+        cosines: list[float] = (unit_rows(sums) @ self.project(probe)).clip(-1, 1).tolist()
+        return cosines
+
+    def pairs(self, source: Floats, probes: Floats, rate: float) -> tuple[Floats, Floats]:
+        """One (d,) face against (n, d) others, outside any gallery: n scores and n thresholds."""
+        faces = unit_rows(np.vstack([source, probes]))
+        projected = self.project(faces)
+        thresholds = self.population.scales(faces, np.arange(len(faces))).scores(
+            STANDARD.level(rate)
+        )
+        # The stricter of each pair's two, so that it doesn't matter which face is the source.
+        return (projected[1:] @ projected[0]).clip(-1, 1), np.maximum(thresholds[1:], thresholds[0])
 
     def rival_score(self, score: float, photos: Floats) -> float:
         """The mean cosine to the single photos, unless misfiled ones drag that down."""
-        length = float(np.linalg.norm(unit_rows(photos).mean(axis=0)))
-        return score * max(length, math.sqrt(USUAL_AGREEMENT))
+        length = float(np.linalg.norm(self.project(photos).mean(axis=0)))
+        return score * max(length, math.sqrt(self.population.agreement))
 
     def tries(self, photos_each: float, sampled_each: float) -> float:
         return 1.0
 
-    def calibrate(self, photos: Floats, owners: Integers) -> Stricter:
+    def calibrate(self, photos: Floats, owners: Integers) -> EmbeddingImpostors:
+        """By the population, standard scores are standard normal. The gallery may show more."""
         if not len(owners):
-            return Stricter(ONE_PHOTO, ONE_PHOTO)
-        photos, counts = unit_rows(photos), run_lengths(owners)
-        means, _ = mean_rows(photos, owners)
-        scores, pairs = _impostor_scores(photos, unit_rows(means), owners)
-        trust = pairs / (pairs + _PRIOR_PAIRS)
-        unknown = math.sqrt(1 - trust) * _MEAN_UNCERTAINTY
-
-        mean, deviation = usual_mean(float(np.mean(1 / counts))), DEVIATION
-        gain = _clarity(means, counts)
-        expected = Bell(gain * mean, math.hypot(gain * deviation, unknown))
+            return EmbeddingImpostors(self.population, 1, STANDARD)
+        projected = self.project(photos)
+        means, _ = mean_rows(projected, owners)
+        nearness = self.population.nearness(mean_rows(unit_rows(photos), owners)[0])
+        prior = nearness.sum(axis=0) + _SUBJECTS_PER_SET
+        scales = self.population.scales(photos, owners, prior)
+        standard = scales.standard(projected @ unit_rows(means).T)
+        scores, pairs = _between_different_people(standard, owners)
+        mean = _SAME_CAMERA * self._unusual_agreement(means, run_lengths(owners))
+        variance = 1.0
         if pairs:
-            mean += trust * (float(scores.mean()) - mean)
-            above = np.maximum(scores - mean, 0)  # only the upper half names strangers
-            variance = 2 * float(above @ above) / len(above)
-            deviation = math.sqrt(trust * variance + (1 - trust) * DEVIATION**2)
-            deviation += trust * max(0, deviation - _MIXED_SPREAD * DEVIATION)
-        return Stricter(expected, Bell(mean - _MARGIN, math.hypot(deviation, unknown)))
+            above = np.maximum(scores - scores.mean(), 0)  # only the upper half names strangers
+            mean += (scores.mean() - mean) * pairs / (pairs + _PAIRS_FOR_MEAN)
+            variance += (2 * np.square(above).mean() - 1) * pairs / (pairs + _PAIRS_FOR_DEVIATION)
+        return EmbeddingImpostors(self.population, prior, Normal(float(mean), math.sqrt(variance)))
+
+    def _unusual_agreement(self, means: Floats, counts: Integers) -> float:
+        """0 if the median subject's photos agree no more than usual, and 1 if they are copies."""
+        usual, several = self.population.agreement, counts > 1
+        # The squared length of a mean of n unit rows gives their mean dot product.
+        agreements = (counts * np.square(means).sum(axis=1) - 1) / np.maximum(counts - 1, 1)
+        excess = float(np.median(np.where(several, agreements, usual))) - usual
+        return excess / (1 - usual) if excess > 0 and usual < 1 else 0.0
 
 
-def _cosine(first: Floats, second: Floats) -> float:
-    lengths = math.sqrt(float(first @ first) * float(second @ second))
-    return max(-1.0, min(1.0, float(first @ second) / lengths)) if lengths else 0.0
+def _between_different_people(standard: Floats, owners: Integers) -> tuple[Floats, int]:
+    """Of each photo against each subject, the impostor scores; and how many pairs they cover.
 
-
-def _impostor_scores(photos: Floats, templates: Floats, owners: Integers) -> tuple[Floats, int]:
-    """Each photo against other people's templates, and how many pairs of people that covers.
-
-    Two subjects are not other people if they share one: under two names, or by a misfiled photo.
+    Two subjects can share a person, by a second name or a misfiled photo. Such pairs are left out,
+    or they would raise the threshold for everyone.
     """
-    scores = photos @ templates.T
-    best = np.maximum.reduceat(scores, run_starts(owners))
+    best = np.maximum.reduceat(standard, run_starts(owners))
     different = np.maximum(best, best.T) < SAME_PERSON
     np.fill_diagonal(different, False)
-
-    # Two single photos of one person can score lower than that. Such a pair stands alone, where
-    # bad light or a family likeness gives a subject several close neighbours.
-    close = different & (templates @ templates.T > ONE_PHOTO.level(1e-4))
-    lone = close.sum(axis=1) == 1
-    different &= ~(close & lone & lone[:, None])
-    return scores[np.repeat(different, run_lengths(owners), axis=0)], int(different.sum()) // 2
-
-
-def _clarity(means: Floats, counts: Integers) -> float:
-    """By how much scores rise because these photos are less noisy than usual.
-
-    Noise weakens every likeness, between people too. When each subject's own photos agree closely,
-    as from one camera, look-alikes score higher as well. Even one subject shows that.
-    """
-    squares = np.einsum("ij,ij->i", means, means)
-    agreement = np.where(
-        counts > 1, (counts * squares - 1) / np.maximum(counts - 1, 1), USUAL_AGREEMENT
-    )
-    typical = min(max(float(np.median(agreement)), USUAL_AGREEMENT), _ONE_SITTING)
-    return math.sqrt(typical / USUAL_AGREEMENT)
+    return standard[np.repeat(different, run_lengths(owners), axis=0)], int(different.sum()) // 2

@@ -7,6 +7,8 @@ import numpy as np
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.rows import run_lengths, run_starts
+from facespace.core.threshold.comparator import Scales
+from facespace.kinds import Kind
 
 # Fewer people have too few pairs among them to show how alike two can be.
 FEWEST_SUBJECTS = 8
@@ -51,6 +53,10 @@ class Tail:
     scale: float
     pairs: int
 
+    def scales(self, photos: Floats, owners: Integers) -> Scales:
+        """One distribution serves all subjects."""
+        return Scales.identity(len(run_starts(owners)))
+
     def chance(self, score: float) -> float:
         excess = score - float(self.body[-1])
         if excess < 0:
@@ -64,13 +70,17 @@ class Tail:
         return float(self.body[-1]) + self.scale * stretch
 
 
-class PixelJudge:
+class PixelComparator:
     """A probe's score is its agreement with the nearest of a subject's images."""
 
+    kind: Kind = "pixels"
     lowest_rate = 1e-3
-    scores_by_cosine = False
     sample_subjects = 32
     sample_photos = 5
+    extreme_scales = Scales.identity(1)
+
+    def project(self, features: Floats) -> Floats:
+        return features
 
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:
         agreements = (phases(photos) * phases(probe[None])).sum(axis=1, dtype=float).clip(-1, 1)

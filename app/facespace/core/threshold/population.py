@@ -1,54 +1,102 @@
-"""How unrelated people score against each other with the shipped networks.
+"""How unrelated people score in one embedder's feature space."""
 
-`python -m benchmarks.impostors` fits the first five numbers on LFW, and must be run again whenever
-the embedding changes.
-"""
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
 
-import math
-from dataclasses import dataclass
-from statistics import NormalDist
+import numpy as np
 
-# The mean cosine of a stranger to one photo, and to the mean of very many.
-MEAN_OF_ONE = 0.0896
-MEAN_OF_MANY = 0.1095
-DEVIATION = 0.0865
-SKEW = 0.0084
-# The median cosine of two photos of one person, taken on different days.
-USUAL_AGREEMENT = 0.6775
-
-# The data end at this chance. Beyond it the tail is exponential, which falls more slowly.
-_LAST_FITTED = 1e-5
-_NORMAL = NormalDist()
-_LAST_Z = -_NORMAL.inv_cdf(_LAST_FITTED)
-_HAZARD = _NORMAL.pdf(_LAST_Z) / _LAST_FITTED
+from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.rows import mean_rows, run_lengths
+from facespace.core.threshold.comparator import Scales
 
 
-def usual_mean(inverse_photos: float) -> float:
-    """Averaging photos keeps what all faces share and loses noise, so strangers score higher."""
-    return MEAN_OF_MANY - (MEAN_OF_MANY - MEAN_OF_ONE) * inverse_photos
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Averages over k sets of faces, as `fit_population` measures them. It holds nobody's features.
+
+    An embedder gives faces that have something in common a shared component, and different people
+    then score high. Each set's centre is such a component, so their directions are projected out
+    of every embedding. The scores that remain are close to normal, but spread more widely in some
+    sets than in others. A subject therefore takes its scale from the centres that it lies near.
+    """
+
+    centres: Floats
+    """Shape (k, d): the mean unit embedding of each set."""
+    means: Floats
+    """Shape (k,): the mean score between different people of each set."""
+    deviations_of_one: Floats
+    """Shape (k,): the deviation of those scores against one photo, by their upper tail."""
+    deviations_of_many: Floats
+    """Against the mean of very many photos, which has lost its noise but not its look-alikes."""
+    scatter: float
+    """The variance of a face around its set's centre, along one of the projected directions."""
+    agreement: float
+    """The median score between two photos of one person, in the set where that is highest."""
+    length: float
+    """The usual length of an embedding, before it is scaled to one."""
+    people: int
+    """How many people the sets had, added up."""
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        arrays = {name: np.array(value) for name, value in record.items() if type(value) is list}
+        return cls(**{**record, **arrays})
+
+    def to_record(self) -> dict[str, Any]:
+        """Plain numbers and lists, for JSON."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: np.round(value, 5).tolist() for name, value in values.items()}
+
+    def project(self, embeddings: Floats) -> Floats:
+        """Unit rows without the shared directions. Their dot products are scores."""
+        return without(embeddings, self._directions)
+
+    def nearness(self, mean_embeddings: Floats, prior: Floats | float = 1) -> Floats:
+        """For the (n, d) means of subjects' unit embeddings, the (n, k + 1) chances of each set.
+
+        The last is the chance of none of them. `prior` says how common each is thought to be.
+        """
+        points, centres = mean_embeddings @ self._directions, self._centre_points
+        closeness = (points @ centres.T - np.square(centres).sum(axis=1) / 2) / self.scatter
+        weights = prior * np.exp(closeness - closeness.max(axis=1, keepdims=True))
+        chances: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return chances
+
+    def scales(self, photos: Floats, owners: Integers, prior: Floats | float = 1) -> Scales:
+        """Those of the subjects who own these embeddings. Each subject's rows are adjacent."""
+        nearness = self.nearness(mean_rows(unit_rows(photos), owners)[0], prior)
+        means, of_one, of_many = self._table @ nearness.T
+        return Scales(means, of_many + (of_one - of_many) / run_lengths(owners))
+
+    @cached_property
+    def extreme_scales(self) -> Scales:
+        """Every subject's scale is a weighted average of these."""
+        means, of_one, of_many = self._table
+        return Scales(np.append(means, means), np.append(of_one, of_many))
+
+    @cached_property
+    def _table(self) -> Floats:
+        """A column for each set, and a last one with their medians for faces like none of them."""
+        table = np.array([self.means, self.deviations_of_one, self.deviations_of_many])
+        return np.column_stack([table, np.median(table, axis=1)])
+
+    @cached_property
+    def _centre_points(self) -> Floats:
+        """What faces like none of the sets share is outside the directions, so they lie at zero."""
+        return np.pad(self.centres @ self._directions, ((0, 1), (0, 0)))
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return directions_of(self.centres)
 
 
-@dataclass(frozen=True)
-class Bell:
-    """A slightly skewed normal distribution: mean + deviation · (z + skew · (z² − 1))."""
-
-    mean: float
-    deviation: float
-    skew: float = SKEW
-
-    def level(self, chance: float) -> float:
-        if chance >= _LAST_FITTED:
-            z = -_NORMAL.inv_cdf(chance)
-        else:
-            z = _LAST_Z + math.log(_LAST_FITTED / chance) / _HAZARD
-        return self.mean + self.deviation * (z + self.skew * (z * z - 1))
-
-    def chance(self, score: float) -> float:
-        shifted = (score - self.mean) / self.deviation + self.skew
-        z = 2 * shifted / (1 + math.sqrt(max(0, 1 + 4 * self.skew * shifted)))
-        if z <= _LAST_Z:
-            return math.erfc(z / math.sqrt(2)) / 2
-        return _LAST_FITTED * math.exp((_LAST_Z - z) * _HAZARD)
+def directions_of(centres: Floats) -> Floats:
+    """(d, k) orthonormal columns that span the centres."""
+    return np.linalg.qr(centres.T).Q.astype(np.float32)
 
 
-ONE_PHOTO = Bell(MEAN_OF_ONE, DEVIATION)
+def without(rows: Floats, directions: Floats) -> Floats:
+    """The rows with those directions projected out, at unit length."""
+    return unit_rows(rows - (rows @ directions) @ directions.T)

@@ -13,6 +13,7 @@ from facespace.service.galleries.changes import existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.submitting import submit
+from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, subjects
@@ -37,7 +38,8 @@ def _run(service: Service, lease: Lease) -> None:
         # So that a seed draws the same splits on any database.
         samples = load_samples(connection, gallery).in_order_of_enrollment()
     options = EvaluationOptions.model_validate(lease.job.request)
-    result = evaluate(samples.features, samples.subject_ids, gallery.kind, options, lease.report)
+    comparator = COMPARATORS[gallery.kind]
+    result = evaluate(samples.features, samples.subject_ids, comparator, options, lease.report)
     with service.write() as connection:
         lease.succeed(connection, result)
 

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from facespace.core.errors import InvalidParams
 from facespace.core.evaluation.protocols import Protocol
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.core.methods import METHODS, Method
 from facespace.core.methods.nearest_mean import NearestMean
+from facespace.errors import InvalidParams
 
 EVALUATED: dict[str, type[Method]] = {NearestMean.name: NearestMean, **METHODS}
 

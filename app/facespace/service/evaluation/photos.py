@@ -25,6 +25,8 @@ class Photos:
     """A row for each photo that could be enrolled."""
 
     features: Floats
+    lengths: Floats  # of the embeddings as the network gave them; NaN for pixels
+    paths: list[str]  # within their folders
     labels: Integers  # places in `names`
     folders: Integers  # which of the folders each row came from
     names: list[str]  # of every subject, even one with no row
@@ -39,7 +41,7 @@ class Photos:
 
     @contextmanager
     def explaining_refusals(self) -> Iterator[None]:
-        """Too few images may be all that is left of many."""
+        """Mention in a refusal the photos that failed to enroll: they may be why few are left."""
         try:
             yield
         except InvalidRequest as refusal:
@@ -86,7 +88,7 @@ def read_folders(
     features = np.empty((len(files), extractor.n_features), np.float32)
     labels: dict[str, int] = {}
     names: list[str] = []
-    failures = []
+    failures, lengths, paths = [], [], []
     rows: list[tuple[int, int]] = []
     with ThreadPoolExecutor(jobs) as pool:
         readings = pool.map(lambda file: _read(extractor, file[1]), files)
@@ -97,14 +99,24 @@ def read_folders(
             if isinstance(reading, dict):
                 failures.append({"file": printable(str(path)), **reading})
             else:
-                features[len(rows)] = reading
+                features[len(rows)] = reading.features
+                lengths.append(reading.length)
+                paths.append(str(path.relative_to(folders[place])))
                 rows.append((label, place))
             progress(done / len(files))
     if not rows:
         raise InvalidRequest(f"No photo is left to evaluate. {_failures(failures)}")
     names += [printable(name) for name in _folders_beside(files) if fold(name) not in labels]
     row_labels, row_folders = np.array(rows).T
-    return Photos(features[: len(rows)], row_labels, row_folders, names, failures)
+    return Photos(
+        features[: len(rows)],
+        np.array(lengths, float),
+        paths,
+        row_labels,
+        row_folders,
+        names,
+        failures,
+    )
 
 
 def _folders_beside(files: list[tuple[int, Path, str]]) -> list[str]:
@@ -135,11 +147,11 @@ def _files(folder: Path) -> list[tuple[Path, str]]:
     return [(folder / path, name) for path, name in assigned]
 
 
-def _read(extractor: vision.Extractor, path: Path) -> Floats | dict[str, str]:
-    """The photo's features, or why it has none."""
+def _read(extractor: vision.Extractor, path: Path) -> vision.Face | dict[str, str]:
+    """The photo's face, or why it has none."""
     try:
         check_file_size(path.stat().st_size)
-        return enrollable_face(extractor, path.read_bytes()).features
+        return enrollable_face(extractor, path.read_bytes())
     except Refusal as refusal:
         return {"code": refusal.code, "detail": refusal.detail}
     except OSError as error:

@@ -49,6 +49,10 @@ _SERVICE = (
     "A member is missed when the answer is not their name, and misnamed when it is someone else's. "
     "The threshold is set as the service sets it, with no sight of the probes."
 )
+_GROUPS = (
+    "Everyone is enrolled in one gallery, and each search counts for the groups of its photo. "
+    "Splits reuse the same photos, so trust a figure only as far as the number of people allows."
+)
 _OPEN_SET = (
     "These thresholds are chosen on the strangers' own scores. They compare the methods at equal "
     "risk, and are not what a gallery can promise. A gallery decides on a score of its own, so its "
@@ -91,6 +95,7 @@ def render_report(result: Result) -> str:
             f'<ul class="notes">{notes}</ul>' if notes else "",
             _section(tables.ranking_table(result), _RANKING, ranking),
             _section(tables.service_table(result), _SERVICE, []),
+            _section(tables.groups_table(result), _GROUPS, []),
             _section(tables.open_set_table(result), _OPEN_SET, open_set),
             _section(tables.ensemble_table(result), _ENSEMBLES, ensembles),
             "<h2>Details</h2>",

@@ -1,7 +1,7 @@
 """Run every chosen method on the same splits."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from itertools import starmap
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.evaluation.protocols import Split
-from facespace.core.matching.index import lowest_rate
-from facespace.core.methods import Kind, Method
+from facespace.core.methods import Method
+from facespace.core.threshold import Comparator
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.plan import GivenSplit, RandomSplits, trial_bytes
@@ -23,23 +23,26 @@ from facespace.service.runtime.memory import require_memory
 def evaluate(
     features: Floats,
     labels: Integers,
-    kind: Kind,
+    comparator: Comparator,
     options: EvaluationOptions,
     progress: Callable[[float], None] = lambda done: None,
     *,
     split: Split | None = None,
+    groups: Mapping[str, Sequence[int]] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
 ) -> dict[str, Any]:
     """Evaluate on (N, d) features with (N,) integer labels. The result is JSON and has no names.
 
-    `split` replaces the random splits. `jobs` is the most processes to use, and `cluster` the
-    address of a Dask scheduler to use instead; neither changes a figure other than the times.
+    `split` replaces the random splits. `groups` gives the rows of each group that is to have rates
+    of its own. `jobs` is the most processes to use, and `cluster` the address of a Dask scheduler
+    to use instead; neither changes a figure other than the times.
     Too few images raise InvalidRequest, and too little memory CannotTrain, before any work.
     """
-    if options.false_match_rate < lowest_rate(kind):
+    kind, lowest = comparator.kind, comparator.lowest_rate
+    if options.false_match_rate < lowest:
         raise InvalidRequest(
-            f"The lowest false_match_rate for {kind} features is {lowest_rate(kind):g}. Raise it."
+            f"The lowest false_match_rate for {kind} features is {lowest:g}. Raise it."
         )
     plan = RandomSplits(labels, options) if split is None else GivenSplit(split, options)
     methods = options.create_methods()
@@ -61,7 +64,7 @@ def evaluate(
         few = n_trials < n_workers
         run, mapper = (starmap, parallel_map) if few else (parallel_starmap, map)
         calls = (
-            (features, labels, kind, drawn, _reseeded(method, repeat), options, mapper)
+            (features, labels, comparator, drawn, _reseeded(method, repeat), options, mapper)
             for size in plan.sizes
             for method in methods
             for repeat, drawn in enumerate(plan.splits(size))
@@ -74,7 +77,7 @@ def evaluate(
                 which_size, which_method = divmod(len(results), len(methods))
                 size, method = plan.sizes[which_size], methods[which_method]
                 enrolled = len(np.unique(labels[examples[size].gallery]))
-                figures = summarise(method, outcomes, labels, enrolled)
+                figures = summarise(method, outcomes, labels, enrolled, groups or {})
                 results.append({"method": method.name, "train_per_subject": size, **figures})
                 outcomes = []
 

@@ -1,17 +1,19 @@
 """The repeats of one method, as one entry of the JSON result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from facespace.core.arrays import Integers
-from facespace.core.errors import CannotTrain
 from facespace.core.evaluation.ensemble_study import Study
 from facespace.core.evaluation.metrics import confidence_interval, cumulative_match, fnir_at_fpir
 from facespace.core.methods import Method
-from facespace.service.evaluation.trial import Trial
+from facespace.errors import CannotTrain
+from facespace.service.evaluation.trial import Answers, Trial
+
+_Chosen = NDArray[np.bool_] | slice
 
 CMC_RANKS = 50
 FPIRS = np.array([*(round(m * 10.0**e, 4) for e in (-4, -3, -2, -1) for m in (1, 2, 3, 5, 7)), 1])
@@ -22,7 +24,11 @@ _FIGURES = (
 
 
 def summarise(
-    method: Method, outcomes: Sequence[Trial | CannotTrain], labels: Integers, n_subjects: int
+    method: Method,
+    outcomes: Sequence[Trial | CannotTrain],
+    labels: Integers,
+    n_subjects: int,
+    groups: Mapping[str, Sequence[int]],
 ) -> dict[str, Any]:
     """Figures are over the repeats that could be trained, and null if none could."""
     trials = [outcome for outcome in outcomes if isinstance(outcome, Trial)]
@@ -34,6 +40,7 @@ def summarise(
         "failed_repeats": len(errors),
         "error": errors[0] if errors else None,
         **(_figures(trials, labels, n_subjects) if trials else dict.fromkeys(_FIGURES)),
+        "groups": _by_group(trials, labels, groups) if trials else [],
     }
 
 
@@ -71,16 +78,45 @@ def _open_set(trials: list[Trial]) -> dict[str, Any] | None:
 
 def _service(trials: list[Trial]) -> dict[str, Any]:
     answers = [trial.answers for trial in trials]
-    members = sum(len(trial.ranks) for trial in trials)
-    strangers = sum(len(trial.stranger_scores) for trial in trials)
     thresholds = [answer.threshold for answer in answers if answer.threshold is not None]
     return {
         "threshold": round(float(np.median(thresholds)), 4) if thresholds else None,
-        "fnir": _plain(1 - sum(answer.named_rightly for answer in answers) / members),
-        "misnamed": _plain(sum(answer.named_wrongly for answer in answers) / members),
-        "fpir": _plain(sum(a.strangers_named for a in answers) / strangers) if strangers else None,
+        **_rates(answers, slice(None), slice(None)),
         "reason": next((answer.reason for answer in answers if answer.reason), None),
     }
+
+
+def _by_group(
+    trials: list[Trial], labels: Integers, groups: Mapping[str, Sequence[int]]
+) -> list[dict[str, Any]]:
+    """A search counts for the groups of the photo that is searched with."""
+    answers = [trial.answers for trial in trials]
+    probes = np.concatenate([trial.probes for trial in trials])
+    strangers = np.concatenate([trial.strangers for trial in trials])
+    found = []
+    for group, rows in groups.items():
+        own_probes, own_strangers = np.isin(probes, rows), np.isin(strangers, rows)
+        found.append(
+            {
+                "group": group,
+                **_rates(answers, own_probes, own_strangers),
+                "member_tries": int(own_probes.sum()),
+                "members": len(np.unique(labels[probes[own_probes]])),
+                "stranger_tries": int(own_strangers.sum()),
+                "strangers": len(np.unique(labels[strangers[own_strangers]])),
+            }
+        )
+    return found
+
+
+def _rates(answers: list[Answers], probes: _Chosen, strangers: _Chosen) -> dict[str, Any]:
+    """Over the chosen searches of all repeats. A rate with no search behind it is null."""
+    outcomes = {
+        "fnir": ~np.concatenate([each.named_rightly for each in answers])[probes],
+        "misnamed": np.concatenate([each.named_wrongly for each in answers])[probes],
+        "fpir": np.concatenate([each.strangers_named for each in answers])[strangers],
+    }
+    return {name: _plain(hits.mean()) if len(hits) else None for name, hits in outcomes.items()}
 
 
 def _ensemble(trials: list[Trial]) -> dict[str, Any]:

@@ -60,6 +60,25 @@ def service_table(result: Result) -> Table:
     return Table(title, columns, rows)
 
 
+def groups_table(result: Result) -> Table:
+    rows = [
+        [
+            *_key(entry),
+            group["group"],
+            *(percent(group[name], 2) for name in ("fnir", "misnamed")),
+            f"{group['member_tries']:,} by {group['members']:,}",
+            percent(group["fpir"], 2),
+            f"{group['stranger_tries']:,} by {group['strangers']:,}",
+        ]
+        for entry in result["results"]
+        for group in entry.get("groups", [])
+    ]
+    columns = ["Method", "K", "Group", "Missed", "Misnamed", "Tries", "Strangers named", "Tries"]
+    return Table(
+        "The same for each group, with the tries and the people behind them", columns, rows
+    )
+
+
 def open_set_table(result: Result) -> Table:
     rates = (0.001, 0.01, 0.1)
     rows = []
@@ -104,6 +123,11 @@ def notes(result: Result) -> list[str]:
         found.append(
             f"Found and kept {_count(duplicates, 'duplicate image')}. A probe that is also in "
             "the gallery is an easy match, so the figures run high."
+        )
+    if unmatched := result.get("unmatched_in_groups"):
+        found.append(
+            f"The groups file lists {len(unmatched):,} that no figure counts, such as "
+            f"{unmatched[0]}: they are not in the folder, or failed to enroll."
         )
     for entry in result["results"]:
         if entry["failed_repeats"]:

@@ -4,17 +4,19 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.errors import CannotTrain
 from facespace.core.evaluation.ensemble_study import Study, study
 from facespace.core.evaluation.metrics import mate_ranks, subject_scores
 from facespace.core.evaluation.protocols import Split
 from facespace.core.matching.index import GalleryIndex
-from facespace.core.methods import METHODS, Kind, Method
+from facespace.core.methods import METHODS, Method
 from facespace.core.methods.algebra import blocks
 from facespace.core.methods.base import Mapper
 from facespace.core.methods.ensemble import Ensemble
+from facespace.core.threshold import Comparator
+from facespace.errors import CannotTrain
 from facespace.service.evaluation.options import EvaluationOptions
 
 STUDY_PROBES = 500
@@ -24,11 +26,11 @@ STUDY_PROBES = 500
 class Answers:
     """What a gallery with this model would have said."""
 
-    threshold: float | None
+    threshold: float | None  # the median over the searches
     reason: str | None
-    named_rightly: int
-    named_wrongly: int
-    strangers_named: int
+    named_rightly: NDArray[np.bool_]  # for each probe
+    named_wrongly: NDArray[np.bool_]
+    strangers_named: NDArray[np.bool_]  # for each stranger's image
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Trial:
     params: dict[str, object]
     dimensions: int
     probes: Integers
+    strangers: Integers
     ranks: Integers
     mated_scores: Floats  # the best score of each search
     stranger_scores: Floats
@@ -48,7 +51,7 @@ class Trial:
 def run_trial(
     features: Floats,
     labels: Integers,
-    kind: Kind,
+    comparator: Comparator,
     split: Split,
     method: Method,
     options: EvaluationOptions,
@@ -59,7 +62,7 @@ def run_trial(
 
     def fit(**changes: object) -> Method:
         fresh = type(method)(**method.params | changes)
-        return fresh.fit(training, labels[split.training], kind=kind, mapper=mapper)
+        return fresh.fit(training, labels[split.training], kind=comparator.kind, mapper=mapper)
 
     started = time.perf_counter()
     try:
@@ -70,7 +73,10 @@ def run_trial(
 
     rows = split.gallery[np.argsort(labels[split.gallery], kind="stable")]
     subjects, classes = np.unique(labels[rows], return_inverse=True)
-    gallery = features[rows]
+    # `nearest-mean` stands for the untrained matcher, which ranks in the comparator's projection.
+    trained = model.name in METHODS
+    ranked = features if trained else comparator.project(features)
+    gallery = ranked[rows]
     mates = np.searchsorted(subjects, labels[split.probes])
     templates, owners = model.enroll(gallery, classes)
 
@@ -80,7 +86,7 @@ def run_trial(
     ranks, best = np.empty(len(searched), np.intp), np.empty(len(searched), np.float32)
     started = time.perf_counter()
     for block in blocks(len(searched), 4 * max(len(templates), features.shape[1])):
-        scores = subject_scores(model.compare(features[searched[block]], templates, owners), owners)
+        scores = subject_scores(model.compare(ranked[searched[block]], templates, owners), owners)
         ranks[block], best[block] = mate_ranks(scores, padded_mates[block]), scores.max(axis=1)
     search_seconds = (time.perf_counter() - started) / len(searched)
     del templates
@@ -97,16 +103,17 @@ def run_trial(
             studies[fraction] = study(variant, probes, mates[sample], *enrolled)
 
     if options.false_match_rate == 1:  # a closed set names whoever ranks first
-        right = int(np.sum(ranks[: len(mates)] == 1))
-        answers = Answers(None, None, right, len(mates) - right, len(split.strangers))
+        right = ranks[: len(mates)] == 1
+        answers = Answers(None, None, right, ~right, np.ones(len(split.strangers), bool))
     else:
-        index = GalleryIndex(kind, features.shape[1], model if model.name in METHODS else None)
-        index.put(gallery, classes)
+        index = GalleryIndex(comparator, features.shape[1], model if trained else None)
+        index.put(features[rows], classes)
         answers = _ask_service(index, features, searched, mates, options.false_match_rate)
     return Trial(
         params=model.params,
         dimensions=model.dimensions,
         probes=split.probes,
+        strangers=split.strangers,
         ranks=ranks[: len(mates)],
         mated_scores=best[: len(mates)],
         stranger_scores=best[len(mates) :],
@@ -120,16 +127,17 @@ def run_trial(
 def _ask_service(
     index: GalleryIndex, features: Floats, searched: Integers, mates: Integers, rate: float
 ) -> Answers:
-    names = np.empty(len(searched), np.intp)
+    names, thresholds = np.empty(len(searched), np.intp), np.empty(len(searched))
     for block in blocks(len(searched), 4 * max(index.subject_count, features.shape[1])):
         probes = features[searched[block]]
         search = index.search(probes, top_k=1, false_match_rate=rate, one_photo=False)
         names[block] = [-1 if match.subject is None else match.subject for match in search.matches]
+        thresholds[block] = [match.threshold for match in search.matches]
     members, strangers = np.split(names, [len(mates)])
     return Answers(
-        search.threshold,
+        float(np.median(thresholds)),
         search.reason,
-        named_rightly=int(np.sum(members == mates)),
-        named_wrongly=int(np.sum((members >= 0) & (members != mates))),
-        strangers_named=int(np.sum(strangers >= 0)),
+        named_rightly=members == mates,
+        named_wrongly=(members >= 0) & (members != mates),
+        strangers_named=strangers >= 0,
     )

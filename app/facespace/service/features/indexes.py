@@ -10,6 +10,7 @@ from facespace.core.matching.index import GalleryIndex
 from facespace.errors import NotFound, Overloaded
 from facespace.service.features.stored import feature_count, load_samples, require_current
 from facespace.service.galleries.changes import existing
+from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.rwlock import ReadWriteLock
 from facespace.service.runtime.service import Service
@@ -29,7 +30,7 @@ class LoadedGallery:
         self._start_afresh(gallery)
 
     def _start_afresh(self, gallery: GalleryRow) -> None:
-        self.index = GalleryIndex(gallery.kind, feature_count(gallery))
+        self.index = GalleryIndex(COMPARATORS[gallery.kind], feature_count(gallery))
         self.names: dict[int, str] = {}
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate

@@ -1,11 +1,12 @@
 """Create, find, change and list galleries."""
 
 from facespace import vision
-from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE, lowest_rate
+from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.errors import AlreadyExists, InvalidRequest, NotFound
 from facespace.kinds import Kind
 from facespace.service.galleries.changes import changing
 from facespace.service.galleries.records import Gallery
+from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
@@ -71,7 +72,7 @@ def update(
 
 
 def _check_rate(rate: float, kind: Kind) -> None:
-    lowest = lowest_rate(kind)
+    lowest = COMPARATORS[kind].lowest_rate
     if not lowest <= rate <= 1:
         raise InvalidRequest(
             f"`false_match_rate` must lie between {lowest:g}, the lowest that the data behind "

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
-from facespace.core import errors as core_errors
 from facespace.core import methods
-from facespace.errors import CannotTrain, InvalidRequest
+from facespace.errors import CannotTrain
 from facespace.service.features.opening import open_gallery_for_job
 from facespace.service.features.stored import feature_count, load_samples
 from facespace.service.galleries.changes import REFIT_JOB, Change, changing, existing
@@ -47,10 +46,7 @@ def describe_methods() -> list[dict[str, Any]]:
 def start(
     service: Service, gallery: GalleryRow, method_name: str, params: Mapping[str, object]
 ) -> JobRow:
-    try:
-        method = methods.create(method_name, params)
-    except core_errors.InvalidParams as error:
-        raise InvalidRequest(str(error)) from None
+    method = methods.create(method_name, params)
     _check_feasible(method, gallery)
     return submit(service, gallery, TRAIN, {"method": method.name, "params": method.params})
 
@@ -116,10 +112,7 @@ def _fit(service: Service, lease: Lease, method: methods.Method) -> _Fit:
         samples = load_samples(connection, gallery)
     lease.report(0.2)
     started = time.perf_counter()
-    try:
-        method.fit(samples.features, samples.subject_ids, kind=gallery.kind)
-    except core_errors.CannotTrain as error:
-        raise CannotTrain(str(error)) from None
+    method.fit(samples.features, samples.subject_ids, kind=gallery.kind)
     seconds = time.perf_counter() - started
     lease.report(0.9)
     subject_count = len(np.unique(samples.subject_ids))

@@ -8,6 +8,7 @@ from facespace.core.matching import audit as core_audit
 from facespace.service.features.opening import open_gallery
 from facespace.service.features.stored import load_samples
 from facespace.service.galleries.changes import existing
+from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, images, subjects
@@ -41,7 +42,7 @@ def audit(service: Service, gallery: GalleryRow) -> Audit:
     open_gallery(service, gallery)
     with service.read() as connection:
         samples = load_samples(connection, existing(galleries.get(connection, gallery.id)))
-    found = core_audit.audit(samples.features, samples.subject_ids, gallery.kind)
+    found = core_audit.audit(samples.features, samples.subject_ids, COMPARATORS[gallery.kind])
 
     # Names are read afterwards, so that whoever was erased meanwhile is left out.
     image_ids = [int(samples.image_ids[each.row]) for each in found.images]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from facespace.core.arrays import Floats, unit_rows
-from facespace.core.matching.index import pair_threshold
+from facespace.core.arrays import Floats
+from facespace.core.matching.index import VERIFY_RATE
 from facespace.errors import NotFound
 from facespace.service.features.opening import open_gallery
+from facespace.service.runtime.comparators import SFACE
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import images
 from facespace.store.galleries import GalleryRow
@@ -21,11 +22,10 @@ class Comparison:
 
 def with_embedding(source: Floats, probes: Floats, usable: Sequence[bool]) -> list[Comparison]:
     """One answer for each row of `probes`. A row that is not `usable` never matches."""
-    threshold = pair_threshold()
-    scores = (unit_rows(probes) @ unit_rows(source)).tolist()
+    scores, thresholds = SFACE.pairs(source, probes, VERIFY_RATE)
     return [
         Comparison(fit and score >= threshold, score, threshold)
-        for score, fit in zip(scores, usable, strict=True)
+        for score, threshold, fit in zip(scores.tolist(), thresholds.tolist(), usable, strict=True)
     ]
 
 

@@ -40,9 +40,15 @@ class IdentifiedFace(Record):
     score: float | None = Field(
         examples=[0.71], description="The rank-one candidate's score. Null in an empty gallery."
     )
+    threshold: float | None = Field(
+        examples=[0.44],
+        description="What `score` must reach for the rank-one candidate to be named. Null in a "
+        "closed set and in an empty gallery.",
+    )
     stranger_chance: float | None = Field(
         examples=[1e-6],
-        description="The estimated chance that a stranger would score this high in this gallery.",
+        description="The estimated chance that a stranger would match someone in this gallery as "
+        "well as this.",
     )
     reason: Reason | None = Field(examples=[None], description="Why the face has no name.")
     candidates: list[Candidate] = Field(
@@ -55,7 +61,8 @@ class Identification(Record):
         description="The version that answered, or null for the untrained matcher."
     )
     threshold: float | None = Field(
-        examples=[0.42], description="The score that a name needs. Null in a closed set."
+        examples=[0.42],
+        description="The lowest `threshold` that any face could have. Null in a closed set.",
     )
     detail: str | None = Field(
         examples=[None], description="Why the gallery can name nobody, if that is so."
@@ -129,6 +136,7 @@ def identify(
             box=face.box,
             subject=None if match.subject is None else found.names[match.subject],
             score=match.score,
+            threshold=match.threshold,
             stranger_chance=match.stranger_chance,
             reason=match.reason,
             candidates=[

@@ -88,9 +88,7 @@ def enroll_stranger(
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 
 
-def stranger_face(
-    extractor: vision.Extractor, content: bytes, face: int | vision.Box | None
-) -> vision.Face:
+def stranger_face(extractor: vision.Extractor, content: bytes, face: int | None) -> vision.Face:
     """Any face that could be named can be a known stranger, even one too poor to enroll."""
     (chosen,) = read_photo(extractor, content, chooser(face)).faces
     if chosen.quality.unusable:

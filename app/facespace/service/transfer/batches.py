@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from facespace import vision
 from facespace.errors import Refusal
-from facespace.service.features.enrollable import enrollable_face
+from facespace.service.features.enrollable import chooser, enrollable_face, read_photo
 from facespace.service.features.opening import open_gallery_for_job
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.jobs.lease import Lease
@@ -112,7 +112,11 @@ def _examine(extractor: vision.Extractor, pending: _Pending) -> _Examined:
         return _Examined(file.id, content)
     find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
     try:
-        face = find_face(extractor, content, vision.Box(**file.box) if file.box else None)
+        if file.box:
+            # An export's face was accepted once, and comes back even if the limits have risen.
+            (face,) = read_photo(extractor, content, chooser(vision.Box(**file.box))).faces
+        else:
+            face = find_face(extractor, content, None)
     except Refusal as refusal:
         # Without its traceback, which would keep the decoded image alive.
         return _Examined(file.id, type(refusal)(refusal.detail))

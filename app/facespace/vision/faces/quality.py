@@ -82,6 +82,29 @@ def face_quality(crop: Image.Image, face: Located) -> Quality:
     )
 
 
+def with_length(quality: Quality, crop: Image.Image, relative_length: float) -> Quality:
+    """Judge a face again by its embedding's length, as a share of the usual length.
+
+    The blocks of a coarse JPEG pass for sharpness, but the embedder finds little in them and gives
+    a short embedding. Such a face is measured again at a scale where the blocks matter less, and
+    its sharpness counts only as far as the length bears it out.
+    """
+    if relative_length >= 1:
+        return quality
+    sharpness, _ = _detail(np.asarray(inner_face(crop).reduce(3), np.float32))
+
+    def fault(limits: Limits) -> str | None:
+        if sharpness * relative_length >= limits.sharpness:
+            return None
+        return (
+            "The face shows too little detail to tell it from others. Use a photo that is in "
+            "focus, lit, uncovered and not heavily compressed."
+        )
+
+    problem, unusable = quality.problem or fault(ENROLL), quality.unusable or fault(PROBE)
+    return quality.model_copy(update={"problem": problem, "unusable": unusable})
+
+
 def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Quality:
     """Judge an image that is taken whole. Any may be enrolled: its owner chose the crop."""
     side, least_side = min(box.width, box.height), min(PROBE.size, *crop_size)

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +47,14 @@ class Scaling:
 class OnnxEmbedder:
     """Loading or running it raises InvalidNetwork, with the cause, if the file is no embedder."""
 
-    def __init__(self, model: bytes, scaling: Scaling, cores: Cores) -> None:
+    def __init__(
+        self,
+        model: bytes,
+        scaling: Scaling,
+        cores: Cores,
+        population: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.population = population
         self._model = model
         self._scaling = scaling
         self._cores = cores

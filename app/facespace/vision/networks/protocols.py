@@ -3,8 +3,9 @@
 Any number of threads may call either at once. Each loads by itself when it is first run.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from PIL import Image
 
@@ -33,6 +34,10 @@ class Embedder(Protocol):
     @property
     def size(self) -> int:
         """How many numbers an embedding has."""
+
+    @property
+    def population(self) -> Mapping[str, Any] | None:
+        """How unrelated people score with it, as the core records that. None until it is fitted."""
 
     def load(self) -> None:
         """Get ready now instead of at the first run. After a failure, it may be called again."""

@@ -1,6 +1,8 @@
 """SFace: from an aligned face to 128 numbers."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -8,6 +10,10 @@ from PIL import Image
 from facespace.vision.networks.download import NetworkFile
 from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
+
+# `python -m benchmarks.population` writes it.
+POPULATION_FILE = Path(__file__).with_name("population.json")
+SFACE_POPULATION: dict[str, Any] = json.loads(POPULATION_FILE.read_bytes())
 
 
 def _rewrite(path: Path) -> bytes:
@@ -27,6 +33,7 @@ SFACE_FILE = NetworkFile(
 
 class SFace:
     size = 128
+    population = SFACE_POPULATION
 
     def __init__(self, session: Session) -> None:
         self._session = session

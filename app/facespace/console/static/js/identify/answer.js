@@ -66,7 +66,7 @@ export function faceCard({ gallery }, answer, at, { preview, corrections }) {
       "li",
       {},
       h("a", { href: linkToPerson(gallery, each.subject) }, each.subject),
-      scoreBar(each, face, answer.threshold),
+      scoreBar(each, face, each === first ? face.threshold : null),
       h("span", { class: "figure" }, score(each.score)),
       corrections?.forCandidate(each.subject),
     );
@@ -84,7 +84,7 @@ export function faceCard({ gallery }, answer, at, { preview, corrections }) {
         "div",
         {},
         h("h2", {}, nameOf(face)),
-        h("p", { class: "muted" }, explanation(face, answer)),
+        h("p", { class: "muted" }, explanation(face)),
       ),
       answer.faces.length > 1 && badge(at + 1, face.subject === null ? "warning" : "success"),
     ),
@@ -93,10 +93,10 @@ export function faceCard({ gallery }, answer, at, { preview, corrections }) {
   );
 }
 
-function explanation(face, { threshold }) {
+function explanation(face) {
   if (face.subject === null) return REASONS[face.reason];
   const scored = `Score ${score(face.score)}.`;
-  if (threshold === null)
+  if (face.threshold === null)
     return `${scored} This gallery always names the best match, even for a stranger.`;
   if (face.stranger_chance === null) return scored;
   const odds =
@@ -106,6 +106,7 @@ function explanation(face, { threshold }) {
   return `${scored} ${odds} strangers would score this high.`;
 }
 
+/** Each subject has a threshold of its own, and the answer gives that of the first candidate. */
 function scoreBar(candidate, face, threshold) {
   const along = (value) => `${100 * Math.max(0, Math.min(1, value))}%`;
   return h(
