@@ -39,6 +39,10 @@ class TooLarge(Refusal):
     code = "too_large"
 
 
+class ExceedsMemory(TooLarge):
+    """Within the fixed limits, but more than this process's memory budget can ever give."""
+
+
 class UnsupportedImage(Refusal):
     code = "unsupported_image"
 
@@ -83,6 +87,10 @@ class InvalidNetwork(Refusal):
 
 class Overloaded(Refusal):
     code = "overloaded"
+
+
+class MemoryBusy(Overloaded):
+    """It would fit in the memory budget, but other work has held that for too long."""
 
 
 class Interrupted(Refusal):

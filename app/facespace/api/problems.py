@@ -20,6 +20,7 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.AlreadyExists: 409,
     errors.ModelErased: 409,
     errors.TooLarge: 413,
+    errors.ExceedsMemory: 413,
     errors.UnsupportedImage: 415,
     errors.InvalidRequest: 422,
     errors.InvalidParams: 422,
@@ -30,6 +31,7 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.CannotTrain: 422,
     errors.NetworksUnavailable: 503,
     errors.Overloaded: 503,
+    errors.MemoryBusy: 503,
     errors.DatabaseUnavailable: 503,
     errors.Interrupted: 503,
 }

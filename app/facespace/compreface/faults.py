@@ -40,6 +40,7 @@ _CAUSES: dict[type[errors.Refusal], Cause] = {
     errors.NotFound: Cause.WRONG_KEY,
     errors.AlreadyExists: Cause.SUBJECT_EXISTS,
     errors.TooLarge: Cause.TOO_LARGE,
+    errors.ExceedsMemory: Cause.TOO_LARGE,
     # Not 28 as in CompreFace, which clients take for a good photo with nobody in it.
     errors.UnsupportedImage: Cause.NOT_AN_IMAGE,
     errors.DamagedImage: Cause.NOT_AN_IMAGE,

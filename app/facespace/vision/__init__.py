@@ -1,5 +1,6 @@
 """From an image file or a decoded frame to features: locate, assess, embed."""
 
+from facespace.vision.budget import MemoryBudget, patiently
 from facespace.vision.cores import core_count
 from facespace.vision.faces.locate import Located
 from facespace.vision.images.formats import media_type
@@ -34,6 +35,7 @@ __all__ = [
     "Face",
     "Frame",
     "Located",
+    "MemoryBudget",
     "NetworkSource",
     "Networks",
     "OnnxEmbedder",
@@ -45,5 +47,6 @@ __all__ = [
     "core_count",
     "keep_heap_small",
     "media_type",
+    "patiently",
     "thumbnail",
 ]

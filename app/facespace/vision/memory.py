@@ -4,10 +4,35 @@ import ctypes
 import platform
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _KEPT_BYTES = 8 << 20
+
+
+def memory_limit(root: Path = Path("/")) -> int:
+    """The machine's memory, or the tightest limit of the control groups that hold this process."""
+    limits: list[int] = [psutil.virtual_memory().total]
+    for file in _limit_files(root):
+        with suppress(OSError, ValueError):  # not mounted here, or the limit is "max"
+            limits.append(int(file.read_text()))
+    return min(limits)
+
+
+def _limit_files(root: Path) -> Iterator[Path]:
+    with suppress(OSError):  # only Linux has control groups
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            group = PurePosixPath(path.lstrip("/"))
+            # A container may see its own group at the top, under the path that the host gave it.
+            for folder in (group, *group.parents):
+                if not controllers:
+                    yield root / "sys/fs/cgroup" / folder / "memory.max"
+                elif "memory" in controllers.split(","):  # version 1
+                    yield root / "sys/fs/cgroup/memory" / folder / "memory.limit_in_bytes"
 
 
 def keep_heap_small() -> None:

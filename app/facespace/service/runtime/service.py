@@ -14,7 +14,7 @@ from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
 from facespace.store.database import StoreUnavailable, UnusableDatabase
 from facespace.store.schema import open_database
-from facespace.vision import core_count
+from facespace.vision import MemoryBudget, core_count
 
 SCRUB_PATIENCE_SECONDS = 30
 
@@ -57,6 +57,7 @@ class Service:
     ) -> None:
         """`serving` is for a server, which has job threads and must not keep callers waiting."""
         self.settings = settings
+        self.memory = MemoryBudget((settings.memory_mb or 0) * 2**20, serving=serving)
         self.workers = workers or core_count()
         self.serving = serving
         self.extractors = Extractors(settings.networks_dir, patient=not serving)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 DATABASE_FILE = "facespace.db"
@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     networks_dir: Path | None = None
     api_key: SecretStr | None = None
+    memory_mb: int | None = Field(default=None, gt=0)
 
     @property
     def database_address(self) -> str | Path:
