@@ -19,7 +19,7 @@ from facespace.service.features.stored import encode
 from facespace.service.galleries.changes import changing
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
-from facespace.store import tables
+from facespace.store import features, tables
 from facespace.store.names import name_bucket
 from tests.support.assets import DATA_SETS, people
 from tests.support.photos import encoded
@@ -48,8 +48,8 @@ def _insert(change, names, vectors):
         tables.subjects.insert().returning(tables.subjects.c.id),
         [subject | {"name": name, "name_bucket": name_bucket(name)} for name in names],
     )
-    image = {"revision": revision, "pipeline_version": change.gallery.pipeline_version}
-    image |= {
+    image = {
+        "revision": revision,
         "digest": b"",
         "digest_bucket": 0,
         "filename": "",
@@ -58,16 +58,15 @@ def _insert(change, names, vectors):
         "content": b"",
     }
     rows = [
-        image
-        | {
-            "subject_id": owner,
-            "uuid": str(uuid.uuid4()),
-            "features": encode(each, "embedding"),
-        }
-        for owner, own in zip(ids.all(), vectors, strict=True)
-        for each in own
+        image | {"subject_id": owner, "uuid": str(uuid.uuid4())}
+        for owner in ids.all()
+        for _ in range(PHOTOS_EACH)
     ]
-    change.connection.execute(tables.images.insert(), rows)
+    insert = tables.images.insert().returning(tables.images.c.id)
+    image_ids = sorted(change.connection.scalars(insert, rows))
+    encoded_vectors = (encode(each, "embedding") for own in vectors for each in own)
+    by_image = dict(zip(image_ids, encoded_vectors, strict=True))
+    features.add(change.connection, change.gallery.space, by_image)
     change.count(subjects=len(names), images=len(rows))
 
 

@@ -61,7 +61,9 @@ def test_nothing_of_the_deleted_is_left_in_any_file(local, deleted):
     gallery.train("eigenfaces")
     assert gallery.who(photo) == name
     (features,) = query(
-        local, f"SELECT features FROM images WHERE filename = 'private-{deleted}.pgm'"
+        local,
+        "SELECT vector FROM features JOIN images ON images.id = image_id "
+        f"WHERE filename = 'private-{deleted}.pgm'",
     )
     model = query(local, "SELECT content FROM model_parts ORDER BY id")[-1]
     needles = [*traces(photo), *traces(features), *traces(model)[1:], f"private-{deleted}".encode()]

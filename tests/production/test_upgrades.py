@@ -13,11 +13,11 @@ from dataclasses import replace
 from facespace import vision
 vision.PIPELINE_VERSIONS["embedding"] += 1
 read = vision.EmbeddingExtractor.read
-def reversed_read(self, *args):
+def negated_read(self, *args):
     reading = read(self, *args)
-    faces = [replace(face, features=face.features[::-1].copy()) for face in reading.faces]
+    faces = [replace(face, features=-face.features) for face in reading.faces]
     return replace(reading, faces=faces)
-vision.EmbeddingExtractor.read = reversed_read
+vision.EmbeddingExtractor.read = negated_read
 """
 
 

@@ -11,7 +11,10 @@ from facespace.store.schema import FORMATS, alembic_config, open_database
 from facespace.store.tables import metadata, personal_columns
 
 IMPERSONAL = {
-    "galleries": "kind preparation model_state",
+    "galleries": "kind preparation embedder next_embedder space model_state",
+    "features": "space",
+    "embedders": "uuid name sha256 scaling population",
+    "embedder_parts": "content",
     "images": "uuid",
     "models": "method params",
     "jobs": "uuid kind status holder request error result",

@@ -20,7 +20,9 @@ class GalleryRow:
     kind: Kind
     preparation: dict[str, Any] | None
     pipeline_version: int
-    recomputing: bool
+    embedder: str | None
+    next_embedder: str | None
+    space: str
     false_match_rate: float
     revision: int
     subject_count: int

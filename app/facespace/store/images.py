@@ -1,14 +1,14 @@
-"""Queries on images and their features."""
+"""Queries on images."""
 
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from facespace.store.rows import Rows
-from facespace.store.tables import bucket, images, subjects
+from facespace.store.tables import bucket, features, galleries, images, subjects
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +27,18 @@ class ImageRow:
     created_at: float
 
 
+_FACE_LOST = exists().where(
+    features.c.image_id == images.c.id,
+    galleries.c.id == subjects.c.gallery_id,
+    features.c.space == galleries.c.space,
+    features.c.vector.is_(None),
+)
 _rows = Rows(
     images,
     ImageRow,
     subject_name=subjects.c.name,
     is_stranger=subjects.c.is_stranger,
-    usable=images.c.features.is_not(None),
+    usable=~_FACE_LOST,
 )
 _JOINED = _rows.query.select_from(images.join(subjects))
 _INSERT = images.insert().returning(images.c.id)
@@ -96,12 +102,8 @@ def page(
     return _rows.page(connection, query.order_by(images.c.id), limit, offset)
 
 
-def ids(
-    connection: Connection, gallery_id: int, *, before_pipeline: int | None = None
-) -> list[int]:
+def ids(connection: Connection, gallery_id: int) -> list[int]:
     query = select(images.c.id).join(subjects).where(subjects.c.gallery_id == gallery_id)
-    if before_pipeline is not None:
-        query = query.where(images.c.pipeline_version < before_pipeline)
     return list(connection.scalars(query.order_by(images.c.id)))
 
 
@@ -110,39 +112,14 @@ def content(connection: Connection, image_id: int) -> bytes | None:
     return data
 
 
-def features_of(connection: Connection, image_id: int) -> bytes | None:
-    data: bytes | None = connection.scalar(select(images.c.features).where(images.c.id == image_id))
-    return data
-
-
-def features(
-    connection: Connection, gallery_id: int, *, strangers: bool, changed_since: int = -1
-) -> Iterator[Sequence[tuple[int, int, bytes]]]:
-    """Image id, subject id and features, in batches, for the subjects that changed."""
-    query = (
-        select(images.c.id, images.c.subject_id, images.c.features)
-        .join(subjects)
-        .where(
-            subjects.c.gallery_id == gallery_id,
-            subjects.c.revision > changed_since,
-            # Written so that the planner goes by revision, not through the whole gallery.
-            func.coalesce(subjects.c.is_stranger, False) == strangers,
-            images.c.features.is_not(None),
-        )
-    )
-    yield from connection.execute(query.execution_options(yield_per=1000)).partitions()
-
-
 def add(connection: Connection, *, digest: bytes, **values: object) -> ImageRow:
     values |= {"uuid": str(uuid.uuid4()), "digest": digest, "digest_bucket": bucket(digest)}
     image_id = connection.execute(_INSERT, values).scalar_one()
     return _rows.all(connection, _BY_ID, id=image_id)[0]
 
 
-def upgrade(connection: Connection, image_id: int, pipeline_version: int, **values: object) -> None:
-    older = (images.c.id == image_id) & (images.c.pipeline_version < pipeline_version)
-    statement = images.update().where(older)
-    connection.execute(statement.values(pipeline_version=pipeline_version, **values))
+def update(connection: Connection, image_id: int, **values: object) -> None:
+    connection.execute(images.update().where(images.c.id == image_id).values(**values))
 
 
 def move_all(connection: Connection, subject_id: int, target_id: int) -> None:

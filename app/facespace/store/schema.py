@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Every migration, oldest first. Listed so that an ordinary start need not load Alembic.
-FORMATS = ("0001",)
+FORMATS = ("0001", "0002")
 
 
 def connect(address: str | Path) -> Database:

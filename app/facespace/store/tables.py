@@ -90,7 +90,11 @@ galleries = _table(
     Column("kind", Text, nullable=False),
     Column("preparation", _Json),
     Column("pipeline_version", Integer, nullable=False),
-    Column("recomputing", Boolean, nullable=False, default=False),
+    # The embedder's name, and that of the one it is switching to. Null for pixels.
+    Column("embedder", Text),
+    Column("next_embedder", Text),
+    # Which of its images' rows in `features` answer.
+    Column("space", Text, nullable=False),
     Column("false_match_rate", Double, nullable=False),
     # Raised by every change, so that any process can tell that its index is behind.
     Column("revision", BigInteger, nullable=False, default=0),
@@ -128,16 +132,44 @@ images = _table(
     _owner("subject_id", "subjects"),
     Column("digest_bucket", Integer, nullable=False),
     Column("revision", BigInteger, nullable=False),
-    Column("pipeline_version", Integer, nullable=False),
     _created_at(),
-    # Null when a later pipeline no longer finds the face.
-    _personal("features", LargeBinary),
     _personal("digest", LargeBinary, nullable=False),
     _personal("filename", Text, nullable=False),
     _personal("box", _Json, nullable=False),
     _personal("quality", _Json, nullable=False),
     _personal("content", LargeBinary, nullable=False),
     Index(None, "subject_id", "digest_bucket"),
+)
+
+# An image has rows in two spaces while its gallery moves from one to the other.
+features = _table(
+    "features",
+    _owner("image_id", "images"),
+    Column("space", Text, nullable=False),
+    # Null when a later pipeline no longer finds the face.
+    _personal("vector", LargeBinary),
+    UniqueConstraint("image_id", "space"),
+)
+
+# The networks that users have added. A population holds only averages over many people.
+embedders = _table(
+    "embedders",
+    # Marks its features, since a name can later be given to another network.
+    Column("uuid", Text, nullable=False),
+    Column("name", Text, nullable=False, unique=True),
+    Column("sha256", Text, nullable=False),
+    Column("scaling", _Json, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("population", _Json, nullable=False),
+    _created_at(),
+)
+
+# An embedder's ONNX file, in pieces.
+embedder_parts = _table(
+    "embedder_parts",
+    _owner("embedder_id", "embedders"),
+    Column("content", LargeBinary, nullable=False),
+    Index(None, "embedder_id"),
 )
 
 # What was deleted and when, without saying who.

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
 
 from facespace import vision
@@ -15,7 +14,7 @@ from facespace.service.galleries.changes import changing, existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, images, jobs, models
+from facespace.store import features, galleries, images, jobs, models
 from facespace.store.galleries import GalleryRow
 
 _BATCH = 32
@@ -71,42 +70,37 @@ def bring_up_to_date(
         return gallery
     extractor = service.extractors.for_gallery(gallery)
     version = vision.PIPELINE_VERSIONS[gallery.kind]
-    with changing(service, gallery_id) as change:
-        if change.gallery.pipeline_version < version:
-            change.set(pipeline_version=version, recomputing=True)
-            models.erase_from(change.connection, gallery_id, 0)
-        change.refit_if_due = False
-        outdated = images.ids(change.connection, gallery_id, before_pipeline=version)
+    space = f"{gallery.embedder or gallery.kind}/{version}"
+    with service.read() as connection:
+        outdated = features.missing(connection, gallery_id, space)
 
     with ThreadPoolExecutor(service.workers) as pool:
         for start in range(0, len(outdated), _BATCH):
             batch = outdated[start : start + _BATCH]
-            remade = list(pool.map(partial(_remake, service, extractor), batch))
+            remade = pool.map(partial(_remake, service, extractor), batch)
+            vectors = dict(zip(batch, remade, strict=True))
             with service.write() as connection:
                 galleries.lock(connection, gallery_id)
-                for image_id, values in zip(batch, remade, strict=True):
-                    images.upgrade(connection, image_id, version, **values)
+                wanted = features.missing_among(connection, batch, space)
+                features.add(connection, space, {each: vectors[each] for each in wanted})
             report(start / len(outdated))
 
     with changing(service, gallery_id) as change:
-        if change.gallery.pipeline_version == version:
-            change.set(recomputing=False)
+        if change.gallery.pipeline_version < version:
+            change.set(pipeline_version=version, space=space)
+            models.erase_from(change.connection, gallery_id, 0)
     return change.gallery
 
 
-def _remake(service: Service, extractor: vision.Extractor, image_id: int) -> dict[str, object]:
+def _remake(service: Service, extractor: vision.Extractor, image_id: int) -> bytes | None:
     with service.read() as connection:
         image = images.with_ids(connection, [image_id]).get(image_id)
         content = images.content(connection, image_id)
     if image and content:
         with suppress(Refusal):
             (face,) = read_photo(extractor, content, chooser(vision.Box(**image.box))).faces
-            return {
-                "features": encode(face.features, extractor.kind),
-                "box": asdict(face.box),
-                "quality": face.quality.model_dump(),
-            }
-    return {"features": None}
+            return encode(face.features, extractor.kind)
+    return None
 
 
 def _stored(service: Service, gallery_id: int) -> GalleryRow:

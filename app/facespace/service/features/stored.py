@@ -10,7 +10,7 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.errors import Overloaded
 from facespace.kinds import Kind
-from facespace.store import images
+from facespace.store import features
 from facespace.store.galleries import GalleryRow
 
 EMBEDDING_SIZE = 128
@@ -51,8 +51,8 @@ def load_samples(
     image_ids: list[int] = []
     subject_ids: list[int] = []
     data = bytearray()
-    batches = images.features(
-        connection, gallery.id, strangers=strangers, changed_since=changed_since
+    batches = features.of_gallery(
+        connection, gallery.id, gallery.space, strangers=strangers, changed_since=changed_since
     )
     for batch in batches:
         their_ids, their_subjects, their_features = zip(*batch, strict=True)
@@ -68,10 +68,7 @@ def load_samples(
 
 def is_outdated(gallery: GalleryRow) -> bool:
     """Whether its features have yet to be recomputed by this release's pipeline."""
-    ours = vision.PIPELINE_VERSIONS[gallery.kind]
-    return gallery.pipeline_version < ours or (
-        gallery.pipeline_version == ours and gallery.recomputing
-    )
+    return gallery.pipeline_version < vision.PIPELINE_VERSIONS[gallery.kind]
 
 
 def require_current(gallery: GalleryRow) -> None:

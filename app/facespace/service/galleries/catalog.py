@@ -38,6 +38,8 @@ def create(
             kind=kind,
             preparation=(preparation or Preparation()).model_dump() if kind == "pixels" else None,
             pipeline_version=vision.PIPELINE_VERSIONS[kind],
+            embedder="sface" if kind == "embedding" else None,
+            space=f"{'sface' if kind == 'embedding' else kind}/{vision.PIPELINE_VERSIONS[kind]}",
             false_match_rate=false_match_rate,
         )
 

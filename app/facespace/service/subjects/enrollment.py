@@ -18,7 +18,7 @@ from facespace.service.galleries.changes import Change, changing
 from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
-from facespace.store import images, subjects
+from facespace.store import features, images, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -126,15 +126,16 @@ def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple
 
 def _store(change: Change, subject_id: int, portrait: Portrait) -> ImageRow:
     require_current(change.gallery)
-    return images.add(
+    image = images.add(
         change.connection,
         subject_id=subject_id,
         revision=change.revision,
-        pipeline_version=change.gallery.pipeline_version,
-        features=encode(portrait.face.features, change.gallery.kind),
         digest=portrait.digest,
         filename=portrait.filename,
         box=asdict(portrait.face.box),
         quality=portrait.face.quality.model_dump(),
         content=portrait.content,
     )
+    vector = encode(portrait.face.features, change.gallery.kind)
+    features.add(change.connection, change.gallery.space, {image.id: vector})
+    return image

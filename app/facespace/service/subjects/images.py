@@ -11,7 +11,7 @@ from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.catalog import named
 from facespace.service.subjects.records import KnownStranger, SubjectImage
-from facespace.store import images
+from facespace.store import features, images
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 
@@ -37,7 +37,7 @@ def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -
 def stored_features(gallery: OpenGallery, image_id: str) -> tuple[ImageRow, Floats]:
     with gallery.service.read() as connection:
         image = find(connection, gallery.row.id, image_id)
-        data = images.features_of(connection, image.id)
+        data = features.of_image(connection, image.id, gallery.row.space)
     if data is None:
         raise NoFace("This release finds no face in the stored image. Enroll another photo.")
     return image, decode(data, gallery.row.kind)

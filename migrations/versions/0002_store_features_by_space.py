@@ -1,0 +1,83 @@
+"""Store features by image and feature space, and keep users' embedders."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_JSON = sa.JSON(none_as_null=True)
+
+
+def upgrade() -> None:
+    _create_embedders()
+    _name_each_gallerys_space()
+    _move_features_out_of_images()
+
+
+def _create_embedders() -> None:
+    op.create_table(
+        "embedders",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("scaling", _JSON, nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("population", _JSON, nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_embedders")),
+        sa.UniqueConstraint("name", name=op.f("uq_embedders_name")),
+    )
+    op.create_table(
+        "embedder_parts",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("embedder_id", _ID, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["embedder_id"],
+            ["embedders.id"],
+            name=op.f("fk_embedder_parts_embedder_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_embedder_parts")),
+    )
+    op.create_index(op.f("ix_embedder_parts_embedder_id"), "embedder_parts", ["embedder_id"])
+
+
+def _name_each_gallerys_space() -> None:
+    with op.batch_alter_table("galleries") as galleries:
+        galleries.add_column(sa.Column("embedder", sa.Text()))
+        galleries.add_column(sa.Column("next_embedder", sa.Text()))
+        galleries.add_column(sa.Column("space", sa.Text()))
+        galleries.drop_column("recomputing")
+    op.execute("UPDATE galleries SET embedder = 'sface' WHERE kind = 'embedding'")
+    op.execute("UPDATE galleries SET space = COALESCE(embedder, kind) || '/' || pipeline_version")
+    with op.batch_alter_table("galleries") as galleries:
+        galleries.alter_column("space", nullable=False)
+
+
+def _move_features_out_of_images() -> None:
+    op.create_table(
+        "features",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("image_id", _ID, nullable=False),
+        sa.Column("space", sa.Text(), nullable=False),
+        sa.Column("spacer", sa.LargeBinary(), nullable=False),
+        sa.Column("vector", sa.LargeBinary()),
+        sa.ForeignKeyConstraint(
+            ["image_id"], ["images.id"], name=op.f("fk_features_image_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_features")),
+        sa.UniqueConstraint("image_id", "space", name=op.f("uq_features_image_id_space")),
+    )
+    op.execute(
+        "INSERT INTO features (image_id, space, spacer, vector) "
+        "SELECT images.id, galleries.space, images.spacer, images.features FROM images "
+        "JOIN subjects ON subjects.id = images.subject_id "
+        "JOIN galleries ON galleries.id = subjects.gallery_id ORDER BY images.id"
+    )
+    with op.batch_alter_table("images") as images:
+        images.drop_column("features")
+        images.drop_column("pipeline_version")
