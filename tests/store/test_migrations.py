@@ -134,6 +134,7 @@ def test_rebuilt_tables_keep_their_definition_and_leave_no_stale_bytes(tmp_path)
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
 def test_a_rebuild_does_not_hold_the_table_in_memory(tmp_path):
     checkout, file = Checkout(tmp_path / "checkout"), first_format(tmp_path / "data")
+    assert checkout.alembic(file, "upgrade", FORMATS[-1]).returncode == 0
     with closing(sqlite3.connect(file)) as connection, connection:
         megabytes = 3 * connection.execute("UPDATE images SET content = zeroblob(3e6)").rowcount
     checkout.write_migration(
