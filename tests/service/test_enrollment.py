@@ -1,9 +1,12 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.support.api import Gallery, ok, refusal
-from tests.support.photos import blank, face, faces, group, pattern
+from tests.support.photos import blank, encoded, face, faces, group, pattern, zipped
 from tests.support.server import path_of
 
 
@@ -120,3 +123,29 @@ def test_parallel_enrollments_of_one_new_name_make_one_subject(client):
         list(pool.map(lambda n: gallery.add(["Ada", "ADA"][n % 2], pattern(0, n // 2)), range(24)))
     assert [subject["image_count"] for subject in gallery.get("subjects")["items"]] == [12]
     assert (gallery.get()["subject_count"], gallery.get()["image_count"]) == (1, 12)
+
+
+def test_a_pixel_gallery_refuses_images_that_show_nothing_unless_an_export_has_them(client):
+    gallery = Gallery.create(client, features="pixels")
+    noise = np.random.default_rng(0).integers(0, 256, (112, 92), np.uint8)
+    images = [Image.fromarray(noise), Image.linear_gradient("L"), Image.new("L", (4, 4))]
+    photos = [blank(), pattern(0), *map(encoded, images)]
+    for photo in photos:
+        assert refusal(gallery.enroll("nobody", photo)) == (422, "poor_quality")
+    files = {f"nobody/{number}.png": photo for number, photo in enumerate(photos)}
+    assert ok(gallery.upload(zipped(files)))["result"]["refused"] == len(photos)
+    gallery.add("Ada", face(0))
+
+    box = {"x": 0, "y": 0, "width": 200, "height": 200}
+    listed = {"path": "a/1.png", "filename": "1.png", "name": "a", "known_stranger": False}
+    manifest = {
+        "format": 1,
+        "features": "pixels",
+        "preparation": None,
+        "false_match_rate": 0.01,
+        "model": None,
+        "subjects_without_images": [],
+        "files": [listed | {"box": box}],
+    }
+    export = zipped({"a/1.png": blank(), "facespace.json": json.dumps(manifest)})
+    assert ok(gallery.upload(export))["result"]["enrolled"] == 1

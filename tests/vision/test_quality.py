@@ -109,9 +109,9 @@ def test_blank_pictures_noise_and_objects_show_no_usable_face(embeddings):
         (lambda: crop().filter(ImageFilter.GaussianBlur(8)), "no detail"),
     ],
 )
-def test_pixels_that_show_no_face_may_be_enrolled_but_not_named(pixels, picture, reason):
+def test_pixels_that_show_no_face_are_neither_enrolled_nor_named(pixels, picture, reason):
     quality = quality_of(pixels, picture())
-    assert quality.problem is None
+    assert (quality.problem is None) == ("pixels wide" in reason)
     assert reason in quality.unusable
 
 

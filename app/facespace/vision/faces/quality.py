@@ -106,22 +106,36 @@ def with_length(quality: Quality, crop: Image.Image, relative_length: float) -> 
 
 
 def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Quality:
-    """Judge an image that is taken whole. Any may be enrolled: its owner chose the crop."""
+    """Judge an image that is taken whole.
+
+    One that shows nothing is not enrolled, as it would spoil the whole gallery's threshold.
+    """
     side, least_side = min(box.width, box.height), min(PROBE.size, *crop_size)
     size = min(grey.width, _JUDGED_SIDE), min(grey.height, _JUDGED_SIDE)
     values = np.asarray(grey.resize(size, Image.Resampling.BOX), np.float32)
-    sharpness, unusable = 0.0, None
-    if side < least_side:
-        unusable = f"The picture is {side} pixels wide, and {least_side} are needed."
-    elif min(size) < 3 or values.std() < _BLANK_DEVIATION:
-        unusable = "The picture is blank. Send a crop of a face."
+    sharpness, problem, unusable = 0.0, None, None
+    if min(size) < 3 or values.std() < _BLANK_DEVIATION:
+        problem = "The picture is blank. Send a crop of a face."
     else:
         sharpness, _ = _detail(values)
         if _neighbour_correlation(values) < _NOISE_CORRELATION:
             unusable = "The picture is noise. Send a crop of a face."
+            # In a picture of a few pixels, a real face's neighbours can differ as much as noise.
+            problem = unusable if side >= PROBE.size else None
         elif sharpness < _SMEARED_CROP:
-            unusable = "The picture has no detail. Send a sharp crop of a face."
-    return Quality(face_size=side, sharpness=sharpness, yaw=0, pitch=0, roll=0, unusable=unusable)
+            problem = "The picture has no detail. Send a sharp crop of a face."
+    if side < least_side:
+        too_small = f"The picture is {side} pixels wide, and {least_side} are needed."
+        problem, unusable = (problem or unusable) and too_small, too_small
+    return Quality(
+        face_size=side,
+        sharpness=sharpness,
+        yaw=0,
+        pitch=0,
+        roll=0,
+        problem=problem,
+        unusable=unusable or problem,
+    )
 
 
 def _detail(values: Floats) -> tuple[float, list[float]]:
