@@ -7,18 +7,22 @@ from contextlib import closing
 import httpx
 import psycopg
 import pytest
-from sqlalchemy import LargeBinary
+from sqlalchemy import LargeBinary, event
 
 from facespace.errors import DatabaseUnavailable
 from facespace.service import erasure, galleries
 from facespace.service.runtime import service as runtime
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
+from facespace.service.transfer.local import import_path
+from facespace.service.transfer.sources import Hints
+from facespace.store import images, subjects
 from facespace.store.schema import FORMATS
 from facespace.store.tables import metadata, personal_columns
+from facespace.vision import Preparation
 from tests.store import recipes
 from tests.support.api import Gallery, ok, refusal
-from tests.support.photos import face, faces, pattern, patterns, zipped
+from tests.support.photos import face, faces, pattern, patterns, write_folder, zipped
 from tests.support.server import Server, altered, eventually
 
 
@@ -186,3 +190,25 @@ def test_a_crash_between_a_deletion_and_its_scrub_is_made_good_at_the_next_start
     assert b"Erasmus" in on_disk(server.data_dir)
     with Server(server.data_dir):
         eventually(lambda: b"Erasmus" not in on_disk(server.data_dir))
+
+
+def test_a_bulk_deletion_reads_an_import_once_and_takes_the_copies_of_old_merges(service):
+    gallery = galleries.create(service, "club", "pixels", 1, Preparation(width=16, height=16))
+    folder = service.settings.data_dir.parent / "photos"
+    write_folder(folder, {f"Ada/{shot}.pgm": pattern(0, shot) for shot in range(20)})
+    write_folder(folder, {"Twin/0.pgm": pattern(0)})
+    files = import_path(service, "club", folder, None, Hints(), lambda _: None).files
+    with service.write() as connection:
+        ada, twin = (subjects.named(connection, gallery.id, name) for name in ("Ada", "Twin"))
+        images.move_all(connection, twin.id, ada.id)
+    statements = []
+    event.listen(
+        service.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2])
+    )
+
+    ids = [file.image for file in files if file.subject == "Ada"][::-1]
+    deleted = erasure.delete_images(service, gallery, [*ids, ids[0], "no id", "\0"])
+    assert [image.uuid for image in deleted] == ids
+    assert sum("FROM import_files" in each for each in statements) < 5
+    with service.read() as connection:
+        assert images.ids(connection, gallery.id) == []

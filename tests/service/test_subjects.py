@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import Gallery, ok, refusal
-from tests.support.photos import pattern
+from tests.support.photos import pattern, zipped
 
 
 @pytest.mark.parametrize(
@@ -87,3 +87,20 @@ def test_an_image_is_reached_only_through_its_own_gallery(client):
     other = Gallery.of_patterns(client)
     for method in ["GET", "DELETE"]:
         assert refusal(other.request(method, "images", image["id"])) == (404, "not_found")
+
+
+def test_a_merge_keeps_one_copy_of_a_photo_that_both_have(client):
+    gallery = Gallery.of_patterns(client, 3)
+    job = ok(gallery.upload(zipped({"Ada/1.pgm": pattern(7), "Ada/2.pgm": pattern(8)})))
+    gallery.train("eigenfaces")
+    (kept,) = gallery.add("A. Lovelace", pattern(7))
+    merging = {"name": "A. Lovelace", "merge": True}
+    assert len(ok(gallery.request("PATCH", "subjects", "Ada", json=merging))["images"]) == 2
+    assert gallery.get()["image_count"] == 11
+    assert ok(client.get(f"/v1/jobs/{job['id']}"))["result"]["files"][0]["image"] == kept["id"]
+
+    gallery.delete("images", kept["id"])
+    assert [each["filename"] for each in gallery.get("subjects", "A. Lovelace")["images"]] == [
+        "2.pgm"
+    ]
+    assert gallery.get("models")["items"][0]["erased"], "it saw the copy that was dropped"

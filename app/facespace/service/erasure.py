@@ -1,5 +1,6 @@
 """Delete images, subjects and galleries, so that nothing of them is left."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
@@ -10,6 +11,7 @@ from facespace.service.models import erasure as in_models
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import erasure as in_subjects
 from facespace.service.subjects import named
+from facespace.service.subjects.enrollment import copies_of
 from facespace.service.subjects.images import find as find_image
 from facespace.service.transfer import erasure as in_imports
 from facespace.store import galleries, images
@@ -21,7 +23,8 @@ from facespace.store.subjects import SubjectRow
 class Part(Protocol):
     """The `erasure` module of a folder that holds something about people."""
 
-    def erase_image(self, change: Change, image: ImageRow) -> None: ...
+    def erase_images(self, change: Change, erased: Sequence[ImageRow]) -> None:
+        """They are all of one subject, or one known stranger's."""
 
     def erase_subject(self, change: Change, subject: SubjectRow) -> None: ...
 
@@ -41,8 +44,7 @@ def delete_image(
         if stranger not in (None, image.is_stranger):
             kind = "known stranger" if stranger else "subject's image"
             raise NotFound(f"The gallery has no {kind} with that id.")
-        for part in _PARTS:
-            part.erase_image(change, image)
+        _erase_images(change, [image])
     return image
 
 
@@ -50,15 +52,22 @@ def delete_images(
     service: Service, gallery: GalleryRow, image_ids: Sequence[str]
 ) -> list[ImageRow]:
     """Delete those of the subjects' images that exist."""
-    deleted = []
     with _erasing(service, gallery) as change:
-        for image_id in image_ids:
-            image = images.find(change.connection, gallery.id, image_id)
-            if image and not image.is_stranger:
-                for part in _PARTS:
-                    part.erase_image(change, image)
-                deleted.append(image)
+        found = images.find_all(change.connection, gallery.id, image_ids)
+        deleted = [image for image in found if not image.is_stranger]
+        _erase_images(change, deleted)
     return deleted
+
+
+def _erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
+    by_subject: dict[int, dict[int, ImageRow]] = defaultdict(dict)
+    for image in erased:
+        # A merge under release 0.1.0 may have left the subject with the same photo twice.
+        for copy in copies_of(change.connection, image, image.subject_id):
+            by_subject[image.subject_id][copy.id] = copy
+    for of_one in by_subject.values():
+        for part in _PARTS:
+            part.erase_images(change, list(of_one.values()))
 
 
 def delete_subject(service: Service, gallery: GalleryRow, name: str) -> SubjectRow:

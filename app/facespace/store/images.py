@@ -1,7 +1,7 @@
 """Queries on images."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +55,15 @@ def find(connection: Connection, gallery_id: int, image_uuid: str) -> ImageRow |
     return _rows.first(connection, query)
 
 
+def find_all(connection: Connection, gallery_id: int, uuids: Sequence[str]) -> list[ImageRow]:
+    """Those that exist, each once, in the order given."""
+    wanted = [each for each in dict.fromkeys(uuids) if each.isprintable()]
+    # Written so that the planner goes by uuid, not through the whole gallery.
+    query = _JOINED.where(images.c.uuid.in_(wanted), subjects.c.gallery_id + 0 == gallery_id)
+    found = {row.uuid: row for row in _rows.all(connection, query)}
+    return [found[each] for each in wanted if each in found]
+
+
 def with_ids(connection: Connection, ids: Collection[int]) -> dict[int, ImageRow]:
     return {row.id: row for row in _rows.all(connection, _JOINED.where(images.c.id.in_(ids)))}
 
@@ -73,9 +82,13 @@ def first_of_each(connection: Connection, subject_ids: Collection[int]) -> dict[
     return {row.subject_id: row.uuid for row in connection.execute(query)}
 
 
-def duplicate_of(connection: Connection, subject_id: int, digest: bytes) -> ImageRow | None:
+def with_digest(connection: Connection, subject_id: int, digest: bytes) -> list[ImageRow]:
     candidates = _rows.all(connection, _BY_BUCKET, subject_id=subject_id, bucket=bucket(digest))
-    return next((row for row in candidates if row.digest == digest), None)
+    return [row for row in candidates if row.digest == digest]
+
+
+def duplicate_of(connection: Connection, subject_id: int, digest: bytes) -> ImageRow | None:
+    return next(iter(with_digest(connection, subject_id, digest)), None)
 
 
 def stranger_duplicates(connection: Connection, gallery_id: int, digest: bytes) -> list[ImageRow]:
@@ -133,5 +146,11 @@ def oldest_revision(connection: Connection, subject_id: int) -> int | None:
     return oldest
 
 
-def delete(connection: Connection, image_id: int) -> None:
-    connection.execute(images.delete().where(images.c.id == image_id))
+def backdate(connection: Connection, image_id: int, revision: int) -> None:
+    newer = (images.c.id == image_id) & (images.c.revision > revision)
+    connection.execute(images.update().where(newer).values(revision=revision))
+
+
+def delete(connection: Connection, image_ids: Sequence[int]) -> None:
+    statement = images.delete().where(images.c.id == bindparam("image_id"))
+    connection.execute(statement, [{"image_id": each} for each in image_ids])

@@ -97,6 +97,11 @@ def update(connection: Connection, changes: Mapping[int, Mapping[str, object]]) 
         connection.execute(_UPDATE, rows)
 
 
+def relink(connection: Connection, image_id: int, other_id: int) -> None:
+    statement = import_files.update().where(import_files.c.image_id == image_id)
+    connection.execute(statement.values(image_id=other_id))
+
+
 def of_subject(
     connection: Connection, gallery_id: int, subject_id: int, name: str
 ) -> list[FileRow]:

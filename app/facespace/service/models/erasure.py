@@ -1,14 +1,17 @@
 """An erasure's part in models, whose arrays can give back the faces that they were trained on."""
 
+from collections.abc import Sequence
+
 from facespace.service.galleries.changes import Change
 from facespace.store import images, models
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
 
 
-def erase_image(change: Change, image: ImageRow) -> None:
-    if not image.is_stranger:  # no model is trained on known strangers
-        models.erase_from(change.connection, change.gallery.id, image.revision)
+def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
+    if not erased[0].is_stranger:  # no model is trained on known strangers
+        oldest_revision = min(image.revision for image in erased)
+        models.erase_from(change.connection, change.gallery.id, oldest_revision)
 
 
 def erase_subject(change: Change, subject: SubjectRow) -> None:

@@ -7,12 +7,13 @@ from facespace.service.galleries.changes import Change, changing
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
-from facespace.service.subjects.enrollment import subject_for
+from facespace.service.subjects.enrollment import copies_of, subject_for
 from facespace.service.subjects.records import Image, Subject, SubjectSummary
 from facespace.store import images, import_files, removals, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
+NO_SUCH_SUBJECT = "The gallery has no subject of that name. Check the spelling."
 _ALL = 2**31 - 1
 _NAME_TAKEN = "A subject of that name exists already. Choose another name."
 
@@ -20,7 +21,7 @@ _NAME_TAKEN = "A subject of that name exists already. Choose another name."
 def named(connection: Connection, gallery_id: int, name: str) -> SubjectRow:
     subject = subjects.named(connection, gallery_id, name)
     if subject is None:
-        raise NotFound("The gallery has no subject of that name. Check the spelling.")
+        raise NotFound(NO_SUCH_SUBJECT)
     return subject
 
 
@@ -89,17 +90,31 @@ def rename(
 
 def _merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
     connection = change.connection
+    dropped = _drop_copies(connection, subject, target)
     images.move_all(connection, subject.id, target.id)
     subjects.update(
         connection,
         target.id,
         revision=change.revision,
-        image_count=target.image_count + subject.image_count,
+        image_count=target.image_count + subject.image_count - dropped,
         enrolled_revision=images.oldest_revision(connection, target.id),
     )
     subjects.delete(connection, subject.id)
     removals.record(connection, change.gallery.id, change.revision, [subject.id], None)
-    change.count(subjects=-1)
+    change.count(subjects=-1, images=-dropped)
+
+
+def _drop_copies(connection: Connection, subject: SubjectRow, target: SubjectRow) -> int:
+    """Delete the subject's images that the target has too, and say how many there were."""
+    dropped = 0
+    for image in images.of_subject(connection, subject.id):
+        if copies := copies_of(connection, image, target.id):
+            # Erasing the one that stays must also erase the models that saw the other.
+            images.backdate(connection, copies[0].id, image.revision)
+            import_files.relink(connection, image.id, copies[0].id)
+            images.delete(connection, [image.id])
+            dropped += 1
+    return dropped
 
 
 def _record(connection: Connection, subject: SubjectRow) -> Subject:

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from sqlalchemy import Connection
+
 from facespace import vision
 from facespace.errors import AlreadyExists, PoorQuality, Refusal
 from facespace.service.features.enrollable import (
@@ -111,6 +113,16 @@ def add_to_subject(change: Change, subject_id: int, portrait: Portrait) -> tuple
     subjects.count_new_image(change.connection, subject_id, change.revision)
     change.count(images=1)
     return _store(change, subject_id, portrait), False
+
+
+def copies_of(connection: Connection, image: ImageRow, subject_id: int) -> list[ImageRow]:
+    """That subject's images that are the same face in the same photo."""
+    box = vision.Box(**image.box)
+    return [
+        other
+        for other in images.with_digest(connection, subject_id, image.digest)
+        if other.id == image.id or vision.Box(**other.box).overlap(box) >= SAME_FACE_OVERLAP
+    ]
 
 
 def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple[ImageRow, bool]:

@@ -8,8 +8,8 @@ from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
 
 
-def erase_image(change: Change, image: ImageRow) -> None:
-    connection = change.connection
+def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
+    connection, image = change.connection, erased[0]
     if image.is_stranger:
         subjects.delete(connection, image.subject_id)
         _record(change, [image.subject_id], None)
@@ -17,16 +17,16 @@ def erase_image(change: Change, image: ImageRow) -> None:
         return
     subject = subjects.get(connection, image.subject_id)
     assert subject is not None
-    images.delete(connection, image.id)
+    images.delete(connection, [each.id for each in erased])
     subjects.update(
         connection,
         subject.id,
         revision=change.revision,
-        image_count=subject.image_count - 1,
+        image_count=subject.image_count - len(erased),
         enrolled_revision=images.oldest_revision(connection, subject.id),
     )
-    _record(change, [], image.revision)
-    change.count(images=-1)
+    _record(change, [], min(each.revision for each in erased))
+    change.count(images=-len(erased))
 
 
 def erase_subject(change: Change, subject: SubjectRow) -> None:

@@ -1,5 +1,7 @@
 """An erasure's part in imports: their reports forget, and their waiting files are dropped."""
 
+from collections.abc import Sequence
+
 from facespace.errors import Interrupted
 from facespace.service.galleries.changes import Change
 from facespace.service.transfer.importing import IMPORT
@@ -14,9 +16,10 @@ _MAYBE_ERASED = Interrupted(
 )
 
 
-def erase_image(change: Change, image: ImageRow) -> None:
+def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
     """An import that is under way must not bring the same bytes back."""
-    connection, gallery_id = change.connection, change.gallery.id
+    connection, gallery_id, image = change.connection, change.gallery.id, erased[0]
+    filenames, digests = {each.filename for each in erased}, {each.digest for each in erased}
     if image.is_stranger:
         files = import_files.pending_strangers(connection, gallery_id)
     else:
@@ -26,8 +29,8 @@ def erase_image(change: Change, image: ImageRow) -> None:
     unread = [file for file in files if file.digest is None and file.outcome is None]
     import_files.update(connection, {file.id: refused(_MAYBE_ERASED) for file in unread})
     # The report must not keep the image's file name either.
-    namesakes = [file for file in unread if file.filename == image.filename]
-    copies = [file for file in files if file.digest == image.digest]
+    namesakes = [file for file in unread if file.filename in filenames]
+    copies = [file for file in files if file.digest in digests]
     import_files.delete(connection, copies + namesakes)
 
 
