@@ -135,3 +135,19 @@ def test_pixel_preparation_can_align_by_the_detector(client):
         gallery.add(f"p{person}", *faces(person))
     assert gallery.who(group((face(1), 2))) == "p1"
     assert refusal(gallery.enroll("p9", pattern(0))) == (422, "no_face")
+
+
+def test_an_identify_key_cannot_tell_an_unknown_name_from_a_non_match(club, server):
+    (only,) = club.add("no images", face(15))
+    club.delete("images", only["id"])
+    ok(club.send("strangers", face(16)), 201)
+    with server.client_with(server.new_key("identify")) as client:
+        door = club.through(client)
+        for photo in [face(2, 5), face(16), blank(), b"no image", face(2)[:100]]:
+            names = ["member 1", "no images", "nobody"]
+            answers = [door.send("verify", photo, subject=name) for name in names]
+            assert len({(each.status_code, each.text) for each in answers}) == 1
+        assert ok(door.send("verify", face(1, 5), subject="nobody"))["match"] is False
+        same = ok(door.send("verify", face(1, 5), subject="member 1"))
+        assert same["match"]
+        assert same["score"] >= same["threshold"]

@@ -63,12 +63,20 @@ async def identify(
 
 @router.post("/verify", **operation("identify", *PHOTO_REFUSALS, errors.NoFace, form=_VERIFY_FORM))
 async def verify(request: Request, access: InGallery) -> Verification:
-    """Say whether the largest face in a photo is the given subject's."""
+    """Say whether the largest face in a photo is the given subject's.
+
+    For a key of scope `identify`, an unknown name answers exactly like any other non-match.
+    """
     with access.workload.slot() as slot:
         form = await read_form(request, slot)
         name, photo = checked_name(form.text("subject"), "subject's name"), form.upload("image")
         return await slot.run(
-            identification.verify, access.service, access.gallery, name, photo.content
+            identification.verify,
+            access.service,
+            access.gallery,
+            name,
+            photo.content,
+            discreet=not access.caller.may("write"),
         )
 
 

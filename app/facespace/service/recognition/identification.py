@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +11,17 @@ from pydantic import Field
 from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.matching.answers import Reason, Search
-from facespace.errors import InvalidRequest
+from facespace.core.matching.answers import Verification as Verdict
+from facespace.errors import InvalidRequest, NotFound
 from facespace.service.features.enrollable import chooser, read_photo
 from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.features.stored import feature_count
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
-from facespace.service.subjects import named
+from facespace.service.subjects.catalog import NO_SUCH_SUBJECT
+from facespace.store import subjects
 from facespace.store.galleries import GalleryRow
+from facespace.store.names import same_name
 from facespace.vision import Box
 
 
@@ -74,8 +78,11 @@ class Identification(Record):
 
 class Verification(Record):
     match: bool
-    score: float = Field(examples=[0.71])
-    threshold: float = Field(
+    score: float | None = Field(
+        examples=[0.71],
+        description="Null, like the other figures, if a key of scope `identify` gets no match.",
+    )
+    threshold: float | None = Field(
         examples=[0.43], description="Set so that one stranger in 10,000 passes."
     )
     stranger_chance: float | None
@@ -160,23 +167,49 @@ def identify(
     )
 
 
-def verify(service: Service, gallery: GalleryRow, name: str, photo: bytes) -> Verification:
+def verify(
+    service: Service, gallery: GalleryRow, name: str, photo: bytes, *, discreet: bool = False
+) -> Verification:
+    """With `discreet`, nothing but a match tells whether the name is enrolled."""
     with service.read() as connection:
-        subject = named(connection, gallery.id, name)
+        subject = subjects.named(connection, gallery.id, name)
+    if subject is None and not discreet:
+        raise NotFound(NO_SUCH_SUBJECT)
     opened = open_gallery(service, gallery)
     reading = read_photo(opened.extractor, photo, chooser(0))
     service.metrics.observe_stages(reading.seconds)
     (face,) = reading.faces
-    with opened.index() as loaded:
-        try:
-            answer = loaded.index.verify(face.features, subject.id)
-        except KeyError:
-            raise InvalidRequest("The subject has no image to compare with. Enroll one.") from None
+    verdict = _compare(opened, face.features, subject.id if subject else None, name)
+    if discreet and (verdict is None or not verdict.match or face.quality.unusable):
+        # The figures and the other reasons depend on the subject, so they would give it away.
+        reason = "poor_quality" if face.quality.unusable else "below_threshold"
+        return Verification(
+            match=False,
+            score=None,
+            threshold=None,
+            stranger_chance=None,
+            reason=reason,
+            box=face.box,
+        )
+    if verdict is None:
+        raise InvalidRequest("The subject has no image to compare with. Enroll one.")
     return Verification(
-        match=answer.match and not face.quality.unusable,
-        score=answer.score,
-        threshold=answer.threshold,
-        stranger_chance=answer.stranger_chance,
-        reason="poor_quality" if face.quality.unusable else answer.reason,
+        match=verdict.match and not face.quality.unusable,
+        score=verdict.score,
+        threshold=verdict.threshold,
+        stranger_chance=verdict.stranger_chance,
+        reason="poor_quality" if face.quality.unusable else verdict.reason,
         box=face.box,
     )
+
+
+def _compare(
+    gallery: OpenGallery, probe: Floats, subject_id: int | None, name: str
+) -> Verdict | None:
+    """None if the index holds no image of a subject with that id and name."""
+    with gallery.index() as loaded, suppress(KeyError):
+        if subject_id and same_name(loaded.names.get(subject_id), name):
+            return loaded.index.verify(probe, subject_id)
+        # A comparison in vain, so that an unknown name takes about as long as a known one.
+        loaded.index.verify(probe, next(iter(loaded.names), 0))
+    return None
