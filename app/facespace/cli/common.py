@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from facespace.errors import InvalidRequest, NotFound
-from facespace.service.runtime.names import printable
+from facespace.service.runtime.names import displayable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -60,7 +60,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 
 def say(line: str, *, aside: bool = False) -> None:
     """Print text with control characters replaced. `aside` sends it to standard error."""
-    typer.echo(printable(line), err=aside)
+    typer.echo(displayable(line), err=aside)
 
 
 def print_json(document: "BaseModel | dict[str, Any]") -> None:
@@ -75,7 +75,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
     table = Table(*(Column(each, overflow="fold") for each in headings), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
+        table.add_row(*(Text(displayable(str(cell))) for cell in row))
     console = Console()
     # Into a pipe, a row stays one line.
     (console if console.is_terminal else Console(width=10_000)).print(table)

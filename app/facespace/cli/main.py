@@ -1,5 +1,6 @@
 """The entry point: every command, and how a refusal ends one."""
 
+import signal
 import sys
 
 import typer
@@ -28,6 +29,8 @@ app.command()(data.restore)
 
 
 def main() -> None:
+    # Like Ctrl-C, so that a command that is told to stop cleans up after itself.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except Refusal as refusal:

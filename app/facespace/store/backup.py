@@ -1,44 +1,51 @@
 """Backups. One is always a SQLite file, whichever database it came from or goes back to."""
 
 import shutil
-import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, Table, select
 
 from facespace.store import galleries, keys
 from facespace.store.database import Database, UnusableDatabase
+from facespace.store.files import new_file
 from facespace.store.schema import is_ours, migrate
-from facespace.store.sqlite import SqliteDatabase
+from facespace.store.scratch import SCRATCH_PREFIX, ScratchDatabase
 from facespace.store.tables import metadata
 
 
 def write_backup(database: Database, file: Path) -> None:
     """Copy one consistent view. The file appears only once it is whole."""
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as scratch:
-        with closing(SqliteDatabase(Path(scratch, "partial"))) as copy:
-            migrate(copy)
-            with copy.write() as connection:
-                _copy(database, copy, connection)
-        copy.path.replace(file)
+    with closing(ScratchDatabase(file.parent)) as copy:
+        migrate(copy)
+        with copy.write() as connection:
+            _copy(database, copy, connection)
+        with new_file(file) as stream:
+            copy.move_into(stream)
 
 
 def restore_backup(file: Path, database: Database, scratch_dir: Path) -> None:
     """Fill an empty database, all or nothing. The backup itself is not changed."""
-    with tempfile.TemporaryDirectory(dir=scratch_dir, prefix=".restore-") as scratch:
-        to_migrate = shutil.copyfile(file, Path(scratch, "copy"))
-        with closing(SqliteDatabase(to_migrate)) as backup:
-            if not is_ours(backup):
-                raise UnusableDatabase(f"{file} is not a backup made by `facespace backup`.")
-            migrate(backup)
-            with database.write(alone=True) as connection:
-                if galleries.every(connection) or keys.every(connection):
-                    raise UnusableDatabase(
-                        "The database already holds galleries or keys. Restore into an empty "
-                        "one, such as that of a new FACESPACE_DATA_DIR."
-                    )
-                _copy(backup, database, connection)
+    with closing(ScratchDatabase(scratch_dir, copy_of=file)) as backup:
+        if not is_ours(backup):
+            raise UnusableDatabase(f"{file} is not a backup made by `facespace backup`.")
+        migrate(backup)
+        with database.write(alone=True) as connection:
+            if galleries.every(connection) or keys.every(connection):
+                raise UnusableDatabase(
+                    "The database already holds galleries or keys. Restore into an empty "
+                    "one, such as that of a new FACESPACE_DATA_DIR."
+                )
+            _copy(backup, database, connection)
+
+
+def remove_leftovers(scratch_dir: Path) -> None:
+    """A restore that was killed under release 0.1.0, or on Windows, has left a whole database."""
+    for folder in scratch_dir.glob(".restore-*"):
+        shutil.rmtree(folder, ignore_errors=True)
+    for file in scratch_dir.glob(f"{SCRATCH_PREFIX}*.partial"):
+        with suppress(OSError):
+            file.unlink()
 
 
 def _copy(source: Database, target: Database, writing: Connection) -> None:

@@ -27,7 +27,7 @@ _PRAGMAS = (
 )
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
+def configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # we send BEGIN: sqlite3 doesn't for reads or DDL
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
@@ -35,25 +35,8 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.create_function("normalize", 1, lambda text: text and fold(text))
 
 
-class SqliteDatabase(Database):
-    def __init__(self, path: Path) -> None:
-        self.path = path.resolve()
-        # Don't open an existing file ourselves: closing it would drop SQLite's locks on it.
-        if not self.path.exists():
-            self.path.touch(mode=0o600)
-        self.lock_path = self.path.with_name(f"{self.path.name}.lock")
-        self._thread_lock = threading.Lock()
-        self._process_lock = FileLock(self.lock_path, mode=0o600, thread_local=False)
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            hide_parameters=True,
-            max_overflow=-1,
-            pool_use_lifo=True,
-        )
-        event.listen(self.engine, "connect", _configure)
-        # This connection never writes, because `data_version` counts only others' commits.
-        self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
-        self._watching = threading.Lock()
+class Sqlite(Database):
+    """What the live database and a scratch copy have in common."""
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
@@ -69,6 +52,43 @@ class SqliteDatabase(Database):
                     f"missing rows of `{orphan.parent}`."
                 )
             connection.commit()
+
+    def last_id(self, connection: Connection, table: Table) -> int:
+        query = "SELECT seq FROM sqlite_sequence WHERE name = ?"
+        return connection.exec_driver_sql(query, (table.name,)).scalar() or 0
+
+    def set_last_id(self, connection: Connection, table: Table, last_id: int) -> None:
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+        connection.exec_driver_sql(
+            "INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, last_id)
+        )
+
+    def _begin_read(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def _begin_write(self, connection: Connection, alone: bool) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+class SqliteDatabase(Sqlite):
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        # Don't open an existing file ourselves: closing it would drop SQLite's locks on it.
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        self.lock_path = self.path.with_name(f"{self.path.name}.lock")
+        self._thread_lock = threading.Lock()
+        self._process_lock = FileLock(self.lock_path, mode=0o600, thread_local=False)
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(self.path)),
+            hide_parameters=True,
+            max_overflow=-1,
+            pool_use_lifo=True,
+        )
+        event.listen(self.engine, "connect", configure)
+        # This connection never writes, because `data_version` counts only others' commits.
+        self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
+        self._watching = threading.Lock()
 
     def write_stamp(self) -> int | None:
         try:
@@ -104,16 +124,6 @@ class SqliteDatabase(Database):
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")
         return not busy
 
-    def last_id(self, connection: Connection, table: Table) -> int:
-        query = "SELECT seq FROM sqlite_sequence WHERE name = ?"
-        return connection.exec_driver_sql(query, (table.name,)).scalar() or 0
-
-    def set_last_id(self, connection: Connection, table: Table, last_id: int) -> None:
-        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
-        connection.exec_driver_sql(
-            "INSERT INTO sqlite_sequence VALUES (?, ?)", (table.name, last_id)
-        )
-
     @contextmanager
     def _write_lock(self) -> Iterator[None]:
         # Before SQLite 3.51.3, a checkpoint that races a writer can corrupt the file.
@@ -130,9 +140,3 @@ class SqliteDatabase(Database):
                 self._process_lock.release()
         finally:
             self._thread_lock.release()
-
-    def _begin_read(self, connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
-
-    def _begin_write(self, connection: Connection, alone: bool) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")

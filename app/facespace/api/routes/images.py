@@ -8,6 +8,7 @@ from fastapi import Path, Query, Response
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.openapi import media, operation
 from facespace.service import erasure
+from facespace.service.runtime.names import displayable
 from facespace.service.runtime.records import EXAMPLE_ID
 from facespace.service.subjects import images
 from facespace.vision import media_type
@@ -25,7 +26,7 @@ ImageId = Annotated[str, Path(description="The image's id.", examples=[EXAMPLE_I
 def get_image(access: InGallery, id: ImageId) -> Response:
     """An enrolled image, exactly as it was uploaded."""
     image, content = images.original(access.service, access.gallery, id)
-    disposition = f"attachment; filename*=UTF-8''{quote(image.filename, safe='')}"
+    disposition = f"attachment; filename*=UTF-8''{quote(displayable(image.filename), safe='')}"
     return Response(
         content, headers={"Content-Disposition": disposition}, media_type=media_type(content)
     )

@@ -7,6 +7,7 @@ from facespace.service.background.kinds import KINDS
 from facespace.service.features import recompute
 from facespace.service.runtime.service import Service, database_errors
 from facespace.store import jobs
+from facespace.store.backup import remove_leftovers
 
 _KEEP_JOBS_SECONDS = 30 * 24 * 3600
 _HOUR = 3600
@@ -21,6 +22,7 @@ class Housekeeping:
         service = self._service
         service.extractors.start_loading()
         if time.monotonic() >= self._hourly_due:
+            remove_leftovers(service.settings.data_dir)
             self._expire_jobs()
             # Also covers a crash between a deletion and its scrub, as this runs at every start.
             service.scrub_due.set()

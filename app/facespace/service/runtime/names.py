@@ -1,11 +1,14 @@
 """The rules for text that users give."""
 
+import re
 import unicodedata
 
 from facespace.errors import InvalidRequest
 
 MAX_NAME_LENGTH = 200
 MAX_FILENAME_LENGTH = 255
+# Line separators, and the embeddings, overrides and isolates that reorder the text after them.
+_LAYOUT_CONTROLS = re.compile(r"[\u2028-\u202e\u2066-\u2069]")
 
 
 def _is_control(character: str) -> bool:
@@ -32,6 +35,11 @@ def checked_name(text: str, what: str) -> str:
 def printable(text: str) -> str:
     """Replace control characters, in text that we can't refuse, such as a file's name."""
     return "".join("\N{REPLACEMENT CHARACTER}" if _is_control(each) else each for each in text)
+
+
+def displayable(text: str) -> str:
+    """For a terminal or a path, where text must not rearrange itself or what stands beside it."""
+    return _LAYOUT_CONTROLS.sub("\N{REPLACEMENT CHARACTER}", printable(text))
 
 
 def clean_filename(text: str) -> str:

@@ -1,16 +1,17 @@
 """Write a gallery to a zip file that an import reads back whole."""
 
 import re
-import tempfile
 import zipfile
 from pathlib import Path, PurePosixPath
 
 from facespace.service.galleries.records import Gallery
 from facespace.service.jobs.lease import Progress
+from facespace.service.runtime.names import displayable
 from facespace.service.runtime.service import Service
 from facespace.service.transfer.backups import check_new_file
 from facespace.service.transfer.manifest import MANIFEST_NAME, ExportedFile, ExportedModel, Manifest
 from facespace.store import images, models, subjects
+from facespace.store.files import new_file
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.names import fold
@@ -19,6 +20,8 @@ from facespace.vision import Box
 # Hidden, so that a tool that knows no manifest doesn't take the strangers for one person.
 _STRANGERS_FOLDER = ".known-strangers"
 _UNSAFE = re.compile(r'[\\/:*?"<>|]|^[. ]|[. ]$')
+# Windows takes these for devices, in any folder and with any extension.
+_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 _MAX_PART_LENGTH = 60  # in UTF-8 that fits every file system's 255 bytes
 
 
@@ -41,10 +44,15 @@ class _Paths:
         )
 
     def _unique(self, parent: str, stem: str, suffix: str, number: int) -> str:
-        while fold(path := parent + _UNSAFE.sub("_", stem + suffix or "_")) in self._taken:
+        while fold(path := parent + _safe(stem + suffix)) in self._taken:
             stem = f"{stem} ({number})"
         self._taken.add(fold(path))
         return path
+
+
+def _safe(name: str) -> str:
+    name = _UNSAFE.sub("_", displayable(name) or "_")
+    return f"_{name}" if _DEVICE.match(name) else name
 
 
 def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progress) -> Manifest:
@@ -63,21 +71,17 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
             files=[],
         )
     paths = _Paths()
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".export-") as scratch:
-        partial = Path(scratch, "partial")
-        partial.touch(mode=0o600)
-        with zipfile.ZipFile(partial, "w") as archive:
-            for done, image_id in enumerate(image_ids, start=1):
-                # One short read each, so that no erasure has to wait for the export.
-                with service.read() as connection:
-                    image = images.with_ids(connection, [image_id]).get(image_id)
-                    content = images.content(connection, image_id)
-                if image and content:
-                    manifest.files.append(_listed(image, paths.of(image)))
-                    archive.writestr(manifest.files[-1].path, content)
-                on_progress(done / len(image_ids))
-            archive.writestr(MANIFEST_NAME, manifest.model_dump_json(indent=1))
-        partial.replace(file)
+    with new_file(file) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for done, image_id in enumerate(image_ids, start=1):
+            # One short read each, so that no erasure has to wait for the export.
+            with service.read() as connection:
+                image = images.with_ids(connection, [image_id]).get(image_id)
+                content = images.content(connection, image_id)
+            if image and content:
+                manifest.files.append(_listed(image, paths.of(image)))
+                archive.writestr(manifest.files[-1].path, content)
+            on_progress(done / len(image_ids))
+        archive.writestr(MANIFEST_NAME, manifest.model_dump_json(indent=1))
     return manifest
 
 
