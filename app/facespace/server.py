@@ -4,6 +4,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 from types import FrameType
 
 import uvicorn
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from facespace import compreface, console
 from facespace.api.app import create_app
+from facespace.api.connections import KEEP_ALIVE_SECONDS, connection_limit, guarded_protocol
 from facespace.api.workload import Workload
 from facespace.service import keys
 from facespace.service.background.housekeeping import Housekeeping
@@ -21,8 +23,9 @@ from facespace.service.runtime.service import Service
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 20
-# Longer than the usual proxy's, which could otherwise send a request into a closing connection.
-_KEEP_ALIVE_SECONDS = 75
+# A request gives up the interpreter's lock at each call into numpy or a network. Beside a thread
+# that runs plain Python, it waits this long each time to get it back. The default is 5 ms.
+_SWITCH_SECONDS = 0.0002
 
 
 class _Server(uvicorn.Server):
@@ -37,19 +40,21 @@ class _Server(uvicorn.Server):
 
 def serve(service: Service, listener: socket.socket) -> None:
     """Runs until SIGTERM or SIGINT, then finishes its requests and hands back its jobs."""
-    workload = Workload(service.workers)
+    connections = connection_limit()
+    workload = Workload(service.workers, connections)
     app = create_app(service, workload)
     compreface.mount(app)
     console.mount(app)
     config = uvicorn.Config(
         app,
+        http=guarded_protocol(connections),
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
         lifespan="off",
         ws="none",
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = _Server(config, workload)
@@ -63,6 +68,7 @@ def serve(service: Service, listener: socket.socket) -> None:
         log.warning("%s", service.extractors.why_unavailable)
     # The workers fill the cores already; BLAS threads would only fight them.
     threadpool_limits(1, "blas")
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # objects made at start-up never die, so the collector can skip them
     runner = Runner(service, KINDS, Housekeeping(service).run)
     runner.start()

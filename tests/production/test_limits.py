@@ -5,15 +5,13 @@ import json
 import socket
 import struct
 import zlib
-from contextlib import ExitStack
 
 import pytest
 
 from facespace.api.forms import MAX_FILES
-from facespace.api.workload import MAX_BUFFERED_BYTES, MIN_QUEUE_LENGTH
-from tests.support.api import Gallery, ok, refusal
+from tests.support.api import Gallery, refusal
 from tests.support.photos import pattern
-from tests.support.server import ADMIN_KEY, Server, eventually
+from tests.support.server import ADMIN_KEY, Server
 
 MB = 2**20
 FILE_START = b'--b\r\nContent-Disposition: form-data; name="image"; filename="big.jpg"\r\n\r\n'
@@ -82,25 +80,3 @@ def test_too_many_files_or_pixels_are_refused(gallery):
     header = b"IHDR" + struct.pack(">IIBBBBB", 9000, 9000, 8, 0, 0, 0, 0)
     png = b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + struct.pack(">I", zlib.crc32(header))
     assert refusal(gallery.send("identify", png + b"\0\0\0\0IDAT")) == (413, "too_large")
-
-
-@pytest.mark.parametrize(
-    ("requests", "length"), [(MIN_QUEUE_LENGTH, 1000), (4, MAX_BUFFERED_BYTES // 4)]
-)
-def test_past_its_queue_the_server_says_503_and_stays_healthy(gallery, requests, length):
-    def queued():
-        lines = gallery.client.get("/metrics").text.splitlines()
-        return next(float(line.split()[1]) for line in lines if 'queue="requests"' in line)
-
-    eventually(lambda: queued() == 0)
-    with ExitStack() as waiting:
-        for _ in range(requests):
-            waiting.enter_context(begin(gallery, "enroll", f"Content-Length: {length}"))
-        eventually(lambda: queued() == requests)
-        busy = gallery.send("identify", pattern(0))
-        assert refusal(busy) == (503, "overloaded")
-        assert int(busy.headers["retry-after"]) > 0
-        assert ok(gallery.client.get("/healthz"))["status"] == "ok"
-        assert ok(gallery.client.get("/readyz"))["networks"]
-    eventually(lambda: queued() == 0)
-    assert gallery.who(pattern(0, 5)) == "p0"

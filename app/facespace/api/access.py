@@ -1,7 +1,9 @@
 """Routes that need a key. It is checked before any of the body is read."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
@@ -10,7 +12,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import Message
 
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
-from facespace.api.workload import Workload
+from facespace.api.workload import Share, Workload
 from facespace.errors import Unauthorized
 from facespace.service import keys
 from facespace.service.galleries import GalleryRow
@@ -24,7 +26,7 @@ class Access:
     """A request whose key was accepted."""
 
     service: Service
-    workload: Workload
+    workload: Share
     caller: keys.Caller
 
 
@@ -38,12 +40,18 @@ class _KeyedRoute(APIRoute):
         handle = super().get_route_handler()
         # A route without a scope raises KeyError at import, so none is left open by mistake.
         scope: keys.Scope = (self.openapi_extra or {})[SCOPE_FIELD]
+        on_a_thread = not iscoroutinefunction(self.endpoint)
 
         async def authorize_then_handle(request: Request) -> Response:
-            request.state.caller, request.state.gallery = await authorize(
+            caller, gallery = await authorize(
                 request, key_of(request), scope, request.path_params.get("gallery")
             )
-            return await handle(await _with_json_body(request) if self.body_field else request)
+            request.state.caller, request.state.gallery = caller, gallery
+            with admitted(request, caller, gallery) as share:
+                if self.body_field:
+                    request = await _with_json_body(request)
+                async with share.database_turn() if on_a_thread else nullcontext():
+                    return await handle(request)
 
         return authorize_then_handle
 
@@ -56,6 +64,15 @@ async def authorize(
     return keys.cached_authorization(*arguments) or await workload.look_up(
         keys.authorize, *arguments
     )
+
+
+@contextmanager
+def admitted(request: Request, caller: keys.Caller, gallery: GalleryRow | None) -> Iterator[Share]:
+    """From here on, all that the request uses is on its client's account."""
+    workload: Workload = request.app.state.workload
+    with workload.admit(caller.key_id, gallery.id if gallery else None) as share:
+        request.state.share = share
+        yield share
 
 
 def keyed_router(prefix: str, tag: str) -> APIRouter:
@@ -86,15 +103,15 @@ async def _with_json_body(request: Request) -> Request:
 
 
 async def _access(request: Request) -> Access:
-    return Access(request.app.state.service, request.app.state.workload, request.state.caller)
+    return Access(request.app.state.service, request.state.share, request.state.caller)
 
 
 async def _gallery_access(
     request: Request,
     gallery: Annotated[str, Path(description="The gallery's name.", examples=["club"])],
 ) -> GalleryAccess:
-    shared, own = request.app.state, request.state
-    return GalleryAccess(shared.service, shared.workload, own.caller, own.gallery)
+    own = request.state
+    return GalleryAccess(request.app.state.service, own.share, own.caller, own.gallery)
 
 
 Authorized = Annotated[Access, Depends(_access)]

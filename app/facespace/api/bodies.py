@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
 
-from facespace.api.workload import Slot
+from facespace.api.workload import Share
 from facespace.errors import InvalidRequest, TooLarge
 
 MAX_JSON_BYTES = 2**20
@@ -13,18 +13,22 @@ MAX_REQUEST_BYTES = 200 * 2**20
 _IDLE_SECONDS = 30
 
 
-async def chunks(request: Request, limit: int, slot: Slot | None = None) -> AsyncIterator[bytes]:
-    """The body in pieces. The limit is checked on Content-Length first, then as bytes arrive."""
+async def chunks(request: Request, limit: int, *, in_memory: bool = True) -> AsyncIterator[bytes]:
+    """The body in pieces. The limit is checked on Content-Length first, then as bytes arrive.
 
-    def account(n_bytes: int) -> None:
+    Only bytes that have arrived count against the server's memory, since declaring costs nothing.
+    """
+    share: Share = request.state.share
+    if in_memory:
+        limit = min(limit, share.whole.bodies.for_one_client)
+
+    def check(n_bytes: int) -> None:
         if n_bytes > limit:
             raise TooLarge(
                 f"This request may have {limit >> 20} MB at most. Send fewer or smaller files."
             )
-        if slot:
-            slot.reserve(n_bytes)
 
-    account(int(request.headers.get("content-length", 0)))
+    check(int(request.headers.get("content-length", 0)))
     received, stream = 0, request.stream()
     while True:
         try:
@@ -35,9 +39,11 @@ async def chunks(request: Request, limit: int, slot: Slot | None = None) -> Asyn
         if chunk is None:
             return
         received += len(chunk)
-        account(received)
+        check(received)
+        if in_memory:
+            share.buffer(len(chunk))
         yield chunk
 
 
-async def read_body(request: Request, limit: int, slot: Slot | None = None) -> bytes:
-    return b"".join([chunk async for chunk in chunks(request, limit, slot)])
+async def read_body(request: Request, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in chunks(request, limit)])

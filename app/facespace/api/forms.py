@@ -11,7 +11,6 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from facespace.api.bodies import MAX_REQUEST_BYTES, chunks
-from facespace.api.workload import Slot
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
 from facespace.service.runtime.names import clean_filename
@@ -68,17 +67,17 @@ def _bytes_of(part: _Part) -> bytes:
 
 
 async def read_form(
-    request: Request, slot: Slot, file_fields: Collection[str] = ("image",), *, many: bool = False
+    request: Request, file_fields: Collection[str] = ("image",), *, many: bool = False
 ) -> Form:
     """A form with images, held in memory: one for each file field, or `many`."""
     limit = MAX_REQUEST_BYTES if many else MAX_FILE_BYTES * len(file_fields) + _FRAMING_BYTES
-    body = chunks(request, limit, slot)
+    body = chunks(request, limit)
     return await _FormParser(request, body, file_fields, io.BytesIO, check_file_size).form()
 
 
 async def read_archive_form(request: Request, into: IO[bytes]) -> Form:
     """A form whose one file, `archive`, is written to a stream."""
-    body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES)
+    body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES, in_memory=False)
     form = await _FormParser(request, body, ["archive"], lambda: into, lambda _: None).form()
     if len(form.files) != 1:
         raise InvalidRequest("Send one zip file as `archive`. With curl, add -F archive=@FILE.zip.")

@@ -1,60 +1,81 @@
-"""Image work leaves the event loop for a bounded pool. What doesn't fit is refused at once."""
+"""A server's threads, queue and memory for bodies, and each client's share of them.
+
+Amounts are counted for each key, and what doesn't fit is refused at once. Threads take turns
+between each key's galleries too, as one key may serve several.
+"""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from facespace.errors import Overloaded
+from starlette.concurrency import run_in_threadpool
+
+from facespace.api.fairness import Quota, Turns
 
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
+# These limits are for one key.
 MIN_QUEUE_LENGTH = 64
 QUEUE_LENGTH_PER_WORKER = 16
 MAX_BUFFERED_BYTES = 512 * 2**20
 MAX_ARCHIVE_UPLOADS = 4
+
 _LOOKUP_THREADS = 4
-_BUSY = "The server has more work than it can queue. Try again in a moment, or add a replica."
+_SPARE_IMAGE_THREADS = 4
+_ORDINARY_PHOTO_BYTES = 2**20
+_NEWCOMER = object()
+
+
+class Threads:
+    """A pool of threads on which clients take turns."""
+
+    def __init__(self, name: str, width: int, most: int) -> None:
+        self._turns = Turns(width, most)
+        self._pool = ThreadPoolExecutor(most, name)
+
+    async def run(self, client: Hashable, work: Callable[[], Result]) -> Result:
+        async with self._turns.turn(client):
+            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
 
 
 class Workload:
-    """The counts belong to the event loop, so they need no lock."""
-
-    def __init__(self, workers: int) -> None:
-        self.queued = 0
-        self.buffered_bytes = 0
+    def __init__(self, workers: int, connections: int) -> None:
         self.stopping = False
-        self._archives = 0
-        self._queue_length = max(MIN_QUEUE_LENGTH, QUEUE_LENGTH_PER_WORKER * workers)
-        self._image_threads = ThreadPoolExecutor(workers, "images")
+        self.requests = Quota(connections // 2)
+        self.queue = Quota(max(MIN_QUEUE_LENGTH, QUEUE_LENGTH_PER_WORKER * workers))
+        self.bodies = Quota(MAX_BUFFERED_BYTES, part=0.75)
+        self.archives = Quota(MAX_ARCHIVE_UPLOADS)
+        self.image_threads = Threads("images", workers, 2 * workers + _SPARE_IMAGE_THREADS)
+        self.analysis_threads = Threads("analyses", width=1, most=2)
+        # These are turns on Starlette's own 40 threads, where it runs routes that are not async.
+        self.database_turns = Turns(width=8, most=40)
         # Their own threads, so that key and health checks never wait behind other work.
         self._lookup_threads = ThreadPoolExecutor(_LOOKUP_THREADS, "lookups")
 
-    @contextmanager
-    def slot(self) -> Iterator["Slot"]:
-        """Take a slot in the queue, before any of the request's body is read."""
-        if self.queued >= self._queue_length:
-            raise Overloaded(_BUSY)
-        slot = Slot(self, self._image_threads)
-        self.queued += 1
-        try:
-            yield slot
-        finally:
-            self.queued -= 1
-            self.buffered_bytes -= slot.reserved_bytes
+    @property
+    def has_room(self) -> bool:
+        """Whether a photo from a key with no other request would be taken."""
+        return (
+            self.requests.has_room(_NEWCOMER)
+            and self.queue.has_room(_NEWCOMER)
+            and self.bodies.has_room(_NEWCOMER, _ORDINARY_PHOTO_BYTES)
+        )
 
     @contextmanager
-    def archive_slot(self) -> Iterator[None]:
-        if self._archives >= MAX_ARCHIVE_UPLOADS:
-            raise Overloaded(_BUSY)
-        self._archives += 1
-        try:
-            yield
-        finally:
-            self._archives -= 1
+    def admit(self, key_id: int | None, gallery_id: int | None) -> Iterator["Share"]:
+        share = Share(self, key_id, gallery_id)
+        with self.requests.holding(key_id):
+            try:
+                yield share
+            finally:
+                self.bodies.give_back(key_id, share.buffered_bytes)
 
     async def look_up(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
@@ -64,28 +85,57 @@ class Workload:
         return await loop.run_in_executor(self._lookup_threads, partial(work, *args, **kwargs))
 
     def close(self) -> None:
-        self._image_threads.shutdown(cancel_futures=True)
+        self.image_threads.close()
+        self.analysis_threads.close()
         self._lookup_threads.shutdown(cancel_futures=True)
 
 
+class Share:
+    """The workload as one request may use it, on its client's account."""
+
+    def __init__(self, whole: Workload, key_id: int | None, gallery_id: int | None) -> None:
+        self.whole = whole
+        self.buffered_bytes = 0
+        self._key_id = key_id
+        self._client = key_id, gallery_id
+
+    def buffer(self, n_bytes: int) -> None:
+        """Count bytes of the body that have arrived. They are held until the request ends."""
+        self.whole.bodies.take(self._key_id, n_bytes)
+        self.buffered_bytes += n_bytes
+
+    @contextmanager
+    def slot(self, *, analysis: bool = False) -> Iterator["Slot"]:
+        """Take a slot in the queue, before any of the request's body is read.
+
+        An `analysis` of a whole gallery can take many seconds, so it stays off the image threads.
+        """
+        threads = self.whole.analysis_threads if analysis else self.whole.image_threads
+        with self.whole.queue.holding(self._key_id):
+            yield Slot(threads, self._client)
+
+    def archive_slot(self) -> AbstractContextManager[None]:
+        return self.whole.archives.holding(self._key_id)
+
+    def database_turn(self) -> AbstractAsyncContextManager[None]:
+        return self.whole.database_turns.turn(self._client)
+
+    async def call(
+        self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
+    ) -> Result:
+        """For work that mostly waits for the database."""
+        async with self.database_turn():
+            return await run_in_threadpool(work, *args, **kwargs)
+
+
 class Slot:
-    """One request's share of the memory for bodies, and its right to the image threads."""
+    """One request's place in the queue, and its right to the threads that compute."""
 
-    def __init__(self, workload: Workload, threads: ThreadPoolExecutor) -> None:
-        self._workload = workload
+    def __init__(self, threads: Threads, client: Hashable) -> None:
         self._threads = threads
-        self.reserved_bytes = 0
-
-    def reserve(self, total_bytes: int) -> None:
-        more = total_bytes - self.reserved_bytes
-        if more > 0:
-            if self._workload.buffered_bytes + more > MAX_BUFFERED_BYTES:
-                raise Overloaded(_BUSY)
-            self._workload.buffered_bytes += more
-            self.reserved_bytes = total_bytes
+        self._client = client
 
     async def run(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, partial(work, *args, **kwargs))
+        return await self._threads.run(self._client, partial(work, *args, **kwargs))

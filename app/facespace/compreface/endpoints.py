@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import compile_path
 
-from facespace.api.access import Access, authorize, key_of
+from facespace.api.access import Access, admitted, authorize, key_of
 from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.errors import Unauthorized
 from facespace.service import keys
@@ -53,7 +53,6 @@ class Endpoint:
         self._handler = handler
 
     async def answer(self, request: Request) -> Response:
-        service, workload = request.app.state.service, request.app.state.workload
         with reported_as(Unauthorized, Cause.NO_KEY):
             key = key_of(request)
         # A key that is no UUID may still be FACESPACE_API_KEY, so its shape only picks the error.
@@ -61,7 +60,9 @@ class Endpoint:
             caller, gallery = await authorize(request, key, self.scope, None)
         if self.needs_gallery and gallery is None:
             raise Fault(Cause.WRONG_KEY, _UNTIED)
-        return await self._handler(Call(service, workload, caller, request, gallery))
+        with admitted(request, caller, gallery) as share:
+            call = Call(request.app.state.service, share, caller, request, gallery)
+            return await self._handler(call)
 
 
 class Endpoints(list[Endpoint]):

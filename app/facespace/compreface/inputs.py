@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.requests import Request
 
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
-from facespace.api.workload import Slot
 from facespace.compreface.faults import Cause, Fault
 from facespace.service.runtime.names import checked_name
 
@@ -58,9 +57,9 @@ def parsed(body: bytes) -> Any:
         raise Fault(Cause.INVALID, "The body is not valid JSON. Send it as that.") from None
 
 
-async def read_json(request: Request, slot: Slot | None = None) -> Any:
+async def read_json(request: Request) -> Any:
     """The body, taken for JSON whatever it declares."""
-    return parsed(await read_body(request, MAX_JSON_BYTES, slot))
+    return parsed(await read_body(request, MAX_JSON_BYTES))
 
 
 def new_name(text: str) -> str:

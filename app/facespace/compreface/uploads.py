@@ -32,10 +32,10 @@ async def read_photos(request: Request, slot: Slot, *fields: str) -> Sent:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
         with reported_as(InvalidRequest, Cause.MISSING_PART):
-            form = await read_form(request, slot, fields)
+            form = await read_form(request, fields)
             return Sent([form.upload(field) for field in fields], form.texts | query)
     if media_type == "application/json":
-        body = await read_body(request, MAX_ENCODED_FILE_BYTES * len(fields), slot)
+        body = await read_body(request, MAX_ENCODED_FILE_BYTES * len(fields))
         return Sent(await slot.run(_decoded_photos, body, fields), query)
     raise Fault(
         Cause.WRONG_CONTENT_TYPE,

@@ -42,6 +42,8 @@ class NewKey(Key):
 class Caller:
     scope: Scope
     gallery_id: int | None
+    key_id: int | None = None
+    """None for FACESPACE_API_KEY."""
 
     def may(self, scope: Scope) -> bool:
         return _SCOPES.index(self.scope) >= _SCOPES.index(scope)
@@ -78,7 +80,7 @@ def _caller(service: Service, connection: Connection, key: str) -> Caller:
     stored = keys.with_digest(connection, digest)
     if stored is None:
         raise Unauthorized("The key is wrong or revoked. `facespace keys create` makes a new one.")
-    return Caller(stored.scope, stored.gallery_id)
+    return Caller(stored.scope, stored.gallery_id, stored.id)
 
 
 def authorize(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Authorization:

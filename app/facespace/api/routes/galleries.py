@@ -90,5 +90,5 @@ def empty_gallery(access: InGallery) -> None:
 @router.get("/{gallery}/audit", **operation("write"))
 async def audit_gallery(access: InGallery) -> Audit:
     """Find photos that may be under the wrong name, and subjects who may be one person."""
-    with access.workload.slot() as slot:
+    with access.workload.slot(analysis=True) as slot:
         return await slot.run(auditing.audit, access.service, access.gallery)

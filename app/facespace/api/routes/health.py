@@ -10,7 +10,7 @@ from pydantic import Field
 
 from facespace.api.access import Authorized, keyed_router
 from facespace.api.openapi import operation
-from facespace.errors import DatabaseUnavailable
+from facespace.errors import DatabaseUnavailable, Overloaded
 from facespace.service.background.status import count_unfinished
 from facespace.service.keys import Scope
 from facespace.service.runtime.records import Record
@@ -41,10 +41,12 @@ async def health() -> Health:
     return Health()
 
 
-@public.get("/readyz", responses={503: {"description": "The database can't be reached."}})
+@public.get("/readyz", responses={503: {"description": "No database, or no room."}})
 async def readiness(request: Request) -> Readiness:
-    """Start-up is over, and the database answers."""
+    """Start-up is over, the database answers, and there is room for another key's request."""
     service, workload = request.app.state.service, request.app.state.workload
+    if not workload.has_room:
+        raise Overloaded("The server's queue is full for every key. Add a replica.")
     await workload.look_up(count_unfinished, service)
     return Readiness(networks=service.extractors.have_networks)
 
@@ -61,7 +63,7 @@ def metrics(access: Authorized) -> Response:
     """This process's metrics, for Prometheus."""
     access.caller.require_reach(None)
     own = access.service.metrics
-    own.queue_depth.labels("requests").set(access.workload.queued)
+    own.queue_depth.labels("requests").set(access.workload.whole.queue.used)
     with suppress(DatabaseUnavailable):
         own.queue_depth.labels("jobs").set(count_unfinished(access.service))
     return Response(generate_latest(own.registry), media_type=CONTENT_TYPE_LATEST)

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict, Field
-from starlette.concurrency import run_in_threadpool
 
 from facespace import errors
 from facespace.api import openapi
@@ -63,7 +62,7 @@ async def train(
     """Train a model on the gallery's images, and make it active. The old one serves meanwhile."""
     body = body or Training()
     method = training.DEFAULT_METHOD if body.method is None else body.method
-    job = await run_in_threadpool(
+    job = await access.workload.call(
         training.start, access.service, access.gallery, method, body.params or {}
     )
     return await _outcome(access, job, wait, response)
@@ -84,7 +83,7 @@ async def import_archive(
             form = await read_archive_form(request, spool)
             spool.flush()
             given = {name: text for name in _IMPORT_HINTS if (text := form.texts.get(name))}
-            job = await run_in_threadpool(
+            job = await access.workload.call(
                 importing.start_upload, service, access.gallery, spool, Hints(**given)
             )
     except OSError as error:
@@ -103,7 +102,7 @@ async def evaluate(
 ) -> Job:
     """Measure how well each method does on the gallery's own images. No model is changed."""
     options = body or EvaluationOptions.model_validate({})
-    job = await run_in_threadpool(evaluation.start, access.service, access.gallery, options)
+    job = await access.workload.call(evaluation.start, access.service, access.gallery, options)
     return await _outcome(access, job, wait, response)
 
 
@@ -127,7 +126,7 @@ async def get_job(access: Authorized, id: JobId, wait: Wait = 0) -> Job:
 @router.get("/{id}/report", response_class=HTMLResponse, **operation("write"))
 async def get_report(access: Authorized, id: JobId) -> HTMLResponse:
     """An evaluation's figures and plots, as one self-contained page."""
-    with access.workload.slot() as slot:
+    with access.workload.slot(analysis=True) as slot:
         page = await slot.run(status.report, access.service, id, access.caller)
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
@@ -151,9 +150,9 @@ async def _awaited(access: Access, job_id: str, wait: float) -> Job:
     """Asks the database, since the job may run on another replica."""
     deadline, pause = time.monotonic() + wait, 0.01
     while True:
-        job = await run_in_threadpool(status.get, access.service, job_id, access.caller)
+        job = await access.workload.call(status.get, access.service, job_id, access.caller)
         left = deadline - time.monotonic()
-        if job.finished_at or left <= 0 or access.workload.stopping:
+        if job.finished_at or left <= 0 or access.workload.whole.stopping:
             return job
         await asyncio.sleep(min(pause, left))
         pause = min(1.5 * pause, 0.25)

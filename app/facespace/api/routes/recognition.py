@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import Query, Request
-from starlette.concurrency import run_in_threadpool
 
 from facespace import errors
 from facespace.api import openapi
@@ -50,7 +49,7 @@ async def identify(
 ) -> Identification:
     """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`."""
     with access.workload.slot() as slot:
-        photo = (await read_form(request, slot)).upload("image").content
+        photo = (await read_form(request)).upload("image").content
         return await slot.run(
             identification.identify,
             access.service,
@@ -68,7 +67,7 @@ async def verify(request: Request, access: InGallery) -> Verification:
     For a key of scope `identify`, an unknown name answers exactly like any other non-match.
     """
     with access.workload.slot() as slot:
-        form = await read_form(request, slot)
+        form = await read_form(request)
         name, photo = checked_name(form.text("subject"), "subject's name"), form.upload("image")
         return await slot.run(
             identification.verify,
@@ -92,11 +91,11 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
     """
     service, gallery = access.service, access.gallery
     with access.workload.slot() as slot:
-        form = await read_form(request, slot, many=True)
+        form = await read_form(request, many=True)
         name = checked_name(form.text("subject"), "subject's name")
         uploads, face = form.uploads("image"), form.whole_number("face")
         # Each file queues by itself, so that a large enrollment doesn't hold up identification.
         portraits = [
             await slot.run(enrollment.examine, service, gallery, upload, face) for upload in uploads
         ]
-        return await run_in_threadpool(enrollment.enroll, service, gallery, name, portraits)
+        return await access.workload.call(enrollment.enroll, service, gallery, name, portraits)

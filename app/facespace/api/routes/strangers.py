@@ -1,7 +1,6 @@
 """Known strangers."""
 
 from fastapi import Request
-from starlette.concurrency import run_in_threadpool
 
 from facespace.api import openapi
 from facespace.api.access import InGallery, gallery_router
@@ -30,11 +29,11 @@ async def add_known_stranger(request: Request, access: InGallery) -> KnownStrang
     """Say that a match was wrong. From now on, photos of this face stay unknown."""
     service, gallery = access.service, access.gallery
     with access.workload.slot() as slot:
-        form = await read_form(request, slot)
+        form = await read_form(request)
         upload, face = form.upload("image"), form.whole_number("face")
         portrait = await slot.run(enrollment.examine, service, gallery, upload, face, stranger=True)
         label = form.texts.get("label")
-        return await run_in_threadpool(
+        return await access.workload.call(
             enrollment.enroll_stranger, service, gallery, label, portrait
         )
 

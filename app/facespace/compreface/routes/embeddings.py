@@ -53,7 +53,7 @@ async def verify(call: Call) -> Response:
 
 async def _with_body(call: Call, work: Callable[[Call, object], Results]) -> Response:
     with call.workload.slot() as slot:
-        body = await read_body(call.request, MAX_JSON_BYTES, slot)
+        body = await read_body(call.request, MAX_JSON_BYTES)
         return await slot.run(lambda: JSONResponse({"result": work(call, parsed(body))}))
 
 

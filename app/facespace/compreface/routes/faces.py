@@ -3,7 +3,6 @@
 import math
 
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
 from facespace.compreface.detection import Options
@@ -35,7 +34,7 @@ async def add_face(call: Call) -> Response:
         name, options = new_name(subject_parameter(sent.parameters)), Options.of(sent.parameters)
         portrait = await slot.run(enrollment.examine, service, gallery, sent.photos[0])
         options.confident_faces([portrait.face])
-        enrolled = await run_in_threadpool(enrollment.enroll, service, gallery, name, [portrait])
+        enrolled = await call.workload.call(enrollment.enroll, service, gallery, name, [portrait])
     return JSONResponse(_example(enrolled.images[0].id, name), 201)
 
 
@@ -45,7 +44,7 @@ async def list_faces(call: Call) -> Response:
     size = min(listing.size, _MAX_PAGE_SIZE)
     offset = min(listing.page * size, 2**31 - 1)
     try:
-        page = await run_in_threadpool(
+        page = await call.workload.call(
             images.page, call.service, call.gallery, size, offset, listing.subject
         )
     except NotFound:
@@ -65,7 +64,7 @@ async def list_faces(call: Call) -> Response:
 async def delete_faces_of_subject(call: Call) -> Response:
     name = subject_parameter(query_of(call.request))
     try:
-        subject = await run_in_threadpool(erasure.delete_subject, call.service, call.gallery, name)
+        subject = await call.workload.call(erasure.delete_subject, call.service, call.gallery, name)
     except NotFound:
         return JSONResponse({"deleted": 0})
     return JSONResponse({"deleted": subject.image_count})
@@ -74,7 +73,7 @@ async def delete_faces_of_subject(call: Call) -> Response:
 @routes.add("DELETE", "/recognition/faces/{image_id}", "write")
 async def delete_face(call: Call) -> Response:
     with reported_as(NotFound, Cause.NO_IMAGE):
-        image = await run_in_threadpool(
+        image = await call.workload.call(
             erasure.delete_image, call.service, call.gallery, call.image_id, stranger=False
         )
     return JSONResponse(_example(image.uuid, image.subject_name))
@@ -88,7 +87,7 @@ async def delete_faces(call: Call) -> Response:
     # Limited, because the ids are looked up under the gallery's write lock.
     if len(ids) > _MAX_PAGE_SIZE:
         raise Fault(Cause.TOO_LARGE, f"Send {_MAX_PAGE_SIZE} ids at most in one request.")
-    deleted = await run_in_threadpool(
+    deleted = await call.workload.call(
         erasure.delete_images, call.service, call.gallery, [each.lower() for each in ids]
     )
     return JSONResponse([_example(image.uuid, image.subject_name) for image in deleted])
@@ -97,7 +96,7 @@ async def delete_faces(call: Call) -> Response:
 @routes.add("GET", "/recognition/faces/{image_id}/img", "write")
 async def download_face(call: Call) -> Response:
     with reported_as(NotFound, Cause.NO_IMAGE):
-        image, content = await run_in_threadpool(
+        image, content = await call.workload.call(
             images.original, call.service, call.gallery, call.image_id
         )
     if image.is_stranger:

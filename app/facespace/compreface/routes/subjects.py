@@ -1,6 +1,5 @@
 """Subjects."""
 
-from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 
 from facespace.compreface.endpoints import Call, Endpoints
@@ -19,13 +18,13 @@ class Naming(Input):
 @routes.add("POST", "/recognition/subjects", "write")
 async def add_subject(call: Call) -> Response:
     name = new_name(Naming.of(await read_json(call.request)).subject)
-    subject = await run_in_threadpool(subjects.create, call.service, call.gallery, name)
+    subject = await call.workload.call(subjects.create, call.service, call.gallery, name)
     return JSONResponse({"subject": subject.name}, 201)
 
 
 @routes.add("GET", "/recognition/subjects", "write")
 async def list_subjects(call: Call) -> Response:
-    names = await run_in_threadpool(subjects.names, call.service, call.gallery)
+    names = await call.workload.call(subjects.names, call.service, call.gallery)
     return JSONResponse({"subjects": names})
 
 
@@ -34,7 +33,7 @@ async def rename_subject(call: Call) -> Response:
     name, wanted = _name_in_path(call), new_name(Naming.of(await read_json(call.request)).subject)
     if wanted != name:
         with reported_as(NotFound, Cause.NO_SUBJECT):
-            await run_in_threadpool(
+            await call.workload.call(
                 subjects.rename, call.service, call.gallery, name, wanted, merge=True
             )
     return JSONResponse({"updated": wanted != name})
@@ -44,7 +43,7 @@ async def rename_subject(call: Call) -> Response:
 async def delete_subject(call: Call) -> Response:
     name = _name_in_path(call)
     with reported_as(NotFound, Cause.NO_SUBJECT):
-        subject = await run_in_threadpool(erasure.delete_subject, call.service, call.gallery, name)
+        subject = await call.workload.call(erasure.delete_subject, call.service, call.gallery, name)
     return JSONResponse({"subject": subject.name})
 
 
@@ -57,7 +56,7 @@ async def delete_all_subjects(call: Call) -> Response:
             "This route erases every subject, and takes no query. To erase one, put its "
             "percent-encoded name in the path.",
         )
-    count = await run_in_threadpool(erasure.empty_gallery, call.service, call.gallery)
+    count = await call.workload.call(erasure.empty_gallery, call.service, call.gallery)
     return JSONResponse({"deleted": count})
 
 
