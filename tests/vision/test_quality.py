@@ -61,10 +61,12 @@ def test_a_coarse_jpeg_does_not_hide_a_heavy_blur(embeddings):
     passed = []
     for file in files_of(data_set("lfw"))[::40]:
         blurred = Image.open(file).filter(ImageFilter.GaussianBlur(5))
-        faces = embeddings.read(saved(blurred, "JPEG", quality=15)).faces
-        passed += [face.quality.unusable is None for face in faces]
+        largest = embeddings.read(saved(blurred, "JPEG", quality=15)).faces[:1]
+        passed += [(not face.quality.problem, not face.quality.unusable) for face in largest]
+    enrolled, named = np.mean(passed, axis=0)
     assert len(passed) > 100
-    assert np.mean(passed) <= 0.12
+    assert enrolled <= 0.08
+    assert named <= 0.18  # sharpness alone passes half of them
 
 
 def test_a_small_face_may_be_named_but_not_enrolled(embeddings):

@@ -4,13 +4,11 @@ Only the rank-one subject can be named. A model that sees faces differently from
 ranks another first, so fewer strangers are named than the threshold allows for.
 """
 
-import math
-
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
 from facespace.core.methods import Method
-from facespace.core.rows import mean_rows
+from facespace.core.rows import mean_rows, run_starts
 from facespace.core.threshold import Comparator
 
 _PROBES = 48
@@ -28,10 +26,10 @@ def rank_one_share(
     toward = comparator.project(means[targets])
     noise = comparator.project(np.random.default_rng(0).standard_normal(toward.shape))
     aside = unit_rows(noise - (noise * toward).sum(axis=1, keepdims=True) * toward)
-    # The model sees whole embeddings, so they get back the part that the gallery's faces share.
-    centre = means.mean(axis=0)
-    shared = centre - (centre @ comparator.project(centre)) * comparator.project(centre)
     own = scores * toward + np.sqrt(1 - scores**2) * aside
-    probes = (shared + math.sqrt(max(0, 1 - shared @ shared)) * own).astype(np.float32)
-    first = model.predict(probes, *model.enroll(photos, owners))
+    # The model sees whole embeddings, so each gets the part that is projected out of someone else.
+    other = unit_rows(photos[run_starts(owners)[targets - 1]])
+    projected = comparator.project(other)
+    probes = other + (other * projected).sum(axis=1, keepdims=True) * (own - projected)
+    first = model.predict(probes.astype(np.float32), *model.enroll(photos, owners))
     return max(_LEAST_SHARE, float(np.mean(first == subjects[targets])))

@@ -13,7 +13,7 @@ from facespace.core.threshold.population import Population
 from facespace.kinds import Kind
 
 # Two faces with this standard score are taken for one person, as strangers hardly ever reach it.
-SAME_PERSON = STANDARD.level(1e-8)
+SAME_PERSON = 6.0
 # The population counts for as much as this many pairs of a gallery's own subjects. A mean can be
 # told from far fewer pairs than a deviation can.
 _PAIRS_FOR_MEAN, _PAIRS_FOR_DEVIATION = 5, 50

@@ -76,7 +76,8 @@ def _scale(
     for probes, owners in _held_out_folds(photos, people, centres, place, random):
         means, subjects = mean_rows(probes, owners)
         tried = (owners[:, None] != subjects) & (run_lengths(owners) >= fewest)
-        against_one.append((probes @ probes[run_starts(owners)].T)[tried])
+        one_each = probes[run_starts(owners) + random.integers(run_lengths(owners))]
+        against_one.append((probes @ one_each.T)[tried])
         against_mean.append((probes @ unit_rows(means).T)[tried])
     one, averaged = np.concatenate(against_one), np.concatenate(against_mean)
     mean = float(averaged.mean(dtype=float))

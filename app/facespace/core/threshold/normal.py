@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 _EXACT = NormalDist()
-# No data set has enough pairs of people to confirm a rarer chance than this.
-_LAST_MEASURED = 1e-5
+# Most sets of faces have too few pairs of people to confirm a rarer chance than this, and the one
+# that has enough shows more look-alikes there than a normal distribution would.
+_LAST_MEASURED = 1e-3
 _LAST_Z = -_EXACT.inv_cdf(_LAST_MEASURED)
 _HAZARD = _EXACT.pdf(_LAST_Z) / _LAST_MEASURED
 
