@@ -31,6 +31,12 @@ class AlreadyExists(Refusal):
     code = "already_exists"
 
 
+class ErasedMeanwhile(Refusal):
+    """A deletion came after the request began, and wins over it."""
+
+    code = "erased_meanwhile"
+
+
 class ModelErased(Refusal):
     code = "model_erased"
 

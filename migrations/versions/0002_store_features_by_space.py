@@ -1,5 +1,7 @@
 """Store features by image and feature space, and keep users' embedders."""
 
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -14,6 +16,8 @@ def upgrade() -> None:
     _create_embedders()
     _name_each_gallerys_space()
     _move_features_out_of_images()
+    _stamp_revisions()
+    _create_tombstones()
 
 
 def _create_embedders() -> None:
@@ -81,3 +85,43 @@ def _move_features_out_of_images() -> None:
     with op.batch_alter_table("images") as images:
         images.drop_column("features")
         images.drop_column("pipeline_version")
+
+
+def _stamp_revisions() -> None:
+    op.add_column(
+        "galleries", sa.Column("stamp", sa.BigInteger(), nullable=False, server_default="0")
+    )
+    op.execute(f"UPDATE galleries SET stamp = {secrets.randbits(63)}")
+    _create_by_revision("past_revisions", sa.Column("stamp", sa.BigInteger(), nullable=False))
+
+
+def _create_tombstones() -> None:
+    op.add_column(
+        "galleries",
+        sa.Column("cutoff_revision", sa.BigInteger(), nullable=False, server_default="0"),
+    )
+    _create_by_revision(
+        "tombstones",
+        sa.Column("kept_until", sa.Double(), nullable=False),
+        sa.Column("spacer", sa.LargeBinary(), nullable=False),
+        sa.Column("secret", sa.LargeBinary(), nullable=False),
+        sa.Column("hashes", sa.LargeBinary(), nullable=False),
+    )
+
+
+def _create_by_revision(table: str, *columns: sa.schema.SchemaItem) -> None:
+    op.create_table(
+        table,
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("gallery_id", _ID, nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        *columns,
+        sa.ForeignKeyConstraint(
+            ["gallery_id"],
+            ["galleries.id"],
+            name=op.f(f"fk_{table}_gallery_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f(f"pk_{table}")),
+    )
+    op.create_index(op.f(f"ix_{table}_gallery_id_revision"), table, ["gallery_id", "revision"])

@@ -18,6 +18,7 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.AlreadyExists: 409,
+    errors.ErasedMeanwhile: 409,
     errors.ModelErased: 409,
     errors.TooLarge: 413,
     errors.ExceedsMemory: 413,

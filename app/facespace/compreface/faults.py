@@ -14,6 +14,7 @@ class Cause(Enum):
     """The HTTP status, and CompreFace's code."""
 
     NO_ROUTE = 404, 0
+    ERASED_MEANWHILE = 409, 0
     TOO_LARGE = 413, 0
     WRONG_CONTENT_TYPE = 415, 0
     UNEXPECTED = 500, 0
@@ -39,6 +40,7 @@ _CAUSES: dict[type[errors.Refusal], Cause] = {
     # A missing gallery. Routes use `reported_as` for a missing subject or image.
     errors.NotFound: Cause.WRONG_KEY,
     errors.AlreadyExists: Cause.SUBJECT_EXISTS,
+    errors.ErasedMeanwhile: Cause.ERASED_MEANWHILE,
     errors.TooLarge: Cause.TOO_LARGE,
     errors.ExceedsMemory: Cause.TOO_LARGE,
     # Not 28 as in CompreFace, which clients take for a good photo with nobody in it.

@@ -11,7 +11,7 @@ from facespace.store.database import Database, UnusableDatabase
 from facespace.store.files import new_file
 from facespace.store.schema import is_ours, migrate
 from facespace.store.scratch import SCRATCH_PREFIX, ScratchDatabase
-from facespace.store.tables import metadata
+from facespace.store.tables import metadata, tombstones
 
 
 def write_backup(database: Database, file: Path) -> None:
@@ -51,7 +51,8 @@ def remove_leftovers(scratch_dir: Path) -> None:
 def _copy(source: Database, target: Database, writing: Connection) -> None:
     with source.read() as reading:
         for table in metadata.sorted_tables:
-            _copy_rows(table, reading, writing)
+            if table is not tombstones:  # they must not outlive the work that they are for
+                _copy_rows(table, reading, writing)
             target.set_last_id(writing, table, source.last_id(reading, table))
 
 

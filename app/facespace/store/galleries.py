@@ -1,5 +1,6 @@
 """Queries on galleries."""
 
+import secrets
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -25,6 +26,8 @@ class GalleryRow:
     space: str
     false_match_rate: float
     revision: int
+    stamp: int
+    cutoff_revision: int
     subject_count: int
     image_count: int
     stranger_count: int
@@ -73,8 +76,14 @@ def page(
     return _rows.page(connection, query.order_by(galleries.c.id), limit, offset)
 
 
+def new_stamp() -> int:
+    return secrets.randbits(63)
+
+
 def add(connection: Connection, name: str, **values: object) -> GalleryRow:
-    return _rows.insert(connection, name=name, name_bucket=name_bucket(name), **values)
+    return _rows.insert(
+        connection, name=name, name_bucket=name_bucket(name), stamp=new_stamp(), **values
+    )
 
 
 def lock(connection: Connection, gallery_id: int) -> GalleryRow | None:

@@ -107,13 +107,17 @@ def of_subject(
 ) -> list[FileRow]:
     """Files that are the subject's, or will be because they bear its name."""
     linked = _rows.query.where(import_files.c.subject_id == subject_id)
+    return _rows.all(connection, linked) + bearing(connection, gallery_id, name)
+
+
+def bearing(connection: Connection, gallery_id: int, name: str) -> list[FileRow]:
+    """Files of that name that belong to no subject."""
     by_name = _rows.query.join(jobs).where(
         import_files.c.name_bucket == name_bucket(name),
         func.coalesce(import_files.c.subject_id, 0) == 0,
         jobs.c.gallery_id == gallery_id,
     )
-    namesakes = [row for row in _rows.all(connection, by_name) if same_name(row.name, name)]
-    return _rows.all(connection, linked) + namesakes
+    return [row for row in _rows.all(connection, by_name) if same_name(row.name, name)]
 
 
 def pending_strangers(connection: Connection, gallery_id: int) -> list[FileRow]:

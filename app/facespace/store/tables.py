@@ -98,6 +98,10 @@ galleries = _table(
     Column("false_match_rate", Double, nullable=False),
     # Raised by every change, so that any process can tell that its index is behind.
     Column("revision", BigInteger, nullable=False, default=0),
+    # Drawn at random by every change. Two copies of a database can reach the same revision.
+    Column("stamp", BigInteger, nullable=False, server_default="0"),
+    # Work that began before this revision may add nothing, as it can't know who was erased.
+    Column("cutoff_revision", BigInteger, nullable=False, server_default="0"),
     Column("subject_count", Integer, nullable=False, default=0),
     Column("image_count", Integer, nullable=False, default=0),
     Column("stranger_count", Integer, nullable=False, default=0),
@@ -180,6 +184,26 @@ removals = _table(
     Column("subject_id", BigInteger),
     # The revision of the oldest deleted image. Models trained since then have seen it.
     Column("oldest_revision", BigInteger),
+    Index(None, "gallery_id", "revision"),
+)
+
+# Who was deleted, as keyed hashes, for as long as work that began earlier could add them again.
+tombstones = _table(
+    "tombstones",
+    _owner("gallery_id", "galleries"),
+    Column("revision", BigInteger, nullable=False),
+    Column("kept_until", Double, nullable=False),
+    _personal("secret", LargeBinary, nullable=False),
+    _personal("hashes", LargeBinary, nullable=False),
+    Index(None, "gallery_id", "revision"),
+)
+
+# A gallery's recent stamps, by which an index can tell that it was loaded from this database.
+past_revisions = _table(
+    "past_revisions",
+    _owner("gallery_id", "galleries"),
+    Column("revision", BigInteger, nullable=False),
+    Column("stamp", BigInteger, nullable=False),
     Index(None, "gallery_id", "revision"),
 )
 

@@ -68,7 +68,10 @@ async def train(
     return await _outcome(access, job, wait, response)
 
 
-@gallery_jobs.post("/import", **operation("write", *_REFUSALS, form=_IMPORT_FORM, answers=_ANSWERS))
+@gallery_jobs.post(
+    "/import",
+    **operation("write", *_REFUSALS, errors.ErasedMeanwhile, form=_IMPORT_FORM, answers=_ANSWERS),
+)
 async def import_archive(
     request: Request, access: InGallery, response: Response, wait: Wait = DEFAULT_WAIT
 ) -> Job:

@@ -82,7 +82,9 @@ async def verify(request: Request, access: InGallery) -> Verification:
 @router.post(
     "/enroll",
     status_code=201,
-    **operation("write", *FACE_REFUSALS, errors.AlreadyExists, form=_ENROLL_FORM),
+    **operation(
+        "write", *FACE_REFUSALS, errors.AlreadyExists, errors.ErasedMeanwhile, form=_ENROLL_FORM
+    ),
 )
 async def enroll(request: Request, access: InGallery) -> Enrollment:
     """Add photos to a subject, who is created if need be. They count at once.

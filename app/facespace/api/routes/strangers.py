@@ -2,6 +2,7 @@
 
 from fastapi import Request
 
+from facespace import errors
 from facespace.api import openapi
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import read_form
@@ -24,7 +25,11 @@ _FORM = openapi.form(
 )
 
 
-@router.post("/strangers", status_code=201, **operation("write", *FACE_REFUSALS, form=_FORM))
+@router.post(
+    "/strangers",
+    status_code=201,
+    **operation("write", *FACE_REFUSALS, errors.ErasedMeanwhile, form=_FORM),
+)
 async def add_known_stranger(request: Request, access: InGallery) -> KnownStranger:
     """Say that a match was wrong. From now on, photos of this face stay unknown."""
     service, gallery = access.service, access.gallery

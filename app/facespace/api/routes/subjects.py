@@ -57,7 +57,9 @@ def get_subject(access: InGallery, name: Name) -> Subject:
     return subjects.get(access.service, access.gallery, name)
 
 
-@router.patch("/subjects/{name}", **operation("write", errors.AlreadyExists))
+@router.patch(
+    "/subjects/{name}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile)
+)
 def rename_subject(access: InGallery, name: Name, body: Renaming) -> Subject:
     """Rename a subject, or merge it into another. No model needs training again."""
     return subjects.rename(access.service, access.gallery, name, body.name, merge=body.merge)

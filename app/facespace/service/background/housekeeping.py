@@ -1,10 +1,12 @@
 """A server's recurring chores."""
 
 import time
+from contextlib import suppress
 
 from facespace.errors import Refusal
 from facespace.service.background.kinds import KINDS
 from facespace.service.features import recompute
+from facespace.service.galleries import deletions
 from facespace.service.runtime.service import Service, database_errors
 from facespace.store import jobs
 from facespace.store.backup import remove_leftovers
@@ -29,6 +31,8 @@ class Housekeeping:
             self._hourly_due = time.monotonic() + _HOUR
             recompute.queue_outdated(service)
         service.tidy_caches()
+        with suppress(Refusal):
+            deletions.drop_lapsed(service)
         if service.scrub_due.is_set():
             service.scrub_due.clear()
             try:

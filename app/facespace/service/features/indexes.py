@@ -14,7 +14,7 @@ from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.rwlock import ReadWriteLock
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, models, removals, subjects
+from facespace.store import galleries, models, past_revisions, removals, subjects
 from facespace.store.galleries import GalleryRow
 
 _NOTHING_LOADED = -1
@@ -34,16 +34,16 @@ class LoadedGallery:
         self.names: dict[int, str] = {}
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate
-        self._created_at = gallery.created_at
+        self._stamp = gallery.stamp
         self._revision = _NOTHING_LOADED
 
     def is_at(self, gallery: GalleryRow) -> bool:
-        return (self._created_at, self._revision) == (gallery.created_at, gallery.revision)
+        return (self._revision, self._stamp) == (gallery.revision, gallery.stamp)
 
     def catch_up(self, connection: Connection, gallery: GalleryRow) -> None:
         """Safe to repeat after a failure, because the loaded revision is updated last."""
-        # An older database was restored, so the ids in memory may now belong to other people.
-        if gallery.revision < self._revision or gallery.created_at != self._created_at:
+        # In another database, such as a restored one, the ids in memory may be other people's.
+        if not past_revisions.include(connection, gallery.id, self._revision, self._stamp):
             self._start_afresh(gallery)
         if self.model_version != gallery.serving_model:
             self.index.use_model(None)
@@ -55,7 +55,7 @@ class LoadedGallery:
             self.index.use_model(load_model(connection, model))
             self.model_version = model.version
         self.false_match_rate = gallery.false_match_rate
-        self._revision = gallery.revision
+        self._revision, self._stamp = gallery.revision, gallery.stamp
 
     def _follow_subjects(self, connection: Connection, gallery: GalleryRow) -> None:
         gone = removals.subjects_since(connection, gallery.id, self._revision)

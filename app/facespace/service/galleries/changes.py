@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import NotFound
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, jobs, models, subjects
+from facespace.store import galleries, jobs, models, past_revisions, subjects
 from facespace.store.galleries import GalleryRow, ModelState
 
 # A model is outgrown when more than a tenth of the subjects were enrolled after its training.
@@ -51,6 +51,8 @@ def changing(service: Service, gallery_id: int, *, alone: bool = False) -> Itera
     with service.write(alone=alone) as connection:
         before = existing(galleries.lock_and_raise_revision(connection, gallery_id))
         change = Change(connection, before)
+        past_revisions.add(connection, gallery_id, before.revision - 1, before.stamp)
+        change.set(stamp=galleries.new_stamp())
         yield change
         change.set(model_state=_model_state(change))
         galleries.save(connection, before, change.gallery)

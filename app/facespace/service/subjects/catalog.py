@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import AlreadyExists, NotFound
 from facespace.service.galleries.changes import Change, changing
+from facespace.service.galleries.deletions import Deletions
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
@@ -62,6 +63,7 @@ def create(service: Service, gallery: GalleryRow, name: str) -> Subject:
     """A subject with no image yet."""
     name = checked_name(name, "subject's name")
     with changing(service, gallery.id) as change:
+        Deletions(change, gallery).refuse(name)
         if subjects.named(change.connection, gallery.id, name):
             raise AlreadyExists(_NAME_TAKEN)
         return _record(change.connection, subject_for(change, name))
@@ -73,6 +75,7 @@ def rename(
     """With `merge`, a subject that has the new name already takes over this one's images."""
     new_name = checked_name(new_name, "subject's name")
     with changing(service, gallery.id) as change:
+        Deletions(change, gallery).refuse(new_name)
         connection = change.connection
         subject = named(connection, gallery.id, name)
         target = subjects.named(connection, gallery.id, new_name) or subject

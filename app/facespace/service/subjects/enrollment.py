@@ -17,6 +17,7 @@ from facespace.service.features.enrollable import (
 from facespace.service.features.opening import open_gallery
 from facespace.service.features.stored import encode, require_current
 from facespace.service.galleries.changes import Change, changing
+from facespace.service.galleries.deletions import Deletions
 from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
@@ -67,9 +68,11 @@ def examine(
 def enroll(
     service: Service, gallery: GalleryRow, name: str, portraits: Sequence[Portrait]
 ) -> Enrollment:
-    """Stores all of the portraits, or none."""
+    """Stores all of the portraits, or none. `gallery` is as it was when the request began."""
+    name = checked_name(name, "subject's name")
     with changing(service, gallery.id) as change:
-        subject = subject_for(change, checked_name(name, "subject's name"))
+        Deletions(change, gallery).refuse(name, [portrait.digest for portrait in portraits])
+        subject = subject_for(change, name)
         stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
         for portrait, (image, _) in zip(portraits, stored, strict=True):
             if vision.Box(**image.box).overlap(portrait.face.box) < SAME_FACE_OVERLAP:
@@ -86,6 +89,7 @@ def enroll_stranger(
 ) -> KnownStranger:
     label = checked_name(label, "label") if label and label.strip() else None
     with changing(service, gallery.id) as change:
+        Deletions(change, gallery).refuse(None, [portrait.digest])
         image, duplicate = add_stranger(change, label, portrait)
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 

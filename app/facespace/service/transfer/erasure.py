@@ -39,5 +39,12 @@ def erase_subject(change: Change, subject: SubjectRow) -> None:
     import_files.delete(change.connection, files)
 
 
+def erase_name(change: Change, name: str) -> bool:
+    """For a name that is no subject's, or not yet. Says whether any import held it."""
+    files = import_files.bearing(change.connection, change.gallery.id, name)
+    import_files.delete(change.connection, files)
+    return bool(files)
+
+
 def erase_everyone(change: Change) -> None:
     jobs.delete_of_kind(change.connection, change.gallery.id, IMPORT.name)

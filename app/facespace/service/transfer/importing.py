@@ -2,12 +2,14 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO
 
 from sqlalchemy import Connection
 
 from facespace.errors import DatabaseUnavailable, Interrupted, NotFound
 from facespace.service.galleries.changes import changing
+from facespace.service.galleries.deletions import Deletions
 from facespace.service.jobs import submitting
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import JobLost, Lease
@@ -25,13 +27,21 @@ from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
 
+@dataclass(frozen=True)
+class Unread:
+    """An import's entries by their rows' ids, and what was erased before it had rows."""
+
+    entries: dict[int, Entry]
+    deletions: Deletions
+
+
 def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints: Hints) -> JobRow:
     """Copy the archive's files into the database, where any replica can import them."""
-    job, entries = register(service, gallery, sources.from_upload(stream, hints))
+    job, unread = register(service, gallery, sources.from_upload(stream, hints))
     lease = Lease(service, job)
     try:
         with lease.renewed():
-            hash_files(service, lease, entries, keep_content=True, report=lambda _: lease.report(0))
+            hash_files(service, lease, unread.entries, unread.deletions, keep_content=True)
         lease.hand_back(request={**job.request, "staged": True})
     except JobLost:
         raise NotFound("The import was cancelled while its archive was being stored.") from None
@@ -42,10 +52,8 @@ def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints
     return job
 
 
-def register(
-    service: Service, gallery: GalleryRow, source: Source
-) -> tuple[JobRow, dict[int, Entry]]:
-    """A job that this process holds, and the entries still to be read, by their rows' ids."""
+def register(service: Service, gallery: GalleryRow, source: Source) -> tuple[JobRow, Unread]:
+    """A job that this process holds. `gallery` is as it was when the import began."""
     service.extractors.for_gallery(gallery)  # without the networks, refuse now
     empty_subjects = source.manifest.subjects_without_images if source.manifest else []
     names = [checked_name(name, "subject's name") for name in empty_subjects]
@@ -53,13 +61,21 @@ def register(
     request = {"staged": False, "files": len(rows), "ignored": source.ignored}
     with changing(service, gallery.id) as change:
         job = submitting.add(change.connection, gallery, IMPORT, request, held=True)
-        ids = import_files.add(change.connection, job.id, rows)
+        deletions = Deletions(change, gallery)
+        kept = [
+            (entry, row)
+            for entry, row in zip(source.entries, rows, strict=True)
+            if row["is_stranger"] or not deletions.include_name(row["name"] or "")
+        ]
+        ids = import_files.add(change.connection, job.id, [row for _, row in kept])
         for name in names:
-            enrollment.subject_for(change, name)
+            if not deletions.include_name(name):
+                enrollment.subject_for(change, name)
         # A long list takes a good part of the lease to store.
         Lease(service, job).confirm(change.connection)
-    unread = zip(ids, source.entries, rows, strict=True)
-    return job, {file_id: entry for file_id, entry, row in unread if not row["outcome"]}
+    by_id = zip(ids, kept, strict=True)
+    entries = {file_id: entry for file_id, (entry, row) in by_id if not row["outcome"]}
+    return job, Unread(entries, deletions)
 
 
 def _run_staged(service: Service, lease: Lease) -> None:
@@ -71,10 +87,10 @@ def _run_staged(service: Service, lease: Lease) -> None:
     enroll_files(service, lease, {})
 
 
-def run_local(entries: dict[int, Entry], service: Service, lease: Lease) -> None:
+def run_local(unread: Unread, service: Service, lease: Lease) -> None:
     """For the command, which reads the files where they lie."""
-    hash_files(service, lease, entries, keep_content=False, report=lambda _: lease.report(0))
-    enroll_files(service, lease, entries)
+    hash_files(service, lease, unread.entries, unread.deletions, keep_content=False)
+    enroll_files(service, lease, unread.entries)
 
 
 def _result(connection: Connection, job: JobRow) -> ImportResult | None:
@@ -113,6 +129,6 @@ IMPORT = JobKind(
     result_type=ImportResult,
     read_result=_result,
     on_failure=_drop_pending_files,
-    # Its report holds names, also of people who were refused and so can't be deleted.
+    # Its report holds names, also of people who were never enrolled.
     expires=True,
 )

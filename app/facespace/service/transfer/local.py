@@ -1,6 +1,6 @@
 """Import a folder or a zip file that lies on this machine."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from facespace.errors import AlreadyExists, CannotTrain, InvalidRequest, NotFoun
 from facespace.kinds import Kind
 from facespace.service import galleries
 from facespace.service.galleries import GalleryRow
+from facespace.service.galleries.deletions import under_way
 from facespace.service.jobs.lease import Progress
 from facespace.service.jobs.performing import perform_here, result_of
 from facespace.service.models import training
@@ -28,10 +29,16 @@ def import_path(
     on_progress: Progress,
 ) -> ImportResult:
     """A gallery that is created for an export gets its settings, and its model trained again."""
-    with sources.from_path(path, hints) as source:
+    with ExitStack() as reading:
+        # Before the listing, which may take long: a deletion during it must win.
+        began = None
+        with suppress(NotFound):
+            began = galleries.find(service, gallery_name)
+            reading.enter_context(under_way(service, began))
+        source = reading.enter_context(sources.from_path(path, hints))
         gallery, restored = _gallery_for(service, gallery_name, kind, source.manifest)
-        job, entries = importing.register(service, gallery, source)
-        from_disk = replace(importing.IMPORT, run=partial(importing.run_local, entries))
+        job, unread = importing.register(service, began or gallery, source)
+        from_disk = replace(importing.IMPORT, run=partial(importing.run_local, unread))
         perform_here(service, from_disk, job, on_progress)
     outcome = result_of(service, importing.IMPORT, job)
     if restored and restored.model:

@@ -4,11 +4,11 @@ The rows are how an erasure reaches an import that is under way: it deletes the 
 a file without a row is never enrolled.
 """
 
-from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from facespace.errors import InvalidRequest, Refusal
+from facespace.service.galleries.deletions import Deletions
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.names import MAX_NAME_LENGTH, checked_name, clean_filename, printable
 from facespace.service.runtime.service import Service
@@ -25,21 +25,26 @@ def hash_files(
     service: Service,
     lease: Lease,
     entries: dict[int, Entry],
+    deletions: Deletions,
     *,
     keep_content: bool,
-    report: Callable[[float], None],
 ) -> None:
-    """Read every file once, to learn its digest or why it can't be read."""
+    """Read every file once, to learn its digest or why it can't be read.
+
+    `deletions` came before the import had rows, so they could not reach its files themselves.
+    """
     batch: dict[int, dict[str, Any]] = {}
-    held = 0
+    held, erased = 0, set()
     for done, (file_id, entry) in enumerate(entries.items(), start=1):
         try:
             content = entry.read()
         except Refusal as refusal:
             batch[file_id] = refused(refusal)
         else:
-            batch[file_id] = {"digest": digest_of(content)}
-            if keep_content:
+            batch[file_id] = {"digest": (digest := digest_of(content))}
+            if deletions.include_photo(None if entry.known_stranger else entry.name, digest):
+                erased.add(file_id)
+            elif keep_content:
                 batch[file_id]["content"] = content
                 held += len(content)
         if held >= BATCH_BYTES or len(batch) >= 4 * BATCH_FILES or done == len(entries):
@@ -47,9 +52,10 @@ def hash_files(
                 galleries.lock(connection, lease.job.gallery_id)
                 lease.confirm(connection)
                 wanted = import_files.still_pending(connection, batch)
+                import_files.delete(connection, [wanted.pop(each) for each in erased & set(wanted)])
                 import_files.update(connection, {each: batch[each] for each in wanted})
             batch, held = {}, 0
-            report(done / len(entries))
+            lease.report(0)
 
 
 def refused(refusal: Refusal) -> dict[str, Any]:
