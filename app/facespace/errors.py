@@ -107,6 +107,16 @@ class DatabaseUnavailable(Refusal):
     code = "database_unavailable"
 
 
+class DiskFull(DatabaseUnavailable):
+    """The same code, but a deletion can go on with the space that is held back for it."""
+
+
+class ErasurePending(DatabaseUnavailable):
+    """The deletion is committed, but its bytes are still on disk."""
+
+    code = "erasure_pending"
+
+
 def refusal_with_code(code: str, detail: str, **facts: Any) -> Refusal:
     """The refusal that a failed job recorded."""
     kinds = {kind.code: kind for kind in Refusal.__subclasses__()}

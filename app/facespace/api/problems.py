@@ -34,6 +34,8 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.Overloaded: 503,
     errors.MemoryBusy: 503,
     errors.DatabaseUnavailable: 503,
+    errors.DiskFull: 503,
+    errors.ErasurePending: 503,
     errors.Interrupted: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}

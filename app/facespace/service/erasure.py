@@ -1,24 +1,28 @@
 """Delete images, subjects and galleries, so that nothing of them is left."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
+
+from sqlalchemy import Connection
 
 from facespace.errors import NotFound
 from facespace.service.galleries import deletions
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.models import erasure as in_models
+from facespace.service.runtime.erasing import Item, erase, in_pieces
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import erasure as in_subjects
 from facespace.service.subjects.catalog import NO_SUCH_SUBJECT
 from facespace.service.subjects.enrollment import copies_of
-from facespace.service.subjects.images import find as find_image
 from facespace.service.transfer import erasure as in_imports
-from facespace.store import galleries, images, subjects
+from facespace.store import galleries, images, import_files, models, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
+from facespace.store.import_files import FileRow
 from facespace.store.subjects import SubjectRow
+
+_ALL = 2**31 - 1
 
 
 class Part(Protocol):
@@ -45,24 +49,87 @@ def delete_image(
     service: Service, gallery: GalleryRow, image_id: str, *, stranger: bool | None = None
 ) -> ImageRow:
     """`stranger` says which kind of image is meant; None takes either."""
-    with _erasing(service, gallery) as change:
-        image = find_image(change.connection, gallery.id, image_id)
-        if stranger not in (None, image.is_stranger):
-            kind = "known stranger" if stranger else "subject's image"
-            raise NotFound(f"The gallery has no {kind} with that id.")
-        _erase_images(change, [image])
-    return image
+    if deleted := delete_images(service, gallery, [image_id], stranger=stranger):
+        return deleted[0]
+    kind = {None: "image", True: "known stranger", False: "subject's image"}[stranger]
+    raise NotFound(f"The gallery has no {kind} with that id.")
 
 
 def delete_images(
-    service: Service, gallery: GalleryRow, image_ids: Sequence[str]
+    service: Service,
+    gallery: GalleryRow,
+    image_ids: Sequence[str],
+    *,
+    stranger: bool | None = False,
 ) -> list[ImageRow]:
-    """Delete those of the subjects' images that exist."""
-    with _erasing(service, gallery) as change:
-        found = images.find_all(change.connection, gallery.id, image_ids)
-        deleted = [image for image in found if not image.is_stranger]
-        _erase_images(change, deleted)
-    return deleted
+    """Delete those that exist and are of that kind."""
+    thinned: list[ImageRow] = []
+
+    def find(connection: Connection) -> list[ImageRow]:
+        found = images.find_all(connection, gallery.id, image_ids)
+        return [image for image in found if stranger in (None, image.is_stranger)]
+
+    def delete() -> list[ImageRow]:
+        with changing(service, gallery.id) as change:
+            _erase_images(change, found := find(change.connection))
+        return thinned + found
+
+    def thin_out() -> None:
+        with service.read() as connection:
+            thinned.extend(find(connection))
+        _thin_out(service, gallery, thinned, [])
+
+    return erase(service, delete, thin_out)
+
+
+def delete_subject(service: Service, gallery: GalleryRow, name: str) -> Erased:
+    """A name that nothing holds is not found. An upload that is under way still can't add it."""
+    thinned: list[ImageRow] = []
+
+    def delete() -> Erased:
+        with changing(service, gallery.id) as change:
+            deletions.record_name(change, name)
+            if subject := subjects.named(change.connection, gallery.id, name):
+                _erase_subjects(change, [subject.id])
+                return Erased(subject.name, subject.image_count + len(thinned))
+            if in_imports.erase_name(change, name):
+                return Erased(name, 0)
+        raise NotFound(NO_SUCH_SUBJECT)
+
+    def thin_out() -> None:
+        with service.read() as connection:
+            files = import_files.bearing(connection, gallery.id, name)
+            if subject := subjects.named(connection, gallery.id, name):
+                thinned.extend(images.of_subject(connection, subject.id))
+        # The last row stays, so that the name is still found.
+        _thin_out(service, gallery, thinned, files[:-1])
+
+    return erase(service, delete, thin_out)
+
+
+def empty_gallery(service: Service, gallery: GalleryRow) -> int:
+    """Delete every subject and known stranger. Returns how many subjects there were."""
+    thinned: list[int] = []
+
+    def delete() -> int:
+        with changing(service, gallery.id) as change:
+            subject_count = change.gallery.subject_count
+            deletions.record_everyone(change)
+            for part in _PARTS:
+                part.erase_everyone(change)
+        return subject_count + len(thinned)
+
+    return erase(service, delete, lambda: thinned.extend(_thin_out_gallery(service, gallery)))
+
+
+def delete_gallery(service: Service, gallery: GalleryRow) -> None:
+    """Its jobs, models and the keys tied to it go with it."""
+
+    def delete() -> None:
+        with service.write() as connection:
+            galleries.delete(connection, gallery.id)
+
+    erase(service, delete, lambda: _thin_out_gallery(service, gallery))
 
 
 def _erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
@@ -78,38 +145,51 @@ def _erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
             part.erase_images(change, list(of_one.values()))
 
 
-def delete_subject(service: Service, gallery: GalleryRow, name: str) -> Erased:
-    """A name that nothing holds is not found. An upload that is under way still can't add it."""
-    with _erasing(service, gallery) as change:
-        deletions.record_name(change, name)
-        if subject := subjects.named(change.connection, gallery.id, name):
+def _erase_subjects(change: Change, subject_ids: Sequence[int]) -> None:
+    for subject_id in subject_ids:
+        if subject := subjects.get(change.connection, subject_id):
             for part in _PARTS:
                 part.erase_subject(change, subject)
-            return Erased(subject.name, subject.image_count)
-        if in_imports.erase_name(change, name):
-            return Erased(name, 0)
-    raise NotFound(NO_SUCH_SUBJECT)
 
 
-def empty_gallery(service: Service, gallery: GalleryRow) -> int:
-    """Delete every subject and known stranger. Returns how many subjects there were."""
-    with _erasing(service, gallery) as change:
-        subject_count = change.gallery.subject_count
-        deletions.record_everyone(change)
-        for part in _PARTS:
-            part.erase_everyone(change)
-    return subject_count
+def _thin_out(
+    service: Service, gallery: GalleryRow, doomed: Sequence[ImageRow], files: Sequence[FileRow]
+) -> None:
+    """Delete files of imports, images and the models that saw them, a few at a time."""
+    revisions = [image.revision for image in doomed if not image.is_stranger]
+    with service.read() as connection:
+        trained = models.trained_since(connection, gallery.id, min(revisions)) if revisions else []
+    _in_pieces(
+        service, gallery, files, lambda change, some: import_files.delete(change.connection, some)
+    )
+    for model_id in trained:
+        _in_pieces(
+            service, gallery, [model_id], lambda change, one: models.erase(change.connection, *one)
+        )
+    _in_pieces(service, gallery, doomed, _erase_images)
 
 
-def delete_gallery(service: Service, gallery: GalleryRow) -> None:
-    """Its jobs, models and the keys tied to it go with it."""
-    with service.write() as connection:
-        galleries.delete(connection, gallery.id)
-    service.scrub()
+def _thin_out_gallery(service: Service, gallery: GalleryRow) -> list[int]:
+    """Returns the subjects that it deleted."""
+    with service.read() as connection:
+        doomed = images.page(connection, gallery.id, _ALL, 0)[0]
+        doomed += images.page(connection, gallery.id, _ALL, 0, strangers=True)[0]
+        files = import_files.of_gallery(connection, gallery.id)
+        subject_ids = [each.id for each in subjects.page(connection, gallery.id, _ALL, 0)[0]]
+    _thin_out(service, gallery, doomed, files)
+    _in_pieces(service, gallery, subject_ids, _erase_subjects)
+    return subject_ids
 
 
-@contextmanager
-def _erasing(service: Service, gallery: GalleryRow) -> Iterator[Change]:
-    with changing(service, gallery.id) as change:
-        yield change
-    service.scrub()
+def _in_pieces(
+    service: Service,
+    gallery: GalleryRow,
+    items: Sequence[Item],
+    delete: Callable[[Change, Sequence[Item]], None],
+) -> None:
+    def in_one_change(some: Sequence[Item]) -> None:
+        with changing(service, gallery.id) as change:
+            change.refit_if_due = False  # a new model would take the room that is being made
+            delete(change, some)
+
+    in_pieces(service, items, in_one_change)

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import Forbidden, NotFound, Unauthorized
 from facespace.service.galleries import NO_SUCH_GALLERY
+from facespace.service.runtime.erasing import even_if_full
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.records import Record, moment
@@ -129,6 +130,10 @@ def every(service: Service) -> list[Key]:
 
 
 def revoke(service: Service, id_or_key: str) -> Key:
+    return even_if_full(service, lambda: _revoke(service, id_or_key))
+
+
+def _revoke(service: Service, id_or_key: str) -> Key:
     with service.write() as connection:
         row = keys.with_digest(connection, _digest(id_or_key)) or next(
             (row for row in keys.every(connection) if str(row.id) == id_or_key), None

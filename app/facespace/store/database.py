@@ -2,13 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from sqlalchemy import Connection, Engine, Table, exc
 
 
 class StoreUnavailable(Exception):
     """The database can't do the work now. Nothing was stored, and a later try may succeed."""
+
+
+class StoreFull(StoreUnavailable):
+    def __init__(self) -> None:
+        super().__init__("its disk is full")
 
 
 class UnusableDatabase(Exception):
@@ -45,6 +50,10 @@ class Database(ABC):
     def migrating(self) -> AbstractContextManager[Connection]:
         """A write that may change the schema."""
         return self.write(alone=True)
+
+    def using_reserve(self) -> AbstractContextManager[None]:
+        """Within the block, writes may use the disk space that is held back for deletions."""
+        return nullcontext()
 
     def write_stamp(self) -> int | None:
         """A number that every commit changes, in any process. None if it can't be had at once."""

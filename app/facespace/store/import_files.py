@@ -120,6 +120,14 @@ def bearing(connection: Connection, gallery_id: int, name: str) -> list[FileRow]
     return [row for row in _rows.all(connection, by_name) if same_name(row.name, name)]
 
 
+def of_gallery(connection: Connection, gallery_id: int) -> list[FileRow]:
+    return _rows.all(connection, _rows.query.join(jobs).where(jobs.c.gallery_id == gallery_id))
+
+
+def of_job(connection: Connection, job_id: int) -> list[FileRow]:
+    return _rows.all(connection, _rows.query.where(import_files.c.job_id == job_id))
+
+
 def pending_strangers(connection: Connection, gallery_id: int) -> list[FileRow]:
     query = _rows.query.join(jobs).where(
         jobs.c.gallery_id == gallery_id,

@@ -73,6 +73,11 @@ def arrays(connection: Connection, model_id: int) -> dict[str, NDArray[Any]]:
         return dict(stored)
 
 
+def trained_since(connection: Connection, gallery_id: int, revision: int) -> list[int]:
+    query = select(models.c.id).where(models.c.gallery_id == gallery_id, ~models.c.erased)
+    return list(connection.scalars(query.where(models.c.revision >= revision)))
+
+
 def erase_from(connection: Connection, gallery_id: int, revision: int) -> None:
     """Take the arrays from every model that was trained at that revision or later."""
     trained_since = (models.c.gallery_id == gallery_id) & (models.c.revision >= revision)

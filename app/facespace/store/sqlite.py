@@ -1,21 +1,30 @@
 """SQLite: one private file, shared safely by threads and processes."""
 
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Table, create_engine, event
 
-from facespace.store.database import Database, StoreUnavailable, UnusableDatabase
+from facespace.store import reserve
+from facespace.store.database import Database, StoreFull, StoreUnavailable, UnusableDatabase
 from facespace.store.names import fold
 from facespace.store.tables import SQLITE_PAGE_BYTES
 
 _WAIT_FOR_WRITER_SECONDS = 30
 _BUSY_MILLISECONDS = 10_000
+# The log grows to about this before it is used again from its start.
+_LOG_BYTES = 4 * 2**20
+# A quota, and a full disk under the log's index, show as errors of writing.
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+_SIZES = (
+    "SELECT page_count, page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
+)
 _PRAGMAS = (
     f"page_size = {SQLITE_PAGE_BYTES}",
     f"busy_timeout = {_BUSY_MILLISECONDS}",
@@ -33,6 +42,16 @@ def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
     # For searching names as PostgreSQL does: SQLite's `lower` knows ASCII only.
     connection.create_function("normalize", 1, lambda text: text and fold(text))
+
+
+def _lacks_room(error: object) -> bool:
+    return getattr(error, "sqlite_errorcode", None) in _NO_ROOM
+
+
+def _sizes(connection: Connection) -> tuple[int, int]:
+    """The bytes of the whole database, and those that are in use."""
+    pages, used = connection.exec_driver_sql(_SIZES).one()
+    return pages * SQLITE_PAGE_BYTES, used * SQLITE_PAGE_BYTES
 
 
 class Sqlite(Database):
@@ -77,7 +96,7 @@ class SqliteDatabase(Sqlite):
         if not self.path.exists():
             self.path.touch(mode=0o600)
         self.lock_path = self.path.with_name(f"{self.path.name}.lock")
-        self._thread_lock = threading.Lock()
+        self._thread_lock = threading.RLock()
         self._process_lock = FileLock(self.lock_path, mode=0o600, thread_local=False)
         self.engine = create_engine(
             URL.create("sqlite", database=str(self.path)),
@@ -89,8 +108,85 @@ class SqliteDatabase(Sqlite):
         # This connection never writes, because `data_version` counts only others' commits.
         self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         self._watching = threading.Lock()
+        self._file = self.path.stat()
+        self._reserve = reserve.Reserve(self.path.with_name(f"{self.path.name}.reserve"))
+        self._reserve_in_use = False
+        self._make_room_to_open()
+
+    def _make_room_to_open(self) -> None:
+        if self._can_open():
+            return
+        self._reserve.shrink_to(self._reserve.size - reserve.OPENING_BYTES)
+        if not self._can_open():
+            self.close()
+            raise UnusableDatabase(f"The disk that holds {self.path} is full. Make some room.")
+
+    def _can_open(self) -> bool:
+        try:
+            self._watcher.execute("PRAGMA data_version").fetchall()
+        except sqlite3.Error as error:
+            return not _lacks_room(error)  # other faults are explained when the format is read
+        return True
+
+    @contextmanager
+    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+        try:
+            with super().write(alone=alone) as connection:
+                before = _sizes(connection)
+                yield connection
+                self._keep_reserve(before, _sizes(connection))
+        except StoreFull:
+            with suppress(StoreUnavailable):
+                self._empty_log()  # what the failed write put there takes room from the next
+            raise
+
+    def _keep_reserve(self, before: tuple[int, int], after: tuple[int, int]) -> None:
+        """Refuse to add what could not be deleted again."""
+        (size_before, used_before), (size, used) = before, after
+        if used <= used_before or self._reserve_in_use:
+            return
+        added, only_in_log = used - used_before, max(size - self.path.stat().st_size, 0)
+        # A file that took the log's room could not use its own free pages after a deletion.
+        leaving = only_in_log + added + min(used, _LOG_BYTES) if size > size_before else 0
+        if not self._reserve.hold(reserve.size_for(used, max(added, only_in_log)), leaving):
+            raise StoreFull
+
+    @contextmanager
+    def using_reserve(self) -> Iterator[None]:
+        with self._write_lock():  # throughout, or other writers would take the room
+            size = self._reserve.size
+            self._reserve.shrink_to(0)
+            self._reserve_in_use = True
+            try:
+                self._empty_log()
+                yield
+                self._empty_log()
+            finally:
+                self._reserve_in_use = False
+                self._reserve.hold_what_fits(size)
+
+    def _is_replaced(self) -> bool:
+        try:
+            return not os.path.samestat(self._file, self.path.stat())
+        except FileNotFoundError:
+            return True
+
+    @contextmanager
+    def _outages(self) -> Iterator[None]:
+        # Open connections would go on reading the old file, and new ones would share its log.
+        if self._is_replaced():
+            raise StoreUnavailable("its file was moved or replaced, so Facespace needs a restart")
+        try:
+            with super()._outages():
+                yield
+        except StoreUnavailable as error:
+            if _lacks_room(getattr(error.__cause__, "orig", None)):
+                raise StoreFull from error
+            raise
 
     def write_stamp(self) -> int | None:
+        if self._is_replaced():
+            return None
         try:
             with self._watching:
                 [[stamp]] = self._watcher.execute("PRAGMA data_version")
@@ -106,13 +202,21 @@ class SqliteDatabase(Sqlite):
     def allow_concurrency(self) -> None:
         with self._outages(), self._write_lock(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            self._reserve.hold_what_fits(reserve.size_for(_sizes(connection)[1]))
 
     def scrub(self, patience: float) -> None:
         deadline = time.monotonic() + patience
-        while not self._empty_log():
+        while not self._empty_log_even_if_full():
             if time.monotonic() >= deadline:
                 raise StoreUnavailable("a long read, such as a backup, holds the write-ahead log")
             time.sleep(0.05)
+
+    def _empty_log_even_if_full(self) -> bool:
+        try:
+            return self._empty_log()
+        except StoreFull:
+            with self.using_reserve():
+                return self._empty_log()
 
     def _empty_log(self) -> bool:
         with self._outages(), self._write_lock(), self.engine.connect() as connection:

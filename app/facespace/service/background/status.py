@@ -1,5 +1,6 @@
 """Jobs as users see them. Names are looked up now, since no job stores any."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, Union
 
@@ -12,10 +13,12 @@ from facespace.service.evaluation import render_report
 from facespace.service.evaluation.job import EVALUATE
 from facespace.service.jobs.performing import NO_SUCH_JOB
 from facespace.service.keys import Caller
+from facespace.service.runtime.erasing import erase, in_pieces
 from facespace.service.runtime.records import EXAMPLE_ID, Page, Record, moment
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, jobs
+from facespace.store import galleries, import_files, jobs
 from facespace.store.galleries import GalleryRow
+from facespace.store.import_files import FileRow
 from facespace.store.jobs import JobRow as JobRow
 from facespace.store.jobs import JobStatus
 
@@ -75,13 +78,27 @@ def report(service: Service, job_id: str, caller: Caller) -> str:
 
 def delete(service: Service, job_id: str, caller: Caller) -> None:
     """Cancel the job if it is unfinished, and forget it. What it has stored so far stays."""
-    with service.write() as connection:
-        job = _find(connection, job_id, caller)
-        if not (job.finished or KINDS[job.kind].cancellable):
-            raise InvalidRequest(f"The gallery needs this {job.kind}. Wait until it has finished.")
-        galleries.lock(connection, job.gallery_id)
-        jobs.delete(connection, job.id)
-    service.scrub()
+
+    def delete_job() -> None:
+        with service.write() as connection:
+            job = _find(connection, job_id, caller)
+            if not (job.finished or KINDS[job.kind].cancellable):
+                raise InvalidRequest(
+                    f"The gallery needs this {job.kind}. Wait until it has finished."
+                )
+            galleries.lock(connection, job.gallery_id)
+            jobs.delete(connection, job.id)
+
+    def delete_files(files: Sequence[FileRow]) -> None:
+        with service.write() as connection:
+            import_files.delete(connection, files)
+
+    def thin_out() -> None:
+        with service.read() as connection:
+            files = import_files.of_job(connection, _find(connection, job_id, caller).id)
+        in_pieces(service, files, delete_files)
+
+    erase(service, delete_job, thin_out)
 
 
 def count_unfinished(service: Service) -> int:

@@ -15,6 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from facespace.errors import DatabaseUnavailable, ErasedMeanwhile
 from facespace.service.galleries.changes import Change
+from facespace.service.runtime.erasing import even_if_full
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, tombstones
 from facespace.store.galleries import GalleryRow
@@ -127,8 +128,12 @@ def under_way(service: Service, began: GalleryRow) -> Iterator[None]:
 def drop_lapsed(service: Service) -> None:
     with service.read() as connection:
         gallery_ids = tombstones.galleries_with_lapsed(connection)
-    for gallery_id in gallery_ids:
-        with service.write() as connection:
-            galleries.lock(connection, gallery_id)
-            tombstones.drop_lapsed(connection, gallery_id)
-        service.scrub_due.set()
+
+    def drop() -> None:
+        for gallery_id in gallery_ids:
+            with service.write() as connection:
+                galleries.lock(connection, gallery_id)
+                tombstones.drop_lapsed(connection, gallery_id)
+            service.scrub_due.set()
+
+    even_if_full(service, drop)

@@ -7,6 +7,7 @@ from facespace.service.features.indexes import load_model
 from facespace.service.galleries.changes import changing, existing
 from facespace.service.models.basis import basis_png
 from facespace.service.models.records import Model
+from facespace.service.runtime.erasing import erase
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, models
@@ -39,11 +40,14 @@ def activate(service: Service, gallery: GalleryRow, version: int) -> Model:
 
 def discard(service: Service, gallery: GalleryRow, version: int) -> None:
     """Erase a model's arrays. Its row stays, so that no version is ever given out twice."""
-    with changing(service, gallery.id) as change:
-        models.erase(change.connection, _find(change.connection, gallery.id, version).id)
-        if change.gallery.chosen_model == version:
-            change.set(chosen_model=None)
-    service.scrub()
+
+    def delete() -> None:
+        with changing(service, gallery.id) as change:
+            models.erase(change.connection, _find(change.connection, gallery.id, version).id)
+            if change.gallery.chosen_model == version:
+                change.set(chosen_model=None)
+
+    erase(service, delete)
 
 
 def basis_picture(service: Service, gallery: GalleryRow, version: int, count: int) -> bytes:

@@ -8,11 +8,11 @@ from typing import Any, Protocol, Self, TypeVar
 
 from sqlalchemy import Connection
 
-from facespace.errors import DatabaseUnavailable
+from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending
 from facespace.service.runtime.extractors import Extractors
 from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
-from facespace.store.database import StoreUnavailable, UnusableDatabase
+from facespace.store.database import StoreFull, StoreUnavailable, UnusableDatabase
 from facespace.store.schema import open_database
 from facespace.vision import MemoryBudget, core_count
 
@@ -35,6 +35,10 @@ SomeCache = TypeVar("SomeCache", bound=Cache)
 def database_errors() -> Iterator[None]:
     try:
         yield
+    except StoreFull as error:
+        raise DiskFull(
+            "The database's disk is full, so nothing was stored. Make room, or delete something."
+        ) from error
     except StoreUnavailable as error:
         raise DatabaseUnavailable(
             f"The database can't be used right now: {error}. Try again once that is put right."
@@ -101,7 +105,7 @@ class Service:
             self.database.scrub(SCRUB_PATIENCE_SECONDS)
         except StoreUnavailable as error:
             self.scrub_due.set()
-            raise DatabaseUnavailable(
+            raise ErasurePending(
                 f"It is deleted and can't match, but its bytes are still on disk: {error}. "
                 "The server removes them as soon as it can."
             ) from error

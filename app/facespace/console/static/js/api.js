@@ -5,6 +5,8 @@ import { currentKey, signOut } from "./session.js";
 const MAX_PHOTO_BYTES = 50 * 2 ** 20;
 const MAX_ATTEMPTS = 10;
 const DEFAULT_RETRY_SECONDS = 2;
+// Not retried: waiting doesn't mend the first, and the user must see the second.
+const LASTING = ["networks_unavailable", "erasure_pending"];
 
 /** A refusal, with the fields of the server's problem document. */
 export class Problem extends Error {
@@ -66,7 +68,7 @@ async function request(method, path, { key = currentKey(), ...options } = {}) {
     if (reply.status === 401 && key === currentKey()) {
       signOut("Your key is no longer accepted. It may have been revoked.");
     }
-    const passes = reply.status === 503 && problem.code !== "networks_unavailable";
+    const passes = reply.status === 503 && !LASTING.includes(problem.code);
     if (!passes || attempt === MAX_ATTEMPTS) throw problem;
     const seconds = Number(reply.getResponseHeader("Retry-After")) || DEFAULT_RETRY_SECONDS;
     await pause(seconds, options.signal);

@@ -2,6 +2,7 @@
 
 import { button, field, form, submitButton, textInput } from "./controls.js";
 import { h, newId } from "./dom.js";
+import { notice } from "./feedback.js";
 
 /** `build` gets a function that closes the dialog, and with whose argument the promise resolves. */
 export function openDialog(title, build, { wide = false } = {}) {
@@ -54,7 +55,13 @@ export function confirmErasure({ text, typed, submit, ...rest }) {
       if (typed && input.value.trim().normalize() !== typed.normalize()) {
         throw new Error("That is not the gallery's name.");
       }
-      return submit();
+      return submit().catch((error) => {
+        if (error.code !== "erasure_pending") throw error;
+        // It is deleted, so the page moves on. The warning stays until it has been read.
+        return openDialog("Deleted, but still on disk", (close) =>
+          form([notice("warning", error.message)], [submitButton("OK")], close),
+        );
+      });
     },
   });
 }
