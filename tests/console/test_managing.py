@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import Gallery
 from tests.support.photos import face, faces, pattern
-from tests.support.server import path_of
+from tests.support.server import IMPATIENT, Server, long_read, path_of
 
 
 def test_people_are_paged_and_searched_and_back_returns_to_the_same_page(tab, client):
@@ -161,3 +161,17 @@ def test_a_gallery_is_renamed_and_is_erased_only_once_its_name_is_typed(tab, cli
     tab.click("Delete the gallery")
     tab.heading("Galleries")
     assert client.get(path_of(club.name)).status_code == 404
+
+
+def test_a_deletion_whose_bytes_are_still_on_disk_shows_its_warning(new_tab, tmp_path):
+    with Server(tmp_path / "data", command=IMPATIENT) as server:
+        gallery, tab = Gallery.of_patterns(server.client, 2), new_tab(server.url)
+        tab.expect_refusals(503)
+        tab.open(gallery.name, "people", "p0")
+        with long_read(server):
+            tab.click("Erase person")
+            tab.click("Erase")
+            tab.heading("Deleted, but still on disk")
+        tab.page.get_by_role("button", name="OK").click()
+        tab.heading("People")
+        assert gallery.names() == ["p1"]

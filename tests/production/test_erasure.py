@@ -23,7 +23,7 @@ from facespace.vision import Preparation
 from tests.store import recipes
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, faces, pattern, patterns, write_folder, zipped
-from tests.support.server import Server, altered, eventually
+from tests.support.server import IMPATIENT, Server, altered, eventually, long_read
 
 
 def on_disk(folder):
@@ -212,3 +212,16 @@ def test_a_bulk_deletion_reads_an_import_once_and_takes_the_copies_of_old_merges
     assert sum("FROM import_files" in each for each in statements) < 5
     with service.read() as connection:
         assert images.ids(connection, gallery.id) == []
+
+
+def test_an_unscrubbed_deletion_says_so_also_when_it_is_repeated(tmp_path):
+    with Server(tmp_path / "data", command=IMPATIENT) as server:
+        gallery = Gallery.of_patterns(server.client)
+        (image,) = gallery.add("Erasmus", pattern(0))
+        paths = [("images", image["id"]), ("subjects", "Erasmus"), ()]
+        with long_read(server):
+            for path in paths:
+                for _ in range(2):
+                    assert refusal(gallery.request("DELETE", *path)) == (503, "erasure_pending")
+        assert refusal(gallery.request("DELETE")) == (404, "not_found")
+        assert b"Erasmus" not in on_disk(server.data_dir)

@@ -4,10 +4,12 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -126,6 +128,20 @@ def altered(code):
     """The command, with some Python run first: to die at an exact step, or be a later release."""
     preamble = "import os, signal\ndef die(*_, **__): os.kill(os.getpid(), signal.SIGKILL)\n"
     return [sys.executable, "-c", f"{preamble}{code}\nfrom facespace.cli.main import main\nmain()"]
+
+
+IMPATIENT = altered(
+    "from facespace.service.runtime import service\nservice.SCRUB_PATIENCE_SECONDS = 0"
+)
+
+
+@contextmanager
+def long_read(server):
+    """Keeps deleted bytes in SQLite's files, as a backup does."""
+    with closing(sqlite3.connect(server.data_dir / "facespace.db")) as connection:
+        connection.execute("BEGIN")
+        connection.execute("SELECT count(*) FROM subjects").fetchall()
+        yield
 
 
 def dying_after(module, function, calls=1):

@@ -1,21 +1,23 @@
 """Routes that need a key. It is checked before any of the body is read."""
 
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import Message
 
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
 from facespace.api.workload import Share, Workload
-from facespace.errors import Unauthorized
+from facespace.errors import NotFound, Unauthorized
 from facespace.service import keys
 from facespace.service.galleries import GalleryRow
+from facespace.service.galleries.deletions import under_way
 from facespace.service.runtime.service import Service
 
 SCOPE_FIELD = "x-scope"
@@ -47,7 +49,10 @@ class _KeyedRoute(APIRoute):
                 request, key_of(request), scope, request.path_params.get("gallery")
             )
             request.state.caller, request.state.gallery = caller, gallery
-            with admitted(request, caller, gallery) as share:
+            with (
+                admitted(request, caller, gallery) as share,
+                yielding_to_deletions(request, scope, gallery),
+            ):
                 if self.body_field:
                     request = await _with_json_body(request)
                 async with share.database_turn() if on_a_thread else nullcontext():
@@ -61,9 +66,15 @@ async def authorize(
 ) -> keys.Authorization:
     workload: Workload = request.app.state.workload
     arguments = (request.app.state.service, key, scope, gallery_name)
-    return keys.cached_authorization(*arguments) or await workload.look_up(
-        keys.authorize, *arguments
-    )
+    try:
+        return keys.cached_authorization(*arguments) or await workload.look_up(
+            keys.authorize, *arguments
+        )
+    except NotFound:
+        if request.method == "DELETE":
+            # This may repeat the gallery's deletion, whose bytes are still on disk.
+            await run_in_threadpool(request.app.state.service.scrub)
+        raise
 
 
 @contextmanager
@@ -73,6 +84,14 @@ def admitted(request: Request, caller: keys.Caller, gallery: GalleryRow | None) 
     with workload.admit(caller.key_id, gallery.id if gallery else None) as share:
         request.state.share = share
         yield share
+
+
+def yielding_to_deletions(
+    request: Request, scope: keys.Scope, gallery: GalleryRow | None
+) -> AbstractContextManager[None]:
+    """Around a request that could add someone who is deleted while it runs."""
+    adds = scope != "identify" and request.method in ("POST", "PUT", "PATCH")
+    return under_way(request.app.state.service, gallery) if adds and gallery else nullcontext()
 
 
 def keyed_router(prefix: str, tag: str) -> APIRouter:

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import compile_path
 
-from facespace.api.access import Access, admitted, authorize, key_of
+from facespace.api.access import Access, admitted, authorize, key_of, yielding_to_deletions
 from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.errors import Unauthorized
 from facespace.service import keys
@@ -60,7 +60,10 @@ class Endpoint:
             caller, gallery = await authorize(request, key, self.scope, None)
         if self.needs_gallery and gallery is None:
             raise Fault(Cause.WRONG_KEY, _UNTIED)
-        with admitted(request, caller, gallery) as share:
+        with (
+            admitted(request, caller, gallery) as share,
+            yielding_to_deletions(request, self.scope, gallery),
+        ):
             call = Call(request.app.state.service, share, caller, request, gallery)
             return await self._handler(call)
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 # More than the largest photo. A deletion that is larger than the reserve is made in pieces.
-_ENOUGH_BYTES = 64 * 2**20
+ENOUGH_BYTES = 64 * 2**20
 _MARGIN_BYTES = 2**20
 # Left free for opening the database, which creates a small file beside it.
 OPENING_BYTES = 2**18
@@ -17,7 +17,7 @@ OPENING_BYTES = 2**18
 
 def size_for(used_bytes: int, largest_write: int = 0) -> int:
     """In whole steps, so that the file seldom has to grow."""
-    needed = max(min(used_bytes, _ENOUGH_BYTES), largest_write)
+    needed = max(min(used_bytes, ENOUGH_BYTES), largest_write)
     return (needed // _MARGIN_BYTES + 2) * _MARGIN_BYTES
 
 

@@ -22,9 +22,6 @@ _BUSY_MILLISECONDS = 10_000
 _LOG_BYTES = 4 * 2**20
 # A quota, and a full disk under the log's index, show as errors of writing.
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
-_SIZES = (
-    "SELECT page_count, page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
-)
 _PRAGMAS = (
     f"page_size = {SQLITE_PAGE_BYTES}",
     f"busy_timeout = {_BUSY_MILLISECONDS}",
@@ -50,8 +47,9 @@ def _lacks_room(error: object) -> bool:
 
 def _sizes(connection: Connection) -> tuple[int, int]:
     """The bytes of the whole database, and those that are in use."""
-    pages, used = connection.exec_driver_sql(_SIZES).one()
-    return pages * SQLITE_PAGE_BYTES, used * SQLITE_PAGE_BYTES
+    pages = connection.exec_driver_sql("PRAGMA page_count").scalar_one()
+    free = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
+    return pages * SQLITE_PAGE_BYTES, (pages - free) * SQLITE_PAGE_BYTES
 
 
 class Sqlite(Database):

@@ -23,9 +23,7 @@ from facespace.store.images import ImageRow
 from facespace.store.names import fold
 
 _RENEW_SECONDS = tombstones.KEEP_SECONDS / 5
-_NOTHING_STORED = (
-    "after this request began, so nothing was stored. Send it again only if you mean to."
-)
+_NOTHING_STORED = "after this request began, so nothing was stored. Repeat it only on purpose."
 
 
 def _name(name: str) -> bytes:

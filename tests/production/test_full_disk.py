@@ -1,0 +1,115 @@
+"""Erasure on a real file system that is full."""
+
+import itertools
+import random
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.api import Gallery, ok, refusal
+from tests.support.needs import need
+from tests.support.photos import pattern, zipped
+from tests.support.server import FACESPACE, Server, altered
+
+# So that a few megabytes are more than the reserve, as gigabytes are in earnest.
+_SMALL_RESERVE = altered("from facespace.store import reserve\nreserve.ENOUGH_BYTES = 2**18")
+
+
+class SmallDisk:
+    """A tmpfs that only its own mount namespace sees, so that it needs no root and can't linger."""
+
+    def __init__(self, folder, holder):
+        self._folder, self._holder = folder, holder
+        self.files = Path(f"/proc/{holder}/root{folder}")
+
+    def server(self, command=FACESPACE):
+        enter = ["nsenter", f"--target={self._holder}", "--user", "--mount"]
+        return Server(self._folder, command=[*enter, "--preserve-credentials", *command])
+
+    def fill(self):
+        with suppress(OSError), (self.files / "filler").open("ab", buffering=0) as file:
+            while True:
+                file.write(bytes(4096))
+
+    def holds(self, needle):
+        return any(needle in file.read_bytes() for file in self.files.iterdir())
+
+
+@pytest.fixture
+def disk(tmp_path):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    script = 'unshare -Urm sh -c \'mount -t tmpfs -o size=28m small "$0" && echo $$ && cat\' "$0"'
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["sh", "-c", script, folder], **pipes) as holder:
+        need(pid := holder.stdout.readline(), "needs `unshare`, and the right to mount a tmpfs")
+        yield SmallDisk(folder, int(pid))
+
+
+def heavy(person, shot=0):
+    return pattern(person, shot) + random.Random(f"{person} {shot}").randbytes(200_000)
+
+
+def test_a_disk_that_enrollments_filled_is_freed_by_deleting(disk):
+    with disk.server() as server:
+        gallery = Gallery.of_patterns(server.client, 2)
+        for shot in itertools.count():
+            if (answer := gallery.enroll("Erasmus", heavy(5, shot))).is_error:
+                break
+        assert refusal(answer) == (503, "database_unavailable")
+        assert "disk is full" in answer.text
+        assert shot > 15
+        gallery.delete("subjects", "Erasmus")
+        assert gallery.who(pattern(5, 9)) != "Erasmus"
+        assert not disk.holds(b"Erasmus")
+        assert not disk.holds(heavy(5)[-64:])
+        for shot in range(10):
+            gallery.add("newcomer", heavy(6, shot))
+
+
+def test_a_server_starts_and_erases_on_a_disk_that_something_else_filled(disk):
+    with disk.server() as server:
+        gallery = Gallery.of_patterns(server.client, 2)
+        for name, person in [("Erasmus", 5), ("Desiderius", 6)]:
+            gallery.add(name, *(heavy(person, shot) for shot in range(8)))
+        key = server.new_key("identify")
+        disk.fill()
+        gallery.delete("subjects", "Erasmus")
+    disk.fill()
+    with server:
+        gallery = gallery.through(server.client)
+        assert gallery.who(pattern(6, 9)) == "Desiderius"
+        disk.fill()
+        gallery.delete("subjects", "Desiderius")
+        assert not disk.holds(b"Desiderius")
+        disk.fill()
+        server.run_json("keys", "revoke", key)
+    (disk.files / "facespace.db.reserve").unlink()
+    disk.fill()
+    assert "is full" in server.run("keys", "list").stderr
+
+
+@pytest.mark.parametrize("deleted", ["subject", "contents", "gallery"])
+def test_a_deletion_that_is_larger_than_the_reserve_goes_in_pieces(disk, deleted):
+    with disk.server(_SMALL_RESERVE) as server:
+        gallery = Gallery.of_patterns(server.client, 3)
+        ok(gallery.upload(zipped({"Erasmus/1.pgm": pattern(5), "Bob/1.pgm": pattern(6)})))
+        for shot in range(45):
+            gallery.add("Erasmus", heavy(5, shot))
+        gallery.train("eigenfaces")
+        gallery.delete("subjects", "Bob")  # empties the log, whose room could be used too
+        gallery.settled()
+        assert (disk.files / "facespace.db.reserve").stat().st_size < 45 * len(heavy(5))
+        disk.fill()
+        match deleted:
+            case "subject":
+                gallery.delete("subjects", "Erasmus")
+                assert gallery.get()["image_count"] == 9
+            case "contents":
+                ok(gallery.request("POST", "empty"), 204)
+            case "gallery":
+                gallery.delete()
+        assert not disk.holds(b"Erasmus")
+        assert not any(disk.holds(heavy(5, shot)[-64:]) for shot in (0, 20, 44))
