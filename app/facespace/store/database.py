@@ -36,13 +36,14 @@ class Database(ABC):
             yield connection
 
     @contextmanager
-    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
         """All or nothing, and durable on return.
 
         Changes to one gallery are serialised by a lock on its row. A change with no row to lock,
         such as creating a gallery, passes `alone` to be serialised with the others that do.
+        One that will lock a gallery passes its id, to wait its turn without holding a connection.
         """
-        with self._outages(), self._write_lock(), self.engine.connect() as connection:
+        with self._outages(), self._turn(gallery_id), self.engine.connect() as connection:
             self._begin_write(connection, alone)
             yield connection
             connection.commit()
@@ -70,6 +71,9 @@ class Database(ABC):
             raise StoreUnavailable(self._explain(error)) from error
         except exc.TimeoutError as error:
             raise StoreUnavailable("every connection is in use") from error
+
+    def _turn(self, gallery_id: int | None) -> AbstractContextManager[object]:
+        return self._write_lock()
 
     def _explain(self, error: exc.DBAPIError) -> str:
         """The cause, in words that any caller may see."""

@@ -1,10 +1,14 @@
 """PostgreSQL: one database for several replicas."""
 
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+from weakref import WeakValueDictionary
 
-from sqlalchemy import URL, Connection, Table, create_engine, exc, func, select, text
+from sqlalchemy import URL, Connection, Table, create_engine, event, exc, func, select, text
 
-from facespace.store.database import Database, UnusableDatabase, first_line
+from facespace.store.database import Database, StoreUnavailable, UnusableDatabase, first_line
 
 _ALONE_LOCK = int.from_bytes(b"facespc")
 # A connection's buffers grow to the largest photo that it has carried, and keep its bytes.
@@ -18,12 +22,30 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "30000",
     "client_encoding": "utf8",
 }
+_WAIT_FOR_WRITER_SECONDS = 30
+# A replica that vanishes in mid-write must not keep a gallery locked, nor a writer wait for ever.
+_WRITE_TIMEOUTS = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), "
+    f"set_config('lock_timeout', '{_WAIT_FOR_WRITER_SECONDS}s', true)"
+)
+_GRANT = (
+    "Make Facespace's role the owner of the database and its tables, or run there: "
+    "GRANT USAGE, CREATE ON SCHEMA public TO that_role."
+)
+# By SQLSTATE.
+_CURES = {
+    "42501": _GRANT,  # insufficient privilege
+    "3F000": _GRANT,  # no schema that the role may use
+    "25006": "Connect to the primary server, with a role that may write.",  # read-only
+}
 
 
 class PostgresDatabase(Database):
     def __init__(self, url: URL) -> None:
         url = url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query})
         try:
+            from facespace.store.watchdog import Watchdog
+
             self.engine = create_engine(
                 url,
                 hide_parameters=True,
@@ -31,11 +53,21 @@ class PostgresDatabase(Database):
                 pool_size=8,
                 max_overflow=16,
                 pool_recycle=_RECYCLE_SECONDS,
+                # PgBouncer in transaction mode can't follow prepared statements.
+                connect_args={"prepare_threshold": None},
             )
         except ModuleNotFoundError:
             raise UnusableDatabase(
                 "PostgreSQL needs its driver. Install Facespace with the `postgres` extra."
             ) from None
+        self._watchdog = Watchdog()
+        event.listen(self.engine, "do_connect", self._connect)
+        self._gallery_turns = WeakValueDictionary[int, threading.Semaphore]()
+        self._making_turns = threading.Lock()
+
+    def close(self) -> None:
+        self._watchdog.close()
+        super().close()
 
     def allow_concurrency(self) -> None:
         """PostgreSQL always does."""
@@ -50,6 +82,34 @@ class PostgresDatabase(Database):
     def set_last_id(self, connection: Connection, table: Table, last_id: int) -> None:
         connection.execute(select(func.setval(f"{table.name}_id_seq", max(last_id, 1))))
 
+    def _connect(self, _dialect: Any, _record: Any, _args: Any, parameters: dict[str, Any]) -> Any:
+        return self._watchdog.connect(**parameters)
+
+    @contextmanager
+    def _outages(self) -> Iterator[None]:
+        try:
+            with super()._outages():
+                yield
+        except exc.DBAPIError as error:
+            if cure := _CURES.get(getattr(error.orig, "sqlstate", "")):
+                raise UnusableDatabase(f"PostgreSQL refuses: {first_line(error)}. {cure}") from None
+            raise
+
+    @contextmanager
+    def _turn(self, gallery_id: int | None) -> Iterator[None]:
+        """However many writes wait for one gallery, only the first of them holds a connection."""
+        if gallery_id is None:
+            yield
+            return
+        with self._making_turns:
+            turn = self._gallery_turns.setdefault(gallery_id, threading.Semaphore())
+        if not turn.acquire(timeout=_WAIT_FOR_WRITER_SECONDS):
+            raise StoreUnavailable("another write to the gallery is taking long")
+        try:
+            yield
+        finally:
+            turn.release()
+
     def _explain(self, error: exc.DBAPIError) -> str:
         # An error without SQLSTATE is about the connection, and would show our host and user.
         answered = getattr(error.orig, "sqlstate", None)
@@ -62,7 +122,6 @@ class PostgresDatabase(Database):
         connection.execution_options(isolation_level="REPEATABLE READ")
 
     def _begin_write(self, connection: Connection, alone: bool) -> None:
-        # A replica that vanishes in mid-write must not keep a gallery locked.
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
-        if alone:
+        if alone:  # before the timeouts, since another replica's migration may take long
             connection.execute(select(func.pg_advisory_xact_lock(_ALONE_LOCK)))
+        connection.exec_driver_sql(_WRITE_TIMEOUTS)

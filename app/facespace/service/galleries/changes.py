@@ -48,7 +48,7 @@ def existing(gallery: GalleryRow | None) -> GalleryRow:
 @contextmanager
 def changing(service: Service, gallery_id: int, *, alone: bool = False) -> Iterator[Change]:
     """Lock the gallery, raise its revision, and keep its model in step with what was done."""
-    with service.write(alone=alone) as connection:
+    with service.write(alone=alone, gallery_id=gallery_id) as connection:
         before = existing(galleries.lock_and_raise_revision(connection, gallery_id))
         change = Change(connection, before)
         past_revisions.add(connection, gallery_id, before.revision - 1, before.stamp)

@@ -19,7 +19,7 @@ def submit(
     service: Service, gallery: GalleryRow, kind: JobKind[Any], request: dict[str, Any]
 ) -> JobRow:
     """A server queues the job for any replica. A command takes the lease, to run it itself."""
-    with service.write() as connection:
+    with service.write(gallery_id=gallery.id) as connection:
         job = add(connection, gallery, kind, request, held=not service.serving)
     service.announce_job()
     return job

@@ -86,8 +86,11 @@ class Service:
             yield connection
 
     @contextmanager
-    def write(self, *, alone: bool = False) -> Iterator[Connection]:
-        with database_errors(), self.database.write(alone=alone) as connection:
+    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
+        with (
+            database_errors(),
+            self.database.write(alone=alone, gallery_id=gallery_id) as connection,
+        ):
             yield connection
 
     def cache(self, kind: type[SomeCache]) -> SomeCache:
