@@ -7,6 +7,10 @@ from threading import Event
 
 import pytest
 
+from facespace.errors import InvalidRequest
+from facespace.service.runtime.service import Service
+from facespace.service.runtime.settings import Settings
+from facespace.service.transfer import backups
 from tests.support.api import Gallery
 from tests.support.photos import face, faces, pattern, patterns
 from tests.support.server import Server
@@ -77,3 +81,23 @@ def test_a_database_that_is_put_back_under_a_running_server_gives_no_stale_name(
         assert gallery.who(pattern(5)) == "later"
         earlier.backup(live)
         assert gallery.who(pattern(5)) in ("p0", "p1")
+
+
+def test_a_damaged_backup_is_refused_and_restores_nothing(tmp_path):
+    whole, damaged = tmp_path / "whole.db", tmp_path / "damaged.db"
+    with Server(tmp_path / "source") as server:
+        Gallery.of_patterns(server.client, 3)
+        assert server.run("backup", whole).returncode == 0
+    content = whole.read_bytes()
+    half, page = len(content) // 2, 4096
+    copies = [content[:half], content[:half].ljust(len(content), b"\0"), content[:100], b""]
+    copies += [
+        content[:at] + b"\xff" * 64 + content[at + 64 :] for at in (100, page, 3 * page, 9 * page)
+    ]
+    copies += [content.replace(b'"width"', b'"width\xff'), content.replace(b'"width"', b"{width}")]
+    with Service(Settings(data_dir=tmp_path / "target", database_url=None)) as service:
+        for copy in copies:
+            damaged.write_bytes(copy)
+            with pytest.raises(InvalidRequest, match="damaged"):
+                backups.restore(service, damaged)
+        backups.restore(service, whole)  # which only an empty database allows

@@ -1,13 +1,14 @@
 """Backups. One is always a SQLite file, whichever database it came from or goes back to."""
 
 import shutil
+import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, exc, select
 
 from facespace.store import galleries, keys
-from facespace.store.database import Database, UnusableDatabase
+from facespace.store.database import Database, StoreUnavailable, UnusableDatabase
 from facespace.store.files import new_file
 from facespace.store.schema import is_ours, migrate
 from facespace.store.scratch import SCRATCH_PREFIX, ScratchDatabase
@@ -26,9 +27,30 @@ def write_backup(database: Database, file: Path) -> None:
 
 def restore_backup(file: Path, database: Database, scratch_dir: Path) -> None:
     """Fill an empty database, all or nothing. The backup itself is not changed."""
+    try:
+        _restore(file, database, scratch_dir)
+    except StoreUnavailable as error:
+        # SQLite reports a missing table, or text that isn't UTF-8, in the same way as an outage.
+        cause = getattr(error.__cause__, "orig", None)
+        code = getattr(cause, "sqlite_errorcode", None)
+        if isinstance(cause, sqlite3.Error) and code in (None, sqlite3.SQLITE_ERROR):
+            raise _damaged(file) from None
+        raise
+    except (exc.StatementError, sqlite3.DatabaseError, ValueError, TypeError):
+        raise _damaged(file) from None
+
+
+def _damaged(file: Path) -> UnusableDatabase:
+    return UnusableDatabase(
+        f"{file} is damaged, or is not a backup made by `facespace backup`. Nothing was restored. "
+        "Use another copy."
+    )
+
+
+def _restore(file: Path, database: Database, scratch_dir: Path) -> None:
     with closing(ScratchDatabase(scratch_dir, copy_of=file)) as backup:
-        if not is_ours(backup):
-            raise UnusableDatabase(f"{file} is not a backup made by `facespace backup`.")
+        if not _is_whole(backup) or not is_ours(backup):
+            raise _damaged(file)
         migrate(backup)
         with database.write(alone=True) as connection:
             if galleries.every(connection) or keys.every(connection):
@@ -37,6 +59,12 @@ def restore_backup(file: Path, database: Database, scratch_dir: Path) -> None:
                     "one, such as that of a new FACESPACE_DATA_DIR."
                 )
             _copy(backup, database, connection)
+
+
+def _is_whole(backup: Database) -> bool:
+    """Damage can also hide rows, which copying them would not notice."""
+    with backup.engine.connect() as connection:
+        return bool(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok")
 
 
 def remove_leftovers(scratch_dir: Path) -> None:
