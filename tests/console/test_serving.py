@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import Gallery, refusal
 from tests.support.photos import face
+from tests.support.proxy import behind_prefix
 from tests.support.server import ADMIN_KEY
 
 PREFIX = "/tools/faces"
@@ -70,7 +71,12 @@ def test_the_console_works_under_a_proxys_path_prefix(proxy_url, new_tab, club):
     tab.heading("Grace")
 
 
-def test_the_api_reference_works_offline_and_uploads_real_files(tab, client):
+def test_the_api_reference_works_offline_and_uploads_real_files(new_tab, server, client):
+    with behind_prefix(server.url, "/faces") as url:
+        try_the_api_reference(new_tab(url), client)
+
+
+def try_the_api_reference(tab, client):
     gallery, page = Gallery.create(client), tab.page
     page.goto(f"{tab.url}/docs")
     page.get_by_role("button", name="Authorize").first.click()

@@ -50,6 +50,7 @@ def create_app(service: Service, workload: Workload) -> FastAPI:
         title="Facespace",
         version=version("facespace"),
         description=openapi.DESCRIPTION,
+        servers=[{"url": "."}],  # relative, so that /docs works under a proxy's path prefix
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,

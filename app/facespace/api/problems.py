@@ -1,13 +1,14 @@
 """Refusals as RFC 9457 problem documents."""
 
 import json
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from facespace import errors
 from facespace.service.runtime.names import printable
@@ -79,15 +80,27 @@ def install(app: FastAPI) -> None:
         return respond_to(errors.InvalidRequest(" ".join(faults)))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(_: Request, error: HTTPException) -> Response:
+    async def unrouted(request: Request, error: HTTPException) -> Response:
         if error.status_code == HTTPStatus.NOT_FOUND:
             return respond_to(errors.NotFound("There is no such route. /docs lists them all."))
         if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
             detail = "The route doesn't take this method. /docs lists those that it does."
             response = respond(error.status_code, "method_not_allowed", detail)
-            response.headers.update(error.headers or {})
+            response.headers["Allow"] = _allowed_methods(request) or "GET, HEAD"  # static files
             return response
         return respond_to(errors.InvalidRequest("The body is not JSON in UTF-8. Send it as that."))
+
+
+def _allowed_methods(request: Request) -> str:
+    """The router names only those of the first route that has the path."""
+
+    def is_routed(method: str) -> bool:
+        scope = {**request.scope, "method": method}
+        return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
+
+    if is_routed(request.method):
+        return ""
+    return ", ".join(filter(is_routed, HTTPMethod))
 
 
 def _describe(fault: dict[str, Any]) -> str:

@@ -13,6 +13,7 @@ from facespace import errors
 from facespace.api import openapi
 from facespace.api.access import Access, Authorized, InGallery, gallery_router, keyed_router
 from facespace.api.forms import read_archive_form
+from facespace.api.locations import location
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, DEFAULT_WAIT, Body, Limit, Offset, Wait
 from facespace.service.background import status
@@ -57,7 +58,11 @@ class Training(Body):
 
 @gallery_jobs.post("/train", **operation("write", *_REFUSALS, answers=_ANSWERS))
 async def train(
-    access: InGallery, response: Response, body: Training | None = None, wait: Wait = DEFAULT_WAIT
+    request: Request,
+    access: InGallery,
+    response: Response,
+    body: Training | None = None,
+    wait: Wait = DEFAULT_WAIT,
 ) -> Job:
     """Train a model on the gallery's images, and make it active. The old one serves meanwhile."""
     body = body or Training()
@@ -65,7 +70,7 @@ async def train(
     job = await access.workload.call(
         training.start, access.service, access.gallery, method, body.params or {}
     )
-    return await _outcome(access, job, wait, response)
+    return await _outcome(request, access, job, wait, response)
 
 
 @gallery_jobs.post(
@@ -93,11 +98,12 @@ async def import_archive(
         raise errors.DatabaseUnavailable(
             f"The data folder can't take the archive: {error.strerror}. Make room, and try again."
         ) from error
-    return await _outcome(access, job, wait, response)
+    return await _outcome(request, access, job, wait, response)
 
 
 @gallery_jobs.post("/evaluate", **operation("write", *_REFUSALS, answers=_ANSWERS))
 async def evaluate(
+    request: Request,
     access: InGallery,
     response: Response,
     body: EvaluationOptions | None = None,
@@ -106,7 +112,7 @@ async def evaluate(
     """Measure how well each method does on the gallery's own images. No model is changed."""
     options = body or EvaluationOptions.model_validate({})
     job = await access.workload.call(evaluation.start, access.service, access.gallery, options)
-    return await _outcome(access, job, wait, response)
+    return await _outcome(request, access, job, wait, response)
 
 
 @gallery_jobs.get("/jobs", **operation("write"))
@@ -140,12 +146,14 @@ def delete_job(access: Authorized, id: JobId) -> None:
     status.delete(access.service, id, access.caller)
 
 
-async def _outcome(access: Access, started: JobRow, wait: float, response: Response) -> Job:
+async def _outcome(
+    request: Request, access: Access, started: JobRow, wait: float, response: Response
+) -> Job:
     job = await _awaited(access, started.uuid, wait)
     job.raise_if_failed()
     if job.status != "succeeded":
         response.status_code = 202
-        response.headers["Location"] = f"/v1/jobs/{job.id}"
+        response.headers["Location"] = location(request, f"/v1/jobs/{job.id}")
     return job
 
 
