@@ -5,6 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
 from facespace.api.connections import MAX_HEAD_BYTES
@@ -70,7 +71,6 @@ def test_slow_uploads_fill_only_their_own_keys_queue(server, gallery, other_keys
 
 
 def test_a_key_that_fills_its_memory_for_bodies_leaves_room(server, gallery, other_keys):
-    most = server_body_limit(gallery)
     with ExitStack() as waiting:
 
         def is_refused():
@@ -80,14 +80,8 @@ def test_a_key_that_fills_its_memory_for_bodies_leaves_room(server, gallery, oth
             with suppress(TimeoutError):
                 return b" 503 " in upload.recv(100)
 
-        assert any(is_refused() for _ in range(most // (40 * MB) + 3))
+        assert any(is_refused() for _ in range(16))
         assert gallery.who(pattern(0, 5).ljust(10 * MB, b"\0")) == "p0"
-
-
-def server_body_limit(gallery):
-    from facespace.api.workload import MAX_BUFFERED_BYTES
-
-    return MAX_BUFFERED_BYTES
 
 
 def test_slow_archives_leave_room_for_another_keys(gallery, other_keys):
@@ -199,3 +193,27 @@ def test_clients_take_turns_and_a_cancelled_one_holds_nothing():
         return "".join(order)
 
     assert asyncio.run(scenario()) == "aababac"
+
+
+def test_a_long_job_holds_up_no_other_gallery_and_ends_when_cancelled(server):
+    def started(gallery, route, **body):
+        job = ok(gallery.request("POST", route, json=body, params={"wait": 0}), 202)
+        return f"/v1/jobs/{job['id']}"
+
+    busy, quiet = (Gallery.of_patterns(server.client, 4) for _ in range(2))
+    children = psutil.Process(server.process.pid).children
+    slow = {"method": "random-subspace", "params": {"members": 1000, "subsample": 0.9}}
+    long_jobs = []
+    for route, body in [("train", slow), ("evaluate", {"repeats": 1000})]:
+        known = set(children())
+        long_jobs.append(started(busy, route, **body))
+        (child,) = eventually(lambda known=known: set(children()) - known)
+        child.suspend()  # so that it lasts as long as the test needs
+    next_in_line = started(busy, "train")
+    assert quiet.train("ifface")["active"]
+    ok(quiet.request("POST", "evaluate", json={"repeats": 1}))
+    assert ok(server.client.get(next_in_line))["status"] == "queued"
+    for job in long_jobs:
+        ok(server.client.delete(job), 204)
+    eventually(lambda: not children())
+    assert ok(server.client.get(next_in_line, params={"wait": 60}))["status"] == "succeeded"

@@ -1,5 +1,7 @@
 """Jobs that overlap other changes. Each test makes its change in the middle of the job."""
 
+import time
+
 import pytest
 
 from facespace.core.methods import Method
@@ -59,6 +61,46 @@ def test_training_that_overlaps_a_deletion_stores_no_model_that_saw_it(
     once_after(monkeypatch, Method, "fit", lambda: erasure.delete_subject(service, gallery, "p1"))
     model = train(service, "ifface")
     assert (model.version, model.subject_count, model.erased) == (1, 3, False)
+
+
+def delete_during_every_fit(monkeypatch, service, gallery):
+    original, fits = Method.fit, []
+
+    def fit(*args, **kwargs):
+        fits.append(original(*args, **kwargs))
+        erasure.delete_subject(service, gallery, subjects.names(service, gallery)[0])
+        return fits[-1]
+
+    for person in range(4, 12):
+        enroll(service, gallery, person)
+    monkeypatch.setattr(Method, "fit", fit)
+    return fits
+
+
+def test_training_that_deletions_keep_overtaking_ends_and_says_why(service, gallery, monkeypatch):
+    delete_during_every_fit(monkeypatch, service, gallery)
+    with pytest.raises(CannotTrain, match="deleted"):
+        train(service, "ifface")
+    assert models.page(service, gallery, 10, 0).total == 0
+
+
+def test_a_refit_that_deletions_keep_overtaking_waits_for_a_pause(service, gallery, monkeypatch):
+    def much_later():
+        later = time.time() + 1000
+        monkeypatch.setattr(time, "time", lambda: later)
+        perform_due_refit(service, gallery.id)
+
+    train(service, "ifface")
+    with pytest.MonkeyPatch.context() as deleting:
+        fits = delete_during_every_fit(deleting, service, gallery)
+        perform_due_refit(service, gallery.id)
+        erasure.delete_subject(service, gallery, "p11")
+        much_later()
+        assert len(fits) == training.MAX_FITS
+    assert [each.erased for each in models.page(service, gallery, 10, 0).items] == [True]
+    much_later()
+    newest = models.page(service, gallery, 10, 0).items[-1]
+    assert (newest.active, newest.subject_count) == (True, 8)
 
 
 def test_refits_are_merged(service, gallery):

@@ -47,7 +47,8 @@ def _new_lease() -> dict[str, object]:
 
 
 def _claimable() -> ColumnElement[bool]:
-    return _UNFINISHED & ((jobs.c.status == "queued") | (jobs.c.held_until < time.time()))
+    """A queued job has `held_until` only if it was put off."""
+    return _UNFINISHED & (jobs.c.held_until.is_(None) | (jobs.c.held_until < time.time()))
 
 
 def add(
@@ -90,10 +91,11 @@ def count_unfinished(connection: Connection, gallery_id: int | None = None) -> i
     return connection.execute(query).scalar_one()
 
 
-def next_claimable(connection: Connection, kinds: Collection[str]) -> int | None:
-    query = select(func.min(jobs.c.id)).where(_claimable(), jobs.c.kind.in_(kinds))
-    job_id: int | None = connection.scalar(query)
-    return job_id
+def claimable(connection: Connection, kinds: Collection[str]) -> list[JobRow]:
+    """Each gallery's oldest waiting job of each kind, oldest first."""
+    waiting = select(func.min(jobs.c.id)).where(_claimable(), jobs.c.kind.in_(kinds))
+    oldest = waiting.group_by(jobs.c.gallery_id, jobs.c.kind)
+    return _rows.all(connection, _rows.query.where(jobs.c.id.in_(oldest)).order_by(jobs.c.id))
 
 
 def claim(connection: Connection, job_id: int) -> JobRow | None:
@@ -110,7 +112,7 @@ def claim(connection: Connection, job_id: int) -> JobRow | None:
 def update_held(connection: Connection, job: JobRow, **values: object) -> bool:
     """Renew the lease and set values. False if the job is no longer this holder's."""
     statement = jobs.update().where(jobs.c.id == job.id, jobs.c.holder == job.holder)
-    renewed = statement.values(held_until=time.time() + LEASE_SECONDS, **values)
+    renewed = statement.values({"held_until": time.time() + LEASE_SECONDS, **values})
     return bool(connection.execute(renewed).rowcount)
 
 

@@ -12,11 +12,15 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import JobLost, Lease
 from facespace.service.jobs.performing import perform
 from facespace.service.runtime import logs
 from facespace.service.runtime.service import Service
+
+_NICENESS = 10
 
 
 def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None:
@@ -25,8 +29,11 @@ def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        start_new_session=True,  # Ctrl-C is for the parent, which hands the job back
+        # Ctrl-C is for the parent, which hands the job back. Not a new session, since Linux
+        # shares the cores equally between sessions, whatever their priorities.
+        process_group=0,
     ) as child:
+        _lower_priority(child)
         assert child.stdin is not None
         assert child.stdout is not None
         threading.Thread(target=_kill_when_lost, args=[child, lease], daemon=True).start()
@@ -37,6 +44,16 @@ def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None
                 with suppress(ValueError):  # a numerical library may print too
                     lease.report(float(line))
         child.wait()
+
+
+def _lower_priority(child: subprocess.Popen[bytes]) -> None:
+    """Requests come first. Done at once, as BLAS's threads keep the priority they start with."""
+    with suppress(psutil.Error):
+        process = psutil.Process(child.pid)
+        if sys.platform == "win32":
+            process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        else:
+            process.nice(process.nice() + _NICENESS)
 
 
 def _kill_when_lost(child: subprocess.Popen[bytes], lease: Lease) -> None:
@@ -55,8 +72,6 @@ def _main() -> None:
     logs.configure()
     settings, kind, job = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(5)  # requests come first
     with Service(settings) as service:
         perform(service, kind, Lease(service, job, lambda progress: print(progress, flush=True)))
 

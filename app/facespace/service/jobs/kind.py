@@ -24,7 +24,7 @@ class JobKind(Generic[Result]):
     """Ends by calling `lease.succeed`, or raises a refusal."""
     _: KW_ONLY
     lane: str
-    """A server runs one job of each lane at a time. Jobs in other lanes don't wait for it."""
+    """A server runs one of a gallery's jobs in each lane at a time."""
     heavy: bool | Callable[[Connection, JobRow], bool] = False
     """A server runs a heavy job in a child process."""
     result_type: type[Result] | None = None

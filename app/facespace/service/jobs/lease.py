@@ -50,10 +50,11 @@ class Lease:
         error = {"code": refusal.code, "detail": refusal.detail}
         self._finish(connection, status="failed", error=error)
 
-    def hand_back(self, **values: object) -> None:
+    def hand_back(self, *, put_off_seconds: float = 0, **values: object) -> None:
         """Put the job back in the queue, for whichever process comes first."""
+        until = time.time() + put_off_seconds if put_off_seconds else None
         with self._service.write() as connection:
-            self.confirm(connection, status="queued", holder=None, **values)
+            self.confirm(connection, status="queued", holder=None, held_until=until, **values)
         self._service.announce_job()
 
     @contextmanager

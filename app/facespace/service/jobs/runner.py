@@ -3,9 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from facespace.errors import Refusal
@@ -19,26 +18,26 @@ from facespace.store.jobs import JobRow
 
 log = logging.getLogger(__name__)
 
+GALLERIES_IN_A_LANE = 4
 _POLL_SECONDS = 1.0
 _STOP_SECONDS = 5.0
 
 
 class Runner:
+    """In each lane, a gallery's jobs run in order, and several galleries' run side by side."""
+
     def __init__(
         self, service: Service, kinds: Mapping[str, JobKind[Any]], housekeeping: Callable[[], None]
     ) -> None:
-        """One thread for each lane of `kinds`, and one that calls `housekeeping` every second."""
+        """`housekeeping` is called every second."""
         self._service = service
         self._kinds = kinds
         self._stopping = threading.Event()
-        self._leases: set[Lease] = set()
-        lanes: dict[str, list[str]] = {}
-        for kind in kinds.values():
-            lanes.setdefault(kind.lane, []).append(kind.name)
-        steps = [partial(self._take_job, names) for names in lanes.values()]
+        self._running: dict[Lease, threading.Thread] = {}
+        self._last_started: dict[int, float] = {}
         self._threads = [
             threading.Thread(target=self._repeat, args=[step], name="jobs", daemon=True)
-            for step in [*steps, housekeeping]
+            for step in (self._start_jobs, housekeeping)
         ]
 
     def start(self) -> None:
@@ -48,54 +47,61 @@ class Runner:
     def stop(self) -> None:
         """Hand running jobs back, for another replica or the next start to resume at once."""
         self._stopping.set()
-        for lease in list(self._leases):
+        running = self._running.copy()
+        for lease in running:
             lease.lost.set()
         self._service.announce_job()
         deadline = time.monotonic() + _STOP_SECONDS
-        for thread in self._threads:
+        for thread in [*self._threads, *running.values()]:
             thread.join(max(deadline - time.monotonic(), 0))
 
-    def _repeat(self, step: Callable[[], bool | None]) -> None:
-        """`step` says whether there may be more to do right away."""
+    def _repeat(self, step: Callable[[], None]) -> None:
         while not self._stopping.is_set():
             announced = self._service.jobs_announced
-            try:
-                if step():
-                    continue
-            except Refusal as refusal:
-                log.debug("Background work must wait: %s", refusal.code)
-            except Exception:
-                log.exception("Background work failed unexpectedly.")
+            with _logging_failures():
+                step()
             if not self._stopping.is_set():
                 self._service.await_job(announced, _POLL_SECONDS)
 
-    def _take_job(self, names: list[str]) -> bool:
+    def _start_jobs(self) -> None:
         with self._service.read() as connection:
-            job_id = jobs.next_claimable(connection, names)
-        if job_id is None:
-            return False
-        with self._service.write() as connection:
-            job = jobs.claim(connection, job_id)
-        if job:
-            self._run(self._kinds[job.kind], job)
-        return True
+            waiting = jobs.claimable(connection, list(self._kinds))
+        # Galleries take turns. The sort is stable, so each one's own jobs stay in order.
+        waiting.sort(key=lambda job: self._last_started.get(job.gallery_id, 0))
+        for job in waiting:
+            lane = self._kinds[job.kind].lane
+            running = [lease.job for lease in self._running.copy()]
+            busy = {each.gallery_id for each in running if self._kinds[each.kind].lane == lane}
+            if job.gallery_id not in busy and len(busy) < GALLERIES_IN_A_LANE:
+                self._start(job)
 
-    def _run(self, kind: JobKind[Any], job: JobRow) -> None:
-        lease = Lease(self._service, job)
-        self._leases.add(lease)
+    def _start(self, waiting: JobRow) -> None:
+        if self._stopping.is_set():
+            return
+        with self._service.write() as connection:
+            job = jobs.claim(connection, waiting.id)
+        if job:
+            lease = Lease(self._service, job)
+            thread = threading.Thread(target=self._run, args=[lease], name="jobs", daemon=True)
+            self._last_started[job.gallery_id] = time.monotonic()
+            self._running[lease] = thread
+            thread.start()
+
+    def _run(self, lease: Lease) -> None:
+        job, kind = lease.job, self._kinds[lease.job.kind]
         facts = {"job": job.uuid, "kind": job.kind}
         log.info("A job started.", extra=facts)
-        try:
+        with _logging_failures():
             with lease.renewed():
                 run = perform_in_child if self._is_heavy(kind, job) else perform
                 run(self._service, kind, lease)
-        finally:
-            self._leases.discard(lease)
-        # Only a job that did not reach its end is still ours to hand back.
-        with suppress(JobLost):
-            cut_off = 0 if self._stopping.is_set() else 1
-            lease.hand_back(interruptions=job.interruptions + cut_off)
-        log.info("A job stopped.", extra=facts)
+            # Only a job that did not reach its end is still ours to hand back.
+            with suppress(JobLost):
+                cut_off = 0 if self._stopping.is_set() else 1
+                lease.hand_back(interruptions=job.interruptions + cut_off)
+            log.info("A job stopped.", extra=facts)
+        del self._running[lease]
+        self._service.announce_job()  # its place in the lane is free
 
     def _is_heavy(self, kind: JobKind[Any], job: JobRow) -> bool:
         if job.interruptions >= MAX_INTERRUPTIONS:
@@ -104,3 +110,13 @@ class Runner:
             return kind.heavy
         with self._service.read() as connection:
             return kind.heavy(connection, job)
+
+
+@contextmanager
+def _logging_failures() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        log.debug("Background work must wait: %s", refusal.code)
+    except Exception:
+        log.exception("Background work failed unexpectedly.")

@@ -27,7 +27,10 @@ from facespace.store.jobs import JobRow
 
 DEFAULT_METHOD = methods.DEFAULT_METHOD
 # Below this many feature values, a fit takes less time than starting a process does.
-_SMALL_FIT_VALUES = 3_000_000
+_SMALL_FIT_VALUES = 1_000_000
+# A fit is thrown away if an image that it saw is deleted meanwhile, which can go on for ever.
+MAX_FITS = 3
+_MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 5, 300
 
 
 @dataclass(frozen=True)
@@ -62,17 +65,29 @@ def perform_due_refit(service: Service, gallery_id: int) -> None:
 
 def _run_train(service: Service, lease: Lease) -> None:
     request = lease.job.request
-    while True:
+    for _ in range(MAX_FITS):
         fit = _fit(service, lease, methods.create(request["method"], request["params"]))
         with changing(service, lease.job.gallery_id) as change:
             if _publish(change, lease, fit):
                 return
+    raise CannotTrain(
+        f"Images were deleted during each of {MAX_FITS} tries, and a model may not keep a deleted "
+        "image. Train again once the deletions are done."
+    )
 
 
 def _run_refit(service: Service, lease: Lease) -> None:
-    """The job ends under the gallery's lock, so a later change always queues a new refit."""
-    gallery_id = lease.job.gallery_id
-    while True:
+    """The job ends under the gallery's lock, so a later change always queues a new refit.
+
+    If deletions keep overtaking it, it leaves its lane until they pause for as long as a fit takes.
+    """
+    gallery_id, started = lease.job.gallery_id, time.monotonic()
+    if put_off := lease.job.request:
+        with service.read() as connection:
+            still_deleting = removals.touched_images_of(connection, gallery_id, put_off["revision"])
+        if still_deleting:
+            return _put_off(service, lease, put_off["seconds"])
+    for _ in range(MAX_FITS):
         with changing(service, gallery_id) as change:
             before = change.gallery
             if not before.needs_refit:
@@ -91,6 +106,14 @@ def _run_refit(service: Service, lease: Lease) -> None:
             still_wanted = change.gallery.chosen_model == old.version
             if still_wanted and _publish(change, lease, fit):
                 return None
+    fit_seconds = (time.monotonic() - started) / MAX_FITS
+    return _put_off(service, lease, min(max(fit_seconds, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS))
+
+
+def _put_off(service: Service, lease: Lease, seconds: float) -> None:
+    with service.read() as connection:
+        revision = existing(galleries.get(connection, lease.job.gallery_id)).revision
+    lease.hand_back(put_off_seconds=seconds, request={"revision": revision, "seconds": seconds})
 
 
 def _check_feasible(method: methods.Method, gallery: GalleryRow) -> None:
@@ -142,8 +165,19 @@ def _publish(change: Change, lease: Lease, fit: _Fit) -> bool:
 
 
 def _is_large(connection: Connection, job: JobRow) -> bool:
+    """An ensemble is, on any gallery, since it may make a thousand fits."""
     gallery = galleries.get(connection, job.gallery_id)
-    return gallery is not None and gallery.image_count * feature_count(gallery) > _SMALL_FIT_VALUES
+    if gallery is None or (method := _method_of(connection, gallery, job)) is None:
+        return False
+    values = gallery.image_count * feature_count(gallery)
+    return "members" in method.params or values > _SMALL_FIT_VALUES
+
+
+def _method_of(connection: Connection, gallery: GalleryRow, job: JobRow) -> methods.Method | None:
+    if job.kind != REFIT_JOB:
+        return methods.create(job.request["method"], job.request["params"])
+    old = models.get(connection, gallery.id, gallery.chosen_model or 0)
+    return methods.create(old.method, old.params) if old else None
 
 
 def _result(connection: Connection, job: JobRow) -> Model | None:
