@@ -41,7 +41,8 @@ class _Server(uvicorn.Server):
 def serve(service: Service, listener: socket.socket) -> None:
     """Runs until SIGTERM or SIGINT, then finishes its requests and hands back its jobs."""
     connections = connection_limit()
-    workload = Workload(service.workers, connections)
+    workload = Workload(service.workers, connections, service.memory.body_bytes)
+    service.memory.bodies_held = lambda: workload.bodies.used
     app = create_app(service, workload)
     compreface.mount(app)
     console.mount(app)

@@ -84,6 +84,15 @@ def test_a_key_that_fills_its_memory_for_bodies_leaves_room(server, gallery, oth
         assert gallery.who(pattern(0, 5).ljust(10 * MB, b"\0")) == "p0"
 
 
+def test_a_body_that_the_memory_budget_can_never_hold_is_refused_at_once(tmp_path):
+    with Server(tmp_path / "data", memory_mb=512) as small:
+        gallery = Gallery.of_patterns(small.client, 1)
+        problem = problem_on(begin(gallery, "enroll", f"Content-Length: {172 * MB}"))
+        assert (problem["status"], problem["code"]) == (413, "too_large")
+        assert "memory" in problem["detail"]
+        assert gallery.who(pattern(0, 5).ljust(30 * MB, b"\0")) == "p0"
+
+
 def test_slow_archives_leave_room_for_another_keys(gallery, other_keys):
     def upload(key):
         return begin(gallery, "import", "Content-Length: 1000\r\nExpect: 100-continue", key)

@@ -3,11 +3,13 @@
 import time
 
 import pytest
+from sqlalchemy import event
 
 from facespace.core.methods import Method
 from facespace.errors import CannotTrain
 from facespace.service import erasure, galleries, models, subjects
 from facespace.service.background import status
+from facespace.service.features.indexes import Indexes
 from facespace.service.jobs.performing import perform_here, result_of
 from facespace.service.models import training
 from facespace.service.models.training import perform_due_refit
@@ -101,6 +103,22 @@ def test_a_refit_that_deletions_keep_overtaking_waits_for_a_pause(service, galle
     much_later()
     newest = models.page(service, gallery, 10, 0).items[-1]
     assert (newest.active, newest.subject_count) == (True, 8)
+
+
+def test_tidying_asks_once_however_many_galleries_are_loaded(service, gallery):
+    indexes, statements = service.cache(Indexes), []
+    for each in [gallery, *(galleries.create(service, f"g{n}", "pixels") for n in range(20))]:
+        with indexes.current(each.id):
+            pass
+    with indexes.current(gallery.id) as loaded:
+        pass
+    erasure.delete_subject(service, gallery, "p0")
+    indexes.tidy()
+    assert "p0" not in loaded.names.values()
+    galleries.create(service, "another", "pixels")
+    event.listen(service.database.engine, "before_execute", lambda *_: statements.append(1))
+    indexes.tidy()
+    assert len(statements) <= 2
 
 
 def test_refits_are_merged(service, gallery):

@@ -19,13 +19,17 @@ async def chunks(request: Request, limit: int, *, in_memory: bool = True) -> Asy
     Only bytes that have arrived count against the server's memory, since declaring costs nothing.
     """
     share: Share = request.state.share
-    if in_memory:
-        limit = min(limit, share.whole.bodies.for_one_client)
+    fits = share.whole.bodies.for_one_client if in_memory else limit
 
     def check(n_bytes: int) -> None:
         if n_bytes > limit:
             raise TooLarge(
                 f"This request may have {limit >> 20} MB at most. Send fewer or smaller files."
+            )
+        if n_bytes > fits:
+            raise TooLarge(
+                f"The server's memory allows a request of {fits >> 20} MB at most. Send fewer or "
+                "smaller files, or give Facespace more memory (FACESPACE_MEMORY_MB)."
             )
 
     check(int(request.headers.get("content-length", 0)))

@@ -21,9 +21,9 @@ Result = TypeVar("Result")
 # These limits are for one key.
 MIN_QUEUE_LENGTH = 64
 QUEUE_LENGTH_PER_WORKER = 16
-MAX_BUFFERED_BYTES = 512 * 2**20
 MAX_ARCHIVE_UPLOADS = 4
 
+_PART_OF_BODIES = 0.75
 _LOOKUP_THREADS = 4
 _SPARE_IMAGE_THREADS = 4
 _ORDINARY_PHOTO_BYTES = 2**20
@@ -46,11 +46,11 @@ class Threads:
 
 
 class Workload:
-    def __init__(self, workers: int, connections: int) -> None:
+    def __init__(self, workers: int, connections: int, body_bytes: int) -> None:
         self.stopping = False
         self.requests = Quota(connections // 2)
         self.queue = Quota(max(MIN_QUEUE_LENGTH, QUEUE_LENGTH_PER_WORKER * workers))
-        self.bodies = Quota(MAX_BUFFERED_BYTES, part=0.75)
+        self.bodies = Quota(int(body_bytes * _PART_OF_BODIES), _PART_OF_BODIES)
         self.archives = Quota(MAX_ARCHIVE_UPLOADS)
         self.image_threads = Threads("images", workers, 2 * workers + _SPARE_IMAGE_THREADS)
         self.analysis_threads = Threads("analyses", width=1, most=2)

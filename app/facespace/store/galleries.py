@@ -4,7 +4,7 @@ import secrets
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, bindparam, select
 
 from facespace.kinds import Kind
 from facespace.store.names import name_bucket, same_name
@@ -67,6 +67,12 @@ def named(connection: Connection, name: str) -> GalleryRow | None:
 
 def every(connection: Connection) -> list[GalleryRow]:
     return _rows.all(connection, _rows.query.order_by(galleries.c.id))
+
+
+def states(connection: Connection) -> dict[int, tuple[int, int]]:
+    """Every gallery's revision and stamp, by its id."""
+    query = select(galleries.c.id, galleries.c.revision, galleries.c.stamp)
+    return {each: (revision, stamp) for each, revision, stamp in connection.execute(query).all()}
 
 
 def page(

@@ -61,7 +61,8 @@ class Method(ABC):
 
     def memory_needed(self, n_images: int, n_subjects: int, n_features: int) -> int:
         """An upper estimate of the bytes that fit() takes, beyond the features themselves."""
-        scratch = 8 * BLOCK_BYTES + 48 * n_images
+        block = min(BLOCK_BYTES, 16 * n_images * n_features)
+        scratch = 8 * block + 48 * n_images
         return scratch + self._fit_bytes(n_images, n_subjects, n_features)
 
     def fit(

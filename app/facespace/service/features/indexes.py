@@ -37,8 +37,12 @@ class LoadedGallery:
         self._stamp = gallery.stamp
         self._revision = _NOTHING_LOADED
 
+    @property
+    def state(self) -> tuple[int, int]:
+        return self._revision, self._stamp
+
     def is_at(self, gallery: GalleryRow) -> bool:
-        return (self._revision, self._stamp) == (gallery.revision, gallery.stamp)
+        return self.state == (gallery.revision, gallery.stamp)
 
     def catch_up(self, connection: Connection, gallery: GalleryRow) -> None:
         """Safe to repeat after a failure, because the loaded revision is updated last."""
@@ -84,6 +88,7 @@ class Indexes:
     def __init__(self, service: Service) -> None:
         self._read = service.read
         self._rows = QueryCache[GalleryRow | None](service)
+        self._states = QueryCache[dict[int, tuple[int, int]]](service)
         self._loaded: dict[int, LoadedGallery] = {}
 
     @contextmanager
@@ -100,7 +105,7 @@ class Indexes:
 
     def tidy(self) -> None:
         """Forget what was erased, also in galleries that nobody is asking about."""
-        for gallery_id, loaded in list(self._loaded.items()):
+        for gallery_id, loaded in self._behind():
             try:
                 require_current(gallery := existing(self._stored(gallery_id)))
                 self._catch_up(loaded, gallery)
@@ -113,6 +118,17 @@ class Indexes:
                 return galleries.get(connection, gallery_id)
 
         return self._rows.get(gallery_id, read)
+
+    def _behind(self) -> list[tuple[int, LoadedGallery]]:
+        """Takes one query however many galleries are loaded, since an idle server asks too."""
+
+        def read() -> dict[int, tuple[int, int]]:
+            with self._read() as connection:
+                return galleries.states(connection)
+
+        loaded = list(self._loaded.items())
+        states = self._states.get(None, read) if loaded else {}
+        return [(key, each) for key, each in loaded if each.state != states.get(key)]
 
     def _catch_up(self, loaded: LoadedGallery, gallery: GalleryRow) -> None:
         if loaded.is_at(gallery):
