@@ -127,7 +127,7 @@ class SqliteDatabase(Sqlite):
         return True
 
     @contextmanager
-    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
         try:
             with super().write(alone=alone) as connection:
                 before = _sizes(connection)
