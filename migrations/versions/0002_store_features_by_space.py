@@ -102,10 +102,17 @@ def _create_tombstones() -> None:
     )
     _create_by_revision(
         "tombstones",
+        sa.Column("subject_id", _ID),
         sa.Column("kept_until", sa.Double(), nullable=False),
         sa.Column("spacer", sa.LargeBinary(), nullable=False),
         sa.Column("secret", sa.LargeBinary(), nullable=False),
         sa.Column("hashes", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subject_id"],
+            ["subjects.id"],
+            name=op.f("fk_tombstones_subject_id"),
+            ondelete="SET NULL",
+        ),
     )
 
 

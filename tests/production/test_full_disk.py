@@ -14,7 +14,8 @@ from tests.support.photos import pattern, zipped
 from tests.support.server import FACESPACE, Server, altered
 
 # So that a few megabytes are more than the reserve, as gigabytes are in earnest.
-_SMALL_RESERVE = altered("from facespace.store import reserve\nreserve.ENOUGH_BYTES = 2**18")
+_LOWER_THE_RESERVE = "from facespace.store import reserve\nreserve.ENOUGH_BYTES = 2**18"
+_RUN_NO_JOBS = "from facespace.store import jobs\njobs.next_claimable = lambda *_, **__: None"
 
 
 class SmallDisk:
@@ -41,7 +42,7 @@ class SmallDisk:
 def disk(tmp_path):
     folder = tmp_path / "data"
     folder.mkdir()
-    script = 'unshare -Urm sh -c \'mount -t tmpfs -o size=28m small "$0" && echo $$ && cat\' "$0"'
+    script = 'unshare -Urm sh -c \'mount -t tmpfs -o size=40m small "$0" && echo $$ && cat\' "$0"'
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(["sh", "-c", script, folder], **pipes) as holder:
         need(pid := holder.stdout.readline(), "needs `unshare`, and the right to mount a tmpfs")
@@ -60,7 +61,7 @@ def test_a_disk_that_enrollments_filled_is_freed_by_deleting(disk):
                 break
         assert refusal(answer) == (503, "database_unavailable")
         assert "disk is full" in answer.text
-        assert shot > 15
+        assert shot > 40
         gallery.delete("subjects", "Erasmus")
         assert gallery.who(pattern(5, 9)) != "Erasmus"
         assert not disk.holds(b"Erasmus")
@@ -93,7 +94,7 @@ def test_a_server_starts_and_erases_on_a_disk_that_something_else_filled(disk):
 
 @pytest.mark.parametrize("deleted", ["subject", "contents", "gallery"])
 def test_a_deletion_that_is_larger_than_the_reserve_goes_in_pieces(disk, deleted):
-    with disk.server(_SMALL_RESERVE) as server:
+    with disk.server(altered(_LOWER_THE_RESERVE)) as server:
         gallery = Gallery.of_patterns(server.client, 3)
         ok(gallery.upload(zipped({"Erasmus/1.pgm": pattern(5), "Bob/1.pgm": pattern(6)})))
         for shot in range(45):
@@ -113,3 +114,14 @@ def test_a_deletion_that_is_larger_than_the_reserve_goes_in_pieces(disk, deleted
                 gallery.delete()
         assert not disk.holds(b"Erasmus")
         assert not any(disk.holds(heavy(5, shot)[-64:]) for shot in (0, 20, 44))
+
+
+def test_an_import_that_fills_the_disk_can_be_deleted(disk):
+    photos = {f"Erasmus {person}/1.pgm": heavy(person) for person in range(45)}
+    with disk.server(altered(f"{_LOWER_THE_RESERVE}\n{_RUN_NO_JOBS}")) as server:
+        gallery = Gallery.of_patterns(server.client, 2)
+        job = ok(gallery.upload(zipped(photos), {"wait": 0}), 202)
+        gallery.delete("subjects", "Erasmus 0")
+        disk.fill()
+        ok(server.client.delete(f"/v1/jobs/{job['id']}"), 204)
+        assert not disk.holds(b"Erasmus")

@@ -103,6 +103,16 @@ def test_a_zip_that_is_still_uploading_leaves_out_what_was_deleted(server):
     assert (result["erased"], gallery.names()) == (3, ["p1", "p2"])
 
 
+def test_an_upload_under_a_former_name_loses_only_if_that_subject_is_deleted(server):
+    gallery = Gallery.of_patterns(server.client, 3)
+    loser, bystander = (enrolling(server, gallery, name, pattern(9)) for name in ("p0", "p2"))
+    for old, new in [("p0", "Ada"), ("Ada", "p1"), ("p2", "Bob")]:
+        ok(gallery.request("PATCH", "subjects", old, json={"name": new, "merge": True}))
+    gallery.delete("subjects", "p1")
+    assert was_overtaken(loser)
+    assert bystander.finish()[0] == 201
+
+
 def test_emptying_wins_over_every_upload(server):
     gallery = Gallery.of_patterns(server.client, 1)
     uploads = [

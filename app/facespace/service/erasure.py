@@ -158,14 +158,13 @@ def _thin_out(
     """Delete files of imports, images and the models that saw them, a few at a time."""
     revisions = [image.revision for image in doomed if not image.is_stranger]
     with service.read() as connection:
-        trained = models.trained_since(connection, gallery.id, min(revisions)) if revisions else []
+        parts = models.parts_since(connection, gallery.id, min(revisions)) if revisions else []
     _in_pieces(
         service, gallery, files, lambda change, some: import_files.delete(change.connection, some)
     )
-    for model_id in trained:
-        _in_pieces(
-            service, gallery, [model_id], lambda change, one: models.erase(change.connection, *one)
-        )
+    _in_pieces(
+        service, gallery, parts, lambda change, some: models.erase_parts(change.connection, some)
+    )
     _in_pieces(service, gallery, doomed, _erase_images)
 
 

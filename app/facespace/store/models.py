@@ -1,7 +1,7 @@
 """Queries on trained models and their arrays."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,9 +63,8 @@ def add(
 
 
 def arrays(connection: Connection, model_id: int) -> dict[str, NDArray[Any]]:
-    part_ids = select(model_parts.c.id).where(model_parts.c.model_id == model_id)
     file = io.BytesIO()
-    for part_id in sorted(connection.scalars(part_ids)):
+    for part_id in sorted(parts_of(connection, model_id)):
         part = select(model_parts.c.content).where(model_parts.c.id == part_id)
         file.write(connection.execute(part).scalar_one())
     file.seek(0)
@@ -73,15 +72,29 @@ def arrays(connection: Connection, model_id: int) -> dict[str, NDArray[Any]]:
         return dict(stored)
 
 
-def trained_since(connection: Connection, gallery_id: int, revision: int) -> list[int]:
-    query = select(models.c.id).where(models.c.gallery_id == gallery_id, ~models.c.erased)
+def parts_since(connection: Connection, gallery_id: int, revision: int) -> list[int]:
+    """The pieces of the arrays that `erase_from` would take."""
+    query = select(model_parts.c.id).join(models).where(models.c.gallery_id == gallery_id)
     return list(connection.scalars(query.where(models.c.revision >= revision)))
+
+
+def parts_of(connection: Connection, model_id: int) -> list[int]:
+    query = select(model_parts.c.id).where(model_parts.c.model_id == model_id)
+    return list(connection.scalars(query))
+
+
+def erase_parts(connection: Connection, part_ids: Collection[int]) -> None:
+    """A model counts as erased from its first lost part on."""
+    chosen = model_parts.c.id.in_(part_ids)
+    owners = models.c.id.in_(select(model_parts.c.model_id).where(chosen))
+    connection.execute(models.update().where(owners).values(erased=True))
+    connection.execute(model_parts.delete().where(chosen))
 
 
 def erase_from(connection: Connection, gallery_id: int, revision: int) -> None:
     """Take the arrays from every model that was trained at that revision or later."""
     trained_since = (models.c.gallery_id == gallery_id) & (models.c.revision >= revision)
-    _erase(connection, trained_since & ~models.c.erased)
+    _erase(connection, trained_since)
 
 
 def erase(connection: Connection, model_id: int) -> None:
@@ -91,4 +104,4 @@ def erase(connection: Connection, model_id: int) -> None:
 def _erase(connection: Connection, affected: ColumnElement[bool]) -> None:
     owned = model_parts.c.model_id.in_(select(models.c.id).where(affected))
     connection.execute(model_parts.delete().where(owned))
-    connection.execute(models.update().where(affected).values(erased=True))
+    connection.execute(models.update().where(affected, ~models.c.erased).values(erased=True))

@@ -15,10 +15,9 @@ _MARGIN_BYTES = 2**20
 OPENING_BYTES = 2**18
 
 
-def size_for(used_bytes: int, largest_write: int = 0) -> int:
+def size_for(used_bytes: int) -> int:
     """In whole steps, so that the file seldom has to grow."""
-    needed = max(min(used_bytes, ENOUGH_BYTES), largest_write)
-    return (needed // _MARGIN_BYTES + 2) * _MARGIN_BYTES
+    return (min(used_bytes, ENOUGH_BYTES) // _MARGIN_BYTES + 2) * _MARGIN_BYTES
 
 
 class Reserve:

@@ -143,10 +143,11 @@ class SqliteDatabase(Sqlite):
         (size_before, used_before), (size, used) = before, after
         if used <= used_before or self._reserve_in_use:
             return
-        added, only_in_log = used - used_before, max(size - self.path.stat().st_size, 0)
-        # A file that took the log's room could not use its own free pages after a deletion.
-        leaving = only_in_log + added + min(used, _LOG_BYTES) if size > size_before else 0
-        if not self._reserve.hold(reserve.size_for(used, max(added, only_in_log)), leaving):
+        # The file must be able to take what is in the log, and leave the log its room. Otherwise
+        # not even the pages that a deletion frees could be used again.
+        only_in_log = max(size - self.path.stat().st_size, 0)
+        leaving = only_in_log + min(used, _LOG_BYTES) if size > size_before else 0
+        if not self._reserve.hold(reserve.size_for(used), leaving):
             raise StoreFull
 
     @contextmanager

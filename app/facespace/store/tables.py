@@ -192,6 +192,8 @@ tombstones = _table(
     "tombstones",
     _owner("gallery_id", "galleries"),
     Column("revision", BigInteger, nullable=False),
+    # Set on a subject's former name, which only counts once that subject is deleted.
+    Column("subject_id", _Id, ForeignKey("subjects.id", ondelete="SET NULL")),
     Column("kept_until", Double, nullable=False),
     _personal("secret", LargeBinary, nullable=False),
     _personal("hashes", LargeBinary, nullable=False),

@@ -27,7 +27,9 @@ class Since:
 
     def __init__(self, connection: Connection, gallery_id: int, revision: int) -> None:
         self._hashes: dict[bytes, set[bytes]] = defaultdict(set)
-        query = select(tombstones.c.secret, tombstones.c.hashes).where(_after(gallery_id, revision))
+        query = select(tombstones.c.secret, tombstones.c.hashes).where(
+            _after(gallery_id, revision), tombstones.c.subject_id.is_(None)
+        )
         for secret, hashes in connection.execute(query):
             starts = range(0, len(hashes), _HASH_BYTES)
             self._hashes[secret].update(hashes[start : start + _HASH_BYTES] for start in starts)
@@ -36,7 +38,15 @@ class Since:
         return any(_hash(secret, value) in hashes for secret, hashes in self._hashes.items())
 
 
-def add(connection: Connection, gallery_id: int, revision: int, values: Iterable[bytes]) -> None:
+def add(
+    connection: Connection,
+    gallery_id: int,
+    revision: int,
+    values: Iterable[bytes],
+    *,
+    subject_id: int | None = None,
+) -> None:
+    """With `subject_id`, the values count only once that subject is deleted."""
     # Tombstones that overlap in time share a secret, so that a test costs one hash.
     in_use = select(tombstones.c.secret).where(tombstones.c.gallery_id == gallery_id).limit(1)
     secret = connection.scalar(in_use) or secrets.token_bytes(32)
@@ -44,11 +54,17 @@ def add(connection: Connection, gallery_id: int, revision: int, values: Iterable
         tombstones.insert().values(
             gallery_id=gallery_id,
             revision=revision,
+            subject_id=subject_id,
             kept_until=time.time() + KEEP_SECONDS,
             secret=secret,
             hashes=b"".join(_hash(secret, value) for value in values),
         )
     )
+
+
+def move_all(connection: Connection, subject_id: int, target_id: int) -> None:
+    statement = tombstones.update().where(tombstones.c.subject_id == subject_id)
+    connection.execute(statement.values(subject_id=target_id))
 
 
 def any_since(connection: Connection, gallery_id: int, revision: int) -> bool:

@@ -21,6 +21,7 @@ from facespace.store import galleries, tombstones
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.names import fold
+from facespace.store.subjects import SubjectRow
 
 _RENEW_SECONDS = tombstones.KEEP_SECONDS / 5
 _NOTHING_STORED = "after this request began, so nothing was stored. Repeat it only on purpose."
@@ -36,6 +37,13 @@ def _photo(owner: str | None, digest: bytes) -> bytes:
 
 def record_name(change: Change, name: str) -> None:
     tombstones.add(change.connection, change.gallery.id, change.revision, [_name(name)])
+
+
+def record_former_name(change: Change, subject: SubjectRow, successor_id: int) -> None:
+    """Earlier work knows the subject by this name, and must lose if they are deleted by another."""
+    connection, names = change.connection, [_name(subject.name)]
+    tombstones.move_all(connection, subject.id, successor_id)
+    tombstones.add(connection, change.gallery.id, change.revision, names, subject_id=successor_id)
 
 
 def record_images(change: Change, erased: Iterable[ImageRow]) -> None:

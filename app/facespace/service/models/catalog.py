@@ -1,5 +1,7 @@
 """List, inspect and activate trained models."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Connection
 
 from facespace.errors import InvalidRequest, ModelErased, NotFound
@@ -7,7 +9,7 @@ from facespace.service.features.indexes import load_model
 from facespace.service.galleries.changes import changing, existing
 from facespace.service.models.basis import basis_png
 from facespace.service.models.records import Model
-from facespace.service.runtime.erasing import erase
+from facespace.service.runtime.erasing import erase, in_pieces
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, models
@@ -47,7 +49,17 @@ def discard(service: Service, gallery: GalleryRow, version: int) -> None:
             if change.gallery.chosen_model == version:
                 change.set(chosen_model=None)
 
-    erase(service, delete)
+    def delete_parts(part_ids: Sequence[int]) -> None:
+        with changing(service, gallery.id) as change:
+            change.refit_if_due = False
+            models.erase_parts(change.connection, part_ids)
+
+    def thin_out() -> None:
+        with service.read() as connection:
+            part_ids = models.parts_of(connection, _find(connection, gallery.id, version).id)
+        in_pieces(service, part_ids, delete_parts)
+
+    erase(service, delete, thin_out)
 
 
 def basis_picture(service: Service, gallery: GalleryRow, version: int, count: int) -> bytes:

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import AlreadyExists, NotFound
 from facespace.service.galleries.changes import Change, changing
-from facespace.service.galleries.deletions import Deletions
+from facespace.service.galleries.deletions import Deletions, record_former_name
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
@@ -81,6 +81,7 @@ def rename(
         target = subjects.named(connection, gallery.id, new_name) or subject
         if target.id != subject.id and not merge:
             raise AlreadyExists(_NAME_TAKEN)
+        record_former_name(change, subject, target.id)
         # Import rows hold the old name. Link them by id, so that an erasure still finds them.
         files = import_files.of_subject(connection, gallery.id, subject.id, subject.name)
         import_files.update(connection, {file.id: {"subject_id": target.id} for file in files})
