@@ -129,7 +129,7 @@ class SqliteDatabase(Sqlite):
     @contextmanager
     def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
         try:
-            with super().write(alone=alone) as connection:
+            with super().write(alone=alone, gallery_id=gallery_id) as connection:
                 before = _sizes(connection)
                 yield connection
                 self._keep_reserve(before, _sizes(connection))
