@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from facespace.core.arrays import unit_rows
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
-from facespace.service.runtime.comparators import SFACE
+from facespace.service.runtime.spaces import SFACE
 
 WIDTH, PHOTOS, TOP_K, BATCH, ROUNDS = 128, 3, 3, 50_000, 31
 

@@ -19,7 +19,7 @@ from benchmarks.harness import print_table
 from facespace.core.arrays import unit_rows
 from facespace.core.matching.audit import audit
 from facespace.core.rows import mean_rows
-from facespace.service.runtime.comparators import SFACE
+from facespace.service.runtime.spaces import SFACE
 from tests.matching.faces import draw_mixed, index_of, matches, names, read_folder
 from tests.matching.sets import BOTH, CHILDREN, FITTED, TODDLERS, comparator_fitted_on, faces_of
 from tests.support.needs import data_set

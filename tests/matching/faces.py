@@ -9,7 +9,7 @@ import numpy as np
 
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
-from facespace.service.runtime.comparators import COMPARATORS
+from facespace.service.runtime.spaces import COMPARATORS
 from facespace.vision import (
     SFACE_POPULATION,
     EmbeddingExtractor,

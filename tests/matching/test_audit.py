@@ -5,7 +5,7 @@ import pytest
 
 from facespace.core.matching import audit as auditing
 from facespace.core.matching.audit import MAX_FINDINGS, Audit, audit
-from facespace.service.runtime.comparators import COMPARATORS, SFACE
+from facespace.service.runtime.spaces import COMPARATORS, SFACE
 from tests.matching import synthetic
 from tests.matching.faces import draw_split
 from tests.matching.synthetic import EMBEDDINGS

@@ -8,7 +8,7 @@ import pytest
 from facespace.core.arrays import unit_rows
 from facespace.core.matching.audit import audit
 from facespace.core.matching.index import VERIFY_RATE
-from facespace.service.runtime.comparators import SFACE
+from facespace.service.runtime.spaces import SFACE
 from tests.matching.faces import draw_mixed, index_of, matches, names
 from tests.matching.sets import CHILDREN, FITTED, TODDLERS, comparator_fitted_on, faces_of
 

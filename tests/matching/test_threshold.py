@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from facespace.core.threshold.comparator import Odds
 from facespace.core.threshold.normal import Normal
 from facespace.core.threshold.pixels import Tail
-from facespace.service.runtime.comparators import SFACE
+from facespace.service.runtime.spaces import SFACE
 from tests.matching.synthetic import EMBEDDINGS, Crowd, search, share_named, threshold
 
 

@@ -3,6 +3,11 @@
 import sqlite3
 from contextlib import closing
 
+from facespace import vision
+from facespace.service import galleries
+from facespace.service.features.recompute import bring_up_to_date
+from facespace.service.recognition.identification import identify
+from facespace.service.subjects import enrollment
 from tests.support.api import Gallery, refusal
 from tests.support.photos import face, faces, group
 from tests.support.server import Server, altered, eventually
@@ -41,6 +46,27 @@ def test_features_of_another_pipeline_are_recomputed_and_never_mixed(new_server)
     for response in [gallery.send("identify", face(1, 5)), gallery.enroll("late", face(9))]:
         assert refusal(response) == (503, "overloaded")
         assert "newer release" in response.json()["detail"]
+
+
+def test_comparable_features_answer_while_they_are_recomputed(service, monkeypatch):
+    gallery = galleries.create(service, "club")
+
+    def enroll(person):
+        portrait = enrollment.examine(service, gallery, enrollment.Upload("photo", face(person)))
+        enrollment.enroll(service, gallery, f"p{person}", [portrait])
+
+    def names():
+        found = (identify(service, gallery, face(person, 1), 1) for person in (0, 1))
+        return [each.faces[0].subject for each in found]
+
+    enroll(0)
+    ours = vision.PIPELINE_VERSIONS["embedding"]
+    monkeypatch.setitem(vision.PIPELINE_VERSIONS, "embedding", ours + 1)
+    monkeypatch.setattr(vision, "COMPARABLE_VERSIONS", {("embedding", ours, ours + 1)})
+    enroll(1)
+    assert (names(), galleries.find(service, "club").pipeline_version) == (["p0", "p1"], ours)
+    assert bring_up_to_date(service, gallery.id, lambda _: None).pipeline_version == ours + 1
+    assert names() == ["p0", "p1"]
 
 
 def test_a_database_from_a_newer_release_is_refused_untouched(tmp_path):

@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from facespace.api import openapi, problems
 from facespace.api.middleware import RequestMiddleware
 from facespace.api.routes import (
+    embedders,
     galleries,
     health,
     images,
@@ -26,6 +27,7 @@ from facespace.service.runtime.service import Service
 _ROUTERS = (
     recognition.router,
     galleries.router,
+    embedders.router,
     subjects.router,
     images.router,
     strangers.router,

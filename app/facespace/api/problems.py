@@ -32,6 +32,7 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.PoorQuality: 422,
     errors.CannotTrain: 422,
     errors.NetworksUnavailable: 503,
+    errors.InvalidNetwork: 503,
     errors.Overloaded: 503,
     errors.MemoryBusy: 503,
     errors.DatabaseUnavailable: 503,

@@ -21,6 +21,10 @@ def import_(
         Literal["embedding", "pixels"] | None,
         Option(help="For a new gallery; embedding by default."),
     ] = None,
+    embedder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For a new gallery; an export's own or sface by default."),
+    ] = None,
     encoding: Annotated[
         str, Option(help="Of a zip's file names, if it doesn't say: cp850, cp949...")
     ] = "utf-8",
@@ -38,7 +42,7 @@ def import_(
 
     hints = Hints(encoding, subject)
     with open_service(create=True) as service, progress_bar("Importing") as on_progress:
-        result = import_path(service, gallery, source, features, hints, on_progress)
+        result = import_path(service, gallery, source, features, hints, on_progress, embedder)
     if as_json:
         print_json(result)
     else:

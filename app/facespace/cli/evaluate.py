@@ -9,11 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import AsJson, parse_params, print_json, print_table, progress_bar, say
+from facespace.cli.common import (
+    AsJson,
+    open_service,
+    parse_params,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+)
 from facespace.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from facespace.service.evaluation import EvaluationOptions
+    from facespace.service.runtime.spaces import FeatureSpace
+    from facespace.vision import Extractor, Preparation
 
 _NAMES_SHOWN = 10
 _SPLITS, _PIXELS, _RUNNING = "Splits", "Pixels", "Where it runs"
@@ -32,6 +42,8 @@ def _option(panel: str, text: str, **settings: Any) -> Any:
 def evaluate(
     folder: Annotated[Path, Argument(help="One subfolder of photos for each subject.")],
     features: Annotated[Features, Option(help="As for a gallery.")] = Features.embedding,
+    embedder: Annotated[str | None, Option(
+        metavar="NAME", help="One of `facespace embedders list`; sface by default.")] = None,
     method: Annotated[list[str] | None, Option(
         metavar="M", help="May be repeated. By default, all six and nearest-mean.")] = None,
     param: Annotated[list[str] | None, Option(
@@ -74,12 +86,10 @@ def evaluate(
         _RUNNING, "A Dask scheduler to send the features and work to.", metavar="ADDRESS")] = None,
 ) -> None:
     # fmt: on
-    """Measure each method on your own photos. Needs no database."""
+    """Measure each method on your own photos. Only --embedder needs a database."""
     from facespace.service import evaluation
     from facespace.service.evaluation.groups import read_groups
-    from facespace.service.evaluation.photos import choose_extractor, read_folders
-    from facespace.service.runtime.comparators import COMPARATORS
-    from facespace.service.runtime.settings import Settings
+    from facespace.service.evaluation.photos import read_folders
     from facespace.vision import Preparation, core_count
 
     drawn = _given(
@@ -98,6 +108,8 @@ def evaluate(
     pixels = _given(width=width, height=height, equalize=equalize or None, align=align or None)
     if pixels and features != "pixels":
         raise InvalidRequest(f"{_flags(pixels)} needs --features pixels.")
+    if embedder is not None and features == "pixels":
+        raise InvalidRequest("--embedder is for embeddings. Leave it out, or --features.")
     if probes and drawn:
         raise InvalidRequest(f"--probes replaces the random splits. Leave out {_flags(drawn)}.")
     folders = _folders(folder, probes, training)
@@ -109,17 +121,17 @@ def evaluate(
     grouping = read_groups(groups) if groups else None
     jobs = jobs or core_count()
     preparation = Preparation(**pixels) if features == "pixels" else None
-    extractor = choose_extractor(preparation, Settings().networks_dir)
+    space, extractor = _loaded_space(preparation, embedder)
     with progress_bar("Reading") as progress:
         photos = read_folders(folders, extractor, progress, jobs)
     split = photos.given_split(0, 1, 2 if training else 0) if probes else None
     with progress_bar("Evaluating") as progress, photos.explaining_refusals():
-        data = photos.features, photos.labels, COMPARATORS[extractor.kind]
+        data = photos.features, photos.labels, space.comparator
         rows = grouping.rows(photos) if grouping else None
         result = evaluation.evaluate(
             *data, options, progress, split=split, groups=rows, jobs=jobs, cluster=cluster
         )
-    result = photos.named(result)
+    result = photos.named(result) | {"embedder": space.embedder}
     if grouping:
         result["unmatched_in_groups"] = grouping.unmatched(photos)
     if as_json:
@@ -128,6 +140,23 @@ def evaluate(
         _print(result)
     if report:
         report.write_text(evaluation.render_report(result), encoding="utf-8")
+
+
+def _loaded_space(
+    preparation: "Preparation | None", embedder: str | None
+) -> "tuple[FeatureSpace, Extractor]":
+    from facespace.service.runtime.extractors import Extractors
+    from facespace.service.runtime.settings import Settings
+    from facespace.service.runtime.spaces import BUILT_IN, pixel_space, sface_space
+
+    if embedder is None or embedder == BUILT_IN:
+        extractors = Extractors(Settings().networks_dir, patient=True)
+        space = pixel_space(extractors, preparation) if preparation else sface_space(extractors)
+        return space, space.load()
+    with open_service() as service:
+        with service.read() as connection:
+            space = service.spaces.named(embedder, connection)
+        return space, space.load()
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from facespace.cli import data, keys, recognition, serve
+from facespace.cli import data, embedders, keys, recognition, serve
 from facespace.cli.common import print_json, say
 from facespace.cli.evaluate import evaluate
 from facespace.errors import InvalidRequest, Refusal
@@ -23,6 +23,7 @@ app.command()(recognition.train)
 app.command()(recognition.identify)
 app.command()(evaluate)
 app.add_typer(keys.app, name="keys")
+app.add_typer(embedders.app, name="embedders")
 app.command()(data.export)
 app.command()(data.backup)
 app.command()(data.restore)

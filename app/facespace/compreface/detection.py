@@ -11,11 +11,12 @@ from facespace.compreface.inputs import Input
 from facespace.core.arrays import Floats
 from facespace.errors import NoFace
 from facespace.service.features.enrollable import read_photo
-from facespace.vision import Box, Chooser, Extractor, Face, Reading
+from facespace.service.runtime.spaces import BUILT_IN, FeatureSpace
+from facespace.vision import Box, Chooser, Face, Reading
 
 # CompreFace takes any count, so a larger one is cut and not refused.
 _MAX_CANDIDATES = 1000
-_CALCULATORS = {"embedding": "facespace.SFace", "pixels": "facespace.pixels"}
+_BUILT_IN_CALCULATORS = {BUILT_IN: "SFace", None: "pixels"}
 
 
 class Options(Input):
@@ -48,7 +49,7 @@ class Detected:
     """At least one face, largest first."""
 
     reading: Reading
-    kind: str
+    space: FeatureSpace
     options: Options
 
     @property
@@ -63,7 +64,8 @@ class Detected:
         return [self._described(face) for face in self.reading.faces]
 
     def versions(self) -> dict[str, Any]:
-        versions = {"detector": "facespace.YuNet", "calculator": _CALCULATORS[self.kind]}
+        calculator = _BUILT_IN_CALCULATORS.get(self.space.embedder, self.space.embedder)
+        versions = {"detector": "facespace.YuNet", "calculator": f"facespace.{calculator}"}
         return {"plugins_versions": versions} if self.options.status else {}
 
     def _described(self, face: Face) -> dict[str, Any]:
@@ -81,7 +83,7 @@ class Detected:
             described["landmarks"] = face.landmarks.round().astype(int).tolist()
         if wants("pose") and face.landmarks is not None:
             described["pose"] = {"pitch": quality.pitch, "roll": quality.roll, "yaw": quality.yaw}
-        if wants("calculator") and self.kind == "embedding":
+        if wants("calculator") and self.space.kind == "embedding":
             described["embedding"] = face.features.tolist()
         if self.options.status:
             seconds = self.reading.seconds
@@ -93,7 +95,7 @@ class Detected:
 
 
 def detect(
-    extractor: Extractor, photo: bytes, options: Options, choose: Chooser | None = None
+    space: FeatureSpace, photo: bytes, options: Options, choose: Chooser | None = None
 ) -> Detected:
     limit = (options.limit or None) if options.detect_faces else 1
 
@@ -102,6 +104,6 @@ def detect(
         strict = options.det_prob_threshold > scores.LEAST_PROBABILITY
         return range(len(boxes))[: None if strict else limit]
 
-    reading = read_photo(extractor, photo, choose or largest)
+    reading = read_photo(space.load(), photo, choose or largest)
     faces = options.confident_faces(reading.faces)[:limit]
-    return Detected(replace(reading, faces=faces), extractor.kind, options)
+    return Detected(replace(reading, faces=faces), space, options)

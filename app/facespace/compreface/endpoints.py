@@ -13,6 +13,7 @@ from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.errors import Unauthorized
 from facespace.service import keys
 from facespace.service.galleries import GalleryRow
+from facespace.service.runtime.spaces import FeatureSpace
 
 PREFIX = "/api/v1"
 
@@ -34,6 +35,11 @@ class Call(Access):
     def gallery(self) -> GalleryRow:
         assert self.tied_gallery is not None, "only recognition routes have a gallery"
         return self.tied_gallery
+
+    def embedding_space(self) -> FeatureSpace:
+        """For routes without a gallery: their embeddings still fit the key's, if it has one."""
+        tied_to, spaces = self.tied_gallery, self.service.spaces
+        return spaces.of(tied_to) if tied_to and tied_to.embedder else spaces.sface
 
     @property
     def image_id(self) -> str:

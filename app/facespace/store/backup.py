@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Table, exc, select
 
-from facespace.store import galleries, keys
+from facespace.store import embedders, galleries, keys
 from facespace.store.database import Database, StoreUnavailable, UnusableDatabase
 from facespace.store.files import new_file
 from facespace.store.schema import is_ours, migrate
@@ -53,10 +53,10 @@ def _restore(file: Path, database: Database, scratch_dir: Path) -> None:
             raise _damaged(file)
         migrate(backup)
         with database.write(alone=True) as connection:
-            if galleries.every(connection) or keys.every(connection):
+            if any(each.every(connection) for each in (galleries, keys, embedders)):
                 raise UnusableDatabase(
-                    "The database already holds galleries or keys. Restore into an empty "
-                    "one, such as that of a new FACESPACE_DATA_DIR."
+                    "The database already holds galleries, keys or embedders. Restore into an "
+                    "empty one, such as that of a new FACESPACE_DATA_DIR."
                 )
             _copy(backup, database, connection)
 

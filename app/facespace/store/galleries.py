@@ -75,6 +75,13 @@ def states(connection: Connection) -> dict[int, tuple[int, int]]:
     return {each: (revision, stamp) for each, revision, stamp in connection.execute(query).all()}
 
 
+def embedders_in_use(connection: Connection) -> tuple[set[str], set[str]]:
+    """The names of those that galleries answer with, and of those that they are switching to."""
+    pairs = connection.execute(select(galleries.c.embedder, galleries.c.next_embedder).distinct())
+    rows = pairs.all()
+    return {now for now, _ in rows if now}, {coming for _, coming in rows if coming}
+
+
 def page(
     connection: Connection, only_id: int | None, limit: int, offset: int
 ) -> tuple[list[GalleryRow], int]:

@@ -131,10 +131,6 @@ def add(connection: Connection, *, digest: bytes, **values: object) -> ImageRow:
     return _rows.all(connection, _BY_ID, id=image_id)[0]
 
 
-def update(connection: Connection, image_id: int, **values: object) -> None:
-    connection.execute(images.update().where(images.c.id == image_id).values(**values))
-
-
 def move_all(connection: Connection, subject_id: int, target_id: int) -> None:
     statement = images.update().where(images.c.subject_id == subject_id)
     connection.execute(statement.values(subject_id=target_id))

@@ -9,9 +9,15 @@ from facespace.vision.images.thumbnails import thumbnail
 from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
 from facespace.vision.networks.protocols import Detector, Embedder
-from facespace.vision.networks.registry import Networks, NetworkSource
-from facespace.vision.networks.sface.embedder import SFACE_POPULATION
+from facespace.vision.networks.registry import Networks, NetworkSource, default_scaling
+from facespace.vision.networks.sface.embedder import (
+    SFACE_FILE,
+    SFACE_POPULATION,
+    SFACE_SCALING,
+    SFace,
+)
 from facespace.vision.pipeline import (
+    COMPARABLE_VERSIONS,
     MAX_FACES,
     PIPELINE_VERSIONS,
     Assessed,
@@ -22,9 +28,12 @@ from facespace.vision.pipeline import (
 from facespace.vision.reading import Box, Chooser, Face, Preparation, Quality, Reading
 
 __all__ = [
+    "COMPARABLE_VERSIONS",
     "MAX_FACES",
     "PIPELINE_VERSIONS",
+    "SFACE_FILE",
     "SFACE_POPULATION",
+    "SFACE_SCALING",
     "Assessed",
     "Box",
     "Chooser",
@@ -43,8 +52,10 @@ __all__ = [
     "Preparation",
     "Quality",
     "Reading",
+    "SFace",
     "Scaling",
     "core_count",
+    "default_scaling",
     "keep_heap_small",
     "media_type",
     "patiently",

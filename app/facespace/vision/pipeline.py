@@ -29,6 +29,9 @@ from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Qu
 
 # Raise a kind's number whenever its features change: stored ones are then recomputed.
 PIPELINE_VERSIONS: dict[str, int] = {"embedding": 1, "pixels": 1}
+# (kind, older, newer), where a test shows that the older version's features give the right answers
+# to the newer one's probes. They then keep answering while they are recomputed.
+COMPARABLE_VERSIONS: set[tuple[str, int, int]] = set()
 
 MAX_FACES = 300
 

@@ -35,6 +35,9 @@ class NewGallery(Body):
     preparation: Preparation | None = Field(
         None, description="For `pixels` only. It can't be changed later."
     )
+    embedder: str | None = Field(
+        None, description="For `embedding` only: one of `GET /v1/embedders`. `sface` by default."
+    )
 
 
 class GalleryChanges(Body):
@@ -42,6 +45,11 @@ class GalleryChanges(Body):
 
     name: str | None = None
     false_match_rate: float | None = Field(None, description="Applies from the next request on.")
+    embedder: str | None = Field(
+        None,
+        description="Starts a switch. The old embedder answers until every image has the new "
+        "one's features. Naming the old one calls the switch off.",
+    )
 
 
 @router.post("", status_code=201, **operation("admin", errors.AlreadyExists))
@@ -50,7 +58,12 @@ def create_gallery(access: Authorized, body: NewGallery) -> Gallery:
     access.caller.require_reach(None)
     return Gallery.of(
         galleries.create(
-            access.service, body.name, body.features, body.false_match_rate, body.preparation
+            access.service,
+            body.name,
+            body.features,
+            body.false_match_rate,
+            body.preparation,
+            body.embedder,
         )
     )
 
@@ -71,8 +84,10 @@ async def get_gallery(access: InGallery) -> Gallery:
 
 @router.patch("/{gallery}", **operation("admin", errors.AlreadyExists))
 def change_gallery(access: InGallery, body: GalleryChanges) -> Gallery:
-    """Rename a gallery, or change its false match rate. Keys that are tied to it stay so."""
-    return galleries.update(access.service, access.gallery, body.name, body.false_match_rate)
+    """Rename a gallery, or change its false match rate or embedder. Tied keys stay so."""
+    return galleries.update(
+        access.service, access.gallery, body.name, body.false_match_rate, body.embedder
+    )
 
 
 @router.delete("/{gallery}", status_code=204, **operation("admin"))

@@ -15,9 +15,9 @@ from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import Input, parsed, query_of
 from facespace.core.arrays import Floats, unit_rows
 from facespace.errors import NotFound
-from facespace.service.features.opening import open_gallery
-from facespace.service.features.stored import EMBEDDING_SIZE
+from facespace.service.features.opening import open_gallery, repeated_after_switch
 from facespace.service.recognition import comparison, identification
+from facespace.service.runtime.spaces import FeatureSpace
 from facespace.vision import MAX_FACES
 
 routes = Endpoints()
@@ -57,10 +57,11 @@ async def _with_body(call: Call, work: Callable[[Call, object], Results]) -> Res
         return await slot.run(lambda: JSONResponse({"result": work(call, parsed(body))}))
 
 
+@repeated_after_switch
 def _recognize(call: Call, body: object) -> Results:
     embeddings, top_k = _for_gallery(call, body), Options.of(query_of(call.request)).top_k
     gallery = open_gallery(call.service, call.gallery)
-    found = identification.search(gallery, _rows(embeddings), top_k, one_photo=False)
+    found = identification.search(gallery, _rows(gallery.space, embeddings), top_k, one_photo=False)
     candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     return [
         {"embedding": embedding, "similarities": subjects}
@@ -68,20 +69,22 @@ def _recognize(call: Call, body: object) -> Results:
     ]
 
 
+@repeated_after_switch
 def _verify_with_image(call: Call, body: object) -> Results:
     embeddings, match_only = _for_gallery(call, body), not call.caller.may("write")
+    gallery = open_gallery(call.service, call.gallery)
     with reported_as(NotFound, Cause.NO_IMAGE):
         name, compared = comparison.with_image(
-            call.service, call.gallery, call.image_id, _rows(embeddings), [True] * len(embeddings)
+            gallery, call.image_id, _rows(gallery.space, embeddings), [True] * len(embeddings)
         )
     claims = [scores.claim(name, each, match_only=match_only) for each in compared]
     return _best_first(embeddings, (claim["similarity"] for claim in claims))
 
 
 def _verify(call: Call, body: object) -> Results:
-    pairs = Pairs.of(body)
-    rows = _rows([pairs.source, *pairs.targets])
-    compared = comparison.with_embedding(rows[0], rows[1:], [True] * len(pairs.targets))
+    pairs, space = Pairs.of(body), call.embedding_space()
+    rows = _rows(space, [pairs.source, *pairs.targets])
+    compared = comparison.with_embedding(space, rows[0], rows[1:], [True] * len(pairs.targets))
     return _best_first(pairs.targets, map(scores.of_comparison, compared))
 
 
@@ -93,12 +96,13 @@ def _for_gallery(call: Call, body: object) -> list[list[float]]:
     return Probes.of(body).embeddings
 
 
-def _rows(embeddings: list[list[float]]) -> Floats:
-    if any(len(embedding) != EMBEDDING_SIZE for embedding in embeddings):
+def _rows(space: FeatureSpace, embeddings: list[list[float]]) -> Floats:
+    if any(len(embedding) != space.size for embedding in embeddings):
         raise Fault(
             Cause.INVALID,
-            f"An embedding must have {EMBEDDING_SIZE} numbers. Those that CompreFace made can't be "
-            "compared with ours; get new ones with `face_plugins=calculator`.",
+            f"An embedding must have {space.size} numbers. Those that CompreFace or another "
+            "embedder made can't be compared with ours; get new ones with "
+            "`face_plugins=calculator`.",
         )
     rows = np.array(embeddings)
     peaks = np.abs(rows).max(axis=1, keepdims=True)

@@ -12,7 +12,7 @@ from facespace.compreface.faults import Cause, reported_as
 from facespace.compreface.uploads import read_photos
 from facespace.errors import NotFound, Refusal
 from facespace.service.features.enrollable import chooser
-from facespace.service.features.opening import open_gallery
+from facespace.service.features.opening import open_gallery, repeated_after_switch
 from facespace.service.recognition import comparison, identification
 
 routes = Endpoints()
@@ -47,9 +47,10 @@ async def _with_photos(call: Call, work: Callable[..., Reply], *fields: str) -> 
         return await slot.run(lambda: JSONResponse(work(call, options, *photos)))
 
 
+@repeated_after_switch
 def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
-    detected = detect(gallery.extractor, photo, options)
+    detected = detect(gallery.space, photo, options)
     found = identification.search_faces(gallery, detected.reading, options.top_k)
     candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     faces = [
@@ -59,11 +60,13 @@ def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     return {"result": faces, **detected.versions()}
 
 
+@repeated_after_switch
 def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
-    detected = detect(open_gallery(call.service, call.gallery).extractor, photo, options)
+    gallery = open_gallery(call.service, call.gallery)
+    detected = detect(gallery.space, photo, options)
     with reported_as(NotFound, Cause.NO_IMAGE):
         name, compared = comparison.with_image(
-            call.service, call.gallery, call.image_id, detected.features, detected.usable
+            gallery, call.image_id, detected.features, detected.usable
         )
     faces = [
         face | scores.claim(name, each, match_only=not call.caller.may("write"))
@@ -73,22 +76,20 @@ def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
 
 
 def _detect(call: Call, options: Options, photo: bytes) -> Reply:
-    detected = detect(call.service.extractors.embedding(), photo, options)
+    detected = detect(call.embedding_space(), photo, options)
     return {"result": detected.faces(), **detected.versions()}
 
 
 def _verify(call: Call, options: Options, source_photo: bytes, target_photo: bytes) -> Reply:
-    extractor, field = call.service.extractors.embedding(), "source_image"
+    space, field = call.embedding_space(), "source_image"
     try:
-        source = detect(
-            extractor, source_photo, options, chooser(0 if options.limit == 1 else None)
-        )
+        source = detect(space, source_photo, options, chooser(0 if options.limit == 1 else None))
         field = "target_image"
-        target = detect(extractor, target_photo, options)
+        target = detect(space, target_photo, options)
     except Refusal as refusal:
         raise refusal.about_file(field) from None
     usable = [fit and source.usable[0] for fit in target.usable]
-    compared = comparison.with_embedding(source.features[0], target.features, usable)
+    compared = comparison.with_embedding(space, source.features[0], target.features, usable)
     matches = [
         face | {"similarity": scores.of_comparison(each)}
         for face, each in zip(target.faces(), compared, strict=True)

@@ -29,8 +29,9 @@ class Housekeeping:
             # Also covers a crash between a deletion and its scrub, as this runs at every start.
             service.scrub_due.set()
             self._hourly_due = time.monotonic() + _HOUR
-            recompute.queue_outdated(service)
+            recompute.queue_due(service)
         service.tidy_caches()
+        service.spaces.tidy()
         with suppress(Refusal):
             deletions.drop_lapsed(service)
         if service.scrub_due.is_set():

@@ -7,16 +7,13 @@ from sqlalchemy import Connection
 from facespace.errors import CannotTrain
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.runner import evaluate
-from facespace.service.features.opening import open_gallery_for_job
-from facespace.service.features.stored import feature_count, load_samples
-from facespace.service.galleries.changes import existing
+from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.submitting import submit
-from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, subjects
+from facespace.store import subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
@@ -24,24 +21,25 @@ from facespace.store.jobs import JobRow
 def start(service: Service, gallery: GalleryRow, options: EvaluationOptions) -> JobRow:
     if gallery.image_count == 0:
         raise CannotTrain("The gallery has no images to evaluate on. Enroll some first.")
-    features_bytes = 4 * gallery.image_count * feature_count(gallery)
+    features_bytes = 4 * gallery.image_count * service.spaces.of(gallery).size
     require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} images")
     asked = options.model_dump(mode="json", exclude_unset=True)
     request = {"false_match_rate": gallery.false_match_rate, **asked}
     return submit(service, gallery, EVALUATE, request)
 
 
+@repeated_after_switch
 def _run(service: Service, lease: Lease) -> None:
-    open_gallery_for_job(service, lease)
-    with service.read() as connection:
-        gallery = existing(galleries.get(connection, lease.job.gallery_id))
-        # So that a seed draws the same splits on any database.
-        samples = load_samples(connection, gallery).in_order_of_enrollment()
+    gallery = open_gallery_for_job(service, lease)
+    # So that a seed draws the same splits on any database.
+    samples = gallery.samples().in_order_of_enrollment()
     options = EvaluationOptions.model_validate(lease.job.request)
-    comparator = COMPARATORS[gallery.kind]
-    result = evaluate(samples.features, samples.subject_ids, comparator, options, lease.report)
+    space = gallery.space
+    result = evaluate(
+        samples.features, samples.subject_ids, space.comparator, options, lease.report
+    )
     with service.write() as connection:
-        lease.succeed(connection, result)
+        lease.succeed(connection, result | {"embedder": space.embedder})
 
 
 def _result(connection: Connection, job: JobRow) -> dict[str, Any] | None:

@@ -64,18 +64,6 @@ class Photos:
         }
 
 
-def choose_extractor(
-    preparation: vision.Preparation | None, networks_dir: Path | None
-) -> vision.Extractor:
-    """Pixels prepared so or, given None, embeddings."""
-    if preparation and not preparation.align:
-        return vision.PixelExtractor(preparation)
-    networks = vision.NetworkSource(networks_dir).load()
-    if preparation:
-        return vision.PixelExtractor(preparation, networks)
-    return vision.EmbeddingExtractor(networks)
-
-
 def read_folders(
     folders: Sequence[Path],
     extractor: vision.Extractor,

@@ -24,9 +24,10 @@ class Table:
 
 
 def headline(result: Result) -> str:
+    embedder = f" by {result['embedder']}" if result.get("embedder") else ""
     text = (
         f"{_count(result['image_count'], 'image')} of {_count(result['subject_count'], 'subject')}"
-        f", as {result['features']} features. {_PROTOCOLS[result['protocol']]}"
+        f", as {result['features']} features{embedder}. {_PROTOCOLS[result['protocol']]}"
     )
     if result["protocol"] == "given-sets":
         return text

@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 from facespace.core import methods
 from facespace.core.matching.index import GalleryIndex
 from facespace.errors import NotFound, Overloaded
-from facespace.service.features.stored import feature_count, load_samples, require_current
+from facespace.service.features.stored import load_samples, require_current
 from facespace.service.galleries.changes import existing
-from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.rwlock import ReadWriteLock
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.spaces import FeatureSpace
 from facespace.store import galleries, models, past_revisions, removals, subjects
 from facespace.store.galleries import GalleryRow
 
@@ -25,12 +25,13 @@ def load_model(connection: Connection, model: models.ModelRow) -> methods.Method
 
 
 class LoadedGallery:
-    def __init__(self, gallery: GalleryRow) -> None:
+    def __init__(self, gallery: GalleryRow, space: FeatureSpace) -> None:
         self.lock = ReadWriteLock()
-        self._start_afresh(gallery)
+        self._start_afresh(gallery, space)
 
-    def _start_afresh(self, gallery: GalleryRow) -> None:
-        self.index = GalleryIndex(COMPARATORS[gallery.kind], feature_count(gallery))
+    def _start_afresh(self, gallery: GalleryRow, space: FeatureSpace) -> None:
+        self.index = GalleryIndex(space.comparator, space.size)
+        self.space = gallery.space
         self.names: dict[int, str] = {}
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate
@@ -44,15 +45,16 @@ class LoadedGallery:
     def is_at(self, gallery: GalleryRow) -> bool:
         return self.state == (gallery.revision, gallery.stamp)
 
-    def catch_up(self, connection: Connection, gallery: GalleryRow) -> None:
+    def catch_up(self, connection: Connection, gallery: GalleryRow, space: FeatureSpace) -> None:
         """Safe to repeat after a failure, because the loaded revision is updated last."""
         # In another database, such as a restored one, the ids in memory may be other people's.
-        if not past_revisions.include(connection, gallery.id, self._revision, self._stamp):
-            self._start_afresh(gallery)
+        same = past_revisions.include(connection, gallery.id, self._revision, self._stamp)
+        if not same or gallery.space != self.space:
+            self._start_afresh(gallery, space)
         if self.model_version != gallery.serving_model:
             self.index.use_model(None)
             self.model_version = None
-        self._follow_subjects(connection, gallery)
+        self._follow_subjects(connection, gallery, space)
         if gallery.serving_model and self.model_version is None:
             model = models.get(connection, gallery.id, gallery.serving_model)
             assert model is not None
@@ -61,7 +63,9 @@ class LoadedGallery:
         self.false_match_rate = gallery.false_match_rate
         self._revision, self._stamp = gallery.revision, gallery.stamp
 
-    def _follow_subjects(self, connection: Connection, gallery: GalleryRow) -> None:
+    def _follow_subjects(
+        self, connection: Connection, gallery: GalleryRow, space: FeatureSpace
+    ) -> None:
         gone = removals.subjects_since(connection, gallery.id, self._revision)
         for subject_id in gone:
             self.names.pop(subject_id, None)
@@ -75,7 +79,7 @@ class LoadedGallery:
                 self.names[subject_id] = name
         for strangers in kinds:
             samples = load_samples(
-                connection, gallery, strangers=strangers, changed_since=self._revision
+                connection, gallery, space, strangers=strangers, changed_since=self._revision
             )
             if len(samples.features):
                 self.index.put(samples.features, samples.subject_ids, strangers=strangers)
@@ -87,6 +91,7 @@ class LoadedGallery:
 class Indexes:
     def __init__(self, service: Service) -> None:
         self._read = service.read
+        self._spaces = service.spaces
         self._rows = QueryCache[GalleryRow | None](service)
         self._states = QueryCache[dict[int, tuple[int, int]]](service)
         self._loaded: dict[int, LoadedGallery] = {}
@@ -94,10 +99,10 @@ class Indexes:
     @contextmanager
     def current(self, gallery_id: int) -> Iterator[LoadedGallery]:
         """The gallery with every change committed before this call, by any process."""
-        gallery = existing(self._stored(gallery_id))
+        gallery = self.stored(gallery_id)
         require_current(gallery)
         loaded = self._loaded.get(gallery_id) or self._loaded.setdefault(
-            gallery_id, LoadedGallery(gallery)
+            gallery_id, LoadedGallery(gallery, self._spaces.of(gallery))
         )
         self._catch_up(loaded, gallery)
         with loaded.lock.reading():
@@ -107,17 +112,19 @@ class Indexes:
         """Forget what was erased, also in galleries that nobody is asking about."""
         for gallery_id, loaded in self._behind():
             try:
-                require_current(gallery := existing(self._stored(gallery_id)))
+                require_current(gallery := self.stored(gallery_id))
                 self._catch_up(loaded, gallery)
             except (NotFound, Overloaded):
                 self._loaded.pop(gallery_id, None)
 
-    def _stored(self, gallery_id: int) -> GalleryRow | None:
+    def stored(self, gallery_id: int) -> GalleryRow:
+        """The gallery's row as it is now."""
+
         def read() -> GalleryRow | None:
             with self._read() as connection:
                 return galleries.get(connection, gallery_id)
 
-        return self._rows.get(gallery_id, read)
+        return existing(self._rows.get(gallery_id, read))
 
     def _behind(self) -> list[tuple[int, LoadedGallery]]:
         """Takes one query however many galleries are loaded, since an idle server asks too."""
@@ -136,4 +143,4 @@ class Indexes:
         with loaded.lock.writing(), self._read() as connection:
             gallery = existing(galleries.get(connection, gallery.id))
             if not loaded.is_at(gallery):
-                loaded.catch_up(connection, gallery)
+                loaded.catch_up(connection, gallery, self._spaces.of(gallery, connection))

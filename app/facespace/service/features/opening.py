@@ -1,38 +1,106 @@
 """The way to a gallery's features: open it, and get the pipeline and the index that fit them."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from sqlalchemy import Connection
 
 from facespace import vision
+from facespace.errors import Refusal
 from facespace.service.features.indexes import Indexes, LoadedGallery
-from facespace.service.features.recompute import await_current, bring_up_to_date
+from facespace.service.features.recompute import await_current, bring_up_to_date, vector_at
+from facespace.service.features.stored import Samples, encode, is_outdated, load_samples
+from facespace.service.galleries.changes import existing, is_moving
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.spaces import FeatureSpace
+from facespace.store import galleries
 from facespace.store.galleries import GalleryRow
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+class SpaceChanged(Exception):
+    """The gallery moved to another feature space after it was opened."""
+
+
+def repeated_after_switch(work: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """For a function that opens a gallery: a probe of the old space is read again in the new."""
+
+    @wraps(work)
+    def repeated(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        while True:
+            with suppress(SpaceChanged):
+                return work(*args, **kwargs)
+
+    return repeated
 
 
 @dataclass(frozen=True)
 class OpenGallery:
-    """A gallery whose stored features were all made by this release's pipeline."""
+    """A gallery in the space that it had when it was opened.
+
+    Whatever would mix that with a later space raises SpaceChanged instead.
+    """
 
     service: Service
     row: GalleryRow
+    space: FeatureSpace
 
     @property
     def extractor(self) -> vision.Extractor:
-        return self.service.extractors.for_gallery(self.row)
+        return self.space.load()
 
-    def index(self) -> AbstractContextManager[LoadedGallery]:
+    @contextmanager
+    def index(self) -> Iterator[LoadedGallery]:
         """Has every change committed so far. Hold it briefly, since later changes wait for it."""
-        return self.service.cache(Indexes).current(self.row.id)
+        with self.service.cache(Indexes).current(self.row.id) as loaded:
+            if loaded.space != self.row.space:
+                raise SpaceChanged
+            yield loaded
+
+    def row_in(self, connection: Connection) -> GalleryRow:
+        """The gallery as that transaction sees it."""
+        row = existing(galleries.get(connection, self.row.id))
+        if row.space != self.row.space:
+            raise SpaceChanged
+        return row
+
+    def samples(self) -> Samples:
+        """The features of all its subjects' images."""
+        with self.service.read() as connection:
+            return load_samples(connection, self.row_in(connection), self.space)
+
+    def vectors(self, content: bytes, face: vision.Face) -> dict[str, bytes | None]:
+        """What to store for a face that `extractor` found in a photo, by the key of each space.
+
+        That includes the space that the gallery is moving to, or the job that fills it might
+        never catch up with enrollments.
+        """
+        own = encode(face.features, self.space.kind)
+        vectors: dict[str, bytes | None] = {self.row.space: own}
+        if is_moving(self.row):
+            with suppress(Refusal):  # the job tries again, and reports it
+                with self.service.read() as connection:
+                    coming = self.service.spaces.next_of(self.row, connection)
+                same = coming.key == self.space.key
+                vectors[coming.key] = own if same else vector_at(coming.load(), content, face.box)
+        return vectors
 
 
 def open_gallery(service: Service, gallery: GalleryRow) -> OpenGallery:
     """Outdated features are recomputed first. A server refuses if that takes long."""
-    return OpenGallery(service, await_current(service, gallery))
+    row = await_current(service, service.cache(Indexes).stored(gallery.id))
+    return OpenGallery(service, row, service.spaces.of(row))
 
 
 def open_gallery_for_job(service: Service, lease: Lease) -> OpenGallery:
     """A job recomputes outdated features itself, however long that takes."""
-    gallery = bring_up_to_date(service, lease.job.gallery_id, lambda _: lease.report(0))
-    return OpenGallery(service, gallery)
+    row = service.cache(Indexes).stored(lease.job.gallery_id)
+    if is_outdated(row):
+        row = bring_up_to_date(service, row.id, lambda _: lease.report(0))
+    return OpenGallery(service, row, service.spaces.of(row))

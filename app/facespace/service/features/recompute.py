@@ -1,48 +1,62 @@
-"""Remake a gallery's features from its stored originals, after the pipeline has changed."""
+"""Move a gallery to another feature space: after a switch of embedder, or after an upgrade.
+
+The new features are made from the stored originals and kept beside the old ones. Once every image
+has them, one transaction flips the gallery, and then the old ones are deleted.
+"""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from facespace import vision
-from facespace.errors import Refusal
+from sqlalchemy import Connection
+
+from facespace import errors, vision
 from facespace.service.features.enrollable import chooser, read_photo
 from facespace.service.features.stored import encode, is_outdated, require_current
-from facespace.service.galleries.changes import changing, existing
+from facespace.service.galleries.changes import RECOMPUTE_JOB, changing, existing, flip, is_moving
 from facespace.service.jobs.kind import JobKind
-from facespace.service.jobs.lease import Lease
+from facespace.service.jobs.lease import Lease, Progress
 from facespace.service.runtime.service import Service
-from facespace.store import features, galleries, images, jobs, models
+from facespace.service.runtime.spaces import FeatureSpace
+from facespace.store import features, galleries, images, jobs
 from facespace.store.galleries import GalleryRow
 
 _BATCH = 32
+_DELETED_AT_ONCE = 1000
 _REQUEST_PATIENCE_SECONDS = 10
+# Any other refusal is about this machine or the network, and must not cost an image its features.
+_ABOUT_THE_PHOTO = (errors.NoFace, errors.DamagedImage, errors.UnsupportedImage, errors.TooLarge)
 
 
 def _run(service: Service, lease: Lease) -> None:
-    bring_up_to_date(service, lease.job.gallery_id, lease.report)
-    with service.write() as connection:
-        lease.succeed(connection)
+    """The job ends under the gallery's lock, so a later switch always queues a new one."""
+    while True:
+        bring_up_to_date(service, lease.job.gallery_id, lease.report)
+        with service.write(gallery_id=lease.job.gallery_id) as connection:
+            if not is_moving(existing(galleries.lock(connection, lease.job.gallery_id))):
+                return lease.succeed(connection)
 
 
-RECOMPUTE = JobKind[None]("recompute", _run, lane="models", cancellable=False, expires=True)
+RECOMPUTE = JobKind[None](RECOMPUTE_JOB, _run, lane="features", cancellable=False, expires=True)
 
 
-def queue_outdated(service: Service) -> None:
+def queue_due(service: Service) -> None:
+    """For the galleries that an upgrade has outdated, and for switches whose job has failed."""
     with service.read() as connection:
-        outdated = filter(is_outdated, galleries.every(connection))
-    for gallery in outdated:
-        with suppress(Refusal):  # the gallery's first request asks again
+        moving = filter(is_moving, galleries.every(connection))
+    for gallery in moving:
+        with suppress(errors.Refusal):  # the gallery's first request asks again
             _queue(service, gallery)
 
 
 def _queue(service: Service, gallery: GalleryRow) -> None:
-    service.extractors.for_gallery(gallery)  # without the networks the job could only fail
-    with service.write() as connection:
-        outdated = is_outdated(existing(galleries.lock(connection, gallery.id)))
-        if outdated and not jobs.unfinished(connection, gallery.id, RECOMPUTE.name):
+    with service.read() as connection:
+        target = service.spaces.next_of(gallery, connection)
+    target.load()  # without the networks the job could only fail
+    with service.write(gallery_id=gallery.id) as connection:
+        moving = is_moving(existing(galleries.lock(connection, gallery.id)))
+        if moving and not jobs.unfinished(connection, gallery.id, RECOMPUTE.name):
             jobs.add(connection, gallery.id, RECOMPUTE.name, {})
     service.announce_job()
 
@@ -56,53 +70,88 @@ def await_current(service: Service, gallery: GalleryRow) -> GalleryRow:
         deadline = time.monotonic() + _REQUEST_PATIENCE_SECONDS
         while is_outdated(gallery) and time.monotonic() < deadline:
             time.sleep(0.1)
-            gallery = _stored(service, gallery.id)
+            with service.read() as connection:
+                gallery = existing(galleries.get(connection, gallery.id))
     require_current(gallery)
     return gallery
 
 
-def bring_up_to_date(
-    service: Service, gallery_id: int, report: Callable[[float], None]
-) -> GalleryRow:
+def bring_up_to_date(service: Service, gallery_id: int, report: Progress) -> GalleryRow:
     """Resumes where an earlier run stopped. Several runs may overlap safely."""
-    gallery = _stored(service, gallery_id)
-    if not is_outdated(gallery):
-        return gallery
-    extractor = service.extractors.for_gallery(gallery)
-    version = vision.PIPELINE_VERSIONS[gallery.kind]
-    space = f"{gallery.embedder or gallery.kind}/{version}"
-    with service.read() as connection:
-        outdated = features.missing(connection, gallery_id, space)
+    while True:
+        with service.read() as connection:
+            gallery = existing(galleries.get(connection, gallery_id))
+            if not is_moving(gallery):
+                break
+            target = service.spaces.next_of(gallery, connection)
+            missing = features.missing(connection, gallery_id, target.key)
+        if missing:
+            _fill(service, gallery, target, missing, report)
+            continue
+        with changing(service, gallery_id) as change:
+            wanted = _is_heading_for(service, change.connection, change.gallery, target)
+            if wanted and not features.missing(change.connection, gallery_id, target.key):
+                flip(change, target)
+    _delete_other_spaces(service, gallery)
+    return gallery
 
-    with ThreadPoolExecutor(service.workers) as pool:
-        for start in range(0, len(outdated), _BATCH):
-            batch = outdated[start : start + _BATCH]
-            remade = pool.map(partial(_remake, service, extractor), batch)
-            vectors = dict(zip(batch, remade, strict=True))
-            with service.write() as connection:
-                galleries.lock(connection, gallery_id)
-                wanted = features.missing_among(connection, batch, space)
-                features.add(connection, space, {each: vectors[each] for each in wanted})
-            report(start / len(outdated))
 
-    with changing(service, gallery_id) as change:
-        if change.gallery.pipeline_version < version:
-            change.set(pipeline_version=version, space=space)
-            models.erase_from(change.connection, gallery_id, 0)
-    return change.gallery
+def vector_at(extractor: vision.Extractor, content: bytes, box: vision.Box) -> bytes | None:
+    """The features, as stored, of the face that was enrolled at that box. None if it is lost."""
+    try:
+        (face,) = read_photo(extractor, content, chooser(box)).faces
+    except errors.ExceedsMemory:
+        raise
+    except _ABOUT_THE_PHOTO:
+        return None
+    return encode(face.features, extractor.kind)
+
+
+def _is_heading_for(
+    service: Service, connection: Connection, gallery: GalleryRow, target: FeatureSpace
+) -> bool:
+    return is_moving(gallery) and service.spaces.next_of(gallery, connection).key == target.key
+
+
+def _fill(
+    service: Service, gallery: GalleryRow, target: FeatureSpace, ids: list[int], report: Progress
+) -> None:
+    """Stops early if the gallery no longer wants that space."""
+    remake = partial(_remake, service, target.load())
+    # While the old features answer, requests keep half of the cores.
+    workers = service.workers
+    if service.serving and not is_outdated(gallery):
+        workers = max(1, workers // 2)
+    with ThreadPoolExecutor(workers) as pool:
+        for start in range(0, len(ids), _BATCH):
+            batch = ids[start : start + _BATCH]
+            vectors = dict(zip(batch, pool.map(remake, batch), strict=True))
+            with service.write(gallery_id=gallery.id) as connection:
+                now = existing(galleries.lock(connection, gallery.id))
+                if not _is_heading_for(service, connection, now, target):
+                    return
+                wanted = features.missing_among(connection, batch, target.key)
+                features.add(connection, target.key, {each: vectors[each] for each in wanted})
+            report((start + len(batch)) / (len(ids) + 1))
 
 
 def _remake(service: Service, extractor: vision.Extractor, image_id: int) -> bytes | None:
     with service.read() as connection:
         image = images.with_ids(connection, [image_id]).get(image_id)
         content = images.content(connection, image_id)
-    if image and content:
-        with suppress(Refusal):
-            (face,) = read_photo(extractor, content, chooser(vision.Box(**image.box))).faces
-            return encode(face.features, extractor.kind)
-    return None
+    if not (image and content):
+        return None
+    return vision.patiently(partial(vector_at, extractor, content, vision.Box(**image.box)))
 
 
-def _stored(service: Service, gallery_id: int) -> GalleryRow:
+def _delete_other_spaces(service: Service, gallery: GalleryRow) -> None:
+    """In small transactions, so that enrollments and erasures need not wait."""
     with service.read() as connection:
-        return existing(galleries.get(connection, gallery_id))
+        unused = features.outside(connection, gallery.id, gallery.space)
+    for start in range(0, len(unused), _DELETED_AT_ONCE):
+        with service.write(gallery_id=gallery.id) as connection:
+            now = existing(galleries.lock(connection, gallery.id))
+            if is_moving(now) or now.space != gallery.space:
+                return
+            features.delete(connection, unused[start : start + _DELETED_AT_ONCE])
+        service.scrub_due.set()

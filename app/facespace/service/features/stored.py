@@ -10,10 +10,10 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.errors import Overloaded
 from facespace.kinds import Kind
+from facespace.service.runtime.spaces import FeatureSpace
 from facespace.store import features
 from facespace.store.galleries import GalleryRow
 
-EMBEDDING_SIZE = 128
 _STORED_AS = {"embedding": "<f4", "pixels": "u1"}
 
 
@@ -30,12 +30,6 @@ class Samples:
         return Samples(self.image_ids[order], self.subject_ids[order], self.features[order])
 
 
-def feature_count(gallery: GalleryRow) -> int:
-    if gallery.preparation is None:
-        return EMBEDDING_SIZE
-    return int(gallery.preparation["width"] * gallery.preparation["height"])
-
-
 def encode(features: Floats, kind: Kind) -> bytes:
     return features.astype(_STORED_AS[kind]).tobytes()
 
@@ -45,7 +39,12 @@ def decode(data: bytes | bytearray, kind: Kind) -> Floats:
 
 
 def load_samples(
-    connection: Connection, gallery: GalleryRow, *, strangers: bool = False, changed_since: int = -1
+    connection: Connection,
+    gallery: GalleryRow,
+    space: FeatureSpace,
+    *,
+    strangers: bool = False,
+    changed_since: int = -1,
 ) -> Samples:
     require_current(gallery)
     image_ids: list[int] = []
@@ -62,23 +61,24 @@ def load_samples(
     return Samples(
         np.array(image_ids, np.int64),
         np.array(subject_ids, np.int64),
-        decode(data, gallery.kind).reshape(-1, feature_count(gallery)),
+        decode(data, gallery.kind).reshape(-1, space.size),
     )
 
 
 def is_outdated(gallery: GalleryRow) -> bool:
-    """Whether its features have yet to be recomputed by this release's pipeline."""
-    return gallery.pipeline_version < vision.PIPELINE_VERSIONS[gallery.kind]
+    """Whether its features can't answer until this release's pipeline has recomputed them."""
+    theirs, ours = gallery.pipeline_version, vision.PIPELINE_VERSIONS[gallery.kind]
+    return theirs < ours and (gallery.kind, theirs, ours) not in vision.COMPARABLE_VERSIONS
 
 
 def require_current(gallery: GalleryRow) -> None:
-    """Features of two pipelines are never compared."""
+    """Features of two pipelines are compared only where they are known to be comparable."""
     if is_outdated(gallery):
         raise Overloaded(
             "The gallery's features are being recomputed for this release. Its `recompute` job "
             "shows the progress; try again when it is done."
         )
-    if gallery.pipeline_version != vision.PIPELINE_VERSIONS[gallery.kind]:
+    if gallery.pipeline_version > vision.PIPELINE_VERSIONS[gallery.kind]:
         raise Overloaded(
             "The gallery's features were made by a newer release of Facespace. Upgrade this server."
         )

@@ -1,21 +1,21 @@
 """Create, find, change and list galleries."""
 
-from facespace import vision
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.errors import AlreadyExists, InvalidRequest, NotFound
 from facespace.kinds import Kind
-from facespace.service.galleries.changes import changing
+from facespace.service.galleries.changes import RECOMPUTE_JOB, Change, changing, flip
 from facespace.service.galleries.records import Gallery
-from facespace.service.runtime.comparators import COMPARATORS
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
-from facespace.store import galleries
+from facespace.service.runtime.spaces import BUILT_IN, COMPARATORS
+from facespace.store import galleries, jobs
 from facespace.store.galleries import GalleryRow as GalleryRow
 from facespace.vision import Preparation
 
 NO_SUCH_GALLERY = "There is no gallery of that name. Check the spelling, or create it first."
 _NAME_TAKEN = "A gallery of that name exists already. Use it, or choose another name."
+_PIXELS_HAVE_NO_EMBEDDER = "`embedder` is for `embedding` galleries. Leave it out."
 
 
 def create(
@@ -24,22 +24,31 @@ def create(
     kind: Kind = "embedding",
     false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
     preparation: Preparation | None = None,
+    embedder: str | None = None,
 ) -> GalleryRow:
     name = checked_name(name, "gallery's name")
     _check_rate(false_match_rate, kind)
     if kind == "embedding" and preparation:
         raise InvalidRequest("`preparation` is for `pixels` galleries. Leave it out.")
+    if kind == "pixels":
+        if embedder is not None:
+            raise InvalidRequest(_PIXELS_HAVE_NO_EMBEDDER)
+        preparation = preparation or Preparation()
     with service.write(alone=True) as connection:
         if galleries.named(connection, name):
             raise AlreadyExists(_NAME_TAKEN)
+        if preparation:
+            space = service.spaces.pixels(preparation)
+        else:
+            space = service.spaces.named(BUILT_IN if embedder is None else embedder, connection)
         return galleries.add(
             connection,
             name,
             kind=kind,
-            preparation=(preparation or Preparation()).model_dump() if kind == "pixels" else None,
-            pipeline_version=vision.PIPELINE_VERSIONS[kind],
-            embedder="sface" if kind == "embedding" else None,
-            space=f"{'sface' if kind == 'embedding' else kind}/{vision.PIPELINE_VERSIONS[kind]}",
+            preparation=preparation and preparation.model_dump(),
+            embedder=space.embedder,
+            space=space.key,
+            pipeline_version=space.version,
             false_match_rate=false_match_rate,
         )
 
@@ -59,9 +68,14 @@ def page(service: Service, only_id: int | None, limit: int, offset: int) -> Page
 
 
 def update(
-    service: Service, gallery: GalleryRow, name: str | None, false_match_rate: float | None
+    service: Service,
+    gallery: GalleryRow,
+    name: str | None = None,
+    false_match_rate: float | None = None,
+    embedder: str | None = None,
 ) -> Gallery:
-    with changing(service, gallery.id, alone=name is not None) as change:
+    # Alone, so that nobody takes the name or removes the embedder meanwhile.
+    with changing(service, gallery.id, alone=name is not None or embedder is not None) as change:
         if false_match_rate is not None:
             _check_rate(false_match_rate, gallery.kind)
             change.set(false_match_rate=false_match_rate)
@@ -70,7 +84,27 @@ def update(
             namesake = galleries.named(change.connection, name)
             if namesake and namesake.id != gallery.id:
                 raise AlreadyExists(_NAME_TAKEN)
+        if embedder is not None:
+            _switch(service, change, embedder)
+    service.announce_job()
     return Gallery.of(change.gallery)
+
+
+def _switch(service: Service, change: Change, embedder: str) -> None:
+    """Naming the embedder that the gallery has calls off a switch that is under way."""
+    connection, gallery = change.connection, change.gallery
+    if gallery.kind != "embedding":
+        raise InvalidRequest(_PIXELS_HAVE_NO_EMBEDDER)
+    space = service.spaces.named(embedder, connection)
+    coming = None if space.embedder == gallery.embedder else space.embedder
+    change.set(next_embedder=coming)
+    if coming and not (gallery.image_count or gallery.stranger_count):
+        flip(change, space)
+    # After a switch was called off, the job deletes the features that were filled in.
+    elif (coming or gallery.next_embedder) and not jobs.unfinished(
+        connection, gallery.id, RECOMPUTE_JOB
+    ):
+        jobs.add(connection, gallery.id, RECOMPUTE_JOB, {})
 
 
 def _check_rate(rate: float, kind: Kind) -> None:

@@ -7,14 +7,17 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from facespace import vision
 from facespace.errors import NotFound
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.spaces import FeatureSpace
 from facespace.store import galleries, jobs, models, past_revisions, subjects
 from facespace.store.galleries import GalleryRow, ModelState
 
 # A model is outgrown when more than a tenth of the subjects were enrolled after its training.
 _OUTGROWN_DIVISOR = 10
 REFIT_JOB = "refit"
+RECOMPUTE_JOB = "recompute"
 
 
 @dataclass
@@ -59,6 +62,21 @@ def changing(service: Service, gallery_id: int, *, alone: bool = False) -> Itera
         queued = change.refit_if_due and _queue_refit(change)
     if queued:
         service.announce_job()
+
+
+def is_moving(gallery: GalleryRow) -> bool:
+    """Whether this release has another feature space to fill in for the gallery."""
+    theirs, ours = gallery.pipeline_version, vision.PIPELINE_VERSIONS[gallery.kind]
+    return theirs < ours or (theirs == ours and gallery.next_embedder is not None)
+
+
+def flip(change: Change, space: FeatureSpace) -> None:
+    """Answer in that space from now on. Every image must have its features there."""
+    change.set(
+        space=space.key, embedder=space.embedder, next_embedder=None, pipeline_version=space.version
+    )
+    # They were trained in the old space. The active one is refitted in the new.
+    models.erase_from(change.connection, change.gallery.id, 0)
 
 
 def _model_state(change: Change) -> ModelState | None:

@@ -15,6 +15,13 @@ class Gallery(Record):
     name: str = Field(examples=["club"])
     features: Kind
     preparation: Preparation | None = Field(description="Null for `embedding`.")
+    embedder: str | None = Field(
+        examples=["sface"], description="The network whose features answer. Null for `pixels`."
+    )
+    next_embedder: str | None = Field(
+        examples=[None],
+        description="The embedder that it is switching to. Its `recompute` job shows the progress.",
+    )
     false_match_rate: float = Field(
         examples=[0.003],
         description="The target for the share of strangers who are given a name. 1 is a closed "
@@ -40,6 +47,8 @@ class Gallery(Record):
             name=row.name,
             features=row.kind,
             preparation=Preparation(**row.preparation) if row.preparation else None,
+            embedder=row.embedder,
+            next_embedder=row.next_embedder,
             false_match_rate=row.false_match_rate,
             subject_count=row.subject_count,
             image_count=row.image_count,

@@ -51,6 +51,17 @@ def perform_here(
         raise
 
 
+def perform_due(
+    service: Service, kind: JobKind[Any], gallery_id: int, on_progress: Progress | None = None
+) -> None:
+    """For commands: run the gallery's queued job of that kind, unless a server has taken it."""
+    with service.write() as connection:
+        due = jobs.unfinished(connection, gallery_id, kind.name)
+        job = due and jobs.claim(connection, due.id)
+    if job:
+        perform_here(service, kind, job, on_progress)
+
+
 def result_of(service: Service, kind: JobKind[Result], performed: JobRow) -> Result:
     """The result of a job that this process has just run. Raises its error if it failed."""
     with service.read() as connection:

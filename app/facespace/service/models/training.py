@@ -10,18 +10,19 @@ from sqlalchemy import Connection
 
 from facespace.core import methods
 from facespace.errors import CannotTrain
-from facespace.service.features.opening import open_gallery_for_job
-from facespace.service.features.stored import feature_count, load_samples
+from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
+from facespace.service.features.stored import load_samples
 from facespace.service.galleries.changes import REFIT_JOB, Change, changing, existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
-from facespace.service.jobs.performing import perform_here
+from facespace.service.jobs.performing import perform_due
 from facespace.service.jobs.submitting import submit
 from facespace.service.models.catalog import record
 from facespace.service.models.records import Model
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, jobs, models, removals
+from facespace.service.runtime.spaces import feature_count
+from facespace.store import galleries, models, removals
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
@@ -36,6 +37,7 @@ _MIN_PAUSE_SECONDS, _MAX_PAUSE_SECONDS = 5, 300
 @dataclass(frozen=True)
 class _Fit:
     method: methods.Method
+    space: str
     revision: int
     subject_count: int
     image_count: int
@@ -50,17 +52,13 @@ def start(
     service: Service, gallery: GalleryRow, method_name: str, params: Mapping[str, object]
 ) -> JobRow:
     method = methods.create(method_name, params)
-    _check_feasible(method, gallery)
+    _check_feasible(method, gallery, service.spaces.of(gallery).size)
     return submit(service, gallery, TRAIN, {"method": method.name, "params": method.params})
 
 
 def perform_due_refit(service: Service, gallery_id: int) -> None:
     """For commands, which may have no server to run the refit that their change queued."""
-    with service.write() as connection:
-        due = jobs.unfinished(connection, gallery_id, REFIT.name)
-        job = due and jobs.claim(connection, due.id)
-    if job:
-        perform_here(service, REFIT, job)
+    perform_due(service, REFIT, gallery_id)
 
 
 def _run_train(service: Service, lease: Lease) -> None:
@@ -116,10 +114,10 @@ def _put_off(service: Service, lease: Lease, seconds: float) -> None:
     lease.hand_back(put_off_seconds=seconds, request={"revision": revision, "seconds": seconds})
 
 
-def _check_feasible(method: methods.Method, gallery: GalleryRow) -> None:
+def _check_feasible(method: methods.Method, gallery: GalleryRow, n_features: int) -> None:
     if gallery.image_count == 0:
         raise CannotTrain("The gallery has no images to train on. Enroll some first.")
-    size = (gallery.image_count, gallery.subject_count, feature_count(gallery))
+    size = (gallery.image_count, gallery.subject_count, n_features)
     features_bytes = 4 * size[0] * size[2]
     require_memory(
         features_bytes + max(features_bytes, method.memory_needed(*size)),
@@ -127,25 +125,29 @@ def _check_feasible(method: methods.Method, gallery: GalleryRow) -> None:
     )
 
 
+@repeated_after_switch
 def _fit(service: Service, lease: Lease, method: methods.Method) -> _Fit:
-    open_gallery_for_job(service, lease)
+    opened = open_gallery_for_job(service, lease)
     with service.read() as connection:
-        gallery = existing(galleries.get(connection, lease.job.gallery_id))
-        _check_feasible(method, gallery)
-        samples = load_samples(connection, gallery)
+        gallery = opened.row_in(connection)
+        _check_feasible(method, gallery, opened.space.size)
+        samples = load_samples(connection, gallery, opened.space)
     lease.report(0.2)
     started = time.perf_counter()
     method.fit(samples.features, samples.subject_ids, kind=gallery.kind)
     seconds = time.perf_counter() - started
     lease.report(0.9)
     subject_count = len(np.unique(samples.subject_ids))
-    return _Fit(method, gallery.revision, subject_count, len(samples.features), seconds)
+    return _Fit(
+        method, gallery.space, gallery.revision, subject_count, len(samples.features), seconds
+    )
 
 
 def _publish(change: Change, lease: Lease, fit: _Fit) -> bool:
-    """Store and activate the model, unless it holds a face that has been erased meanwhile."""
+    """Store and activate the model, unless an erasure or a switch has overtaken its fit."""
     connection, gallery_id = change.connection, change.gallery.id
-    if removals.touched_images_of(connection, gallery_id, fit.revision):
+    switched = fit.space != change.gallery.space
+    if switched or removals.touched_images_of(connection, gallery_id, fit.revision):
         return False
     model = models.add(
         connection,
@@ -169,7 +171,7 @@ def _is_large(connection: Connection, job: JobRow) -> bool:
     gallery = galleries.get(connection, job.gallery_id)
     if gallery is None or (method := _method_of(connection, gallery, job)) is None:
         return False
-    values = gallery.image_count * feature_count(gallery)
+    values = gallery.image_count * feature_count(connection, gallery)
     return "members" in method.params or values > _SMALL_FIT_VALUES
 
 

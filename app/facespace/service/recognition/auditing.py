@@ -5,13 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from facespace.core.matching import audit as core_audit
-from facespace.service.features.opening import open_gallery
-from facespace.service.features.stored import load_samples
-from facespace.service.galleries.changes import existing
-from facespace.service.runtime.comparators import COMPARATORS
+from facespace.service.features.opening import open_gallery, repeated_after_switch
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, images, subjects
+from facespace.store import images, subjects
 from facespace.store.galleries import GalleryRow
 
 
@@ -38,11 +35,11 @@ class Audit(Record):
     pairs: list[SimilarSubjects] = Field(description="Most alike first.")
 
 
+@repeated_after_switch
 def audit(service: Service, gallery: GalleryRow) -> Audit:
-    open_gallery(service, gallery)
-    with service.read() as connection:
-        samples = load_samples(connection, existing(galleries.get(connection, gallery.id)))
-    found = core_audit.audit(samples.features, samples.subject_ids, COMPARATORS[gallery.kind])
+    opened = open_gallery(service, gallery)
+    samples = opened.samples()
+    found = core_audit.audit(samples.features, samples.subject_ids, opened.space.comparator)
 
     # Names are read afterwards, so that whoever was erased meanwhile is left out.
     image_ids = [int(samples.image_ids[each.row]) for each in found.images]

@@ -14,8 +14,7 @@ from facespace.core.matching.answers import Reason, Search
 from facespace.core.matching.answers import Verification as Verdict
 from facespace.errors import InvalidRequest, NotFound
 from facespace.service.features.enrollable import chooser, read_photo
-from facespace.service.features.opening import OpenGallery, open_gallery
-from facespace.service.features.stored import feature_count
+from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.catalog import NO_SUCH_SUBJECT
@@ -129,9 +128,10 @@ def search_faces(gallery: OpenGallery, reading: vision.Reading, top_k: int) -> N
     gallery.service.metrics.observe_stages(reading.seconds)
     probes = np.array([face.features for face in reading.faces], np.float32)
     usable = [not face.quality.unusable for face in reading.faces]
-    return search(gallery, probes.reshape(-1, feature_count(gallery.row)), top_k, usable=usable)
+    return search(gallery, probes.reshape(-1, gallery.space.size), top_k, usable=usable)
 
 
+@repeated_after_switch
 def identify(
     service: Service, gallery: GalleryRow, photo: bytes, top_k: int, *, with_candidates: bool = True
 ) -> Identification:
@@ -167,6 +167,7 @@ def identify(
     )
 
 
+@repeated_after_switch
 def verify(
     service: Service, gallery: GalleryRow, name: str, photo: bytes, *, discreet: bool = False
 ) -> Verification:

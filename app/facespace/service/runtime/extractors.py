@@ -1,13 +1,15 @@
-"""Gives each gallery its extractor, and keeps trying for the networks until they are there."""
+"""Makes extractors, and keeps trying for each built-in network until it is there."""
 
 import logging
 import threading
 import time
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from facespace import vision
 from facespace.errors import NetworksUnavailable
-from facespace.store.galleries import GalleryRow
 
 log = logging.getLogger(__name__)
 
@@ -22,64 +24,100 @@ _STILL_LOADING = (
 )
 
 
-class Extractors:
-    def __init__(self, folder: Path | None, *, patient: bool) -> None:
-        """With `patient`, as in a command, callers wait for a download however long it takes."""
-        self._source = vision.NetworkSource(folder)
-        self._retry_seconds = _FOLDER_RETRY_SECONDS if folder else _HUB_RETRY_SECONDS
+class _Loader:
+    """Loads one network in the background."""
+
+    def __init__(
+        self, name: str, network: vision.Detector | vision.Embedder, retry: float, patient: bool
+    ) -> None:
+        self._name, self._network = name, network
+        self._retry_seconds = retry
         self._patient = patient
-        self._networks: vision.Networks | None = None
         self._starting = threading.Lock()
         self._attempt: threading.Thread | None = None
         self._attempted_at = 0.0
+        self.loaded = False
         self.why_unavailable = _STILL_LOADING
 
-    @property
-    def have_networks(self) -> bool:
-        return self._networks is not None
-
-    def for_gallery(self, gallery: GalleryRow) -> vision.Extractor:
-        if gallery.preparation is None:
-            return self.embedding()
-        preparation = vision.Preparation(**gallery.preparation)
-        return vision.PixelExtractor(preparation, self._required() if preparation.align else None)
-
-    def embedding(self) -> vision.Extractor:
-        return vision.EmbeddingExtractor(self._required())
-
-    def start_loading(self) -> None:
-        """Begin an attempt in the background, if one is due."""
-        self._attempt_after(self._retry_seconds)
-
-    def wait(self) -> bool:
-        """Wait for the running attempt. True if the networks are there."""
-        if self._attempt:
-            left = self._attempted_at + _PATIENCE_SECONDS - time.monotonic()
-            self._attempt.join(None if self._patient else max(left, 0))
-        return self.have_networks
-
-    def _required(self) -> vision.Networks:
-        if self._networks is None:
-            self._attempt_after(self._retry_seconds / 20)  # sooner, as someone is asking
-            self.wait()
-        if self._networks is None:
-            raise NetworksUnavailable(self.why_unavailable)
-        return self._networks
-
-    def _attempt_after(self, pause: float) -> None:
+    def start(self, *, asked_for: bool = False) -> None:
+        """Begin an attempt if one is due, which is sooner when someone asks for the network."""
+        pause = self._retry_seconds / (20 if asked_for else 1)
         with self._starting:
             recent = time.monotonic() < self._attempted_at + pause
-            if self.have_networks or (self._attempt and (recent or self._attempt.is_alive())):
+            if self.loaded or (self._attempt and (recent or self._attempt.is_alive())):
                 return
             self._attempted_at = time.monotonic()
             attempt = threading.Thread(target=self._load, name="networks", daemon=True)
             attempt.start()
             self._attempt = attempt
 
+    def wait(self) -> bool:
+        if self._attempt and not self.loaded:
+            left = self._attempted_at + _PATIENCE_SECONDS - time.monotonic()
+            self._attempt.join(None if self._patient else max(left, 0))
+        return self.loaded
+
     def _load(self) -> None:
         try:
-            self._networks = self._source.load()
+            self._network.load()
         except NetworksUnavailable as error:
             self.why_unavailable = str(error)
         else:
-            log.info("The face networks are loaded.")
+            self.loaded = True
+            log.info("%s is loaded.", self._name)
+
+
+class Extractors:
+    def __init__(self, folder: Path | None, *, patient: bool) -> None:
+        """With `patient`, as in a command, callers wait for a download however long it takes."""
+        self._source = vision.NetworkSource(folder)
+        self.networks = self._source.networks
+        retry = _FOLDER_RETRY_SECONDS if folder else _HUB_RETRY_SECONDS
+        self._yunet = _Loader("YuNet", self.networks.detector, retry, patient)
+        self._sface = _Loader("SFace", self.networks.embedder, retry, patient)
+
+    @property
+    def have_networks(self) -> bool:
+        return self._yunet.loaded and self._sface.loaded
+
+    @property
+    def why_unavailable(self) -> str:
+        return (self._sface if self._yunet.loaded else self._yunet).why_unavailable
+
+    def start_loading(self) -> None:
+        """Begin an attempt at each built-in network, so that no request has to wait for it."""
+        self._yunet.start()
+        self._sface.start()
+
+    def wait(self) -> bool:
+        """Wait for the running attempts. True if both built-in networks are there."""
+        return all([self._yunet.wait(), self._sface.wait()])
+
+    def sface(self) -> vision.Embedder:
+        _require(self._sface)
+        return self.networks.embedder
+
+    def added(
+        self, model: bytes, scaling: vision.Scaling, population: Mapping[str, Any] | None = None
+    ) -> vision.Embedder:
+        """A user's ONNX file, loaded."""
+        embedder = self._source.added(model, scaling, population)
+        embedder.load()
+        return embedder
+
+    def embedding(self, embedder: vision.Embedder) -> vision.Extractor:
+        _require(self._yunet)
+        networks = replace(self.networks, embedder=embedder)
+        return vision.EmbeddingExtractor(networks)
+
+    def pixels(self, preparation: vision.Preparation) -> vision.Extractor:
+        if preparation.align:
+            _require(self._yunet)
+        return vision.PixelExtractor(preparation, self.networks if preparation.align else None)
+
+
+def _require(loader: _Loader) -> None:
+    if not loader.loaded:
+        loader.start(asked_for=True)
+    if not loader.wait():
+        raise NetworksUnavailable(loader.why_unavailable)

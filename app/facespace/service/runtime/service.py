@@ -12,6 +12,7 @@ from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending
 from facespace.service.runtime.extractors import Extractors
 from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
+from facespace.service.runtime.spaces import Spaces
 from facespace.store.database import StoreFull, StoreUnavailable, UnusableDatabase
 from facespace.store.schema import open_database
 from facespace.vision import MemoryBudget, core_count
@@ -68,6 +69,7 @@ class Service:
         _make_private(settings.data_dir)
         with database_errors():
             self.database = open_database(settings.database_address)
+        self.spaces = Spaces(self.extractors, self.read)
         self._caches: dict[type[Cache], Any] = {}
         self.metrics = Metrics()
         self.jobs_announced = 0

@@ -1,8 +1,11 @@
 """Add photos to a gallery, as a subject's or as a known stranger's."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Self
 
 from sqlalchemy import Connection
 
@@ -14,9 +17,10 @@ from facespace.service.features.enrollable import (
     enrollable_face,
     read_photo,
 )
-from facespace.service.features.opening import open_gallery
-from facespace.service.features.stored import encode, require_current
-from facespace.service.galleries.changes import Change, changing
+from facespace.service.features.opening import OpenGallery, open_gallery
+from facespace.service.features.recompute import vector_at
+from facespace.service.features.stored import require_current
+from facespace.service.galleries.changes import Change, changing, is_moving
 from facespace.service.galleries.deletions import Deletions
 from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.service.runtime.service import Service
@@ -41,6 +45,12 @@ class Portrait:
     content: bytes
     digest: bytes
     face: vision.Face
+    vectors: dict[str, bytes | None]
+    """Its features as they are stored, by the key of each space."""
+
+    @classmethod
+    def of(cls, gallery: OpenGallery, filename: str, content: bytes, face: vision.Face) -> Self:
+        return cls(filename, content, digest_of(content), face, gallery.vectors(content, face))
 
 
 def digest_of(content: bytes) -> bytes:
@@ -56,13 +66,29 @@ def examine(
     stranger: bool = False,
 ) -> Portrait:
     """The image work of an enrollment. It stores nothing, and a refusal names the file."""
-    extractor = open_gallery(service, gallery).extractor
+    opened = open_gallery(service, gallery)
+    extractor = opened.extractor
     filename = clean_filename(upload.filename)
     try:
         chosen = (stranger_face if stranger else enrollable_face)(extractor, upload.content, face)
     except Refusal as refusal:
         raise refusal.about_file(filename) from None
-    return Portrait(filename, upload.content, digest_of(upload.content), chosen)
+    return Portrait.of(opened, filename, upload.content, chosen)
+
+
+@contextmanager
+def enrolling(service: Service, gallery_id: int, portraits: Sequence[Portrait]) -> Iterator[Change]:
+    """A change that can store the portraits, even if the gallery switched since they were read."""
+    while True:
+        with changing(service, gallery_id) as change:
+            lacking = [each for each in portraits if change.gallery.space not in each.vectors]
+            if not lacking:
+                yield change
+                return
+        opened = open_gallery(service, change.gallery)
+        for each in lacking:
+            remake = partial(vector_at, opened.extractor, each.content, each.face.box)
+            each.vectors[opened.row.space] = vision.patiently(remake)
 
 
 def enroll(
@@ -70,7 +96,7 @@ def enroll(
 ) -> Enrollment:
     """Stores all of the portraits, or none. `gallery` is as it was when the request began."""
     name = checked_name(name, "subject's name")
-    with changing(service, gallery.id) as change:
+    with enrolling(service, gallery.id, portraits) as change:
         Deletions(change, gallery).refuse(name, [portrait.digest for portrait in portraits])
         subject = subject_for(change, name)
         stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
@@ -88,7 +114,7 @@ def enroll_stranger(
     service: Service, gallery: GalleryRow, label: str | None, portrait: Portrait
 ) -> KnownStranger:
     label = checked_name(label, "label") if label and label.strip() else None
-    with changing(service, gallery.id) as change:
+    with enrolling(service, gallery.id, [portrait]) as change:
         Deletions(change, gallery).refuse(None, [portrait.digest])
         image, duplicate = add_stranger(change, label, portrait)
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
@@ -152,6 +178,7 @@ def _store(change: Change, subject_id: int, portrait: Portrait) -> ImageRow:
         quality=portrait.face.quality.model_dump(),
         content=portrait.content,
     )
-    vector = encode(portrait.face.features, change.gallery.kind)
-    features.add(change.connection, change.gallery.space, {image.id: vector})
+    for space, vector in portrait.vectors.items():
+        if space == change.gallery.space or is_moving(change.gallery):
+            features.add(change.connection, space, {image.id: vector})
     return image

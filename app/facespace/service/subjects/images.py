@@ -37,7 +37,7 @@ def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -
 def stored_features(gallery: OpenGallery, image_id: str) -> tuple[ImageRow, Floats]:
     with gallery.service.read() as connection:
         image = find(connection, gallery.row.id, image_id)
-        data = features.of_image(connection, image.id, gallery.row.space)
+        data = features.of_image(connection, image.id, gallery.row_in(connection).space)
     if data is None:
         raise NoFace("This release finds no face in the stored image. Enroll another photo.")
     return image, decode(data, gallery.row.kind)

@@ -5,15 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 from sqlalchemy import Connection
 
 from facespace import vision
 from facespace.errors import Refusal
 from facespace.service.features.enrollable import chooser, enrollable_face, read_photo
-from facespace.service.features.opening import open_gallery_for_job
-from facespace.service.galleries.changes import Change, changing
+from facespace.service.features.opening import OpenGallery, open_gallery_for_job
+from facespace.service.galleries.changes import Change
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
@@ -23,13 +22,13 @@ from facespace.service.transfer.staging import BATCH_BYTES, BATCH_FILES, refused
 from facespace.store import images, import_files, subjects
 from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
-from facespace.store.jobs import JobRow
 
 _BATCH_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class _Pending:
+    gallery: OpenGallery
     file: FileRow
     # None stands for a file that is stored already.
     content: bytes | Refusal | None
@@ -44,37 +43,43 @@ class _Examined:
 
 def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> None:
     job = lease.job
-    examine = partial(_examine, open_gallery_for_job(service, lease).extractor)
     with service.read() as connection:
         done = job.request["files"] - import_files.count_pending(connection, job.id)
 
     batch: list[_Examined] = []
     held, due = 0, time.monotonic() + _BATCH_SECONDS
-    for examined in _in_parallel(examine, _pending(service, job, local), service.workers):
+    for examined in _in_parallel(_examine, _pending(service, lease, local), service.workers):
         batch.append(examined)
         held += len(examined.finding.content) if isinstance(examined.finding, Portrait) else 0
         done += 1
         lease.report(done / (job.request["files"] + 1))
         if len(batch) >= BATCH_FILES or held >= BATCH_BYTES or time.monotonic() >= due:
-            with changing(service, job.gallery_id) as change:
+            with enrollment.enrolling(service, job.gallery_id, _portraits(batch)) as change:
                 lease.confirm(change.connection)
                 _store_batch(change, batch)
             batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
-    with changing(service, job.gallery_id) as change:
+    with enrollment.enrolling(service, job.gallery_id, _portraits(batch)) as change:
         _store_batch(change, batch)
         lease.succeed(change.connection)
 
 
-def _pending(service: Service, job: JobRow, local: dict[int, Entry]) -> Iterator[_Pending]:
-    after_id = 0
+def _portraits(batch: list[_Examined]) -> list[Portrait]:
+    return [each.finding for each in batch if isinstance(each.finding, Portrait)]
+
+
+def _pending(service: Service, lease: Lease, local: dict[int, Entry]) -> Iterator[_Pending]:
+    job, after_id = lease.job, 0
     while True:
+        # Opened again for each batch, since the gallery may switch its embedder meanwhile.
+        gallery = open_gallery_for_job(service, lease)
         with service.read() as connection:
             files = import_files.pending(connection, job.id, after_id, BATCH_FILES, BATCH_BYTES)
             copies = [_stored_copy(connection, job.gallery_id, file) for file, _ in files]
         if not files:
             return
         for (file, staged), copy in zip(files, copies, strict=True):
-            yield _Pending(file, None if copy else _read(local[file.id]) if local else staged)
+            content = None if copy else _read(local[file.id]) if local else staged
+            yield _Pending(gallery, file, content)
             after_id = file.id
 
 
@@ -106,10 +111,11 @@ def _in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def _examine(extractor: vision.Extractor, pending: _Pending) -> _Examined:
+def _examine(pending: _Pending) -> _Examined:
     file, content = pending.file, pending.content
     if not isinstance(content, bytes):
         return _Examined(file.id, content)
+    extractor = pending.gallery.extractor
     find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
     try:
         if file.box:
@@ -120,7 +126,7 @@ def _examine(extractor: vision.Extractor, pending: _Pending) -> _Examined:
     except Refusal as refusal:
         # Without its traceback, which would keep the decoded image alive.
         return _Examined(file.id, type(refusal)(refusal.detail))
-    return _Examined(file.id, Portrait(file.filename, content, enrollment.digest_of(content), face))
+    return _Examined(file.id, Portrait.of(pending.gallery, file.filename, content, face))
 
 
 def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> ImageRow | None:

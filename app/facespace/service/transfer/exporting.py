@@ -9,8 +9,14 @@ from facespace.service.jobs.lease import Progress
 from facespace.service.runtime.names import displayable
 from facespace.service.runtime.service import Service
 from facespace.service.transfer.backups import check_new_file
-from facespace.service.transfer.manifest import MANIFEST_NAME, ExportedFile, ExportedModel, Manifest
-from facespace.store import images, models, subjects
+from facespace.service.transfer.manifest import (
+    MANIFEST_NAME,
+    ExportedEmbedder,
+    ExportedFile,
+    ExportedModel,
+    Manifest,
+)
+from facespace.store import embedders, images, models, subjects
 from facespace.store.files import new_file
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
@@ -61,10 +67,12 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
     with service.read() as connection:
         image_ids = images.ids(connection, gallery.id)
         model = models.get(connection, gallery.id, gallery.chosen_model or 0)
+        added = embedders.named(connection, gallery.embedder) if gallery.embedder else None
         manifest = Manifest(
             format=1,
             features=gallery.kind,
             preparation=Gallery.of(gallery).preparation,
+            embedder=ExportedEmbedder(name=added.name, sha256=added.sha256) if added else None,
             false_match_rate=gallery.false_match_rate,
             model=ExportedModel(method=model.method, params=model.params) if model else None,
             subjects_without_images=subjects.names_without_images(connection, gallery.id),

@@ -54,7 +54,7 @@ def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints
 
 def register(service: Service, gallery: GalleryRow, source: Source) -> tuple[JobRow, Unread]:
     """A job that this process holds. `gallery` is as it was when the import began."""
-    service.extractors.for_gallery(gallery)  # without the networks, refuse now
+    service.spaces.of(gallery).load()  # without the networks, refuse now
     empty_subjects = source.manifest.subjects_without_images if source.manifest else []
     names = [checked_name(name, "subject's name") for name in empty_subjects]
     rows = [file_row(entry) for entry in source.entries]

@@ -15,9 +15,12 @@ from facespace.service.jobs.performing import perform_here, result_of
 from facespace.service.models import training
 from facespace.service.models.training import perform_due_refit
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.spaces import BUILT_IN, FeatureSpace
 from facespace.service.transfer import importing, sources
 from facespace.service.transfer.manifest import Manifest
 from facespace.service.transfer.records import ImportResult
+from facespace.store import embedders
+from facespace.store.names import same_name
 
 
 def import_path(
@@ -27,6 +30,7 @@ def import_path(
     kind: Kind | None,
     hints: sources.Hints,
     on_progress: Progress,
+    embedder: str | None = None,
 ) -> ImportResult:
     """A gallery that is created for an export gets its settings, and its model trained again."""
     with ExitStack() as reading:
@@ -36,7 +40,7 @@ def import_path(
             began = galleries.find(service, gallery_name)
             reading.enter_context(under_way(service, began))
         source = reading.enter_context(sources.from_path(path, hints))
-        gallery, restored = _gallery_for(service, gallery_name, kind, source.manifest)
+        gallery, restored = _gallery_for(service, gallery_name, kind, embedder, source.manifest)
         job, unread = importing.register(service, began or gallery, source)
         from_disk = replace(importing.IMPORT, run=partial(importing.run_local, unread))
         perform_here(service, from_disk, job, on_progress)
@@ -52,7 +56,7 @@ def import_path(
 
 
 def _gallery_for(
-    service: Service, name: str, kind: Kind | None, manifest: Manifest | None
+    service: Service, name: str, kind: Kind | None, embedder: str | None, manifest: Manifest | None
 ) -> tuple[GalleryRow, Manifest | None]:
     """The gallery, and the manifest if it was created from that."""
     try:
@@ -61,16 +65,40 @@ def _gallery_for(
         if manifest and kind not in (None, manifest.features):
             manifest = None
         if (manifest.features if manifest else kind) != "pixels":
-            service.extractors.embedding()  # fail before an empty gallery is created
+            space = _space_for(service, embedder, manifest)
+            space.load()  # fail before an empty gallery is created
+            embedder = space.embedder
         with suppress(AlreadyExists):  # another import was first
             if manifest is None:
-                return galleries.create(service, name, kind or "embedding"), None
+                return galleries.create(service, name, kind or "embedding", embedder=embedder), None
             rate, preparation = manifest.false_match_rate, manifest.preparation
-            return galleries.create(service, name, manifest.features, rate, preparation), manifest
+            made = galleries.create(service, name, manifest.features, rate, preparation, embedder)
+            return made, manifest
         gallery = galleries.find(service, name)
     if kind not in (None, gallery.kind):
         raise InvalidRequest(
             f"The gallery exists and has `{gallery.kind}` features. Leave out --features, or "
             "name a new gallery."
         )
+    if embedder is not None and not same_name(gallery.embedder, embedder):
+        raise InvalidRequest(
+            "The gallery exists and doesn't have that embedder. Leave out --embedder, or switch "
+            "it first with `facespace embedders switch`."
+        )
     return gallery, None
+
+
+def _space_for(service: Service, embedder: str | None, manifest: Manifest | None) -> FeatureSpace:
+    """The one asked for, or else the export's. An export's network is known by its hash."""
+    exported = manifest.embedder if manifest else None
+    with service.read() as connection:
+        if embedder is None and exported:
+            names = [e.name for e in embedders.every(connection) if e.sha256 == exported.sha256]
+            if not names:
+                raise InvalidRequest(
+                    f"The export's gallery used the embedder {exported.name}, whose file has the "
+                    f"SHA-256 {exported.sha256}. Add it with `facespace embedders add`, or choose "
+                    f"another with --embedder, such as {BUILT_IN}."
+                )
+            embedder = exported.name if exported.name in names else names[0]
+        return service.spaces.named(BUILT_IN if embedder is None else embedder, connection)

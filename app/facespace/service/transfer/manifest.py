@@ -24,10 +24,17 @@ class ExportedModel(BaseModel):
     params: dict[str, Any]
 
 
+class ExportedEmbedder(BaseModel):
+    name: str
+    sha256: str
+
+
 class Manifest(BaseModel):
     format: Literal[1]
     features: Kind
     preparation: Preparation | None
+    embedder: ExportedEmbedder | None = None
+    """One that the user added. None for SFace and for pixels."""
     false_match_rate: float
     model: ExportedModel | None
     subjects_without_images: list[str]

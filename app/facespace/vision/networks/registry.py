@@ -1,19 +1,28 @@
 """The networks that Facespace comes with."""
 
+import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from facespace.errors import NetworksUnavailable
 from facespace.vision.cores import Cores
 from facespace.vision.networks.cache import rewritten_graph
 from facespace.vision.networks.download import NetworkFile, fetch, hub_assets_folder
+from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
 from facespace.vision.networks.protocols import Detector, Embedder
 from facespace.vision.networks.runtime import Session
-from facespace.vision.networks.sface.embedder import SFACE_FILE, SFace
+from facespace.vision.networks.sface.embedder import SFACE_FILE, SFACE_SCALING, SFace
 from facespace.vision.networks.yunet.detector import YUNET_FILE, YuNet
 
 NETWORK_FILES = (YUNET_FILE, SFACE_FILE)
+
+
+def default_scaling(model: bytes) -> Scaling:
+    """ArcFace's, which most embedders share, unless the file is known to need another."""
+    return SFACE_SCALING if hashlib.sha256(model).hexdigest() == SFACE_FILE.sha256 else Scaling()
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,7 @@ class NetworkSource:
         self._folder = folder
         cores = Cores()
         yunet, sface = (Session(partial(self._graph, file), cores) for file in NETWORK_FILES)
+        self._sface = sface
         self.networks = Networks(YuNet(yunet), SFace(sface), cores)
 
     def load(self) -> Networks:
@@ -43,6 +53,14 @@ class NetworkSource:
         self.networks.detector.load()
         self.networks.embedder.load()
         return self.networks
+
+    def added(
+        self, model: bytes, scaling: Scaling, population: Mapping[str, Any] | None = None
+    ) -> Embedder:
+        """A user's ONNX file as an embedder. SFace's own runs as the built-in, faster graph."""
+        if scaling == SFACE_SCALING == default_scaling(model):
+            return SFace(self._sface, population)
+        return OnnxEmbedder(model, scaling, self.networks.cores, population)
 
     def paths(self) -> list[Path]:
         """The detector's file and the embedder's, fetched if need be and checked by hash."""

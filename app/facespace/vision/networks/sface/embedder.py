@@ -1,6 +1,7 @@
 """SFace: from an aligned face to 128 numbers."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from facespace.vision.networks.download import NetworkFile
+from facespace.vision.networks.onnx_embedder import Scaling
 from facespace.vision.networks.runtime import Session
 from facespace.vision.reading import Floats
 
@@ -29,13 +31,17 @@ SFACE_FILE = NetworkFile(
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     _rewrite,
 )
+# Its file scales the pixels itself.
+SFACE_SCALING = Scaling((0, 0, 0), (1, 1, 1))
 
 
 class SFace:
     size = 128
-    population = SFACE_POPULATION
 
-    def __init__(self, session: Session) -> None:
+    def __init__(
+        self, session: Session, population: Mapping[str, Any] | None = SFACE_POPULATION
+    ) -> None:
+        self.population = population
         self._session = session
 
     def load(self) -> None:

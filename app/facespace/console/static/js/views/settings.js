@@ -1,11 +1,13 @@
-import { galleryPath, patch, post, remove } from "../api.js";
+import { galleryPath, get, patch, post, remove } from "../api.js";
 import { forgetRun } from "../enroll/run.js";
 import { oneIn, people, photos } from "../format.js";
+import { recentJobs } from "../jobs.js";
 import { HOME, linkTo } from "../routes.js";
-import { button, choice, choices, field, form, submitButton } from "../ui/controls.js";
+import { button, choice, choices, field, form, select, submitButton } from "../ui/controls.js";
 import { confirmErasure, formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { toast } from "../ui/feedback.js";
+import { toast, withCode } from "../ui/feedback.js";
+import { jobMonitor } from "../ui/job-monitor.js";
 import { card, pageHeader, row } from "../ui/layout.js";
 import { nameInput } from "../ui/name-input.js";
 
@@ -17,12 +19,13 @@ const RATES = [
   [CLOSED_SET, "Closed set"],
 ];
 
-export const settingsView = (context) => [
+export const settingsView = async (context) => [
   pageHeader(
     "Settings",
     `This gallery matches by ${context.gallery.features === "pixels" ? "pixels" : "embeddings"}.`,
   ),
   rateCard(context),
+  context.gallery.embedder && (await embedderCard(context)),
   nameCard(context),
   erasureCard(context),
 ];
@@ -82,6 +85,31 @@ function rateCard({ gallery, reload }) {
     form([presets, field("Rate", input)], submitButton("Save the rate"), () =>
       input.valueAsNumber === CLOSED_SET ? confirmClosedSet() : submit().then(done),
     ),
+  );
+}
+
+async function embedderCard({ gallery, signal, reload }) {
+  const { items } = await get("v1/embedders", { signal });
+  const monitor = jobMonitor(signal);
+  if (gallery.next_embedder) {
+    const [job] = await recentJobs(gallery, "recompute", signal);
+    const activity = `Switching to ${gallery.next_embedder}`;
+    if (job) monitor.watch(job, activity, { cancellable: false }).then((done) => done && reload());
+  }
+  const options = items.map(({ name }) => [name, name]);
+  const chosen = select(options, gallery.next_embedder ?? gallery.embedder);
+  const hint = "The old one answers until every photo has been read by the new one.";
+  const submit = async () => {
+    await patch(galleryPath(gallery), { json: { embedder: chosen.value } });
+    await reload();
+  };
+  return card(
+    "Embedder",
+    h("p", { class: "muted" }, `Faces are compared by the network ${gallery.embedder}.`),
+    items.length > 1
+      ? form(field("Network", chosen, hint), submitButton("Switch", ""), submit)
+      : h("p", { class: "muted" }, withCode("To add another, run `facespace embedders add`.")),
+    monitor.element,
   );
 }
 

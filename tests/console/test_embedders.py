@@ -1,0 +1,18 @@
+from tests.support.api import Gallery
+from tests.support.photos import face, faces
+from tests.support.server import Server
+
+
+def test_the_settings_switch_the_embedder(new_tab, wide, tmp_path):
+    server = Server(tmp_path / "data")
+    server.run_json("restore", wide.backup)
+    with server:
+        gallery = Gallery.create(server.client)
+        gallery.add("Ada", *faces(0))
+        tab = new_tab(server.url)
+        tab.open(gallery.name, "settings")
+        tab.sees("compared by the network sface")
+        tab.page.get_by_label("Network").select_option("wide")
+        tab.click("Switch")
+        tab.sees("compared by the network wide")
+        assert gallery.who(face(0, 4)) == "Ada"

@@ -1,0 +1,10 @@
+import pytest
+
+from facespace.service.transfer import backups
+
+
+@pytest.fixture
+def service(service, wide):
+    """Servers from `new_server` share its database, which has `wide` from the backup."""
+    backups.restore(service, wide.backup)
+    return service
