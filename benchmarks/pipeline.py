@@ -17,7 +17,17 @@ from facespace.vision import EmbeddingExtractor, NetworkSource
 from tests.support.assets import DATA_SETS, networks_dir, people
 from tests.support.photos import encoded
 
-SETS = {"LFW": "lfw", "Georgia Tech": "gt", "ORL": "orl", "Yale": "yale", "Yale B": "yaleb"}
+SETS = {
+    "LFW": "lfw",
+    "Georgia Tech": "gt",
+    "ORL": "orl",
+    "Yale": "yale",
+    "Yale B": "yaleb",
+    "FG-NET": "fgnet",
+    "RMFRD": "rmfrd/bare",
+    "RMFRD, masked": "rmfrd/masked",
+    "Bollywood": "bollywood",
+}
 
 
 def jpeg(image, quality=90):

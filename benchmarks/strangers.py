@@ -57,7 +57,6 @@ ROWS = [
     *of_one_set("FG-NET, 13 and over", 4),
     *of_one_set("RMFRD", 4, 20, 60),
     *of_one_set("Bollywood", 4, photos=1),
-    *of_one_set("Bollywood", 4, photos=12),
     Row("60 of LFW and 10 of RMFRD", {"LFW": 60, "RMFRD": 10}),
     *of_one_set("RMFRD, masked", 4),
     *of_one_set("Bollywood", 4, 25),

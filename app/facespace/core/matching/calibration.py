@@ -49,9 +49,8 @@ class Calibration:
         # Made-up strangers can stand in for embeddings, but not for pictures of faces.
         if model is None or rate == 1 or subjects == 1 or self._comparator.kind == "pixels":
             return odds
-        # Those who pass a threshold pass it by a little: the median of them is at half the rate.
         # In steps, or each enrollment in a large gallery would need a new trial.
-        standard, shares = round(odds.threshold(rate / 2), 1), self._current().rank_one_shares
+        standard, shares = round(odds.threshold(rate), 1), self._current().rank_one_shares
         if standard not in shares:
             photos, owners = self._sampled()
             scores = odds.impostors.scales(photos, owners).scores(standard)

@@ -11,7 +11,7 @@ from facespace.core.methods import Method
 from facespace.core.rows import mean_rows, run_starts
 from facespace.core.threshold import Comparator
 
-_PROBES = 48
+_PROBES = 64
 # However odd the model, the threshold is never loosened by more than a factor of two in rate.
 _LEAST_SHARE = 0.5
 

@@ -15,9 +15,9 @@ FEWEST_PEOPLE = 6
 _FOLDS, _DEALS = 5, 30
 # These bound the time that a very large set takes.
 _MOST_PEOPLE_IN_FOLD, _MOST_PHOTOS_EACH = 300, 16
-# The deviation is fitted to this share of the scores, the highest, as only those name strangers.
-_TAIL = 0.02
-_STANDARD_TAIL_MEAN = NormalDist().pdf(NormalDist().inv_cdf(_TAIL)) / _TAIL
+# Only the highest scores name strangers, so the deviation is fitted to them: to as small a share
+# as still holds about so many pairs of people, and to this share at most.
+_TAIL_PAIRS, _WIDEST_TAIL = 50, 0.02
 
 
 def fit_population(sets: Sequence[tuple[Floats, Integers]]) -> Population:
@@ -81,7 +81,9 @@ def _scale(
         against_mean.append((probes @ unit_rows(means).T)[tried])
     one, averaged = np.concatenate(against_one), np.concatenate(against_mean)
     mean = float(averaged.mean(dtype=float))
-    of_one, of_mean = _tail_deviation(one, mean), _tail_deviation(averaged, mean)
+    pairs = len(counts) * int(np.sum(counts >= fewest)) / 2
+    share = min(_TAIL_PAIRS / pairs, _WIDEST_TAIL)
+    of_one, of_mean = _tail_deviation(one, mean, share), _tail_deviation(averaged, mean, share)
     if fewest == 1:
         return mean, of_one, of_one
     # The deviation is close to linear in 1 / photos, and averaging doesn't lower it.
@@ -104,7 +106,8 @@ def _held_out_folds(
             yield without(photos[held_out], directions_of(centres)), people[held_out]
 
 
-def _tail_deviation(scores: Floats, mean: float) -> float:
+def _tail_deviation(scores: Floats, mean: float, share: float) -> float:
     """That of the normal distribution with this mean whose upper tail is as high on average."""
-    tail = scores[scores >= np.quantile(scores, 1 - _TAIL)]
-    return (float(tail.mean(dtype=float)) - mean) / _STANDARD_TAIL_MEAN
+    tail = scores[scores >= np.quantile(scores, 1 - share)]
+    standard_tail_mean = NormalDist().pdf(NormalDist().inv_cdf(share)) / share
+    return (float(tail.mean(dtype=float)) - mean) / standard_tail_mean

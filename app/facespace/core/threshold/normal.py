@@ -7,7 +7,7 @@ from statistics import NormalDist
 _EXACT = NormalDist()
 # Most sets of faces have too few pairs of people to confirm a rarer chance than this, and the one
 # that has enough shows more look-alikes there than a normal distribution would.
-_LAST_MEASURED = 1e-3
+_LAST_MEASURED = 3e-4
 _LAST_Z = -_EXACT.inv_cdf(_LAST_MEASURED)
 _HAZARD = _EXACT.pdf(_LAST_Z) / _LAST_MEASURED
 
