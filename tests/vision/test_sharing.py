@@ -1,47 +1,13 @@
-"""How parallel reads share memory and cores."""
+"""How parallel reads share cores."""
 
 import os
 import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from PIL import Image, ImageFile
 
 from facespace.vision.cores import Cores
-from facespace.vision.memory import MemoryBudget
-from tests.vision.pictures import saved
-
-
-def test_small_reservations_run_together():
-    budget, both_inside = MemoryBudget(10), threading.Barrier(2, timeout=10)
-
-    def work(_):
-        with budget.reserve(5):
-            return both_inside.wait()
-
-    with ThreadPoolExecutor(2) as pool:
-        assert sorted(pool.map(work, range(2))) == [0, 1]
-
-
-def test_large_images_are_decoded_one_at_a_time(pixels, monkeypatch):
-    data = saved(Image.new("L", (5000, 5000)))
-    load, inside, most = ImageFile.ImageFile.load, set(), []
-
-    def watched(image):
-        if image.tile:
-            inside.add(id(image))
-            most.append(len(inside))
-            time.sleep(0.05)
-            inside.remove(id(image))
-        return load(image)
-
-    monkeypatch.setattr(ImageFile.ImageFile, "load", watched)
-    with ThreadPoolExecutor(3) as pool:
-        assert [reading.width for reading in pool.map(pixels.read, [data] * 3)] == [5000] * 3
-    assert most == [1, 1, 1]
 
 
 def test_a_second_core_is_spare_only_while_photos_come_alone():

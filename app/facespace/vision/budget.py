@@ -1,26 +1,34 @@
 """One process's memory, shared out so that nothing it is sent can take it past its limit."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 import psutil
 
 from facespace.errors import ExceedsMemory, MemoryBusy
-from facespace.vision.memory import memory_limit, release_freed_memory
+from facespace.vision.memory import memory_limit, private_bytes, release_freed_memory
 
 Result = TypeVar("Result")
 
 MB = 2**20
 # Work up to this size is an ordinary photo's. It has room of its own, and skips the queue.
-SMALL_BYTES = 12 * MB
-_KEPT_FOR_SMALL_BYTES = 2 * SMALL_BYTES
+SMALL_BYTES = 16 * MB
+_KEPT_FOR_SMALL_BYTES = 24 * MB
+# The part of the mapped libraries that is in constant use.
+_CODE_BYTES = 20 * MB
 _MAX_BODY_BYTES = 512 * MB
 # What a server needs besides bodies, to read a phone's largest photos.
 _ESSENTIAL_BYTES = 448 * MB
 _PATIENCE_SECONDS = 20.0
+_POLL_SECONDS = 0.1
+# Room that was there this recently is expected back, so work waits for it and is not refused.
+_RECALL_SECONDS = 15.0
+# A database driver and its library copy a value up to three times on its way in or out.
+_DATABASE_COPIES = 3
 
 
 @dataclass(eq=False)
@@ -36,7 +44,7 @@ class MemoryBudget:
     whoever reads bodies must keep to. The rest is handed out by `reserve`.
     """
 
-    def __init__(self, total_bytes: int | None = None, *, serving: bool = False) -> None:
+    def __init__(self, total_bytes: int | None = None, *, serving: bool = False, patience: float = _PATIENCE_SECONDS) -> None:
         """By default the total is the container's limit, or else the machine's memory."""
         self.total_bytes = total_bytes or memory_limit()
         spare = max(self.total_bytes // 10, (self.total_bytes - _ESSENTIAL_BYTES) * 3 // 4)
@@ -46,17 +54,26 @@ class MemoryBudget:
         self._changed = threading.Condition()
         self._held: list[_Claim] = []
         self._waiting: list[_Claim] = []
-        self._room = 0
+        self._patience = patience
+        self._room = self._best_room = 0
+        self._best_until = 0.0
 
     def room(self) -> int:
-        """The most that one piece of work can be given."""
+        """The most that one piece of work can hope to be given."""
         with self._changed:
-            # While large work is under way, its memory can't be told from the rest.
-            if all(claim.n_bytes <= SMALL_BYTES for claim in self._held):
-                at_rest = psutil.Process().memory_info().rss - self.bodies_held()
-                room = self.total_bytes - at_rest - self.body_bytes - _KEPT_FOR_SMALL_BYTES
-                self._room = max(SMALL_BYTES, min(room, psutil.virtual_memory().available))
-            return self._room
+            self._measure()
+            return self._best_room
+
+    def _measure(self) -> None:
+        large = sum(claim.n_bytes for claim in self._held if claim.n_bytes > SMALL_BYTES)
+        here = sum(c.n_bytes for c in self._held if c.n_bytes > SMALL_BYTES and not c.lasting)
+        at_rest = private_bytes() + _CODE_BYTES - self.bodies_held() - here
+        room = self.total_bytes - at_rest - self.body_bytes - _KEPT_FOR_SMALL_BYTES
+        room = max(0, min(room, psutil.virtual_memory().available + large))
+        # Work under way may not have taken all of its claim yet, which makes the room look larger.
+        self._room = min(room, self._room) if here else room
+        if self._room >= self._best_room or time.monotonic() > self._best_until:
+            self._best_room, self._best_until = self._room, time.monotonic() + _RECALL_SECONDS
 
     def too_large(self, what: str, n_bytes: int, room: int, cure: str) -> ExceedsMemory:
         return ExceedsMemory(
@@ -69,45 +86,60 @@ class MemoryBudget:
     def reserve(self, n_bytes: int, what: str, *, lasting: bool = False) -> Iterator[None]:
         """Wait until so many bytes are free, and hold them. Never nest two of these.
 
-        Raises ExceedsMemory at once if they never will be, and MemoryBusy after a long wait.
-        `lasting` is for work that may take minutes.
+        Raises ExceedsMemory if they never will be, and MemoryBusy after a long wait. `lasting`
+        is for a child process, which may take minutes.
         """
         claim = _Claim(n_bytes, lasting)
-        large = n_bytes > SMALL_BYTES
-        if large and n_bytes > self.room():
-            release_freed_memory()
-            if n_bytes > (room := self.room()):
-                raise self.too_large(what, n_bytes, room, "Send a smaller copy")
         with self._changed:
             self._waiting.append(claim)
-            admitted = self._changed.wait_for(lambda: self._may_start(claim), _PATIENCE_SECONDS)
-            self._waiting.remove(claim)
-            self._changed.notify_all()
-            if not admitted:
-                raise MemoryBusy("The server's memory is taken by other work. Try again shortly.")
-            self._held.append(claim)
+            try:
+                self._await_turn(claim, what)
+                self._held.append(claim)
+            finally:
+                self._waiting.remove(claim)
+                self._changed.notify_all()
         try:
             yield
         finally:
-            if large:
+            if n_bytes > 4 * SMALL_BYTES:
                 release_freed_memory()
             with self._changed:
                 self._held.remove(claim)
                 self._changed.notify_all()
 
+    def for_database(self, n_bytes: int) -> AbstractContextManager[None]:
+        """Reserve what it takes to store or load a file. Do so before opening the transaction."""
+        if n_bytes < MB // 4:
+            return nullcontext()
+        return self.reserve(_DATABASE_COPIES * n_bytes, f"A file of {n_bytes / MB:.0f} MB")
+
+    def _await_turn(self, claim: _Claim, what: str) -> None:
+        deadline, trimmed = time.monotonic() + self._patience, False
+        while not self._may_start(claim):
+            if claim.n_bytes > max(SMALL_BYTES, self._room) and not trimmed:
+                release_freed_memory()
+                trimmed = True
+            elif claim.n_bytes > max(SMALL_BYTES, self._best_room):
+                raise self.too_large(what, claim.n_bytes, self._best_room, "Send a smaller copy")
+            elif time.monotonic() > deadline:
+                raise MemoryBusy("The server's memory is taken by other work. Try again shortly.")
+            else:
+                self._changed.wait(_POLL_SECONDS)
+
     def _may_start(self, claim: _Claim) -> bool:
         held = sum(each.n_bytes for each in self._held)
-        if claim.n_bytes <= SMALL_BYTES:
-            needed = held + claim.n_bytes - _KEPT_FOR_SMALL_BYTES
-            return needed <= self._room or needed <= self.room()
         small = sum(each.n_bytes for each in self._held if each.n_bytes <= SMALL_BYTES)
+        if claim.n_bytes <= SMALL_BYTES and small + claim.n_bytes <= _KEPT_FOR_SMALL_BYTES:
+            return True
+        self._measure()
+        if claim.n_bytes <= SMALL_BYTES:
+            return held + claim.n_bytes <= self._room + _KEPT_FOR_SMALL_BYTES
         # In order of arrival, but nobody queues behind one that has to outwait lasting work.
         soon_free = self._room - sum(each.n_bytes for each in self._held if each.lasting)
         earlier = self._waiting[: self._waiting.index(claim)]
         if any(SMALL_BYTES < each.n_bytes <= soon_free for each in earlier):
             return False
-        held -= min(small, _KEPT_FOR_SMALL_BYTES)
-        return held == 0 or held + claim.n_bytes <= self._room
+        return held - min(small, _KEPT_FOR_SMALL_BYTES) + claim.n_bytes <= self._room
 
 
 def patiently(work: Callable[[], Result]) -> Result:

@@ -2,9 +2,8 @@
 
 import ctypes
 import platform
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -20,6 +19,12 @@ def memory_limit(root: Path = Path("/")) -> int:
         with suppress(OSError, ValueError):  # not mounted here, or the limit is "max"
             limits.append(int(file.read_text()))
     return min(limits)
+
+
+def private_bytes() -> int:
+    """This process's resident memory, less the files that it maps, which the system can drop."""
+    memory = psutil.Process().memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))
 
 
 def _limit_files(root: Path) -> Iterator[Path]:
@@ -52,29 +57,3 @@ def release_freed_memory() -> None:
     """Hand the free part of the heap back to the system."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-class MemoryBudget:
-    """Makes callers wait, in order of arrival, until their bytes fit.
-
-    One that asks for more than the whole budget runs alone.
-    """
-
-    def __init__(self, total_bytes: int) -> None:
-        self._total = self._free = total_bytes
-        self._changed = threading.Condition()
-        # Held while waiting, so that a stream of small requests can't starve a large one.
-        self._turn = threading.Lock()
-
-    @contextmanager
-    def reserve(self, n_bytes: int) -> Iterator[None]:
-        share = min(n_bytes, self._total)
-        with self._turn, self._changed:
-            self._changed.wait_for(lambda: self._free >= share)
-            self._free -= share
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._free += share
-                self._changed.notify()

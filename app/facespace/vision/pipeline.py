@@ -7,7 +7,7 @@ can call them apart, and embed only the faces that are worth it.
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 
 from facespace.errors import TooLarge
 from facespace.kinds import Kind
+from facespace.vision.budget import MemoryBudget
 from facespace.vision.cores import Cores
 from facespace.vision.faces.align import aligned
 from facespace.vision.faces.detect import DETECTION_SIDE
@@ -60,7 +61,8 @@ class Extractor(ABC):
 
     kind: Kind
 
-    def __init__(self, cores: Cores, decoded_side: int) -> None:
+    def __init__(self, cores: Cores, decoded_side: int, memory: MemoryBudget | None) -> None:
+        self._memory = memory or MemoryBudget()
         self._cores = cores
         self._decoded_side = decoded_side
 
@@ -81,8 +83,11 @@ class Extractor(ABC):
         """The features of each face, in order. The faces may come from different frames."""
 
     def decode(self, data: bytes) -> Frame:
-        """An image file as a frame, at the smallest size that `locate` needs."""
-        return Photo(data, self._decoded_side)
+        """An image file as a frame, at the smallest size that `locate` needs.
+
+        It counts against the memory budget only while it is decoded: the frame is the caller's.
+        """
+        return Photo(data, self._decoded_side, self._memory, kept=False)
 
     def read(self, data: bytes, choose: Chooser | None = None) -> Reading:
         """All the steps, on an image file.
@@ -90,9 +95,9 @@ class Extractor(ABC):
         `choose` sees every box, largest first, and returns the positions of those to embed.
         """
         clock = _Stopwatch()
-        with self._cores.working():
+        with self._cores.working(), ExitStack() as stack:
             with clock.stage("decode"):
-                frame = self.decode(data)
+                frame = stack.enter_context(Photo(data, self._decoded_side, self._memory))
             with clock.stage("detect"):
                 found = self.locate(frame)
             found = _chosen(found, choose)
@@ -111,8 +116,10 @@ class EmbeddingExtractor(Extractor):
 
     kind: Kind = "embedding"
 
-    def __init__(self, networks: Networks, *, check_length: bool = True) -> None:
-        super().__init__(networks.cores, DETECTION_SIDE)
+    def __init__(
+        self, networks: Networks, *, check_length: bool = True, memory: MemoryBudget | None = None
+    ) -> None:
+        super().__init__(networks.cores, DETECTION_SIDE, memory)
         self._detector, self._embedder = networks.detector, networks.embedder
         population = networks.embedder.population if check_length else None
         self._usual_length = population["length"] if population else None
@@ -147,7 +154,13 @@ class PixelExtractor(Extractor):
 
     kind: Kind = "pixels"
 
-    def __init__(self, preparation: Preparation, networks: Networks | None = None) -> None:
+    def __init__(
+        self,
+        preparation: Preparation,
+        networks: Networks | None = None,
+        *,
+        memory: MemoryBudget | None = None,
+    ) -> None:
         """Of the networks it runs only the detector, and only if the preparation aligns."""
         if preparation.align and networks is None:
             raise ValueError("Alignment needs the networks.")
@@ -155,7 +168,7 @@ class PixelExtractor(Extractor):
         self._equalize = preparation.equalize
         self._detector = networks.detector if networks and preparation.align else None
         side = DETECTION_SIDE if preparation.align else _OVERSAMPLING * max(self._size)
-        super().__init__(networks.cores if networks else Cores(), side)
+        super().__init__(networks.cores if networks else Cores(), side, memory)
 
     @property
     def n_features(self) -> int:

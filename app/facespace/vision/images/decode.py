@@ -1,19 +1,20 @@
 """From an image file to upright 8-bit pixels, no larger than the job needs."""
 
-import functools
 import io
 import math
-import struct
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
+from typing import Self
 
-import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin
 
 from facespace.errors import DamagedImage, Refusal, TooLarge
+from facespace.vision.budget import MemoryBudget
+from facespace.vision.images import bands, footprint
 from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
 from facespace.vision.images.frame import Frame
-from facespace.vision.memory import MemoryBudget
+from facespace.vision.images.heic import HeicImage
 
 # Pillow's own guard would refuse JPEGs that are within our limit.
 Image.MAX_IMAGE_PIXELS = JPEG.max_megapixels * 1_000_000
@@ -25,10 +26,8 @@ MAX_SIDE = 65_535
 # A decoded copy is reduced until it has at most this many pixels.
 MAX_KEPT_PIXELS = 16_000_000
 
-# One budget for the whole process, since its memory is what large decodes compete for.
-_DECODES = MemoryBudget(256 << 20)
-_NEGLIGIBLE_BYTES = 16 << 20
-_HEIC_BOXES_SEARCHED = 32
+# For the reduced copies that are made of a frame to find and cut out its faces.
+_WORKING_BYTES = 4 << 20
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -43,42 +42,109 @@ _SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 
 
 class Photo(Frame):
-    """An image file, decoded so that its long side has at least `long_side` pixels, if it can."""
+    """An image file, decoded so that its long side has at least `long_side` pixels, if it can.
 
-    def __init__(self, data: bytes, long_side: float) -> None:
+    If `kept`, it holds its share of the memory budget until the end of a `with` block.
+    """
+
+    def __init__(
+        self, data: bytes, long_side: float, memory: MemoryBudget, *, kept: bool = True
+    ) -> None:
+        self._kept = kept
         self._data = data
         self._format = format_of(data)
+        self._memory = memory
+        self._reservation = ExitStack()
         self._decode(long_side)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._drop()
 
     def ensure_resolution(self, long_side: float) -> None:
         """Decode again if `image` is smaller than this and the file has more to give."""
         if self._has_more and max(self.image.size) < long_side:
+            # First, since two photos that each held memory while waiting for more could deadlock.
+            self._drop()
             self._decode(long_side)
 
-    def _decode(self, long_side: float) -> None:
-        with _failures_as_photo_errors(self._format):
-            image = _open(self._data, self._format)
-            width, height = image.size
-            # The least factor of reduction that keeps the copy within MAX_KEPT_PIXELS.
-            least = math.ceil(math.sqrt(width * height / MAX_KEPT_PIXELS))
-            n_bytes, step = width * height * self._format.bytes_per_pixel, 1
-            if self._format is JPEG:
-                step = _jpeg_step(least, max(width, height) / long_side)
-                image.draft(None, (max(1, width // step), max(1, height // step)))
-                n_bytes = _jpeg_bytes(image, width * height)
-            self._has_more = step >= 2 * least
+    def _drop(self) -> None:
+        self.image.close()
+        self._reservation.close()
 
-            with _DECODES.reserve(n_bytes) if n_bytes > _NEGLIGIBLE_BYTES else nullcontext():
-                image.load()
-                if self._format is not JPEG:
-                    # Some plugins turn the image as they load it.
-                    width, height = image.size
-                turn = _turn_of(image)
-                image = _eight_bit(image)
-                if least > step:
-                    image = image.reduce(math.ceil(least / step))
+    def _decode(self, long_side: float) -> None:
+        what = f"This {self._format.name} image"
+        opening = footprint.opening_bytes(self._data, self._format)
+        with self._memory.reserve(opening, what), _failures_as_photo_errors(self._format):
+            self.reserved_bytes = opening + self._estimate(long_side)
+        what += f" of {self.width}×{self.height} pixels"
+        with ExitStack() as reservation:
+            reservation.enter_context(self._memory.reserve(self.reserved_bytes, what))
+            with _failures_as_photo_errors(self._format):
+                image, turn = self._pixels(long_side)
                 self.image = image if turn is None else image.transpose(turn)
-        self.width, self.height = (height, width) if turn in _SIDEWAYS else (width, height)
+            if self._kept:
+                self._reservation = reservation.pop_all()
+        if turn in _SIDEWAYS:
+            self.width, self.height = self.height, self.width
+
+    def _opened(self, long_side: float) -> tuple[Image.Image, int]:
+        """The file's header, and the factor by which its pixels are to be reduced once decoded."""
+        image = _open(self._data, self._format)
+        width, height = self.width, self.height = image.size
+        # The least factor of reduction that keeps the copy within MAX_KEPT_PIXELS.
+        least, step = math.ceil(math.sqrt(width * height / MAX_KEPT_PIXELS)), 1
+        if self._format is JPEG:
+            step = _jpeg_step(least, max(width, height) / long_side)
+            image.draft(None, (max(1, width // step), max(1, height // step)))
+        self._has_more = step >= 2 * least
+        return image, math.ceil(least / step)
+
+    def _estimate(self, long_side: float) -> int:
+        image, factor = self._opened(long_side)
+        decoding = footprint.decoding_bytes(
+            self._data, self._format, image, self.width * self.height
+        )
+        pixels = image.width * image.height
+        grey = len(image.getbands()) == 1 and image.mode != "P" and "transparency" not in image.info
+        kept = footprint.stored_bytes("L" if grey else "RGB", pixels // factor**2)
+        if not _is_ready(image) or factor > 1:
+            band = max(bands.BAND_PIXELS, image.width * factor) * bands.BAND_BYTES_PER_PIXEL
+            if isinstance(image, HeicImage):  # libheif has freed all but its result by then
+                result = pixels * max(2, len(image.getbands()))
+                decoding = max(decoding, result + kept + band + _WORKING_BYTES)
+            else:
+                decoding += kept + band
+        # Turning the copy upright takes a second one, and making it grey or smaller takes less.
+        return max(decoding, 2 * kept) + _WORKING_BYTES
+
+    def _pixels(self, long_side: float) -> tuple[Image.Image, Image.Transpose | None]:
+        """Apart from `_decode`, so that the decoder's buffers are freed before the turn."""
+        image, factor = self._opened(long_side)
+        if isinstance(image, HeicImage):
+            image.decode()
+            self.width, self.height = image.size
+            return bands.eight_bit(image.rows, image.size, factor), None
+        image.load()
+        if self._format is not JPEG:
+            # Some plugins turn the image as they load it.
+            self.width, self.height = image.size
+        turn = _turn_of(image)
+        if _is_ready(image):
+            return image.reduce(factor) if factor > 1 else image, turn
+
+        def rows(top: int, bottom: int) -> Image.Image:
+            return image.crop((0, top, image.width, bottom))
+
+        return bands.eight_bit(rows, image.size, factor), turn
+
+
+def _is_ready(image: Image.Image) -> bool:
+    """Whether its pixels can be used as they are, without keeping a decoder's buffers alive."""
+    plain = image.mode in ("L", "RGB") and not image.has_transparency_data
+    return plain and image.format not in (None, "WEBP", "AVIF")
 
 
 @contextmanager
@@ -90,6 +156,8 @@ def _failures_as_photo_errors(format: Format) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise _too_large(format, "has too many pixels") from error
     except Exception as error:
+        # The traceback would keep the half-decoded image, after its memory was handed back.
+        traceback.clear_frames(error.__traceback__)
         # Decoders answer bad bytes with a dozen unrelated types, from struct.error to KeyError.
         raise DamagedImage(
             f"The {format.name} file is cut off or corrupt. "
@@ -104,31 +172,12 @@ def _too_large(format: Format, cause: str) -> TooLarge:
     )
 
 
-@functools.cache
-def _register_heic() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-
-
-def _check_heic_is_whole(data: bytes) -> None:
-    """libheif leaves blank the tiles that a cut-off file lacks, and reports nothing."""
-    start = 0
-    for _ in range(_HEIC_BOXES_SEARCHED):
-        if start + 16 > len(data):
-            return
-        size, name, long_size = struct.unpack_from(">I4sQ", data, start)
-        start += long_size if size == 1 else size
-        if name == b"mdat" and start > len(data):
-            raise EOFError
-
-
 def _open(data: bytes, format: Format) -> Image.Image:
     """Read only the header, and refuse an image that is too large."""
     if format is HEIC:
-        _register_heic()
-        _check_heic_is_whole(data)
-    image = Image.open(io.BytesIO(data), formats=[format.plugin])
+        image: Image.Image = HeicImage(data)
+    else:
+        image = Image.open(io.BytesIO(data), formats=[format.plugin])
     width, height = image.size
     if width * height > format.max_megapixels * 1_000_000 or max(width, height) > MAX_SIDE:
         raise _too_large(format, f"is {width}×{height} ({width * height / 1e6:.1f} megapixels)")
@@ -140,38 +189,9 @@ def _jpeg_step(least: int, most: float) -> int:
     return next((step for step in (1, 2, 4) if step >= least and 2 * step > most), 8)
 
 
-def _jpeg_bytes(drafted: Image.Image, full_pixels: int) -> int:
-    # A progressive file keeps every coefficient, 2 bytes each, whatever the size asked for.
-    coefficients = full_pixels * len(drafted.getbands()) if drafted.info.get("progressive") else 0
-    return 2 * coefficients + 8 * drafted.width * drafted.height
-
-
 def _turn_of(image: Image.Image) -> Image.Transpose | None:
     try:
         return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:
         # Broken metadata is common, and no reason to refuse good pixels.
         return None
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        return _deep_grey(image)
-    if image.has_transparency_data:
-        # Fully transparent pixels turn grey, so that a face that no viewer shows is not found.
-        image = image if image.mode == "RGBA" else image.convert("RGBA")
-        hidden = image.getchannel("A").point([255] + [0] * 255)
-        image.paste((128, 128, 128, 255), mask=hidden)
-    mode = "L" if image.mode in ("1", "L") else "RGB"
-    return image if image.mode == mode else image.convert(mode)
-
-
-def _deep_grey(image: Image.Image) -> Image.Image:
-    """Scale grey of more than 8 bits, which Pillow's `convert` would clip."""
-    values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
-    brightest = float(values.max())
-    # Cameras and scripts leave narrower values in a 16-bit file unscaled, and don't say so.
-    white = next((top for top in (1, 255, 1023, 4095, 65535) if brightest <= top), brightest)
-    values *= 255 / white
-    values += 0.5
-    return Image.fromarray(values.clip(0, 255, out=values).astype(np.uint8))

@@ -13,8 +13,6 @@ class Format:
     media_type: str
     signature: bytes
     max_megapixels: int = 64
-    # The peak memory of decoding, with the decoder's own buffers and the conversion to 8 bits.
-    bytes_per_pixel: int = 12
 
 
 # JPEG alone can be decoded at reduced size, hence its higher limit.
@@ -23,7 +21,7 @@ HEIC = Format("HEIC", "HEIF", "image/heic", rb".{4}ftyp(hei[cxms]|hev[cxms]|mif1
 FORMATS = (
     JPEG,
     Format("PNG", "PNG", "image/png", rb"\x89PNG"),
-    Format("WebP", "WEBP", "image/webp", rb"RIFF.{4}WEBP", bytes_per_pixel=16),
+    Format("WebP", "WEBP", "image/webp", rb"RIFF.{4}WEBP"),
     # Before HEIC, whose generic brands an AVIF file may also lead with.
     Format("AVIF", "AVIF", "image/avif", rb".{4}ftyp(.{4}){0,6}avi[fs]"),
     HEIC,

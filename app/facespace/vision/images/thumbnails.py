@@ -4,6 +4,7 @@ import io
 
 from PIL import Image
 
+from facespace.vision.budget import MemoryBudget
 from facespace.vision.images.decode import Photo
 from facespace.vision.reading import Box
 
@@ -14,9 +15,18 @@ _MARGIN = 0.2
 _FIRST_DECODE = 4
 
 
-def thumbnail(data: bytes, box: Box, side: int) -> bytes:
+def thumbnail(data: bytes, box: Box, side: int, memory: MemoryBudget | None = None) -> bytes:
     """An upright JPEG of one face, at most `side` pixels each way."""
-    photo = Photo(data, side * _FIRST_DECODE)
+    with Photo(data, side * _FIRST_DECODE, memory or MemoryBudget()) as photo:
+        small = _cut_out(photo, box, side)
+    # Pillow would copy the original's comment into the new file.
+    small.info.clear()
+    output = io.BytesIO()
+    small.save(output, "JPEG", quality=85)
+    return output.getvalue()
+
+
+def _cut_out(photo: Photo, box: Box, side: int) -> Image.Image:
     reach = max(box.width, box.height) * (0.5 + _MARGIN)
     x, y = box.x + box.width / 2, box.y + box.height / 2
     left, top = max(0, x - reach), max(0, y - reach)
@@ -27,9 +37,4 @@ def thumbnail(data: bytes, box: Box, side: int) -> bytes:
     across, down = photo.scale
     size = max(1, round((right - left) * zoom)), max(1, round((bottom - top) * zoom))
     region = left * across, top * down, right * across, bottom * down
-    small = photo.image.resize(size, Image.Resampling.BICUBIC, region, reducing_gap=2)
-    # Pillow would copy the original's comment into the new file.
-    small.info.clear()
-    output = io.BytesIO()
-    small.save(output, "JPEG", quality=85)
-    return output.getvalue()
+    return photo.image.resize(size, Image.Resampling.BICUBIC, region, reducing_gap=2)
