@@ -22,7 +22,7 @@ def sideways(size, save, **options):
     """As a phone stores a portrait."""
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    stored = scene().transpose(Image.Transpose.ROTATE_90).resize(size)
+    stored = scene().crop((0, 0, 225, 300)).transpose(Image.Transpose.ROTATE_90).resize(size)
     return save(stored, exif=exif.tobytes(), **options)
 
 

@@ -74,8 +74,7 @@ def loads(server):
                 writer.writestr(f"Grace/{name}", data)
             for number in range(8):
                 writer.writestr(f"Grace/padded-{number}.jpg", padded(number, 49))
-        upload = {"archive": ("large.zip", archive.getvalue())}
-        job = gallery.request("POST", "import", files=upload).json()["id"]
+        job = gallery.upload(archive.getvalue()).json()["id"]
 
         def ended():
             found = server.client.get(f"/v1/jobs/{job}").json()

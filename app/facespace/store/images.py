@@ -120,6 +120,11 @@ def ids(connection: Connection, gallery_id: int) -> list[int]:
     return list(connection.scalars(query.order_by(images.c.id)))
 
 
+def content_size(connection: Connection, image_id: int) -> int:
+    query = select(func.length(images.c.content)).where(images.c.id == image_id)
+    return connection.scalar(query) or 0
+
+
 def content(connection: Connection, image_id: int) -> bytes | None:
     data: bytes | None = connection.scalar(select(images.c.content).where(images.c.id == image_id))
     return data

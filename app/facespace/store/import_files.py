@@ -49,22 +49,22 @@ def _bucket_of(name: str | None, is_stranger: bool) -> int | None:
 
 
 def pending(
-    connection: Connection, job_id: int, after_id: int, most_files: int, enough_bytes: int
-) -> list[tuple[FileRow, bytes | None]]:
-    """The next files, each with its content if that was staged."""
+    connection: Connection, job_id: int, after_id: int, most_files: int
+) -> list[tuple[FileRow, int]]:
+    """The next files, each with the size of its staged content."""
     query = (
-        _rows.query.add_columns(import_files.c.content)
+        _rows.query.add_columns(func.length(import_files.c.content))
         .where(import_files.c.job_id == job_id, import_files.c.id > after_id, _PENDING)
         .order_by(import_files.c.id)
         .limit(most_files)
     )
-    files = []
-    with connection.execute(query.execution_options(yield_per=4)) as rows:
-        for *values, content in rows:
-            files.append((FileRow(*values), content))
-            if (enough_bytes := enough_bytes - len(content or b"")) <= 0:
-                break
-    return files
+    return [(FileRow(*values), size or 0) for *values, size in connection.execute(query)]
+
+
+def content(connection: Connection, file_id: int) -> bytes | None:
+    query = select(import_files.c.content).where(import_files.c.id == file_id)
+    data: bytes | None = connection.scalar(query)
+    return data
 
 
 def count_pending(connection: Connection, job_id: int) -> int:

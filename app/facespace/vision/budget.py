@@ -1,5 +1,6 @@
 """One process's memory, shared out so that nothing it is sent can take it past its limit."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -28,13 +29,15 @@ _POLL_SECONDS = 0.1
 # Room that was there this recently is expected back, so work waits for it and is not refused.
 _RECALL_SECONDS = 15.0
 # A database driver and its library copy a value up to three times on its way in or out.
-_DATABASE_COPIES = 3
+_COPIES = 3
 
 
 @dataclass(eq=False)
 class _Claim:
     n_bytes: int
-    lasting: bool
+    what: str | None
+    """What to call it in a refusal. Without that it is never refused, but cut to fit."""
+    lasting: bool = False
 
 
 class MemoryBudget:
@@ -44,7 +47,13 @@ class MemoryBudget:
     whoever reads bodies must keep to. The rest is handed out by `reserve`.
     """
 
-    def __init__(self, total_bytes: int | None = None, *, serving: bool = False, patience: float = _PATIENCE_SECONDS) -> None:
+    def __init__(
+        self,
+        total_bytes: int | None = None,
+        *,
+        serving: bool = False,
+        patience: float = _PATIENCE_SECONDS,
+    ) -> None:
         """By default the total is the container's limit, or else the machine's memory."""
         self.total_bytes = total_bytes or memory_limit()
         spare = max(self.total_bytes // 10, (self.total_bytes - _ESSENTIAL_BYTES) * 3 // 4)
@@ -75,25 +84,43 @@ class MemoryBudget:
         if self._room >= self._best_room or time.monotonic() > self._best_until:
             self._best_room, self._best_until = self._room, time.monotonic() + _RECALL_SECONDS
 
-    def too_large(self, what: str, n_bytes: int, room: int, cure: str) -> ExceedsMemory:
+    def too_large(self, what: str, n_bytes: int, room: int) -> ExceedsMemory:
         return ExceedsMemory(
             f"{what} needs about {n_bytes // MB:,} MB of memory, and the budget of "
-            f"{self.total_bytes // MB:,} MB leaves {room // MB:,} MB for that. {cure}, or give "
-            "Facespace more memory (FACESPACE_MEMORY_MB, or its container's limit)."
+            f"{self.total_bytes // MB:,} MB leaves {room // MB:,} MB for that. "
+            "Send a smaller one, or give Facespace more "
+            "memory (FACESPACE_MEMORY_MB, or its container's limit)."
         )
 
-    @contextmanager
-    def reserve(self, n_bytes: int, what: str, *, lasting: bool = False) -> Iterator[None]:
-        """Wait until so many bytes are free, and hold them. Never nest two of these.
+    def reserve(self, n_bytes: int, what: str) -> AbstractContextManager[None]:
+        """Wait until so many bytes are free, and hold them. Never nest two reservations.
 
-        Raises ExceedsMemory if they never will be, and MemoryBusy after a long wait. `lasting`
-        is for a child process, which may take minutes.
+        Raises ExceedsMemory if they never will be, and MemoryBusy after a long wait.
         """
-        claim = _Claim(n_bytes, lasting)
+        return self._hold(_Claim(n_bytes, what), self._patience)
+
+    def for_copying(
+        self, file_bytes: int, *, patient: bool = False
+    ) -> AbstractContextManager[None]:
+        """Reserve what it takes to store, load or unpack a file, before opening a transaction.
+
+        A file that is stored must stay within reach, so at worst this waits for all the room.
+        """
+        if file_bytes < MB // 4:
+            return nullcontext()
+        claim = _Claim(_COPIES * file_bytes, None)
+        return self._hold(claim, math.inf if patient else self._patience)
+
+    def for_child(self, n_bytes: int) -> AbstractContextManager[None]:
+        """Reserve for a child process, which may take minutes. Raises MemoryBusy after a wait."""
+        return self._hold(_Claim(n_bytes, None, lasting=True), _POLL_SECONDS * 10)
+
+    @contextmanager
+    def _hold(self, claim: _Claim, patience: float) -> Iterator[None]:
         with self._changed:
             self._waiting.append(claim)
             try:
-                self._await_turn(claim, what)
+                self._await_turn(claim, patience)
                 self._held.append(claim)
             finally:
                 self._waiting.remove(claim)
@@ -101,26 +128,22 @@ class MemoryBudget:
         try:
             yield
         finally:
-            if n_bytes > 4 * SMALL_BYTES:
+            if claim.n_bytes > 4 * SMALL_BYTES:
                 release_freed_memory()
             with self._changed:
                 self._held.remove(claim)
                 self._changed.notify_all()
 
-    def for_database(self, n_bytes: int) -> AbstractContextManager[None]:
-        """Reserve what it takes to store or load a file. Do so before opening the transaction."""
-        if n_bytes < MB // 4:
-            return nullcontext()
-        return self.reserve(_DATABASE_COPIES * n_bytes, f"A file of {n_bytes / MB:.0f} MB")
-
-    def _await_turn(self, claim: _Claim, what: str) -> None:
-        deadline, trimmed = time.monotonic() + self._patience, False
+    def _await_turn(self, claim: _Claim, patience: float) -> None:
+        deadline, trimmed = time.monotonic() + patience, False
         while not self._may_start(claim):
             if claim.n_bytes > max(SMALL_BYTES, self._room) and not trimmed:
                 release_freed_memory()
                 trimmed = True
             elif claim.n_bytes > max(SMALL_BYTES, self._best_room):
-                raise self.too_large(what, claim.n_bytes, self._best_room, "Send a smaller copy")
+                if claim.what:
+                    raise self.too_large(claim.what, claim.n_bytes, self._best_room)
+                claim.n_bytes = self._best_room
             elif time.monotonic() > deadline:
                 raise MemoryBusy("The server's memory is taken by other work. Try again shortly.")
             else:

@@ -4,6 +4,7 @@ The new features are made from the stored originals and kept beside the old ones
 has them, one transaction flips the gallery, and then the old ones are deleted.
 """
 
+import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +14,7 @@ from sqlalchemy import Connection
 
 from facespace import errors, vision
 from facespace.service.features.enrollable import chooser, read_photo
+from facespace.service.features.originals import load_content
 from facespace.service.features.stored import encode, is_outdated, require_current
 from facespace.service.galleries.changes import RECOMPUTE_JOB, changing, existing, flip, is_moving
 from facespace.service.jobs.kind import JobKind
@@ -21,6 +23,8 @@ from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.store import features, galleries, images, jobs
 from facespace.store.galleries import GalleryRow
+
+log = logging.getLogger(__name__)
 
 _BATCH = 32
 _DELETED_AT_ONCE = 1000
@@ -117,7 +121,7 @@ def _fill(
     service: Service, gallery: GalleryRow, target: FeatureSpace, ids: list[int], report: Progress
 ) -> None:
     """Stops early if the gallery no longer wants that space."""
-    remake = partial(_remake, service, target.load())
+    remake = partial(_remake, service, gallery, target, target.load())
     # While the old features answer, requests keep half of the cores.
     workers = service.workers
     if service.serving and not is_outdated(gallery):
@@ -135,13 +139,31 @@ def _fill(
             report((start + len(batch)) / (len(ids) + 1))
 
 
-def _remake(service: Service, extractor: vision.Extractor, image_id: int) -> bytes | None:
+def _remake(
+    service: Service,
+    gallery: GalleryRow,
+    target: FeatureSpace,
+    extractor: vision.Extractor,
+    image_id: int,
+) -> bytes | None:
     with service.read() as connection:
         image = images.with_ids(connection, [image_id]).get(image_id)
-        content = images.content(connection, image_id)
+    content = load_content(service, image_id, patient=True)
     if not (image and content):
         return None
-    return vision.patiently(partial(vector_at, extractor, content, vision.Box(**image.box)))
+    try:
+        return vision.patiently(partial(vector_at, extractor, content, vision.Box(**image.box)))
+    except errors.ExceedsMemory as refusal:
+        # It was enrolled with more memory. It must go on matching, so an upgrade keeps its
+        # features, and a switch to another embedder stops short of the flip.
+        if not gallery.space.startswith(f"{target.identity}/"):
+            raise errors.ExceedsMemory(
+                f"The stored image {image.uuid} is too large to be read again: delete it, or add "
+                f"memory. {refusal.detail}"
+            ) from None
+        log.warning("Image %s is too large for the memory, and keeps its features.", image.uuid)
+        with service.read() as connection:
+            return features.of_image(connection, image_id, gallery.space)
 
 
 def _delete_other_spaces(service: Service, gallery: GalleryRow) -> None:

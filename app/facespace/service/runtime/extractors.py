@@ -68,9 +68,10 @@ class _Loader:
 
 
 class Extractors:
-    def __init__(self, folder: Path | None, *, patient: bool) -> None:
+    def __init__(self, folder: Path | None, memory: vision.MemoryBudget | None = None, *, patient: bool) -> None:
         """With `patient`, as in a command, callers wait for a download however long it takes."""
         self._source = vision.NetworkSource(folder)
+        self._memory = memory
         self.networks = self._source.networks
         retry = _FOLDER_RETRY_SECONDS if folder else _HUB_RETRY_SECONDS
         self._yunet = _Loader("YuNet", self.networks.detector, retry, patient)
@@ -108,12 +109,13 @@ class Extractors:
     def embedding(self, embedder: vision.Embedder) -> vision.Extractor:
         _require(self._yunet)
         networks = replace(self.networks, embedder=embedder)
-        return vision.EmbeddingExtractor(networks)
+        return vision.EmbeddingExtractor(networks, memory=self._memory)
 
     def pixels(self, preparation: vision.Preparation) -> vision.Extractor:
         if preparation.align:
             _require(self._yunet)
-        return vision.PixelExtractor(preparation, self.networks if preparation.align else None)
+        networks = self.networks if preparation.align else None
+        return vision.PixelExtractor(preparation, networks, memory=self._memory)
 
 
 def _require(loader: _Loader) -> None:

@@ -65,7 +65,7 @@ class Service:
         self.memory = MemoryBudget((settings.memory_mb or 0) * 2**20, serving=serving)
         self.workers = workers or core_count()
         self.serving = serving
-        self.extractors = Extractors(settings.networks_dir, patient=not serving)
+        self.extractors = Extractors(settings.networks_dir, self.memory, patient=not serving)
         _make_private(settings.data_dir)
         with database_errors():
             self.database = open_database(settings.database_address)

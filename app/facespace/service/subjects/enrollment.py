@@ -77,10 +77,12 @@ def examine(
 
 
 @contextmanager
-def enrolling(service: Service, gallery_id: int, portraits: Sequence[Portrait]) -> Iterator[Change]:
+def enrolling(service: Service, gallery_id: int, portraits: Sequence[Portrait], *, patient: bool = False) -> Iterator[Change]:
     """A change that can store the portraits, even if the gallery switched since they were read."""
+    largest = max((len(each.content) for each in portraits), default=0)
     while True:
-        with changing(service, gallery_id) as change:
+        copying = service.memory.for_copying(largest, patient=patient)
+        with copying, changing(service, gallery_id) as change:
             lacking = [each for each in portraits if change.gallery.space not in each.vectors]
             if not lacking:
                 yield change

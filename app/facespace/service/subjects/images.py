@@ -6,6 +6,7 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.errors import NoFace, NotFound
 from facespace.service.features.opening import OpenGallery
+from facespace.service.features.originals import load_content
 from facespace.service.features.stored import decode
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
@@ -26,12 +27,12 @@ def find(connection: Connection, gallery_id: int, image_id: str) -> ImageRow:
 def original(service: Service, gallery: GalleryRow, image_id: str) -> tuple[ImageRow, bytes]:
     with service.read() as connection:
         image = find(connection, gallery.id, image_id)
-        return image, images.content(connection, image.id) or b""
+    return image, load_content(service, image.id) or b""
 
 
 def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -> bytes:
     image, content = original(service, gallery, image_id)
-    return vision.thumbnail(content, vision.Box(**image.box), side)
+    return vision.thumbnail(content, vision.Box(**image.box), side, service.memory)
 
 
 def stored_features(gallery: OpenGallery, image_id: str) -> tuple[ImageRow, Floats]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -18,7 +19,13 @@ from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
 from facespace.service.subjects.enrollment import Portrait
 from facespace.service.transfer.sources import Entry
-from facespace.service.transfer.staging import BATCH_BYTES, BATCH_FILES, refused
+from facespace.service.transfer.staging import (
+    BATCH_FILES,
+    batch_bytes,
+    bytes_in_hand,
+    read_entry,
+    refused,
+)
 from facespace.store import images, import_files, subjects
 from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
@@ -32,6 +39,10 @@ class _Pending:
     file: FileRow
     # None stands for a file that is stored already.
     content: bytes | Refusal | None
+
+    @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else 0
 
 
 @dataclass(frozen=True)
@@ -48,17 +59,19 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> Non
 
     batch: list[_Examined] = []
     held, due = 0, time.monotonic() + _BATCH_SECONDS
-    for examined in _in_parallel(_examine, _pending(service, lease, local), service.workers):
+    enough, files = batch_bytes(service), _pending(service, lease, local)
+    for examined in _in_parallel(_examine, files, service.workers, enough, bytes_in_hand(service)):
         batch.append(examined)
         held += len(examined.finding.content) if isinstance(examined.finding, Portrait) else 0
+        del examined  # or its file would stay in memory while the next one is read
         done += 1
         lease.report(done / (job.request["files"] + 1))
-        if len(batch) >= BATCH_FILES or held >= BATCH_BYTES or time.monotonic() >= due:
-            with enrollment.enrolling(service, job.gallery_id, _portraits(batch)) as change:
+        if len(batch) >= BATCH_FILES or held >= enough or time.monotonic() >= due:
+            with enrollment.enrolling(service, job.gallery_id, _portraits(batch), patient=True) as change:
                 lease.confirm(change.connection)
                 _store_batch(change, batch)
             batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
-    with enrollment.enrolling(service, job.gallery_id, _portraits(batch)) as change:
+    with enrollment.enrolling(service, job.gallery_id, _portraits(batch), patient=True) as change:
         _store_batch(change, batch)
         lease.succeed(change.connection)
 
@@ -73,38 +86,48 @@ def _pending(service: Service, lease: Lease, local: dict[int, Entry]) -> Iterato
         # Opened again for each batch, since the gallery may switch its embedder meanwhile.
         gallery = open_gallery_for_job(service, lease)
         with service.read() as connection:
-            files = import_files.pending(connection, job.id, after_id, BATCH_FILES, BATCH_BYTES)
+            files = import_files.pending(connection, job.id, after_id, BATCH_FILES)
             copies = [_stored_copy(connection, job.gallery_id, file) for file, _ in files]
         if not files:
             return
-        for (file, staged), copy in zip(files, copies, strict=True):
-            content = None if copy else _read(local[file.id]) if local else staged
-            yield _Pending(gallery, file, content)
+        for (file, size), copy in zip(files, copies, strict=True):
+            read = partial(_read, service, file, size, local.get(file.id))
+            yield _Pending(gallery, file, None if copy else read())
             after_id = file.id
 
 
-def _read(entry: Entry) -> bytes | Refusal:
+def _read(
+    service: Service, file: FileRow, size: int, local: Entry | None
+) -> bytes | Refusal | None:
+    if local is None:
+        with service.memory.for_copying(size, patient=True), service.read() as connection:
+            return import_files.content(connection, file.id)
     try:
-        return entry.read()
+        return read_entry(service, local)
     except Refusal as refusal:
         return refusal
 
 
 def _in_parallel(
-    examine: Callable[[_Pending], _Examined], files: Iterator[_Pending], workers: int
+    examine: Callable[[_Pending], _Examined],
+    files: Iterator[_Pending],
+    workers: int,
+    enough_bytes: int,
+    most_bytes: int,
 ) -> Iterator[_Examined]:
     """Results in order. Workers run about a batch ahead, so they stay busy while one is stored."""
     ahead: deque[tuple[Future[_Examined], int]] = deque()
     pool, held = ThreadPoolExecutor(workers, "import"), 0
     try:
         for file in files:
-            size = len(file.content) if isinstance(file.content, bytes) else 0
-            ahead.append((pool.submit(examine, file), size))
-            held += size
-            while len(ahead) > 2 * workers and (len(ahead) > BATCH_FILES or held > BATCH_BYTES):
-                future, size = ahead.popleft()
-                held -= size
-                yield future.result()
+            ahead.append((pool.submit(examine, file), file.size))
+            held += file.size
+            del file  # or it would stay in memory while the next one is read
+            while held > most_bytes or (
+                len(ahead) > 2 * workers and (len(ahead) > BATCH_FILES or held > enough_bytes)
+            ):
+                held -= ahead[0][1]
+                yield ahead.popleft()[0].result()
         while ahead:
             yield ahead.popleft()[0].result()
     finally:
@@ -116,17 +139,21 @@ def _examine(pending: _Pending) -> _Examined:
     if not isinstance(content, bytes):
         return _Examined(file.id, content)
     extractor = pending.gallery.extractor
-    find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
     try:
-        if file.box:
-            # An export's face was accepted once, and comes back even if the limits have risen.
-            (face,) = read_photo(extractor, content, chooser(vision.Box(**file.box))).faces
-        else:
-            face = find_face(extractor, content, None)
+        face = vision.patiently(partial(_face_of, extractor, file, content))
     except Refusal as refusal:
         # Without its traceback, which would keep the decoded image alive.
         return _Examined(file.id, type(refusal)(refusal.detail))
     return _Examined(file.id, Portrait.of(pending.gallery, file.filename, content, face))
+
+
+def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> vision.Face:
+    if file.box:
+        # An export's face was accepted once, and comes back even if the limits have risen.
+        (face,) = read_photo(extractor, content, chooser(vision.Box(**file.box))).faces
+        return face
+    find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
+    return find_face(extractor, content, None)
 
 
 def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> ImageRow | None:

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from facespace.errors import InvalidRequest, Refusal
+from facespace.service.features.enrollable import check_file_size
 from facespace.service.galleries.deletions import Deletions
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.names import MAX_NAME_LENGTH, checked_name, clean_filename, printable
@@ -17,8 +18,23 @@ from facespace.service.transfer.sources import Entry
 from facespace.store import galleries, import_files
 
 BATCH_FILES = 128
-BATCH_BYTES = 32 * 2**20
+_BATCH_BYTES = 32 * 2**20
 _MAX_PATH_LENGTH = 1000
+
+
+def bytes_in_hand(service: Service) -> int:
+    """How much of its files an import may hold at each step, leaving room for a large decode."""
+    return service.memory.room() // 64
+
+
+def batch_bytes(service: Service) -> int:
+    return min(_BATCH_BYTES, bytes_in_hand(service))
+
+
+def read_entry(service: Service, entry: Entry) -> bytes:
+    check_file_size(entry.file.size)
+    with service.memory.for_copying(entry.file.size, patient=True):
+        return entry.read()
 
 
 def hash_files(
@@ -35,9 +51,10 @@ def hash_files(
     """
     batch: dict[int, dict[str, Any]] = {}
     held, erased = 0, set()
+    enough = batch_bytes(service)
     for done, (file_id, entry) in enumerate(entries.items(), start=1):
         try:
-            content = entry.read()
+            content = read_entry(service, entry)
         except Refusal as refusal:
             batch[file_id] = refused(refusal)
         else:
@@ -47,8 +64,9 @@ def hash_files(
             elif keep_content:
                 batch[file_id]["content"] = content
                 held += len(content)
-        if held >= BATCH_BYTES or len(batch) >= 4 * BATCH_FILES or done == len(entries):
-            with service.write() as connection:
+            del content  # or it would stay in memory while the next file is read
+        if held >= enough or len(batch) >= 4 * BATCH_FILES or done == len(entries):
+            with service.memory.for_copying(held, patient=True), service.write() as connection:
                 galleries.lock(connection, lease.job.gallery_id)
                 lease.confirm(connection)
                 wanted = import_files.still_pending(connection, batch)

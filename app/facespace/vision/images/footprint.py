@@ -38,7 +38,7 @@ def stored_bytes(mode: str, pixels: int) -> int:
 
 def decoding_bytes(data: bytes, format: Format, image: Any, full_pixels: int) -> int:
     """The decoder's peak, with its result. `image` is open, and a JPEG is drafted already."""
-    pixels = image.width * image.height
+    pixels: int = image.width * image.height
     stored = stored_bytes(image.mode, pixels)
     match format.plugin:
         case "JPEG":
