@@ -80,7 +80,7 @@ def loads(server):
             found = server.client.get(f"/v1/jobs/{job}").json()
             return found["result"] or found["error"]
 
-        result = eventually(ended, 300)
+        result = eventually(ended, 90)
         return f"{result.get('enrolled')} enrolled, {result.get('refused')} refused"
 
     def downloads():

@@ -1,6 +1,7 @@
 """Request bodies, read in pieces under a limit."""
 
 import asyncio
+import io
 from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
@@ -50,4 +51,7 @@ async def chunks(request: Request, limit: int, *, in_memory: bool = True) -> Asy
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in chunks(request, limit)])
+    body = io.BytesIO()  # joining the pieces would hold the body twice
+    async for chunk in chunks(request, limit):
+        body.write(chunk)
+    return body.getvalue()

@@ -12,7 +12,9 @@ from functools import partial
 from typing import ParamSpec, TypeVar
 
 from starlette.concurrency import run_in_threadpool
+from starlette.responses import Response
 
+from facespace.api.downloads import Download
 from facespace.api.fairness import Quota, Turns
 
 Params = ParamSpec("Params")
@@ -103,6 +105,16 @@ class Share:
         """Count bytes of the body that have arrived. They are held until the request ends."""
         self.whole.bodies.take(self._key_id, n_bytes)
         self.buffered_bytes += n_bytes
+
+    def download(
+        self, content: bytes, media_type: str, headers: dict[str, str] | None = None
+    ) -> Response:
+        """A file that counts as a body until the client has taken it."""
+        bodies = self.whole.bodies
+        counted = min(len(content), bodies.for_one_client)
+        bodies.take(self._key_id, counted)
+        give_back = partial(bodies.give_back, self._key_id, counted)
+        return Download(content, media_type, headers, give_back)
 
     @contextmanager
     def slot(self, *, analysis: bool = False) -> Iterator["Slot"]:

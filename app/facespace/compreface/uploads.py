@@ -13,6 +13,7 @@ from facespace.compreface.inputs import parsed, query_of
 from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import MAX_FILE_BYTES
 from facespace.service.subjects.enrollment import Upload
+from facespace.vision import MemoryBudget
 
 # Base64 adds a third. The rest is for line breaks, and for encoders that escape `/` or `+`.
 MAX_ENCODED_FILE_BYTES = MAX_FILE_BYTES * 3 // 2
@@ -36,19 +37,23 @@ async def read_photos(request: Request, slot: Slot, *fields: str) -> Sent:
             return Sent([form.upload(field) for field in fields], form.texts | query)
     if media_type == "application/json":
         body = await read_body(request, MAX_ENCODED_FILE_BYTES * len(fields))
-        return Sent(await slot.run(_decoded_photos, body, fields), query)
+        memory = request.app.state.service.memory
+        return Sent(await slot.run(_decoded_photos, memory, body, fields), query)
     raise Fault(
         Cause.WRONG_CONTENT_TYPE,
         "Send the photo as multipart/form-data, or in base64 as application/json.",
     )
 
 
-def _decoded_photos(body: bytes, fields: tuple[str, ...]) -> list[Upload]:
+def _decoded_photos(memory: MemoryBudget, body: bytes, fields: tuple[str, ...]) -> list[Upload]:
     if body.count(b",") > _MAX_COMMAS:
         raise Fault(Cause.INVALID, "The body has too many values. Send each photo as one string.")
-    document = parsed(body)
-    texts = document if isinstance(document, dict) else {}
-    return [Upload(field, _decoded(field, texts.get(field))) for field in fields]
+    # The text and its strings, whose characters take four bytes each if a single one needs that.
+    copies = 4 if body.isascii() and b"\\u" not in body else 12
+    with memory.reserve(copies * len(body), "This JSON body"):
+        document = parsed(body)
+        texts = document if isinstance(document, dict) else {}
+        return [Upload(field, _decoded(field, texts.get(field))) for field in fields]
 
 
 def _decoded(field: str, text: object) -> bytes:

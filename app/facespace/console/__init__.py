@@ -8,6 +8,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _FOLDER = Path(__file__).parent
+# Python's own guess comes from the registry on Windows, which often calls a script plain text.
+_MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 
 # With Trusted Types required and none defined, the browser refuses to parse any string as markup.
 _CONSOLE_POLICY = (
@@ -28,6 +34,8 @@ class _RevalidatedFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers["Cache-Control"] = "no-cache"
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = media_type
         return response
 
 
@@ -45,4 +53,4 @@ def mount(app: FastAPI) -> None:
 
 def _page(name: str, policy: str) -> Response:
     headers = {"Content-Security-Policy": policy, "Referrer-Policy": "no-referrer"}
-    return FileResponse(_FOLDER / "pages" / name, headers=headers)
+    return FileResponse(_FOLDER / "pages" / name, headers=headers, media_type="text/html")

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from sqlalchemy import Connection, Engine, Table, exc
 
+_LARGE_VALUE_BYTES = 2 * 2**20
+
 
 class StoreUnavailable(Exception):
     """The database can't do the work now. Nothing was stored, and a later try may succeed."""
@@ -23,6 +25,15 @@ class UnusableDatabase(Exception):
 def first_line(error: exc.DBAPIError) -> str:
     """The driver's own message. Its later lines may quote a row."""
     return str(error.orig).partition("\n")[0]
+
+
+def carried(connection: Connection, value: object) -> None:
+    """Close the connection after this transaction, if the value that went through it was large.
+
+    SQLite keeps a copy of a statement's last values, and PostgreSQL's client its largest buffers.
+    """
+    if isinstance(value, bytes) and len(value) > _LARGE_VALUE_BYTES:
+        connection.detach()
 
 
 class Database(ABC):

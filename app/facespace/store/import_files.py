@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from facespace.store.database import carried
 from facespace.store.names import name_bucket, same_name
 from facespace.store.rows import Rows
 from facespace.store.tables import images, import_files, jobs
@@ -64,6 +65,7 @@ def pending(
 def content(connection: Connection, file_id: int) -> bytes | None:
     query = select(import_files.c.content).where(import_files.c.id == file_id)
     data: bytes | None = connection.scalar(query)
+    carried(connection, data)
     return data
 
 
@@ -92,6 +94,7 @@ def update(connection: Connection, changes: Mapping[int, Mapping[str, object]]) 
     """New values by file id. Those that set the same columns go in one statement."""
     alike = defaultdict(list)
     for file_id, values in changes.items():
+        carried(connection, values.get("content"))
         alike[tuple(values)].append({"file_id": file_id, **values})
     for rows in alike.values():
         connection.execute(_UPDATE, rows)

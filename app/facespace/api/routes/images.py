@@ -23,13 +23,12 @@ ImageId = Annotated[str, Path(description="The image's id.", examples=[EXAMPLE_I
     response_class=Response,
     **operation("write", answers=media("image/*", "The bytes that were uploaded.")),
 )
-def get_image(access: InGallery, id: ImageId) -> Response:
+async def get_image(access: InGallery, id: ImageId) -> Response:
     """An enrolled image, exactly as it was uploaded."""
-    image, content = images.original(access.service, access.gallery, id)
+    image, content = await access.workload.call(images.original, access.service, access.gallery, id)
     disposition = f"attachment; filename*=UTF-8''{quote(displayable(image.filename), safe='')}"
-    return Response(
-        content, headers={"Content-Disposition": disposition}, media_type=media_type(content)
-    )
+    headers = {"Content-Disposition": disposition}
+    return access.workload.download(content, media_type(content), headers)
 
 
 @router.get(

@@ -101,7 +101,7 @@ async def download_face(call: Call) -> Response:
         )
     if image.is_stranger:
         raise Fault(Cause.NO_IMAGE, "The gallery has no subject's image with that id.")
-    return Response(content, media_type="application/octet-stream")
+    return call.workload.download(content, "application/octet-stream")
 
 
 def _example(image_id: str, subject: str | None) -> dict[str, str | None]:

@@ -9,11 +9,13 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from typing import Any
 
 import psutil
 
+from facespace.errors import MemoryBusy
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import JobLost, Lease
 from facespace.service.jobs.performing import perform
@@ -21,10 +23,23 @@ from facespace.service.runtime import logs
 from facespace.service.runtime.service import Service
 
 _NICENESS = 10
+_LEAST_BYTES = 160 << 20
+_LEFT_FOR_PHOTOS_BYTES = 40 << 20
+# A child that needs more than this first checks that it is free.
+_RESERVED_BYTES = 512 << 20
 
 
 def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None:
-    settings = service.settings.model_copy(update={"api_key": None})
+    """Waits until the memory budget has room for a child, and tells the child what it may use."""
+    while not lease.lost.is_set():
+        allowed = max(service.memory.room() - _LEFT_FOR_PHOTOS_BYTES, _LEAST_BYTES)
+        with suppress(MemoryBusy), service.memory.for_child(min(allowed, _RESERVED_BYTES)):
+            _perform(service, kind, lease, allowed >> 20)
+            return
+
+
+def _perform(service: Service, kind: JobKind[Any], lease: Lease, memory_mb: int) -> None:
+    settings = service.settings.model_copy(update={"api_key": None, "memory_mb": memory_mb})
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
@@ -32,13 +47,15 @@ def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None
         # Ctrl-C is for the parent, which hands the job back. Not a new session, since Linux
         # shares the cores equally between sessions, whatever their priorities.
         process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
+        env={**os.environ, "FACESPACE_MEMORY_MB": str(memory_mb)},
     ) as child:
         _lower_priority(child)
         assert child.stdin is not None
         assert child.stdout is not None
         threading.Thread(target=_kill_when_lost, args=[child, lease], daemon=True).start()
         with suppress(JobLost, BrokenPipeError):
-            pickle.dump((settings, kind, lease.job), child.stdin)
+            pickle.dump((os.getpid(), settings, kind, lease.job), child.stdin)
             child.stdin.flush()
             for line in child.stdout:
                 with suppress(ValueError):  # a numerical library may print too
@@ -63,15 +80,19 @@ def _kill_when_lost(child: subprocess.Popen[bytes], lease: Lease) -> None:
             return
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # returns when the parent's end of the pipe closes
+def _exit_with_parent(parent_id: int) -> None:
+    # Not by waiting for stdin to close: on Windows that read deadlocks the import of SciPy.
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(parent_id)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)
     os._exit(1)
 
 
 def _main() -> None:
     logs.configure()
-    settings, kind, job = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    parent_id, settings, kind, job = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_exit_with_parent, args=[parent_id], daemon=True).start()
     with Service(settings) as service:
         perform(service, kind, Lease(service, job, lambda progress: print(progress, flush=True)))
 

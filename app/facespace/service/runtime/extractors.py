@@ -68,7 +68,9 @@ class _Loader:
 
 
 class Extractors:
-    def __init__(self, folder: Path | None, memory: vision.MemoryBudget | None = None, *, patient: bool) -> None:
+    def __init__(
+        self, folder: Path | None, memory: vision.MemoryBudget | None = None, *, patient: bool
+    ) -> None:
         """With `patient`, as in a command, callers wait for a download however long it takes."""
         self._source = vision.NetworkSource(folder)
         self._memory = memory

@@ -77,7 +77,9 @@ def examine(
 
 
 @contextmanager
-def enrolling(service: Service, gallery_id: int, portraits: Sequence[Portrait], *, patient: bool = False) -> Iterator[Change]:
+def enrolling(
+    service: Service, gallery_id: int, portraits: Sequence[Portrait], *, patient: bool = False
+) -> Iterator[Change]:
     """A change that can store the portraits, even if the gallery switched since they were read."""
     largest = max((len(each.content) for each in portraits), default=0)
     while True:

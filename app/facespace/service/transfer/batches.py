@@ -67,7 +67,9 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> Non
         done += 1
         lease.report(done / (job.request["files"] + 1))
         if len(batch) >= BATCH_FILES or held >= enough or time.monotonic() >= due:
-            with enrollment.enrolling(service, job.gallery_id, _portraits(batch), patient=True) as change:
+            with enrollment.enrolling(
+                service, job.gallery_id, _portraits(batch), patient=True
+            ) as change:
                 lease.confirm(change.connection)
                 _store_batch(change, batch)
             batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
