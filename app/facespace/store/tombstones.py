@@ -6,12 +6,18 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from facespace.store.tables import galleries, tombstones
 
 KEEP_SECONDS = 10.0
 _HASH_BYTES = 16
+# Built once, as every enrollment runs it.
+_SINCE = select(tombstones.c.secret, tombstones.c.hashes).where(
+    tombstones.c.gallery_id == bindparam("gallery_id"),
+    tombstones.c.revision > bindparam("revision"),
+    tombstones.c.subject_id.is_(None),
+)
 
 
 def _hash(secret: bytes, value: bytes) -> bytes:
@@ -27,10 +33,8 @@ class Since:
 
     def __init__(self, connection: Connection, gallery_id: int, revision: int) -> None:
         self._hashes: dict[bytes, set[bytes]] = defaultdict(set)
-        query = select(tombstones.c.secret, tombstones.c.hashes).where(
-            _after(gallery_id, revision), tombstones.c.subject_id.is_(None)
-        )
-        for secret, hashes in connection.execute(query):
+        rows = connection.execute(_SINCE, {"gallery_id": gallery_id, "revision": revision})
+        for secret, hashes in rows:
             starts = range(0, len(hashes), _HASH_BYTES)
             self._hashes[secret].update(hashes[start : start + _HASH_BYTES] for start in starts)
 

@@ -120,7 +120,7 @@ def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Qua
         sharpness, _ = _detail(values)
         if _neighbour_correlation(values) < _NOISE_CORRELATION:
             unusable = "The picture is noise. Send a crop of a face."
-            # In a picture of a few pixels, a real face's neighbours can differ as much as noise.
+            # The fewer the pixels, the more a face looks like noise, so tiny ones are let in.
             problem = unusable if side >= PROBE.size else None
         elif sharpness < _SMEARED_CROP:
             problem = "The picture has no detail. Send a sharp crop of a face."
