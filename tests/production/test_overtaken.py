@@ -230,6 +230,15 @@ def test_an_index_knows_another_database_at_any_revision(
     assert [each["subject"] for each in candidates] == ["Grace", "p0"]
 
 
+def test_a_request_does_not_follow_its_gallerys_id_into_another_database(tmp_path):
+    with Server(tmp_path / "live") as live, Server(tmp_path / "other") as other:
+        gallery = Gallery.of_patterns(live.client, 1)
+        Gallery.of_patterns(other.client).add("Grace", pattern(0))
+        asking = SlowPost(live, path_of(gallery.name, "identify"), files={"image": pattern(0)})
+        put_in_place(other, live)
+        assert asking.finish()[0] == 404
+
+
 def test_a_server_whose_file_was_replaced_stops_answering_from_the_old_one(tmp_path):
     with Server(tmp_path / "data") as server:
         gallery, file = Gallery.of_patterns(server.client, 2), server.data_dir / "facespace.db"

@@ -94,7 +94,9 @@ class OpenGallery:
 
 def open_gallery(service: Service, gallery: GalleryRow) -> OpenGallery:
     """Outdated features are recomputed first. A server refuses if that takes long."""
-    row = await_current(service, service.cache(Indexes).stored(gallery.id))
+    row = service.cache(Indexes).stored(gallery.id)
+    # If the database was replaced since the key was checked, the id may be another gallery's.
+    row = await_current(service, existing(row if row.created_at == gallery.created_at else None))
     return OpenGallery(service, row, service.spaces.of(row))
 
 
