@@ -26,8 +26,8 @@ from facespace.service.runtime.spaces import BUILT_IN, SFACE
 from facespace.store import embedders
 from facespace.store.names import same_name
 
-# They make over 10,000 pairs of strangers, and `verify` may pass only one in 10,000.
-PEOPLE_NEEDED = 150
+# By the rule of three, a rate of 0.003 takes 1,000 pairs of strangers to show. These make 1,035.
+PEOPLE_NEEDED = 46
 PEOPLE_WITH_TWO_PHOTOS_NEEDED = 20
 # A network is of no use if it names fewer members than this, or than this share of SFace's.
 _FEWEST_NAMED, _FEWEST_BESIDE_SFACE = 0.2, 0.5
