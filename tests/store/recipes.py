@@ -7,17 +7,25 @@ writes the recipe of today's format. The photos are patterns and drawings, of no
 
 import base64
 import functools
+import hashlib
 import json
 import tempfile
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 from alembic import command
+from onnx import TensorProto, helper
 from sqlalchemy import MetaData
 
+from facespace.core.arrays import unit_rows
 from facespace.core.methods import METHODS
+from facespace.core.threshold import fit_population
+from facespace.store import embedders
 from facespace.store.schema import FORMATS, alembic_config, connect
 from facespace.store.tables import SQLITE_PAGE_BYTES
+from facespace.vision import Scaling
 from tests.support.api import Gallery, ok
 from tests.support.cartoons import figure, scene
 from tests.support.photos import PATTERN_GALLERY, encoded, pattern, zipped
@@ -110,15 +118,51 @@ def _fill(server):
     return lab, club, [f"/v1/jobs/{job['id']}" for job in jobs]
 
 
+def _with_own_embedder(server):
+    """`embedders add` needs real faces, so this stores a network that only shrinks the picture."""
+    nodes = [
+        helper.make_node(
+            "AveragePool", ["face"], ["small"], kernel_shape=[28, 28], strides=[28, 28]
+        ),
+        helper.make_node("Flatten", ["small"], ["flat"]),
+        helper.make_node("LpNormalization", ["flat"], ["vector"]),
+    ]
+    face = helper.make_tensor_value_info("face", TensorProto.FLOAT, [1, 3, 112, 112])
+    vector = helper.make_tensor_value_info("vector", TensorProto.FLOAT, [1, 48])
+    graph = helper.make_graph(nodes, "shrink", [face], [vector])
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    network = model.SerializeToString()
+    made_up = unit_rows(np.random.default_rng(0).normal(size=(100, 48)))
+    with (
+        closing(connect(server.data_dir / "facespace.db")) as database,
+        database.write() as writing,
+    ):
+        embedders.add(
+            writing,
+            network,
+            name="shrink",
+            sha256=hashlib.sha256(network).hexdigest(),
+            scaling=asdict(Scaling()),
+            size=48,
+            population=fit_population([(made_up, np.arange(100) // 2)]).to_record(),
+        )
+    gallery = Gallery.create(server.client, "Own", embedder="shrink", false_match_rate=1)
+    for who, name in [(0, "Ada"), (1, "Grace")]:
+        gallery.add(name, photos()[f"drawing {who}.0"])
+    return gallery
+
+
 def _answers(server):
     lab, club, paths = _fill(server)
-    for name in (lab.name, club.name):
+    own = _with_own_embedder(server)
+    for name in (lab.name, club.name, own.name):
         paths += [f"/v1/galleries/{name}{part}" for part in ("", "/subjects", "/models")]
     paths += ["/v1/galleries/Lab/subjects/Zoë 1", "/v1/galleries/클럽/strangers"]
     probes = ("drawing 0.2", "drawing 1.2", "drawing 4.0")
     return {
         "rankings": rankings(lab, photos()["pattern 2.3"]),
         "names": {probe: club.who(photos()[probe]) for probe in probes},
+        "names_by_own_embedder": {probe: own.who(photos()[probe]) for probe in probes[:2]},
         "documents": {path: ok(server.client.get(path)) for path in paths},
         "key": server.new_key("write", club.name),
     }

@@ -39,6 +39,9 @@ def test_every_format_opens_with_the_same_answers(revision, new_server, database
     assert again["duplicate"]
     assert lab.request("GET", "images", again["id"]).content == photos()["pattern 1.0"]
 
+    for probe, name in answers.get("names_by_own_embedder", {}).items():
+        assert Gallery(client, "Own").who(photos()[probe]) == name
+
     with server.client_with(answers["key"]) as tied:
         club = Gallery(tied, "클럽")
         assert {probe: club.who(photos()[probe]) for probe in answers["names"]} == answers["names"]

@@ -91,6 +91,7 @@ class Spaces:
         self._extractors = extractors
         self._read = read
         self._added: dict[str, FeatureSpace] = {}
+        self._coming: set[str] = set()
         self.sface = sface_space(extractors)
 
     def of(self, gallery: GalleryRow, connection: Connection | None = None) -> FeatureSpace:
@@ -132,7 +133,8 @@ class Spaces:
         """Free the networks that no gallery uses, and load those that one is switching to."""
         with self._read() as connection:
             serving, coming = galleries.embedders_in_use(connection)
-            upcoming = [self.named(name, connection) for name in coming]
+            upcoming = [self.named(name, connection) for name in coming - self._coming]
+        self._coming = coming  # so that a network that fails to load is not tried every second
         for identity, space in list(self._added.items()):
             if space.embedder not in serving | coming:
                 del self._added[identity]
