@@ -226,3 +226,12 @@ def test_a_long_job_holds_up_no_other_gallery_and_ends_when_cancelled(server):
         ok(server.client.delete(job), 204)
     eventually(lambda: not children())
     assert ok(server.client.get(next_in_line, params={"wait": 60}))["status"] == "succeeded"
+
+
+def test_two_galleries_small_jobs_fit_side_by_side_in_512_mb(tmp_path):
+    with Server(tmp_path / "data", memory_mb=512) as server:
+        busy, quiet = (Gallery.of_patterns(server.client, 4) for _ in range(2))
+        ok(busy.request("POST", "evaluate", json={"repeats": 1000}, params={"wait": 0}), 202)
+        (child,) = eventually(psutil.Process(server.process.pid).children)
+        child.suspend()
+        ok(quiet.request("POST", "evaluate", json={"repeats": 1}, params={"wait": 90}))

@@ -61,8 +61,10 @@ class Method(ABC):
 
     def memory_needed(self, n_images: int, n_subjects: int, n_features: int) -> int:
         """An upper estimate of the bytes that fit() takes, beyond the features themselves."""
-        block = min(BLOCK_BYTES, 16 * n_images * n_features)
-        scratch = 8 * block + 48 * n_images
+        # A small set doesn't fill its blocks: six copies in double precision are the most.
+        scratch = (
+            min(8 * BLOCK_BYTES, BLOCK_BYTES // 4 + 48 * n_images * n_features) + 48 * n_images
+        )
         return scratch + self._fit_bytes(n_images, n_subjects, n_features)
 
     def fit(

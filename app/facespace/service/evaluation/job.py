@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import CannotTrain
 from facespace.service.evaluation.options import EvaluationOptions
+from facespace.service.evaluation.plan import block_bytes, sized_trial_bytes
 from facespace.service.evaluation.runner import evaluate
 from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
 from facespace.service.jobs.kind import JobKind
@@ -13,7 +14,8 @@ from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.submitting import submit
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
-from facespace.store import subjects
+from facespace.service.runtime.spaces import feature_count
+from facespace.store import galleries, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
@@ -42,6 +44,19 @@ def _run(service: Service, lease: Lease) -> None:
         lease.succeed(connection, result | {"embedder": space.embedder})
 
 
+def _memory_needed(connection: Connection, job: JobRow) -> int:
+    """At worst, a trial trains on every image and enrolls it."""
+    gallery = galleries.get(connection, job.gallery_id)
+    if gallery is None or gallery.image_count == 0:
+        return 0
+    n_images, n_features = gallery.image_count, feature_count(connection, gallery)
+    common = 4 * n_images * n_features + block_bytes(n_images, n_features)
+    return common + max(
+        sized_trial_bytes(method, n_images, n_images, gallery.subject_count, n_features)
+        for method in EvaluationOptions.model_validate(job.request).create_methods()
+    )
+
+
 def _result(connection: Connection, job: JobRow) -> dict[str, Any] | None:
     """The stored result knows subjects by id. Those erased since are left out."""
     if job.result is None:
@@ -55,5 +70,11 @@ def _result(connection: Connection, job: JobRow) -> dict[str, Any] | None:
 
 
 EVALUATE = JobKind(
-    "evaluate", _run, lane="evaluation", heavy=True, result_type=dict[str, Any], read_result=_result
+    "evaluate",
+    _run,
+    lane="evaluation",
+    heavy=True,
+    memory_needed=_memory_needed,
+    result_type=dict[str, Any],
+    read_result=_result,
 )

@@ -73,14 +73,26 @@ class GivenSplit:
 
 def trial_bytes(method: Method, split: Split, labels: Integers, n_features: int) -> int:
     """An upper estimate of the memory of one trial, beyond the features."""
-    n_training, n_gallery = len(split.training), len(split.gallery)
-    fit = method.memory_needed(n_training, len(np.unique(labels[split.training])), n_features)
+    n_subjects = len(np.unique(labels[split.training]))
+    sizes = len(split.training), len(split.gallery), n_subjects, n_features
+    return sized_trial_bytes(method, *sizes) + block_bytes(len(labels), n_features)
+
+
+def block_bytes(n_images: int, n_features: int) -> int:
+    """Probes are projected and scored in blocks, which a small set doesn't fill."""
+    return min(4 * BLOCK_BYTES, 16 * n_images * max(n_images, n_features))
+
+
+def sized_trial_bytes(
+    method: Method, n_training: int, n_gallery: int, n_subjects: int, n_features: int
+) -> int:
+    fit = method.memory_needed(n_training, n_subjects, n_features)
     # The gallery and its templates are held twice: here, and with room to grow in the index.
     rows = 4 * n_features * (n_training + 8 * n_gallery)
     if isinstance(method, Ensemble):  # the study holds a second model, and whole rows of scores
         fit *= 2
         rows += 4 * 4 * n_gallery * max(QUERIES_AT_ONCE, method.params["members"])
-    return int(fit + rows + 4 * BLOCK_BYTES)
+    return int(fit + rows)
 
 
 def _default_size(counts: Integers, options: EvaluationOptions) -> int:

@@ -1,6 +1,6 @@
 """Heavy jobs run in a child process.
 
-There they can use every core's BLAS, give their memory back when they end, and be killed without
+There they can use several cores' BLAS, give their memory back when they end, and be killed without
 taking the server along. The parent keeps the lease alive; the child prints its progress.
 """
 
@@ -23,23 +23,28 @@ from facespace.service.runtime import logs
 from facespace.service.runtime.service import Service
 
 _NICENESS = 10
+_BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _LEAST_BYTES = 160 << 20
 _LEFT_FOR_PHOTOS_BYTES = 40 << 20
-# A child that needs more than this first checks that it is free.
-_RESERVED_BYTES = 512 << 20
+_INTERPRETER_BYTES = 80 << 20
 
 
 def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None:
     """Waits until the memory budget has room for a child, and tells the child what it may use."""
+    with service.read() as connection:
+        data_bytes = kind.memory_needed(connection, lease.job) if kind.memory_needed else 0
+    needed = _INTERPRETER_BYTES + data_bytes
     while not lease.lost.is_set():
         allowed = max(service.memory.room() - _LEFT_FOR_PHOTOS_BYTES, _LEAST_BYTES)
-        with suppress(MemoryBusy), service.memory.for_child(min(allowed, _RESERVED_BYTES)):
+        with suppress(MemoryBusy), service.memory.for_child(min(allowed, needed)):
             _perform(service, kind, lease, allowed >> 20)
             return
 
 
 def _perform(service: Service, kind: JobKind[Any], lease: Lease, memory_mb: int) -> None:
     settings = service.settings.model_copy(update={"api_key": None, "memory_mb": memory_mb})
+    # BLAS's threads wait for each other, so they crawl when requests take a core from one of them.
+    threads = str(max(1, service.workers // 2))
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
@@ -48,7 +53,11 @@ def _perform(service: Service, kind: JobKind[Any], lease: Lease, memory_mb: int)
         # shares the cores equally between sessions, whatever their priorities.
         process_group=0,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
-        env={**os.environ, "FACESPACE_MEMORY_MB": str(memory_mb)},
+        env={
+            **dict.fromkeys(_BLAS_THREAD_VARIABLES, threads),
+            **os.environ,
+            "FACESPACE_MEMORY_MB": str(memory_mb),
+        },
     ) as child:
         _lower_priority(child)
         assert child.stdin is not None

@@ -27,6 +27,8 @@ class JobKind(Generic[Result]):
     """A server runs one of a gallery's jobs in each lane at a time."""
     heavy: bool | Callable[[Connection, JobRow], bool] = False
     """A server runs a heavy job in a child process."""
+    memory_needed: Callable[[Connection, JobRow], int] | None = None
+    """The bytes that a heavy job's data will take. Its child waits until the budget has them."""
     result_type: type[Result] | None = None
     read_result: Callable[[Connection, JobRow], Result | None] | None = None
     """Builds what users see from the stored result, which holds ids and never names."""

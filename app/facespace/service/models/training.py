@@ -117,12 +117,14 @@ def _put_off(service: Service, lease: Lease, seconds: float) -> None:
 def _check_feasible(method: methods.Method, gallery: GalleryRow, n_features: int) -> None:
     if gallery.image_count == 0:
         raise CannotTrain("The gallery has no images to train on. Enroll some first.")
-    size = (gallery.image_count, gallery.subject_count, n_features)
-    features_bytes = 4 * size[0] * size[2]
-    require_memory(
-        features_bytes + max(features_bytes, method.memory_needed(*size)),
-        f"Training {method.name} on {gallery.image_count:,} images",
-    )
+    what = f"Training {method.name} on {gallery.image_count:,} images"
+    require_memory(_fit_bytes(method, gallery, n_features), what)
+
+
+def _fit_bytes(method: methods.Method, gallery: GalleryRow, n_features: int) -> int:
+    features_bytes = 4 * gallery.image_count * n_features
+    working = method.memory_needed(gallery.image_count, gallery.subject_count, n_features)
+    return features_bytes + max(features_bytes, working)
 
 
 @repeated_after_switch
@@ -175,6 +177,13 @@ def _is_large(connection: Connection, job: JobRow) -> bool:
     return "members" in method.params or values > _SMALL_FIT_VALUES
 
 
+def _memory_needed(connection: Connection, job: JobRow) -> int:
+    gallery = galleries.get(connection, job.gallery_id)
+    if not (gallery and gallery.image_count and (method := _method_of(connection, gallery, job))):
+        return 0
+    return _fit_bytes(method, gallery, feature_count(connection, gallery))
+
+
 def _method_of(connection: Connection, gallery: GalleryRow, job: JobRow) -> methods.Method | None:
     if job.kind != REFIT_JOB:
         return methods.create(job.request["method"], job.request["params"])
@@ -187,6 +196,12 @@ def _result(connection: Connection, job: JobRow) -> Model | None:
 
 
 TRAIN = JobKind(
-    "train", _run_train, lane="models", heavy=_is_large, result_type=Model, read_result=_result
+    "train",
+    _run_train,
+    lane="models",
+    heavy=_is_large,
+    memory_needed=_memory_needed,
+    result_type=Model,
+    read_result=_result,
 )
 REFIT = replace(TRAIN, name=REFIT_JOB, run=_run_refit, cancellable=False, expires=True)

@@ -38,8 +38,12 @@ class Audit(Record):
 @repeated_after_switch
 def audit(service: Service, gallery: GalleryRow) -> Audit:
     opened = open_gallery(service, gallery)
-    samples = opened.samples()
-    found = core_audit.audit(samples.features, samples.subject_ids, opened.space.comparator)
+    n_images = opened.row.image_count
+    # A few copies of the features, and a block of scores with its masks.
+    needed = 16 * n_images * opened.space.size + 6 * min(n_images**2, core_audit.SCORES_AT_ONCE)
+    with service.memory.reserve(needed, f"An audit of {n_images:,} images"):
+        samples = opened.samples()
+        found = core_audit.audit(samples.features, samples.subject_ids, opened.space.comparator)
 
     # Names are read afterwards, so that whoever was erased meanwhile is left out.
     image_ids = [int(samples.image_ids[each.row]) for each in found.images]
