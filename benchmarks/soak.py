@@ -1,6 +1,9 @@
 """5,000 mixed requests from 16 clients on loopback, with training and deletion going on.
 
 Ends with status 1 if a request fails, anything acknowledged is lost, or a deleted name comes back.
+
+With --neighbour, one gallery is timed beside a second that does its worst, within 512 MB. That ends
+with status 1 if the first fails or slows down five times, or if the memory is passed.
 """
 
 import argparse
@@ -14,6 +17,7 @@ from contextlib import ExitStack
 from statistics import median
 
 from benchmarks import harness
+from benchmarks.neighbour import MEMORY_MB, beside_a_neighbour
 from benchmarks.speed import enlarged
 from tests.support.api import Gallery
 from tests.support.assets import DATA_SETS, people
@@ -170,8 +174,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", action="store_true", help="on a private PostgreSQL server")
     parser.add_argument("--requests", type=int, default=5000)
+    parser.add_argument("--neighbour", action="store_true", help="beside a second gallery")
+    parser.add_argument("--seconds", type=int, default=60, help="of the second gallery's work")
     asked = parser.parse_args()
     with ExitStack() as stack:
         url = stack.enter_context(Postgres()).new_database() if asked.postgres else None
-        found = soak(stack.enter_context(harness.fresh_server(database_url=url)), asked.requests)
+        memory_mb = MEMORY_MB if asked.neighbour else None
+        server = stack.enter_context(harness.fresh_server(database_url=url, memory_mb=memory_mb))
+        if asked.neighbour:
+            found = beside_a_neighbour(server, asked.seconds)
+        else:
+            found = soak(server, asked.requests)
     sys.exit("\n".join(found[:20]) or 0)

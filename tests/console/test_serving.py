@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.support.api import Gallery, refusal
 from tests.support.photos import face
 from tests.support.proxy import behind_prefix
-from tests.support.server import ADMIN_KEY
+from tests.support.server import ADMIN_KEY, Server, altered
 
 PREFIX = "/tools/faces"
 
@@ -100,3 +100,20 @@ def try_the_api_reference(tab, client):
 
     assert try_out("enroll", face(0, 0)).status == 201
     assert try_out("identify", face(0, 0)).json()["faces"][0]["subject"] == "Ada Lovelace"
+
+
+def test_media_types_do_not_depend_on_the_systems_table(tmp_path):
+    """On Windows that table is the registry, where other programs make scripts plain text."""
+    spoilt = altered(
+        "import mimetypes\n"
+        "for suffix in ('.js', '.css', '.svg', '.html'): mimetypes.add_type('text/plain', suffix)"
+    )
+    expected = {
+        "/": "text/html",
+        "/console/js/main.js": "text/javascript",
+        "/console/css/base.css": "text/css",
+        "/console/logo.svg": "image/svg+xml",
+    }
+    with Server(tmp_path / "data", command=spoilt) as server:
+        for path, media_type in expected.items():
+            assert server.client.get(path).headers["content-type"].startswith(media_type)

@@ -24,13 +24,14 @@ class Hub(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, str(self.headers)))
         body = self.server.files.get(self.path, b"")
         self.send_response(200 if body else self.server.refusal)
-        self.send_header("X-Repo-Commit", "a" * 40)
-        self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
+        self.send_header("X-Repo-Commit", self.path.split("/")[-2].replace("main", "a" * 40))
+        self.send_header("ETag", f'"{self.server.tag or hashlib.sha256(body).hexdigest()}"')
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         return body
 
     def do_GET(self):
+        self.server.downloads += 1
         self.wfile.write(self.do_HEAD())
 
     def log_message(self, *_):
@@ -41,8 +42,9 @@ class Hub(BaseHTTPRequestHandler):
 def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.requests, server.refusal = [], 404
+        server.downloads, server.tag = 0, None
         server.files = {
-            f"/{file.repository}/resolve/main/{file.name}": (
+            f"/{file.repository}/resolve/{file.commit}/{file.name}": (
                 networks_dir() / file.name
             ).read_bytes()
             for file in NETWORK_FILES
@@ -61,9 +63,12 @@ def fetch(hub, tmp_path):
         "HF_TOKEN": "hf_users_own_token",
         "no_proxy": "127.0.0.1",
     }
-    command = [sys.executable, "-c", FETCH]
-    return lambda: subprocess.run(
-        command, env=environment, capture_output=True, text=True, timeout=30
+    return lambda script=FETCH, **more: subprocess.run(
+        [sys.executable, "-c", script],
+        env=environment | more,
+        capture_output=True,
+        text=True,
+        timeout=60,
     )
 
 
@@ -86,6 +91,42 @@ def test_a_damaged_cache_is_repaired(hub, fetch):
 def test_another_file_from_the_hub_is_refused(hub, fetch):
     hub.files = dict.fromkeys(hub.files, b"something else")
     assert "is not the published file" in fetch().stderr
+    assert hub.downloads == 0
+
+
+def test_main_serves_if_the_commit_is_gone_but_a_change_there_does_no_harm(hub, fetch):
+    yunet, sface = NETWORK_FILES
+    pinned = f"/{sface.repository}/resolve/{sface.commit}/{sface.name}"
+    hub.files[pinned.replace(sface.commit, "main")] = hub.files.pop(pinned)
+    hub.files[f"/{yunet.repository}/resolve/main/{yunet.name}"] = b"a later network"
+    first, second = map(Path, fetch().stdout.splitlines())
+    assert yunet.is_at(first)
+    assert sface.is_at(second)
+
+
+def test_retries_do_not_download_wrong_bytes_again(hub, fetch):
+    hub.files, hub.tag = dict.fromkeys(hub.files, b"something else"), NETWORK_FILES[0].sha256
+    script = (
+        "from facespace.vision import NetworkSource\n"
+        "for _ in range(3):\n"
+        "    try: NetworkSource(None).paths()\n"
+        "    except Exception as error: print(error)"
+    )
+    assert fetch(script).stdout.count("is not the published file") == 3
+    assert hub.downloads == 1
+
+
+def test_a_failure_shows_its_real_cause(hub, fetch, tmp_path):
+    (tmp_path / "file").touch()
+    unwritable = fetch(HF_HOME=str(tmp_path / "file")).stderr.splitlines()[-1]
+    proxy = f"socks9://user:secret@127.0.0.1:{hub.server_port}"
+    proxied = fetch(all_proxy=proxy, ALL_PROXY=proxy).stderr.splitlines()[-1]
+    assert "Not a directory" in unwritable
+    assert "HF_HOME" in unwritable
+    assert "socks9" in proxied
+    assert "ALL_PROXY" in proxied
+    assert "secret" not in proxied
+    assert "reach huggingface.co" not in unwritable + proxied
 
 
 @pytest.mark.parametrize("status", [403, 503])

@@ -57,7 +57,7 @@ def test_faces_of_several_frames_are_embedded_together_without_their_frames(embe
 
 def test_any_embedder_is_scaled_to_unit_length_and_its_raw_length_kept(networks):
     class Constant:
-        size = 2
+        size, population = 2, None
 
         def embed(self, face):
             assert face.size == (112, 112)

@@ -84,7 +84,7 @@ class MemoryBudget:
         if self._room >= self._best_room or time.monotonic() > self._best_until:
             self._best_room, self._best_until = self._room, time.monotonic() + _RECALL_SECONDS
 
-    def too_large(self, what: str, n_bytes: int, room: int) -> ExceedsMemory:
+    def _too_large(self, what: str, n_bytes: int, room: int) -> ExceedsMemory:
         return ExceedsMemory(
             f"{what} needs about {n_bytes // MB:,} MB of memory, and the budget of "
             f"{self.total_bytes // MB:,} MB leaves {room // MB:,} MB for that. "
@@ -140,10 +140,10 @@ class MemoryBudget:
             if claim.n_bytes > max(SMALL_BYTES, self._room) and not trimmed:
                 release_freed_memory()
                 trimmed = True
-            elif claim.n_bytes > max(SMALL_BYTES, self._best_room):
-                if claim.what:
-                    raise self.too_large(claim.what, claim.n_bytes, self._best_room)
-                claim.n_bytes = self._best_room
+            elif claim.what and claim.n_bytes > max(SMALL_BYTES, self._best_room):
+                raise self._too_large(claim.what, claim.n_bytes, self._best_room)
+            elif not claim.what and claim.n_bytes > max(SMALL_BYTES, self._room):
+                claim.n_bytes = self._room
             elif time.monotonic() > deadline:
                 raise MemoryBusy("The server's memory is taken by other work. Try again shortly.")
             else:

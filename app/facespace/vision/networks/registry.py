@@ -72,11 +72,14 @@ class NetworkSource:
         except NetworksUnavailable as cause:
             # Both files are named, since whoever lacks one usually lacks the other too.
             files = " and ".join(f"{each.name} (from {each.repository})" for each in NETWORK_FILES)
+            other_way = (
+                "Put {} in that folder, or unset FACESPACE_NETWORKS_DIR to use huggingface.co."
+                if self._folder
+                else "Or put {} in a folder and set FACESPACE_NETWORKS_DIR to it."
+            )
             raise NetworksUnavailable(
-                f"A face network is not available: {cause}. Either let this machine reach "
-                f"huggingface.co, with FACESPACE_NETWORKS_DIR unset, or put {files} in a folder "
-                "and set FACESPACE_NETWORKS_DIR to it. Galleries with `pixels` features work "
-                "without them."
+                f"A face network is not available: {cause}. {other_way.format(files)} Galleries "
+                "with `pixels` features work without them."
             ) from cause
 
     def _graph(self, file: NetworkFile) -> bytes:

@@ -30,6 +30,7 @@ SFACE_FILE = NetworkFile(
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     _rewrite,
+    commit="3d7082438a6e4551e840c9b2bb60b71e8da4b524",
 )
 # Its file scales the pixels itself.
 SFACE_SCALING = Scaling((0, 0, 0), (1, 1, 1))

@@ -30,6 +30,7 @@ YUNET_FILE = NetworkFile(
     "face_detection_yunet_2023mar.onnx",
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     _rewrite,
+    commit="3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
 )
 
 

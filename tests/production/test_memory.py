@@ -1,0 +1,75 @@
+"""A server with 512 MB, and files that need more."""
+
+import io
+import zipfile
+
+import pytest
+from PIL import Image
+
+from facespace import vision
+from facespace.errors import ExceedsMemory
+from facespace.service import galleries
+from facespace.service.features.recompute import bring_up_to_date
+from facespace.service.recognition.identification import identify
+from facespace.service.runtime.service import Service
+from facespace.service.subjects import enrollment
+from facespace.vision.memory import private_bytes
+from tests.support.api import Gallery, ok, refusal
+from tests.support.photos import face
+from tests.support.server import Server, eventually
+from tests.vision.pictures import saved, scene
+
+
+@pytest.fixture(scope="module")
+def hungry():
+    """A small file whose decoder holds about 290 MB."""
+    image = scene(size=(2000, 1500)).resize((8000, 6000), Image.Resampling.NEAREST)
+    return saved(image, "JPEG", progressive=True, subsampling=0)
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("small") / "data", memory_mb=512) as running:
+        yield running
+
+
+def test_what_does_not_fit_is_a_413_that_says_so(small, hungry):
+    gallery = Gallery.create(small.client)
+    for response in [gallery.enroll("Ada", hungry), gallery.send("identify", hungry)]:
+        assert refusal(response) == (413, "too_large")
+        assert "budget of 512 MB" in response.json()["detail"]
+    assert gallery.add("Ada", saved(scene(size=(8064, 6048)), "JPEG"))
+
+
+def test_an_import_refuses_that_one_file_and_goes_on(small, hungry):
+    archive, gallery = io.BytesIO(), Gallery.create(small.client)
+    with zipfile.ZipFile(archive, "w") as writer:
+        writer.writestr("Ada/hungry.jpg", hungry)
+        writer.writestr("Grace/plain.jpg", face(1))
+    job = f"/v1/jobs/{gallery.upload(archive.getvalue()).json()['id']}"
+    result = eventually(lambda: ok(small.client.get(job))["result"])
+    assert (result["enrolled"], result["refused"]) == (1, 1)
+    assert all(word in str(result) for word in ["Ada/hungry.jpg", "FACESPACE_MEMORY_MB"])
+    assert gallery.names() == ["Grace"]
+
+
+def test_a_large_file_is_stored_and_comes_back_whole(client):
+    gallery, photo = Gallery.create(client), saved(scene(), "JPEG") + bytes(3 * 2**20)
+    (image,) = gallery.add("Ada", photo)
+    assert gallery.request("GET", "images", image["id"]).content == photo
+
+
+def test_an_image_stored_with_more_memory_goes_on_matching(service, hungry, monkeypatch):
+    gallery = galleries.create(service, "club")
+    portrait = enrollment.examine(service, gallery, enrollment.Upload("photo", hungry))
+    enrollment.enroll(service, gallery, "Ada", [portrait])
+
+    later = vision.PIPELINE_VERSIONS["embedding"] + 1
+    monkeypatch.setitem(vision.PIPELINE_VERSIONS, "embedding", later)
+    less = service.settings.model_copy(update={"memory_mb": (private_bytes() >> 20) + 250})
+    with Service(less) as smaller:
+        gallery = bring_up_to_date(smaller, gallery.id, lambda _: None)
+        assert gallery.pipeline_version == later
+        with pytest.raises(ExceedsMemory):
+            identify(smaller, gallery, hungry, 1)
+        assert identify(smaller, gallery, saved(scene()), 1).faces[0].subject == "Ada"
