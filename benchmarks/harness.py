@@ -1,5 +1,6 @@
 """What the benchmarks of the whole service share."""
 
+import io
 import json
 import socket
 import tempfile
@@ -10,10 +11,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
+from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import Gallery
 from tests.support.assets import DATA_SETS, people
+from tests.support.photos import encoded
 from tests.support.server import ADMIN_KEY, Server, path_of
 
 
@@ -32,6 +35,13 @@ def fresh_server(**options):
 def georgia_tech():
     found = people(DATA_SETS / "gt")
     return {name: [file.read_bytes() for file in files] for name, files in found.items()}
+
+
+def enlarged(photo, size=(4000, 3000)):
+    """With a camera's grain, or the file would be a fraction of a real one's size."""
+    image = Image.open(io.BytesIO(photo)).resize(size, Image.BICUBIC)
+    grain = Image.effect_noise(size, 64).convert("RGB")
+    return encoded(Image.blend(image, grain, 0.06), "JPEG", quality=90)
 
 
 def small_gallery(server):

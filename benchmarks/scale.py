@@ -11,8 +11,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import harness
-from benchmarks.harness import Identifier, seconds
-from benchmarks.speed import enlarged
+from benchmarks.harness import Identifier, enlarged, seconds
 from facespace.core.arrays import unit_rows
 from facespace.service import galleries
 from facespace.service.features.stored import encode

@@ -17,8 +17,8 @@ from contextlib import ExitStack
 from statistics import median
 
 from benchmarks import harness
+from benchmarks.harness import enlarged
 from benchmarks.neighbour import MEMORY_MB, beside_a_neighbour
-from benchmarks.speed import enlarged
 from tests.support.api import Gallery
 from tests.support.assets import DATA_SETS, people
 from tests.support.photos import blank

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import io
 import multiprocessing
 import subprocess
 import sys
@@ -12,24 +11,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from PIL import Image
-
 from benchmarks import harness
-from benchmarks.harness import Identifier, seconds
+from benchmarks.harness import Identifier, enlarged, seconds
 from benchmarks.peer import OpenCvPipeline
 from tests.support.assets import networks_dir
-from tests.support.photos import encoded
 
 ROUNDS = 7
 THROUGHPUT_SECONDS = 3
 CLIENTS, PEER_WORKERS = 4, 2
-
-
-def enlarged(photo, size=(4000, 3000)):
-    """With a camera's grain, or the file would be a fraction of a real one's size."""
-    image = Image.open(io.BytesIO(photo)).resize(size, Image.BICUBIC)
-    grain = Image.effect_noise(size, 64).convert("RGB")
-    return encoded(Image.blend(image, grain, 0.06), "JPEG", quality=90)
 
 
 def latency(identify, peer, probes):
