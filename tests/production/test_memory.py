@@ -22,8 +22,8 @@ from tests.vision.pictures import saved, scene
 
 @pytest.fixture(scope="module")
 def hungry():
-    """A small file whose decoder holds about 290 MB."""
-    image = scene(size=(2000, 1500)).resize((8000, 6000), Image.Resampling.NEAREST)
+    """A small file whose decoder holds about 400 MB."""
+    image = scene(size=(2000, 1500)).resize((9600, 7200), Image.Resampling.NEAREST)
     return saved(image, "JPEG", progressive=True, subsampling=0)
 
 
