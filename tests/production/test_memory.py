@@ -7,13 +7,16 @@ import pytest
 from PIL import Image
 
 from facespace import vision
-from facespace.errors import ExceedsMemory
+from facespace.errors import ExceedsMemory, TooLarge
 from facespace.service import galleries
+from facespace.service.embedders import catalog
 from facespace.service.features.recompute import bring_up_to_date
 from facespace.service.recognition.identification import identify
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
-from facespace.vision.memory import private_bytes
+from facespace.service.transfer import backups
+from facespace.service.transfer.manifest import MANIFEST_NAME
+from facespace.vision.memory import private_bytes, release_freed_memory
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face
 from tests.support.server import Server, eventually
@@ -31,6 +34,11 @@ def hungry():
 def small(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("small") / "data", memory_mb=512) as running:
         yield running
+
+
+def with_less_memory(service):
+    release_freed_memory()
+    return Service(service.settings.model_copy(update={"memory_mb": (private_bytes() >> 20) + 250}))
 
 
 def test_what_does_not_fit_is_a_413_that_says_so(small, hungry):
@@ -53,6 +61,13 @@ def test_an_import_refuses_that_one_file_and_goes_on(small, hungry):
     assert gallery.names() == ["Grace"]
 
 
+def test_a_small_zip_with_a_huge_manifest_is_refused(small):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+        writer.writestr(MANIFEST_NAME, '{"format": 1, "files": [' + "1," * 10**7 + "1]}")
+    assert refusal(Gallery.create(small.client).upload(archive.getvalue())) == (413, "too_large")
+
+
 def test_a_large_file_is_stored_and_comes_back_whole(client):
     gallery, photo = Gallery.create(client), saved(scene(), "JPEG") + bytes(3 * 2**20)
     (image,) = gallery.add("Ada", photo)
@@ -66,10 +81,21 @@ def test_an_image_stored_with_more_memory_goes_on_matching(service, hungry, monk
 
     later = vision.PIPELINE_VERSIONS["embedding"] + 1
     monkeypatch.setitem(vision.PIPELINE_VERSIONS, "embedding", later)
-    less = service.settings.model_copy(update={"memory_mb": (private_bytes() >> 20) + 250})
-    with Service(less) as smaller:
+    with with_less_memory(service) as smaller:
         gallery = bring_up_to_date(smaller, gallery.id, lambda _: None)
         assert gallery.pipeline_version == later
         with pytest.raises(ExceedsMemory):
             identify(smaller, gallery, hungry, 1)
+        assert identify(smaller, gallery, saved(scene()), 1).faces[0].subject == "Ada"
+
+
+def test_a_switch_that_cannot_read_an_image_leaves_it_matching(service, hungry, wide):
+    backups.restore(service, wide.backup)
+    gallery = galleries.create(service, "club")
+    portrait = enrollment.examine(service, gallery, enrollment.Upload("photo", hungry))
+    enrollment.enroll(service, gallery, "Ada", [portrait])
+    with with_less_memory(service) as smaller:
+        with pytest.raises(TooLarge, match="stored image"):
+            catalog.switch_here(smaller, gallery, "wide", lambda _: None)
+        gallery = galleries.find(smaller, "club")
         assert identify(smaller, gallery, saved(scene()), 1).faces[0].subject == "Ada"

@@ -37,7 +37,8 @@ class Unread:
 
 def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints: Hints) -> JobRow:
     """Copy the archive's files into the database, where any replica can import them."""
-    job, unread = register(service, gallery, sources.from_upload(stream, hints))
+    with sources.from_upload(stream, hints, service.memory) as source:
+        job, unread = register(service, gallery, source)
     lease = Lease(service, job)
     try:
         with lease.renewed():

@@ -1,14 +1,15 @@
 """The `facespace.json` of an export: what folder and file names alone can't say."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
 
 from facespace.errors import InvalidRequest
 from facespace.kinds import Kind
 from facespace.vision import Box, Preparation
 
 MANIFEST_NAME = "facespace.json"
+_JSON: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class ExportedFile(BaseModel):
@@ -37,13 +38,15 @@ class Manifest(BaseModel):
     """One that the user added. None for SFace and for pixels."""
     false_match_rate: float
     model: ExportedModel | None
-    subjects_without_images: list[str]
-    files: list[ExportedFile]
+    # These stop at the first fault, since each one that is reported takes over a kilobyte.
+    subjects_without_images: Annotated[list[str], FailFast()]
+    files: Annotated[list[ExportedFile], FailFast()]
 
 
 def parse_manifest(data: bytes) -> Manifest:
     try:
-        return Manifest.model_validate_json(data)
+        # In two steps, or each fault that is reported would hold its own copy of the document.
+        return Manifest.model_validate(_JSON.validate_json(data))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "its start"

@@ -15,11 +15,13 @@ from facespace.service.transfer import archive
 from facespace.service.transfer.archive import File
 from facespace.service.transfer.folders import assign_subjects, is_litter, list_folder
 from facespace.service.transfer.manifest import MANIFEST_NAME, Manifest, parse_manifest
-from facespace.vision import Box
+from facespace.vision import Box, MemoryBudget
 
 Files = dict[PurePosixPath, File]
 Find = Callable[[PurePosixPath], File | None]
 
+_MEMORY_PER_ENTRY = 7 * 2**10
+_MEMORY_PER_MANIFEST_BYTE = 40
 _MANIFEST_BYTES_PER_FILE = 4096
 _MANIFEST_BASE_BYTES = 32 * 2**20
 
@@ -53,9 +55,16 @@ class Hints:
     subject: str | None = None  # enroll every photo under this name
 
 
-def from_upload(stream: IO[bytes], hints: Hints) -> Source:
-    files = archive.list_archive(stream, archive.MAX_UPLOADED_ENTRIES, hints.encoding)
-    return _source(files, hints)
+@contextmanager
+def from_upload(stream: IO[bytes], hints: Hints, memory: MemoryBudget) -> Iterator[Source]:
+    """Within the block, memory is reserved for making a row of each entry."""
+    # Twice what can fit: enough to bound the listing, and to leave the refusal to the budget.
+    most = max(2 * memory.room() // _MEMORY_PER_ENTRY, 1000)
+    files = archive.list_archive(stream, min(most, archive.MAX_UPLOADED_ENTRIES), hints.encoding)
+    manifests = (file.size for path, file in files.items() if path.name == MANIFEST_NAME)
+    needed = _MEMORY_PER_ENTRY * len(files) + _MEMORY_PER_MANIFEST_BYTE * max(manifests, default=0)
+    with memory.reserve(needed, f"The list of this archive's {len(files):,} files"):
+        yield _source(files, hints)
 
 
 @contextmanager
