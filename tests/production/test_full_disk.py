@@ -11,10 +11,11 @@ import pytest
 from tests.support.api import Gallery, ok, refusal
 from tests.support.needs import need
 from tests.support.photos import pattern, zipped
-from tests.support.server import FACESPACE, Server, altered
+from tests.support.server import FACESPACE, Server, altered, eventually
 
 # So that a few megabytes are more than the reserve, as gigabytes are in earnest.
 _LOWER_THE_RESERVE = "from facespace.store import reserve\nreserve.ENOUGH_BYTES = 2**18"
+_A_YEAR_LATER = "import time\nnow = time.time\ntime.time = lambda: now() + 365 * 24 * 3600"
 _RUN_NO_JOBS = "from facespace.store import jobs\njobs.next_claimable = lambda *_, **__: None"
 
 
@@ -125,3 +126,13 @@ def test_an_import_that_fills_the_disk_can_be_deleted(disk):
         disk.fill()
         ok(server.client.delete(f"/v1/jobs/{job['id']}"), 204)
         assert not disk.holds(b"Erasmus")
+
+
+def test_an_old_import_is_forgotten_on_a_full_disk(disk):
+    with disk.server() as server:
+        gallery = Gallery.of_patterns(server.client, 2)
+        ok(gallery.upload(zipped({f"Erasmus/{shot}.pgm": b"no image" for shot in range(500)})))
+    disk.fill()
+    assert disk.holds(b"Erasmus")
+    with disk.server(altered(_A_YEAR_LATER)):
+        eventually(lambda: not disk.holds(b"Erasmus"), 30)

@@ -3,10 +3,11 @@
 import time
 from contextlib import suppress
 
-from facespace.errors import Refusal
+from facespace.errors import DiskFull, Refusal
 from facespace.service.background.kinds import KINDS
 from facespace.service.features import recompute
 from facespace.service.galleries import deletions
+from facespace.service.runtime.erasing import even_if_full
 from facespace.service.runtime.service import Service, database_errors
 from facespace.store import jobs
 from facespace.store.backup import remove_leftovers
@@ -25,7 +26,8 @@ class Housekeeping:
         service.extractors.start_loading()
         if time.monotonic() >= self._hourly_due:
             remove_leftovers(service.settings.data_dir)
-            self._expire_jobs()
+            with suppress(DiskFull):  # the chores below finish erasures, and must not wait for room
+                even_if_full(service, self._expire_jobs)
             # Also covers a crash between a deletion and its scrub, as this runs at every start.
             service.scrub_due.set()
             self._hourly_due = time.monotonic() + _HOUR
