@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing, nullcontext, suppress
+from functools import partial
 
 import httpx
 import psycopg
@@ -17,6 +18,7 @@ from sqlalchemy import func, make_url, select
 from facespace.errors import ErasedMeanwhile, NotFound
 from facespace.service import erasure, galleries, subjects
 from facespace.service.galleries import deletions
+from facespace.service.subjects import enrollment, images
 from facespace.service.transfer import importing, sources
 from facespace.service.transfer.local import import_path
 from facespace.store import tables, tombstones
@@ -180,6 +182,17 @@ def test_an_import_leaves_out_someone_it_had_not_reached(
     once_after(monkeypatch, *step, delete)
     result = import_path(service, "club", folder, None, sources.Hints(), lambda _: None)
     assert (result.erased, subjects.names(service, club)) == (1, ["Bob"])
+
+
+def test_an_image_that_is_deleted_before_its_bytes_are_read_is_not_found(
+    service, club, monkeypatch
+):
+    portrait = enrollment.examine(service, club, enrollment.Upload("photo", pattern(0)))
+    (image,) = enrollment.enroll(service, club, "Ada", [portrait]).images
+    delete = partial(erasure.delete_subject, service, club, "Ada")
+    once_after(monkeypatch, service.memory, "for_copying", delete)
+    with pytest.raises(NotFound):
+        images.original(service, club, image.id)
 
 
 def test_a_name_whose_photos_were_all_refused_can_be_erased(sqlite_server):

@@ -16,18 +16,23 @@ from facespace.store import features, images
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 
+_NO_SUCH_IMAGE = "The gallery has no image with that id."
+
 
 def find(connection: Connection, gallery_id: int, image_id: str) -> ImageRow:
     image = images.find(connection, gallery_id, image_id)
     if image is None:
-        raise NotFound("The gallery has no image with that id.")
+        raise NotFound(_NO_SUCH_IMAGE)
     return image
 
 
 def original(service: Service, gallery: GalleryRow, image_id: str) -> tuple[ImageRow, bytes]:
     with service.read() as connection:
         image = find(connection, gallery.id, image_id)
-    return image, load_content(service, image.id) or b""
+    content = load_content(service, image.id)
+    if content is None:  # deleted during the wait for memory
+        raise NotFound(_NO_SUCH_IMAGE)
+    return image, content
 
 
 def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -> bytes:
