@@ -1,13 +1,16 @@
 """A server with 512 MB, and files that need more."""
 
+import hashlib
 import io
 import zipfile
+from dataclasses import asdict
 
+import onnx
 import pytest
 from PIL import Image
 
 from facespace import vision
-from facespace.errors import ExceedsMemory, TooLarge
+from facespace.errors import ExceedsMemory, InvalidNetwork, TooLarge
 from facespace.service import galleries
 from facespace.service.embedders import catalog
 from facespace.service.features.recompute import bring_up_to_date
@@ -16,8 +19,10 @@ from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
 from facespace.service.transfer import backups
 from facespace.service.transfer.manifest import MANIFEST_NAME
+from facespace.store import embedders
 from facespace.vision.memory import private_bytes, release_freed_memory
 from tests.support.api import Gallery, ok, refusal
+from tests.support.embedders import wide_network
 from tests.support.photos import face
 from tests.support.server import Server, eventually
 from tests.vision.pictures import saved, scene
@@ -99,3 +104,26 @@ def test_a_switch_that_cannot_read_an_image_leaves_it_matching(service, hungry, 
             catalog.switch_here(smaller, gallery, "wide", lambda _: None)
         gallery = galleries.find(smaller, "club")
         assert identify(smaller, gallery, saved(scene()), 1).faces[0].subject == "Ada"
+
+
+def test_a_switch_to_a_network_that_does_not_fit_leaves_the_gallery_answering(service, tmp_path):
+    network = onnx.load(wide_network(tmp_path / "wide.onnx"))
+    network.doc_string = " " * 50 * 2**20
+    model = network.SerializeToString()
+    with service.write() as connection:
+        embedders.add(
+            connection,
+            model,
+            name="large",
+            sha256=hashlib.sha256(model).hexdigest(),
+            scaling=asdict(vision.Scaling()),
+            size=512,
+            population=vision.SFACE_POPULATION,
+        )
+    gallery = galleries.create(service, "club")
+    portrait = enrollment.examine(service, gallery, enrollment.Upload("photo", face(0)))
+    enrollment.enroll(service, gallery, "Ada", [portrait])
+    with with_less_memory(service) as smaller:
+        with pytest.raises(InvalidNetwork, match="FACESPACE_MEMORY_MB"):
+            catalog.switch_here(smaller, gallery, "large", lambda _: None)
+        assert identify(smaller, gallery, face(0, 4), 1).faces[0].subject == "Ada"

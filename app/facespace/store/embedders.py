@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from facespace.store.names import same_name
 from facespace.store.rows import Rows
@@ -46,6 +46,11 @@ def add(connection: Connection, network: bytes, **values: object) -> EmbedderRow
         part = {"embedder_id": embedder.id, "content": network[start : start + _PART_BYTES]}
         connection.execute(embedder_parts.insert(), part)
     return embedder
+
+
+def network_bytes(connection: Connection, embedder_id: int) -> int:
+    total = select(func.sum(func.length(embedder_parts.c.content)))
+    return int(connection.scalar(total.where(embedder_parts.c.embedder_id == embedder_id)) or 0)
 
 
 def network(connection: Connection, embedder_id: int) -> bytes:

@@ -121,7 +121,7 @@ def _fill(
     service: Service, gallery: GalleryRow, target: FeatureSpace, ids: list[int], report: Progress
 ) -> None:
     """Stops early if the gallery no longer wants that space."""
-    remake = partial(_remake, service, gallery, target, target.load())
+    remake = partial(_remake, service, gallery, target, vision.patiently(target.load))
     # While the old features answer, requests keep half of the cores.
     workers = service.workers
     if service.serving and not is_outdated(gallery):

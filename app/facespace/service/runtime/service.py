@@ -69,7 +69,7 @@ class Service:
         _make_private(settings.data_dir)
         with database_errors():
             self.database = open_database(settings.database_address)
-        self.spaces = Spaces(self.extractors, self.read)
+        self.spaces = Spaces(self.extractors, self.read, self.memory)
         self._caches: dict[type[Cache], Any] = {}
         self.metrics = Metrics()
         self.jobs_announced = 0

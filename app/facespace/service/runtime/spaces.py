@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from facespace import vision
 from facespace.core.threshold import Comparator, EmbeddingComparator, PixelComparator, Population
-from facespace.errors import InvalidNetwork, InvalidRequest, Overloaded, Refusal
+from facespace.errors import ExceedsMemory, InvalidNetwork, InvalidRequest, Overloaded, Refusal
 from facespace.kinds import Kind
 from facespace.service.runtime.extractors import Extractors
 from facespace.store import embedders, galleries
@@ -22,6 +22,8 @@ BUILT_IN = "sface"
 SFACE = EmbeddingComparator(Population.from_record(vision.SFACE_POPULATION))
 # Those of the built-in spaces.
 COMPARATORS: dict[Kind, Comparator] = {"embedding": SFACE, "pixels": PixelComparator()}
+# Loading a network holds its file, two sessions' weights, and onnxruntime's copies on the way.
+_MEMORY_PER_NETWORK_BYTE = 6
 
 Read = Callable[[], AbstractContextManager[Connection]]
 
@@ -87,9 +89,10 @@ def pixel_space(extractors: Extractors, preparation: vision.Preparation) -> Feat
 class Spaces:
     """The spaces that a process knows. A user's network is loaded when it is first needed."""
 
-    def __init__(self, extractors: Extractors, read: Read) -> None:
+    def __init__(self, extractors: Extractors, read: Read, memory: vision.MemoryBudget) -> None:
         self._extractors = extractors
         self._read = read
+        self._memory = memory
         self._added: dict[str, FeatureSpace] = {}
         self._coming: set[str] = set()
         self.sface = sface_space(extractors)
@@ -146,7 +149,7 @@ class Spaces:
         if row.uuid in self._added:
             return self._added[row.uuid]
         comparator = EmbeddingComparator(Population.from_record(row.population))
-        network = _StoredNetwork(row, self._extractors, self._read)
+        network = _StoredNetwork(row, self._extractors, self._read, self._memory)
         space = FeatureSpace(row.name, row.uuid, row.size, comparator, network.extractor)
         return self._added.setdefault(row.uuid, space)
 
@@ -154,17 +157,34 @@ class Spaces:
 class _StoredNetwork:
     """A user's network. The database holds its file, so every replica runs the same one."""
 
-    def __init__(self, row: EmbedderRow, extractors: Extractors, read: Read) -> None:
+    def __init__(
+        self, row: EmbedderRow, extractors: Extractors, read: Read, memory: vision.MemoryBudget
+    ) -> None:
         self._row = row
         self._extractors = extractors
         self._read = read
+        self._memory = memory
         self._loading = threading.Lock()
         self._embedder: vision.Embedder | None = None
 
     def extractor(self) -> vision.Extractor:
         with self._loading:
-            self._embedder = self._embedder or self._load()
+            self._embedder = self._embedder or self._load_within_budget()
         return self._extractors.embedding(self._embedder)
+
+    def _load_within_budget(self) -> vision.Embedder:
+        with self._read() as connection:
+            needed = _MEMORY_PER_NETWORK_BYTE * embedders.network_bytes(connection, self._row.id)
+        try:
+            with self._memory.reserve(needed, "The embedder"):
+                return self._load()
+        except ExceedsMemory:
+            # Not a 413, which would blame the caller's photo.
+            raise InvalidNetwork(
+                f"Loading the embedder {self._row.name} needs about {needed >> 20:,} MB of memory, "
+                f"and the budget leaves {self._memory.room() >> 20:,} MB. Give Facespace more "
+                "(FACESPACE_MEMORY_MB, or its container's limit), or use another embedder."
+            ) from None
 
     def _load(self) -> vision.Embedder:
         row = self._row

@@ -140,7 +140,7 @@ def _examine(pending: _Pending) -> _Examined:
     file, content = pending.file, pending.content
     if not isinstance(content, bytes):
         return _Examined(file.id, content)
-    extractor = pending.gallery.extractor
+    extractor = vision.patiently(pending.gallery.space.load)
     try:
         face = vision.patiently(partial(_face_of, extractor, file, content))
     except Refusal as refusal:

@@ -37,6 +37,7 @@ class Unread:
 
 def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints: Hints) -> JobRow:
     """Copy the archive's files into the database, where any replica can import them."""
+    service.spaces.of(gallery).load()  # without the networks, refuse now
     with sources.from_upload(stream, hints, service.memory) as source:
         job, unread = register(service, gallery, source)
     lease = Lease(service, job)
@@ -55,7 +56,6 @@ def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints
 
 def register(service: Service, gallery: GalleryRow, source: Source) -> tuple[JobRow, Unread]:
     """A job that this process holds. `gallery` is as it was when the import began."""
-    service.spaces.of(gallery).load()  # without the networks, refuse now
     empty_subjects = source.manifest.subjects_without_images if source.manifest else []
     names = [checked_name(name, "subject's name") for name in empty_subjects]
     rows = [file_row(entry) for entry in source.entries]

@@ -41,6 +41,7 @@ def import_path(
             reading.enter_context(under_way(service, began))
         source = reading.enter_context(sources.from_path(path, hints))
         gallery, restored = _gallery_for(service, gallery_name, kind, embedder, source.manifest)
+        service.spaces.of(gallery).load()  # without the networks, refuse now
         job, unread = importing.register(service, began or gallery, source)
         from_disk = replace(importing.IMPORT, run=partial(importing.run_local, unread))
         perform_here(service, from_disk, job, on_progress)
