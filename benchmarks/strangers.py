@@ -12,6 +12,7 @@ It asks the index that the server asks. A photo in which no face is found is lef
 import functools
 import sys
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -148,7 +149,7 @@ def galleries():
 def chances():
     def cells(row):
         chance, verified, doubted, caught = [], [], [], []
-        for faces, split, comparator in galleries_of(row, "other people"):
+        for faces, split, comparator in islice(galleries_of(row, "other people"), 60):
             index = index_of(faces, split.enrolled, row.method, comparator)
             usable = split.strangers[faces.usable[split.strangers]]
             chance += [match.stranger_chance for match in matches(index, faces, usable)]
@@ -166,7 +167,9 @@ def chances():
         return row.title, *(f"{share:.2%}" for share in shares), passed, *audited
 
     columns = "Chance ≤ 5%", "Chance ≤ 1%", "Pass verify", "Misfiled found", "Honest doubted"
-    rows = [row for row in ROWS if row.strangers != "ORL, pixels"]
+    sizes = {"LFW": 50, CHILDREN: 10, TODDLERS: 3, "RMFRD": 20, "RMFRD, masked": 4, "Bollywood": 10}
+    sizes |= {"oval sunglasses": 6, "Yale B": 4, "NUAA": 3, "ORL": 10}
+    rows = [row for name, size in sizes.items() for row in of_one_set(name, size)]
     print_table(["Gallery", *columns], map(cells, rows))
 
 
