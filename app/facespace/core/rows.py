@@ -19,7 +19,8 @@ def run_starts(owners: Integers) -> Integers:
 
 
 def run_lengths(owners: Integers) -> Integers:
-    return np.diff(run_starts(owners), append=len(owners))
+    starts = run_starts(owners)
+    return np.concatenate([starts[1:], [len(owners)]])[: len(starts)] - starts
 
 
 def run_positions(owners: Integers) -> Integers:
@@ -32,6 +33,8 @@ def mean_rows(rows: Floats, owners: Integers) -> tuple[Floats, Integers]:
     starts = run_starts(owners)
     if len(starts) == len(rows):
         return rows, owners
+    if len(starts) == 1:  # as in every search, for the best candidate
+        return np.add.reduce(rows, keepdims=True) / len(rows), owners[:1]
     counts = run_lengths(owners)
     means = np.empty((len(starts), rows.shape[1]), np.float32)
     # Owners with equally many rows make one cube, which sums far faster than np.add.reduceat.

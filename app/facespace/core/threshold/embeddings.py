@@ -62,8 +62,9 @@ class EmbeddingComparator:
         return self.population.project(features)
 
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:
-        sums = np.add.reduceat(self.project(photos.astype(float)), run_starts(owners))
-        cosines: list[float] = (unit_rows(sums) @ self.project(probe)).clip(-1, 1).tolist()
+        rows = self.project(np.concatenate([photos, probe[None]], dtype=float))
+        templates = unit_rows(np.add.reduceat(rows[:-1], run_starts(owners)))
+        cosines = [max(-1.0, min(1.0, cosine)) for cosine in (templates @ rows[-1]).tolist()]
         return cosines
 
     def pairs(self, source: Floats, probes: Floats, rate: float) -> tuple[Floats, Floats]:

@@ -58,8 +58,8 @@ class Population:
 
         The last is the chance of none of them. `prior` says how common each is thought to be.
         """
-        points, centres = mean_embeddings @ self._directions, self._centre_points
-        closeness = (points @ centres.T - np.square(centres).sum(axis=1) / 2) / self.scatter
+        slopes, offsets = self._discriminants
+        closeness = mean_embeddings @ slopes - offsets
         weights = prior * np.exp(closeness - closeness.max(axis=1, keepdims=True))
         chances: Floats = weights / weights.sum(axis=1, keepdims=True)
         return chances
@@ -83,9 +83,13 @@ class Population:
         return np.column_stack([table, np.median(table, axis=1)])
 
     @cached_property
-    def _centre_points(self) -> Floats:
-        """What faces like none of the sets share is outside the directions, so they lie at zero."""
-        return np.pad(self.centres @ self._directions, ((0, 1), (0, 0)))
+    def _discriminants(self) -> tuple[Floats, Floats]:
+        """The linear part of the log density around each centre, and around zero.
+
+        What faces like none of the sets share is outside the directions, so they lie at zero.
+        """
+        centres = np.pad(self.centres, ((0, 1), (0, 0)))
+        return centres.T / self.scatter, np.square(centres).sum(axis=1) / (2 * self.scatter)
 
     @cached_property
     def _directions(self) -> Floats:
