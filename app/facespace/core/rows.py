@@ -20,7 +20,8 @@ def run_starts(owners: Integers) -> Integers:
 
 def run_lengths(owners: Integers) -> Integers:
     starts = run_starts(owners)
-    return np.concatenate([starts[1:], [len(owners)]])[: len(starts)] - starts
+    ends: Integers = np.concatenate([starts[1:], [len(owners)]])
+    return ends[: len(starts)] - starts
 
 
 def run_positions(owners: Integers) -> Integers:

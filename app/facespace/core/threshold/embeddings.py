@@ -64,8 +64,7 @@ class EmbeddingComparator:
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:
         rows = self.project(np.concatenate([photos, probe[None]], dtype=float))
         templates = unit_rows(np.add.reduceat(rows[:-1], run_starts(owners)))
-        cosines = [max(-1.0, min(1.0, cosine)) for cosine in (templates @ rows[-1]).tolist()]
-        return cosines
+        return [max(-1.0, min(1.0, cosine)) for cosine in (templates @ rows[-1]).tolist()]
 
     def pairs(self, source: Floats, probes: Floats, rate: float) -> tuple[Floats, Floats]:
         """One (d,) face against (n, d) others, outside any gallery: n scores and n thresholds."""
