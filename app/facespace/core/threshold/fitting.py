@@ -84,6 +84,8 @@ def _scale(
     pairs = len(counts) * int(np.sum(counts >= fewest)) / 2
     share = min(_TAIL_PAIRS / pairs, _WIDEST_TAIL)
     of_one, of_mean = _tail_deviation(one, mean, share), _tail_deviation(averaged, mean, share)
+    # A tail that is lighter than normal must not let more strangers in at lax rates.
+    of_one = max(of_one, float(one.std()))
     if fewest == 1:
         return mean, of_one, of_one
     # The deviation is close to linear in 1 / photos, and averaging doesn't lower it.
