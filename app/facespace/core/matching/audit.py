@@ -104,7 +104,9 @@ def audit(features: Floats, subjects: Integers, comparator: Comparator) -> Audit
     ]
     kept = np.isin(everyone.ids, rest.ids)
     scales = Scales(scales.means[kept], scales.deviations[kept])
-    return Audit(images, _similar_pairs(rest, scales, levels))
+    # One person's photos agree as well whether or not strangers like them score high.
+    same_person = float(comparator.extreme_scales.scores(levels.same_person).min())
+    return Audit(images, _similar_pairs(rest, scales.scores(levels.confusable), same_person))
 
 
 def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
@@ -156,9 +158,8 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
     return worst
 
 
-def _similar_pairs(likeness: Likeness, scales: Scales, levels: _Levels) -> list[SimilarPair]:
-    """Confusable if either would be named as the other; one person only if both levels say so."""
-    confusable, same_person = scales.scores(levels.confusable), scales.scores(levels.same_person)
+def _similar_pairs(likeness: Likeness, confusable: Floats, same_person: float) -> list[SimilarPair]:
+    """`confusable` has each subject's threshold. A pair is listed if it reaches either one's."""
     found: list[SimilarPair] = []
     floor = float(confusable.min())
     for start, stop in likeness.blocks(SCORES_AT_ONCE):
@@ -170,7 +171,7 @@ def _similar_pairs(likeness: Likeness, scales: Scales, levels: _Levels) -> list[
         for at in close[np.argsort(-scores[close], kind="stable")[:MAX_FINDINGS]]:
             first, second = likeness.ids[pairs[at]].tolist()
             score = min(1.0, float(scores[at]))
-            same = score >= same_person[pairs[at]].max()
+            same = score >= max(same_person, confusable[pairs[at]].max())
             found.append(SimilarPair(first, second, score, "same_person" if same else "confusable"))
         found = sorted(found, key=lambda pair: -pair.score)[:MAX_FINDINGS]
         if len(found) == MAX_FINDINGS:
