@@ -78,6 +78,7 @@ def test_no_key_gets_further_than_it_may(stage, method, template):
     for scope in TOO_SMALL[SCOPES.get((method, template), "write")]:
         assert answer_to(getattr(stage, scope)) == (403, "forbidden")
     if (method, template) not in {
+        ("GET", "/v1/embedders"),
         ("GET", "/v1/galleries"),
         ("GET", "/v1/key"),
         ("GET", "/v1/methods"),

@@ -16,7 +16,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
 from facespace.service.transfer.local import import_path
 from facespace.service.transfer.sources import Hints
-from facespace.store import images, subjects
+from facespace.store import images, subjects, tombstones
 from facespace.store.schema import FORMATS
 from facespace.store.tables import metadata, personal_columns
 from facespace.vision import Preparation
@@ -90,20 +90,26 @@ def test_nothing_of_the_deleted_is_left_in_any_file(local, deleted):
 
 
 def test_every_column_that_is_marked_personal_is_erased(tmp_path):
-    recipes.build(recipes.load(FORMATS[-1]), FORMATS[-1], tmp_path / "facespace.db")
+    recipe = recipes.load(FORMATS[-1])
+    recipes.build(recipe, FORMATS[-1], tmp_path / "facespace.db")
     columns = [column for table in metadata.sorted_tables for column in personal_columns(table)]
     needles = [f"<{column}>".encode() for column in columns]
     with Service(Settings(data_dir=tmp_path)) as service:
-        both = [galleries.find(service, name) for name in ("Lab", "클럽")]
+        every = [
+            galleries.find(service, row["name"]) for row in recipe["tables"]["galleries"]["rows"]
+        ]
         with service.write() as connection:
+            tombstones.add(
+                connection, every[0].id, every[0].revision, [b"lapses, so is in no recipe"]
+            )
             for column, needle in zip(columns, needles, strict=True):
                 value = needle if isinstance(column.type, LargeBinary) else needle.decode()
                 connection.execute(column.table.update().values({column: value}))
         assert found(needles, on_disk(tmp_path)) == needles
-        for gallery in both:
+        for gallery in every:
             erasure.empty_gallery(service, gallery)
         assert found(needles, on_disk(tmp_path)) == [b"<galleries.name>"]
-        for gallery in both:
+        for gallery in every:
             erasure.delete_gallery(service, gallery)
         assert found(needles, on_disk(tmp_path)) == []
 

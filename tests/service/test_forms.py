@@ -4,6 +4,7 @@ import asyncio
 import gc
 import tempfile
 import weakref
+from types import SimpleNamespace
 
 import pytest
 from starlette.requests import Request
@@ -26,7 +27,11 @@ def read(body, piece=2**16):
         return {"type": "http.request", "body": chunk, "more_body": bool(chunk)}
 
     headers = [(b"content-type", b"multipart/form-data; boundary=b")]
-    return asyncio.run(read_form(Request({"type": "http", "headers": headers}, receive), None))
+    # Each key's share of the memory has its own tests. Here there is always room.
+    whole = SimpleNamespace(bodies=SimpleNamespace(for_one_client=2**30))
+    state = {"share": SimpleNamespace(whole=whole, buffer=lambda n_bytes: None)}
+    scope = {"type": "http", "headers": headers, "state": state}
+    return asyncio.run(read_form(Request(scope, receive)))
 
 
 FORM = body_of(
