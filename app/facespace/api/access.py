@@ -12,7 +12,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import Message
 
+from facespace.api import options
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
+from facespace.api.forms import refuse_any_field
 from facespace.api.workload import Share, Workload
 from facespace.errors import NotFound, Unauthorized
 from facespace.service import keys
@@ -43,18 +45,25 @@ class _KeyedRoute(APIRoute):
         # A route without a scope raises KeyError at import, so none is left open by mistake.
         scope: keys.Scope = (self.openapi_extra or {})[SCOPE_FIELD]
         on_a_thread = not iscoroutinefunction(self.endpoint)
+        parameters, fields = options.query_parameters(self), options.form_fields(self)
 
         async def authorize_then_handle(request: Request) -> Response:
             caller, gallery = await authorize(
                 request, key_of(request), scope, request.path_params.get("gallery")
             )
             request.state.caller, request.state.gallery = caller, gallery
+            request.state.form_fields = fields
+            if self.path.startswith("/v1/"):  # scrapers of /metrics may add what they like
+                for name in request.query_params:
+                    options.require_known("query parameter", name, parameters)
             with (
                 admitted(request, caller, gallery) as share,
                 yielding_to_deletions(request, scope, gallery),
             ):
                 if self.body_field:
                     request = await _with_json_body(request)
+                elif not fields:
+                    await refuse_any_field(request)
                 async with share.database_turn() if on_a_thread else nullcontext():
                     return await handle(request)
 

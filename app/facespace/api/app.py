@@ -42,9 +42,7 @@ _ROUTERS = (
 
 class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        openapi.add_components(document)
-        return document
+        return openapi.completed(super().openapi())
 
 
 def create_app(service: Service, workload: Workload) -> FastAPI:
@@ -53,6 +51,7 @@ def create_app(service: Service, workload: Workload) -> FastAPI:
         version=version("facespace"),
         description=openapi.DESCRIPTION,
         servers=[{"url": "."}],  # relative, so that /docs works under a proxy's path prefix
+        generate_unique_id_function=lambda route: route.name,  # generated clients' function names
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,

@@ -14,6 +14,10 @@ MAX_REQUEST_BYTES = 200 * 2**20
 _IDLE_SECONDS = 30
 
 
+def media_type_of(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
 async def chunks(request: Request, limit: int, *, in_memory: bool = True) -> AsyncIterator[bytes]:
     """The body in pieces. The limit is checked on Content-Length first, then as bytes arrive.
 

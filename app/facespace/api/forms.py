@@ -5,12 +5,14 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, cast
+from urllib.parse import parse_qsl
 
 from python_multipart.multipart import parse_options_header
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from facespace.api.bodies import MAX_REQUEST_BYTES, chunks
+from facespace.api.bodies import MAX_REQUEST_BYTES, chunks, media_type_of, read_body
+from facespace.api.options import FORM_MEDIA_TYPE, require_known
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
 from facespace.service.runtime.names import clean_filename
@@ -75,6 +77,29 @@ async def read_form(
     return await _FormParser(request, body, file_fields, io.BytesIO, check_file_size).form()
 
 
+async def read_photo(request: Request) -> bytes:
+    """One photo, which is the whole body or the form's `image`."""
+    media_type = media_type_of(request)
+    if media_type == FORM_MEDIA_TYPE:
+        return (await read_form(request)).upload("image").content
+    if media_type.startswith("image/") or media_type == "application/octet-stream":
+        return await read_body(request, MAX_FILE_BYTES)
+    raise InvalidRequest(
+        "Send the photo as multipart/form-data (with curl, -F image=@FILE), or as the whole body, "
+        "with the Content-Type image/* or application/octet-stream."
+    )
+
+
+async def refuse_any_field(request: Request) -> None:
+    """For a route that takes no body."""
+    media_type = media_type_of(request)
+    if media_type == FORM_MEDIA_TYPE:
+        await read_form(request, file_fields=())
+    elif media_type == "application/x-www-form-urlencoded":
+        for name, _ in parse_qsl((await read_body(request, _MAX_TEXT_BYTES)).decode("latin-1")):
+            require_known("form field", name, ())
+
+
 async def read_archive_form(request: Request, into: IO[bytes]) -> Form:
     """A form whose one file, `archive`, is written to a stream."""
     body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES, in_memory=False)
@@ -101,6 +126,8 @@ class _FormParser(MultiPartParser):
     ) -> None:
         super().__init__(request.headers, cast(AsyncGenerator[bytes, None], body))
         self._file_fields = file_fields
+        # CompreFace's routes declare none, since their clients rely on extra ones being ignored.
+        self._declared: Collection[str] | None = getattr(request.state, "form_fields", None)
         self._new_file = new_file
         self._check_size = check_size
         self._form = Form()
@@ -109,7 +136,7 @@ class _FormParser(MultiPartParser):
     async def form(self) -> Form:
         media_type, options = parse_options_header(self.headers.get("content-type"))
         if media_type != b"multipart/form-data" or not options.get(b"boundary"):
-            field_name = next(iter(self._file_fields))
+            field_name = next(iter(self._file_fields), "image")
             raise InvalidRequest(
                 f"The body must be multipart/form-data. With curl, use -F {field_name}=@FILE."
             )
@@ -123,6 +150,8 @@ class _FormParser(MultiPartParser):
         options = parse_options_header(self._current_part.content_disposition)[1]
         name = options.get(b"name", b"").decode(errors="replace")
         filename = options.get(b"filename", b"").decode(errors="replace")
+        if self._declared is not None:
+            require_known("form field", name, self._declared)
         # The field's name decides what is a file, because some clients send no file name.
         if name in self._file_fields:
             if len(self._form.files) == MAX_FILES:

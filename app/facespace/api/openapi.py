@@ -1,5 +1,7 @@
 """What each route tells OpenAPI: its scope, its refusals and its form."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 from facespace import errors
 from facespace.api import problems
 from facespace.api.access import SCOPE_FIELD
+from facespace.api.options import FORM_MEDIA_TYPE
 from facespace.service.keys import Scope
 
 Refusals = tuple[type[errors.Refusal], ...]
@@ -34,6 +37,8 @@ Press **Authorize** and give a key. The first start writes an admin key to `admi
 folder, and `facespace keys create` makes more. Each route's `x-scope` is the least scope that it
 needs: `identify`, `write` or `admin`. Errors are RFC 9457 problem documents with a stable `code`.
 """
+_ANY_BYTES = "application/octet-stream"
+_PAGE_NAME = re.compile(r"\bPage[_\[]([A-Za-z]+)[_\]]")
 _SECURITY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "header": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
@@ -47,10 +52,7 @@ def operation(
     answers: Mapping[int, dict[str, Any]] | None = None,
 ) -> dict[str, Any]:
     """Arguments for a route's decorator."""
-    codes = defaultdict(list)
-    for refusal in (*refusals, *_EVERY_ROUTES_REFUSALS):
-        codes[problems.STATUS[refusal]].append(refusal.code)
-    responses = {status: _problem(status, each) for status, each in sorted(codes.items())}
+    responses = refused(*refusals, *_EVERY_ROUTES_REFUSALS)
     extra: dict[str, Any] = {
         SCOPE_FIELD: scope,
         "security": [{name: []} for name in _SECURITY_SCHEMES],
@@ -58,10 +60,27 @@ def operation(
     return {"responses": {**(answers or {}), **responses}, "openapi_extra": extra | (form or {})}
 
 
+def refused(*refusals: type[errors.Refusal]) -> dict[int | str, dict[str, Any]]:
+    """The answers for these refusals, by status."""
+    codes = defaultdict(list)
+    for refusal in refusals:
+        codes[problems.STATUS[refusal]].append(refusal.code)
+    return {status: _problem(status, each) for status, each in sorted(codes.items())}
+
+
 def form(required: Collection[str], **fields: dict[str, Any]) -> dict[str, Any]:
+    """A field that isn't listed here is refused."""
     schema = {"type": "object", "required": list(required), "properties": fields}
-    content = {"multipart/form-data": {"schema": schema}}
+    content = {FORM_MEDIA_TYPE: {"schema": schema}}
     return {"requestBody": {"required": True, "content": content}}
+
+
+def photo_or_form(description: str) -> dict[str, Any]:
+    """The body that `forms.read_photo` reads."""
+    body = form(["image"], image=file_field(description))
+    whole = file_field(f"{description} Its Content-Type may also be any image/*.")
+    body["requestBody"]["content"][_ANY_BYTES] = {"schema": whole}
+    return body
 
 
 def file_field(description: str) -> dict[str, Any]:
@@ -73,13 +92,22 @@ def text_field(description: str, example: str) -> dict[str, Any]:
 
 
 def media(media_type: str, description: str) -> dict[int, dict[str, Any]]:
-    return {200: {"description": description, "content": {media_type: {}}}}
+    """An answer that is a file."""
+    if media_type.startswith("text/"):
+        content = {media_type: {"schema": {"type": "string"}}}
+    else:
+        # Generators drop an answer whose type they don't know, and all of them know the second.
+        content = {each: {"schema": file_field(description)} for each in (media_type, _ANY_BYTES)}
+    return {200: {"description": description, "content": content}}
 
 
-def add_components(document: dict[str, Any]) -> None:
+def completed(generated: dict[str, Any]) -> dict[str, Any]:
+    """FastAPI's document with the shared components, and `GalleryPage` for `Page_Gallery_`."""
+    document: dict[str, Any] = json.loads(_PAGE_NAME.sub(r"\1Page", json.dumps(generated)))
     components = document["components"]
     components["securitySchemes"] = _SECURITY_SCHEMES
     components["schemas"]["Problem"] = problems.Problem.model_json_schema()
+    return document
 
 
 def _problem(status: int, codes: list[str]) -> dict[str, Any]:

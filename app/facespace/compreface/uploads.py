@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from starlette.requests import Request
 
-from facespace.api.bodies import read_body
+from facespace.api.bodies import media_type_of, read_body
 from facespace.api.forms import read_form
 from facespace.api.workload import Slot
 from facespace.compreface.faults import Cause, Fault, reported_as
@@ -30,7 +30,7 @@ class Sent:
 async def read_photos(request: Request, slot: Slot, *fields: str) -> Sent:
     """One photo for each field. A form's text fields count as query parameters."""
     query = query_of(request)
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    media_type = media_type_of(request)
     if media_type == "multipart/form-data":
         with reported_as(InvalidRequest, Cause.MISSING_PART):
             form = await read_form(request, fields)

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import Field
 
 from facespace.api.access import Authorized, keyed_router
-from facespace.api.openapi import operation
+from facespace.api.openapi import operation, refused
 from facespace.errors import DatabaseUnavailable, Overloaded
 from facespace.service.background.status import count_unfinished
 from facespace.service.keys import Scope
@@ -41,7 +41,7 @@ async def health() -> Health:
     return Health()
 
 
-@public.get("/readyz", responses={503: {"description": "No database, or no room."}})
+@public.get("/readyz", responses=refused(DatabaseUnavailable, Overloaded))
 async def readiness(request: Request) -> Readiness:
     """Start-up is over, the database answers, and there is room for another key's request."""
     service, workload = request.app.state.service, request.app.state.workload

@@ -17,9 +17,10 @@ from facespace.api.locations import location
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, DEFAULT_WAIT, Body, Limit, Offset, Wait
 from facespace.service.background import status
-from facespace.service.background.status import Job, JobRow, KindName
+from facespace.service.background.status import AnyJob, Job, JobRow, KindName
 from facespace.service.evaluation import job as evaluation
 from facespace.service.evaluation.options import EvaluationOptions
+from facespace.service.jobs.kind import JobKind
 from facespace.service.models import training
 from facespace.service.runtime.records import EXAMPLE_ID, Page
 from facespace.service.transfer import importing
@@ -30,11 +31,6 @@ router = keyed_router("/v1/jobs", "jobs")
 
 JobId = Annotated[str, Path(description="The job's id.", examples=[EXAMPLE_ID])]
 
-_ANSWERS: dict[int, dict[str, Any]] = {
-    200: {"description": "The job has succeeded."},
-    202: {"description": "The job goes on; `Location` has its address.", "model": Job},
-}
-_REFUSALS = (errors.CannotTrain, errors.NetworksUnavailable, errors.Interrupted)
 _IMPORT_HINTS = {
     "encoding": openapi.text_field("Of file names, if the zip doesn't say: cp850...", "utf-8"),
     "subject": openapi.text_field("Only if all the photos are one person's: their name.", ""),
@@ -56,7 +52,20 @@ class Training(Body):
     params: dict[str, Any] | None = Field(None, description="`GET /v1/methods` lists them.")
 
 
-@gallery_jobs.post("/train", **operation("write", *_REFUSALS, answers=_ANSWERS))
+def _starting(
+    kind: JobKind[Any], *refusals: type[errors.Refusal], form: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """Arguments for the decorator of a route that starts a job of this kind."""
+    job = status.JOB_TYPES[kind.name]
+    answers: dict[int, dict[str, Any]] = {
+        200: {"description": "The job has succeeded."},
+        202: {"description": "The job goes on; `Location` has its address.", "model": job},
+    }
+    refusals += (errors.CannotTrain, errors.NetworksUnavailable, errors.Interrupted)
+    return {"response_model": job, **operation("write", *refusals, form=form, answers=answers)}
+
+
+@gallery_jobs.post("/train", **_starting(training.TRAIN))
 async def train(
     request: Request,
     access: InGallery,
@@ -74,8 +83,7 @@ async def train(
 
 
 @gallery_jobs.post(
-    "/import",
-    **operation("write", *_REFUSALS, errors.ErasedMeanwhile, form=_IMPORT_FORM, answers=_ANSWERS),
+    "/import", **_starting(importing.IMPORT, errors.ErasedMeanwhile, form=_IMPORT_FORM)
 )
 async def import_archive(
     request: Request, access: InGallery, response: Response, wait: Wait = DEFAULT_WAIT
@@ -101,7 +109,7 @@ async def import_archive(
     return await _outcome(request, access, job, wait, response)
 
 
-@gallery_jobs.post("/evaluate", **operation("write", *_REFUSALS, answers=_ANSWERS))
+@gallery_jobs.post("/evaluate", **_starting(evaluation.EVALUATE))
 async def evaluate(
     request: Request,
     access: InGallery,
@@ -121,13 +129,13 @@ def list_jobs(
     kind: Annotated[KindName | None, Query(description="Only jobs of this kind.")] = None,
     limit: Limit = DEFAULT_LIMIT,
     offset: Offset = 0,
-) -> Page[Job]:
+) -> Page[AnyJob]:
     """The gallery's jobs, newest first, without their results."""
     return status.page(access.service, access.gallery, kind, limit, offset)
 
 
 @router.get("/{id}", **operation("write"))
-async def get_job(access: Authorized, id: JobId, wait: Wait = 0) -> Job:
+async def get_job(access: Authorized, id: JobId, wait: Wait = 0) -> AnyJob:
     """A job in whatever state it is. One that has failed has its `error`."""
     return await _awaited(access, id, wait)
 

@@ -1,9 +1,8 @@
 """Trained models, and the methods that make them."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Path, Query, Response
-from pydantic import Field
 
 from facespace import errors
 from facespace.api.access import InGallery, gallery_router, keyed_router
@@ -11,7 +10,7 @@ from facespace.api.openapi import media, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Limit, Offset
 from facespace.service import models
 from facespace.service.models import training
-from facespace.service.models.records import Model
+from facespace.service.models.records import Method, Model
 from facespace.service.runtime.records import Page, Record
 
 router = gallery_router("models")
@@ -22,10 +21,7 @@ Version = Annotated[int, Path(description="The model's version.", examples=[1])]
 
 class Methods(Record):
     default: str
-    items: list[dict[str, Any]] = Field(
-        description="Each has `method`, `summary`, and `params` with their types, defaults and "
-        "limits."
-    )
+    items: list[Method]
 
 
 @methods_router.get("/methods", **operation("write"))

@@ -7,7 +7,7 @@ from fastapi import Query, Request
 from facespace import errors
 from facespace.api import openapi
 from facespace.api.access import InGallery, gallery_router
-from facespace.api.forms import MAX_FILES, read_form
+from facespace.api.forms import MAX_FILES, read_form, read_photo
 from facespace.api.openapi import FACE_REFUSALS, PHOTO_REFUSALS, operation
 from facespace.service.recognition import identification
 from facespace.service.recognition.identification import Identification, Verification
@@ -24,7 +24,8 @@ FACE_FIELD = {
     "description": "Which face, if there are several of like size: 0 is the largest.",
 }
 _SUBJECT_FIELD = openapi.text_field("The person's name.", "Ada Lovelace")
-_PROBE_FIELD = openapi.file_field("A photo. It is neither stored nor logged.")
+_PROBE = "A photo. It is neither stored nor logged."
+_PROBE_FIELD = openapi.file_field(_PROBE)
 _ENROLL_FORM = openapi.form(
     ["subject", "image"],
     subject=_SUBJECT_FIELD,
@@ -37,7 +38,7 @@ _ENROLL_FORM = openapi.form(
     },
     face=FACE_FIELD,
 )
-_IDENTIFY_FORM = openapi.form(["image"], image=_PROBE_FIELD)
+_IDENTIFY_FORM = openapi.photo_or_form(_PROBE)
 _VERIFY_FORM = openapi.form(["subject", "image"], subject=_SUBJECT_FIELD, image=_PROBE_FIELD)
 
 
@@ -49,7 +50,7 @@ async def identify(
 ) -> Identification:
     """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`."""
     with access.workload.slot() as slot:
-        photo = (await read_form(request)).upload("image").content
+        photo = await read_photo(request)
         return await slot.run(
             identification.identify,
             access.service,

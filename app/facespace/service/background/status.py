@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
-from pydantic import Field
+from pydantic import Discriminator, Field, create_model
 from sqlalchemy import Connection
+from typing_extensions import TypeAliasType
 
 from facespace.errors import InvalidRequest, NotFound, refusal_with_code
 from facespace.service.background.kinds import KINDS
 from facespace.service.evaluation import render_report
-from facespace.service.evaluation.job import EVALUATE
+from facespace.service.evaluation.records import Evaluation
+from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.performing import NO_SUCH_JOB
 from facespace.service.keys import Caller
 from facespace.service.runtime.erasing import erase, in_pieces
@@ -22,14 +24,6 @@ from facespace.store.import_files import FileRow
 from facespace.store.jobs import JobRow as JobRow
 from facespace.store.jobs import JobStatus
 
-# Built from the declarations, so that the OpenAPI document lists every kind and result.
-if TYPE_CHECKING:
-    KindName = str
-    JobResult = object
-else:
-    KindName = Literal[*KINDS]
-    JobResult = Union[*(kind.result_type for kind in KINDS.values() if kind.result_type)]
-
 
 class JobError(Record):
     code: str = Field(examples=["cannot_train"])
@@ -38,13 +32,10 @@ class JobError(Record):
 
 class Job(Record):
     id: str = Field(examples=[EXAMPLE_ID])
-    kind: KindName
+    kind: str
     status: JobStatus
     progress: float = Field(ge=0, le=1)
-    result: JobResult | None = Field(
-        description="Once it has succeeded: a model, an import's outcomes, or an evaluation's "
-        "figures."
-    )
+    result: object
     error: JobError | None
     created_at: datetime
     finished_at: datetime | None
@@ -52,6 +43,26 @@ class Job(Record):
     def raise_if_failed(self) -> None:
         if self.error:
             raise refusal_with_code(self.error.code, self.error.detail, job=self.id)
+
+
+def _type_of(kind: JobKind[Any]) -> type[Job]:
+    result = kind.result_type | None if kind.result_type else None
+    return create_model(
+        f"{kind.name.title()}Job",
+        __base__=Job,
+        kind=Literal[kind.name],
+        result=(result, Field(description="Null until it has succeeded, and in lists.")),
+    )
+
+
+# Built from the declarations, so that OpenAPI gives each kind of job the type of its own result.
+JOB_TYPES = {name: _type_of(kind) for name, kind in KINDS.items()}
+if TYPE_CHECKING:
+    KindName = str
+    AnyJob = Job
+else:
+    KindName = Literal[*KINDS]
+    AnyJob = TypeAliasType("Job", Annotated[Union[*JOB_TYPES.values()], Discriminator("kind")])
 
 
 def get(service: Service, job_id: str, caller: Caller | None = None) -> Job:
@@ -71,9 +82,9 @@ def page(
 
 def report(service: Service, job_id: str, caller: Caller) -> str:
     job = get(service, job_id, caller)
-    if job.kind != EVALUATE.name or not isinstance(job.result, dict):
+    if not isinstance(job.result, Evaluation):
         raise NotFound("Only an evaluation that has succeeded has a report.")
-    return render_report(job.result)
+    return render_report(job.result.model_dump())
 
 
 def delete(service: Service, job_id: str, caller: Caller) -> None:
@@ -115,8 +126,8 @@ def _find(connection: Connection, job_id: str, caller: Caller | None) -> JobRow:
     return job
 
 
-def _record(job: JobRow, result: JobResult | None) -> Job:
-    return Job(
+def _record(job: JobRow, result: object) -> Job:
+    return JOB_TYPES[job.kind](
         id=job.uuid,
         kind=job.kind,
         status=job.status,

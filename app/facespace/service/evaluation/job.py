@@ -1,12 +1,11 @@
 """Evaluate methods on a gallery's own images."""
 
-from typing import Any
-
 from sqlalchemy import Connection
 
 from facespace.errors import CannotTrain
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.plan import block_bytes, sized_trial_bytes
+from facespace.service.evaluation.records import Evaluation
 from facespace.service.evaluation.runner import evaluate
 from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
 from facespace.service.jobs.kind import JobKind
@@ -57,7 +56,7 @@ def _memory_needed(connection: Connection, job: JobRow) -> int:
     )
 
 
-def _result(connection: Connection, job: JobRow) -> dict[str, Any] | None:
+def _result(connection: Connection, job: JobRow) -> Evaluation | None:
     """The stored result knows subjects by id. Those erased since are left out."""
     if job.result is None:
         return None
@@ -66,7 +65,7 @@ def _result(connection: Connection, job: JobRow) -> dict[str, Any] | None:
     named = [
         each | {"subject": names[each["subject"]]} for each in skipped if each["subject"] in names
     ]
-    return job.result | {"skipped_subjects": named}
+    return Evaluation.model_validate(job.result | {"skipped_subjects": named})
 
 
 EVALUATE = JobKind(
@@ -75,6 +74,6 @@ EVALUATE = JobKind(
     lane="evaluation",
     heavy=True,
     memory_needed=_memory_needed,
-    result_type=dict[str, Any],
+    result_type=Evaluation,
     read_result=_result,
 )

@@ -1,7 +1,7 @@
 """A trained model as users see it."""
 
 from datetime import datetime
-from typing import Any, Self
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -9,11 +9,29 @@ from facespace.service.runtime.records import Record, moment
 from facespace.store.galleries import GalleryRow
 from facespace.store.models import ModelRow
 
+Params = dict[str, int | float | str | None]
+
+
+class Parameter(Record):
+    name: str
+    type: Literal["integer", "number", "string"]
+    default: int | float | str | None = Field(description="Null leaves the value to the data.")
+    description: str
+    minimum: int | float | None
+    maximum: int | float | None
+    choices: list[str] | None
+
+
+class Method(Record):
+    method: str = Field(examples=["ifface"])
+    summary: str
+    params: list[Parameter]
+
 
 class Model(Record):
     version: int = Field(examples=[1])
     method: str = Field(examples=["ifface-regularized"])
-    params: dict[str, Any] = Field(examples=[{"shrinkage": 4.0, "components": None}])
+    params: Params = Field(examples=[{"shrinkage": 4.0, "components": None}])
     dimensions: int = Field(description="The size of the learned subspace.")
     active: bool
     erased: bool = Field(

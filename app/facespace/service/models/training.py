@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
@@ -17,6 +16,7 @@ from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.performing import perform_due
 from facespace.service.jobs.submitting import submit
+from facespace.service.models import records
 from facespace.service.models.catalog import record
 from facespace.service.models.records import Model
 from facespace.service.runtime.memory import require_memory
@@ -44,8 +44,8 @@ class _Fit:
     seconds: float
 
 
-def describe_methods() -> list[dict[str, Any]]:
-    return [method.describe() for method in methods.METHODS.values()]
+def describe_methods() -> list[records.Method]:
+    return [records.Method(**method.describe()) for method in methods.METHODS.values()]
 
 
 def start(

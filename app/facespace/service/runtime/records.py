@@ -15,7 +15,10 @@ def moment(seconds: float) -> datetime:
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
+    model_config = ConfigDict(
+        from_attributes=True,
+        json_schema_serialization_defaults_required=True,  # an answer always has every field
+    )
 
 
 class Page(Record, Generic[Item]):
