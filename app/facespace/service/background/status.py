@@ -47,12 +47,11 @@ class Job(Record):
 
 def _type_of(kind: JobKind[Any]) -> type[Job]:
     result = kind.result_type | None if kind.result_type else None
-    return create_model(
-        f"{kind.name.title()}Job",
-        __base__=Job,
-        kind=Literal[kind.name],
-        result=(result, Field(description="Null until it has succeeded, and in lists.")),
-    )
+    fields: dict[str, Any] = {
+        "kind": Literal[kind.name],
+        "result": (result, Field(description="Null until it has succeeded, and in lists.")),
+    }
+    return create_model(f"{kind.name.title()}Job", __base__=Job, **fields)
 
 
 # Built from the declarations, so that OpenAPI gives each kind of job the type of its own result.
