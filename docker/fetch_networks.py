@@ -1,4 +1,4 @@
-"""Put both networks in a folder, checked by hash: `python fetch_networks.py FOLDER`."""
+"""Put every network in a folder, checked by hash: `python fetch_networks.py FOLDER`."""
 
 import shutil
 import sys
@@ -10,7 +10,8 @@ from facespace.vision import NetworkSource
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 try:
-    for path in NetworkSource(None).paths():
+    hub = NetworkSource(None)
+    for path in hub.paths() + hub.liveness_paths():
         shutil.copyfile(path, folder / path.name)
     # Loading leaves the rewritten graphs in the folder, which is read-only in a container.
     NetworkSource(folder).load()

@@ -18,6 +18,8 @@ def upgrade() -> None:
     _move_features_out_of_images()
     _stamp_revisions()
     _create_tombstones()
+    _create_visits()
+    _create_unknown_faces()
 
 
 def _create_embedders() -> None:
@@ -113,6 +115,69 @@ def _create_tombstones() -> None:
             name=op.f("fk_tombstones_subject_id"),
             ondelete="SET NULL",
         ),
+    )
+
+
+def _create_visits() -> None:
+    for setting in (
+        sa.Column("require_live", sa.Boolean(), nullable=False, server_default=sa.false()),
+        sa.Column("keep_visits_days", sa.Double(), nullable=False, server_default="0"),
+        sa.Column("keep_unknown_days", sa.Double(), nullable=False, server_default="0"),
+    ):
+        op.add_column("galleries", setting)
+    _create_by_hour(
+        "visits",
+        [sa.Column("subject_id", _ID), _reference("visits", "subject_id", "subjects", "CASCADE")],
+        [sa.Column("evidence", _JSON, nullable=False)],
+    )
+    op.create_index(op.f("ix_visits_gallery_id_id"), "visits", ["gallery_id", "id"])
+    op.create_index(op.f("ix_visits_subject_id_hour"), "visits", ["subject_id", "hour"])
+
+
+def _create_unknown_faces() -> None:
+    _create_by_hour(
+        "unknown_faces",
+        [
+            sa.Column("uuid", sa.Text(), nullable=False),
+            sa.Column("visit_id", _ID),
+            sa.Column("visitor", sa.Text()),
+            sa.Column("space", sa.Text(), nullable=False),
+            _reference("unknown_faces", "visit_id", "visits", "SET NULL"),
+            sa.UniqueConstraint("uuid", name=op.f("uq_unknown_faces_uuid")),
+        ],
+        [
+            sa.Column("box", _JSON, nullable=False),
+            sa.Column("merit", sa.Double(), nullable=False),
+            sa.Column("vector", sa.LargeBinary(), nullable=False),
+            sa.Column("content", sa.LargeBinary(), nullable=False),
+        ],
+    )
+    op.create_index(op.f("ix_unknown_faces_visit_id"), "unknown_faces", ["visit_id"])
+
+
+def _create_by_hour(
+    table: str, others: list[sa.schema.SchemaItem], personal: list[sa.schema.SchemaItem]
+) -> None:
+    op.create_table(
+        table,
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("gallery_id", _ID, nullable=False),
+        *others,
+        sa.Column("hour", sa.Integer(), nullable=False),
+        sa.Column("spacer", sa.LargeBinary(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=False),
+        sa.Column("source", sa.Text()),
+        *personal,
+        _reference(table, "gallery_id", "galleries", "CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f(f"pk_{table}")),
+    )
+    op.create_index(op.f(f"ix_{table}_gallery_id_hour"), table, ["gallery_id", "hour"])
+
+
+def _reference(table: str, column: str, parent: str, ondelete: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        [column], [f"{parent}.id"], name=op.f(f"fk_{table}_{column}"), ondelete=ondelete
     )
 
 

@@ -19,6 +19,7 @@ IMPERSONAL = {
     "models": "method params",
     "jobs": "uuid kind status holder request error result",
     "import_files": "outcome code",
+    "unknown_faces": "uuid visitor space",
     "keys": "digest scope label",
 }
 

@@ -25,6 +25,9 @@ class GalleryRow:
     next_embedder: str | None
     space: str
     false_match_rate: float
+    require_live: bool
+    keep_visits_days: float
+    keep_unknown_days: float
     revision: int
     stamp: int
     cutoff_revision: int

@@ -25,6 +25,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.schema import SchemaItem
@@ -96,6 +97,9 @@ galleries = _table(
     # Which of its images' rows in `features` answer.
     Column("space", Text, nullable=False),
     Column("false_match_rate", Double, nullable=False),
+    Column("require_live", Boolean, nullable=False, server_default=false()),
+    Column("keep_visits_days", Double, nullable=False, server_default="0"),
+    Column("keep_unknown_days", Double, nullable=False, server_default="0"),
     # Raised by every change, so that any process can tell that its index is behind.
     Column("revision", BigInteger, nullable=False, default=0),
     # Drawn at random by every change. Two copies of a database can reach the same revision.
@@ -275,6 +279,44 @@ import_files = _table(
     Index(None, "name_bucket"),
     Index(None, "subject_id"),
     Index(None, "image_id"),
+)
+
+# The log. An unknown person's visit has no subject, and a known stranger's has that stranger.
+visits = _table(
+    "visits",
+    _owner("gallery_id", "galleries"),
+    _owner("subject_id", "subjects", nullable=True),
+    # Of `ended_at`, in hours since 1970. Rows are found through it, as names are through buckets.
+    Column("hour", Integer, nullable=False),
+    _personal("started_at", Double, nullable=False),
+    _personal("ended_at", Double, nullable=False),
+    _personal("source", Text),
+    # The decision's figures, and the frame that it rests on.
+    _personal("evidence", _Json, nullable=False),
+    Index(None, "gallery_id", "id"),
+    Index(None, "gallery_id", "hour"),
+    Index(None, "subject_id", "hour"),
+)
+
+# The best face of each visit by someone whom the gallery doesn't know.
+unknown_faces = _table(
+    "unknown_faces",
+    Column("uuid", Text, nullable=False, unique=True),
+    _owner("gallery_id", "galleries"),
+    Column("visit_id", _Id, ForeignKey("visits.id", ondelete="SET NULL")),
+    # The id under which it was last listed. Null until it has been.
+    Column("visitor", Text),
+    Column("space", Text, nullable=False),
+    Column("hour", Integer, nullable=False),
+    _personal("started_at", Double, nullable=False),
+    _personal("ended_at", Double, nullable=False),
+    _personal("source", Text),
+    _personal("box", _Json, nullable=False),
+    _personal("merit", Double, nullable=False),
+    _personal("vector", LargeBinary, nullable=False),
+    _personal("content", LargeBinary, nullable=False),
+    Index(None, "gallery_id", "hour"),
+    Index(None, "visit_id"),
 )
 
 keys = _table(

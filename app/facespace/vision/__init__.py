@@ -7,8 +7,9 @@ from facespace.vision.images.formats import media_type
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import thumbnail
 from facespace.vision.memory import keep_heap_small
+from facespace.vision.networks.minifasnet import LIVE
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
-from facespace.vision.networks.protocols import Detector, Embedder
+from facespace.vision.networks.protocols import Detector, Embedder, Liveness
 from facespace.vision.networks.registry import Networks, NetworkSource, default_scaling
 from facespace.vision.networks.sface.embedder import (
     SFACE_FILE,
@@ -29,6 +30,7 @@ from facespace.vision.reading import Box, Chooser, Face, Preparation, Quality, R
 
 __all__ = [
     "COMPARABLE_VERSIONS",
+    "LIVE",
     "MAX_FACES",
     "PIPELINE_VERSIONS",
     "SFACE_FILE",
@@ -43,6 +45,7 @@ __all__ = [
     "Extractor",
     "Face",
     "Frame",
+    "Liveness",
     "Located",
     "MemoryBudget",
     "NetworkSource",

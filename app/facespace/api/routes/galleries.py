@@ -9,7 +9,7 @@ from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.kinds import Kind
 from facespace.service import erasure, galleries
-from facespace.service.galleries.records import Gallery
+from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.recognition import auditing
 from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.records import Page
@@ -18,7 +18,7 @@ from facespace.vision import Preparation
 router = keyed_router("/v1/galleries", "galleries")
 
 
-class NewGallery(Body):
+class NewGallery(VisitSettings, Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"name": "club"}]})
 
     name: str
@@ -40,7 +40,7 @@ class NewGallery(Body):
     )
 
 
-class GalleryChanges(Body):
+class GalleryChanges(VisitSettings, Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"false_match_rate": 0.001}]})
 
     name: str | None = None
@@ -64,6 +64,7 @@ def create_gallery(access: Authorized, body: NewGallery) -> Gallery:
             body.false_match_rate,
             body.preparation,
             body.embedder,
+            visit_settings=body,
         )
     )
 
@@ -84,9 +85,9 @@ async def get_gallery(access: InGallery) -> Gallery:
 
 @router.patch("/{gallery}", **operation("admin", errors.AlreadyExists))
 def change_gallery(access: InGallery, body: GalleryChanges) -> Gallery:
-    """Rename a gallery, or change its false match rate or embedder. Tied keys stay so."""
+    """Rename a gallery, or change its settings. Keys that are tied to it stay so."""
     return galleries.update(
-        access.service, access.gallery, body.name, body.false_match_rate, body.embedder
+        access.service, access.gallery, body.name, body.false_match_rate, body.embedder, body
     )
 
 

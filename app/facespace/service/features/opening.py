@@ -55,6 +55,11 @@ class OpenGallery:
     def extractor(self) -> vision.Extractor:
         return self.space.load()
 
+    @property
+    def liveness(self) -> vision.Liveness | None:
+        """The check that a probe must pass, if the gallery requires one."""
+        return self.service.extractors.liveness() if self.row.require_live else None
+
     @contextmanager
     def index(self) -> Iterator[LoadedGallery]:
         """Has every change committed so far. Hold it briefly, since later changes wait for it."""

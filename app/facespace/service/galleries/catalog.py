@@ -4,7 +4,7 @@ from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.errors import AlreadyExists, InvalidRequest, NotFound
 from facespace.kinds import Kind
 from facespace.service.galleries.changes import RECOMPUTE_JOB, Change, changing, flip
-from facespace.service.galleries.records import Gallery
+from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
@@ -25,6 +25,7 @@ def create(
     false_match_rate: float = DEFAULT_FALSE_MATCH_RATE,
     preparation: Preparation | None = None,
     embedder: str | None = None,
+    visit_settings: VisitSettings | None = None,
 ) -> GalleryRow:
     name = checked_name(name, "gallery's name")
     _check_rate(false_match_rate, kind)
@@ -41,7 +42,7 @@ def create(
             space = service.spaces.pixels(preparation)
         else:
             space = service.spaces.named(BUILT_IN if embedder is None else embedder, connection)
-        return galleries.add(
+        gallery = galleries.add(
             connection,
             name,
             kind=kind,
@@ -50,7 +51,10 @@ def create(
             space=space.key,
             pipeline_version=space.version,
             false_match_rate=false_match_rate,
+            **(visit_settings.given() if visit_settings else {}),
         )
+        _check_visit_settings(gallery)
+    return gallery
 
 
 def find(service: Service, name: str) -> GalleryRow:
@@ -73,6 +77,7 @@ def update(
     name: str | None = None,
     false_match_rate: float | None = None,
     embedder: str | None = None,
+    visit_settings: VisitSettings | None = None,
 ) -> Gallery:
     # Alone, so that nobody takes the name or removes the embedder meanwhile.
     with changing(service, gallery.id, alone=name is not None or embedder is not None) as change:
@@ -84,6 +89,9 @@ def update(
             namesake = galleries.named(change.connection, name)
             if namesake and namesake.id != gallery.id:
                 raise AlreadyExists(_NAME_TAKEN)
+        if visit_settings is not None:
+            change.set(**visit_settings.given())
+            _check_visit_settings(change.gallery)
         if embedder is not None:
             _switch(service, change, embedder)
     service.announce_job()
@@ -105,6 +113,19 @@ def _switch(service: Service, change: Change, embedder: str) -> None:
         connection, gallery.id, RECOMPUTE_JOB
     ):
         jobs.add(connection, gallery.id, RECOMPUTE_JOB, {})
+
+
+def _check_visit_settings(gallery: GalleryRow) -> None:
+    if gallery.require_live and gallery.preparation and not gallery.preparation["align"]:
+        raise InvalidRequest(
+            "`require_live` needs the scene around a face, and this gallery takes each image as a "
+            "crop. Use an `embedding` gallery, or a preparation with `align`."
+        )
+    if gallery.keep_unknown_days and gallery.kind != "embedding":
+        raise InvalidRequest(
+            "`keep_unknown_days` is for `embedding` galleries, since grey values can't tell which "
+            "unknown faces are one person. Leave it out."
+        )
 
 
 def _check_rate(rate: float, kind: Kind) -> None:

@@ -1,17 +1,47 @@
 """A gallery as users see it."""
 
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from facespace.kinds import Kind
 from facespace.service.runtime.records import Record, moment
 from facespace.store.galleries import GalleryRow
 from facespace.vision import Preparation
 
+MAX_KEEP_DAYS = 3650
 
-class Gallery(Record):
+
+class VisitSettings(BaseModel):
+    """What a gallery demands of those who come before a camera, and what it keeps of them."""
+
+    model_config = ConfigDict(from_attributes=True, allow_inf_nan=False)
+
+    require_live: bool = Field(
+        default=False,
+        description="A face that is not live gets no name. Enrollment is not checked.",
+    )
+    keep_visits_days: float = Field(
+        default=0,
+        ge=0,
+        le=MAX_KEEP_DAYS,
+        description="How long visits are logged. 0 logs none. Lowering it erases the older ones.",
+    )
+    keep_unknown_days: float = Field(
+        default=0,
+        ge=0,
+        le=MAX_KEEP_DAYS,
+        description="How long the best face of an unknown visit is kept. 0 keeps none. Lowering "
+        "it erases the older ones.",
+    )
+
+    def given(self) -> dict[str, Any]:
+        """Those of the three that were set, and not left at their defaults."""
+        return self.model_dump(include=set(VisitSettings.model_fields), exclude_unset=True)
+
+
+class Gallery(Record, VisitSettings):
     name: str = Field(examples=["club"])
     features: Kind
     preparation: Preparation | None = Field(description="Null for `embedding`.")
@@ -50,6 +80,7 @@ class Gallery(Record):
             embedder=row.embedder,
             next_embedder=row.next_embedder,
             false_match_rate=row.false_match_rate,
+            **VisitSettings.model_validate(row).model_dump(),
             subject_count=row.subject_count,
             image_count=row.image_count,
             stranger_count=row.stranger_count,

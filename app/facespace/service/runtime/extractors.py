@@ -23,13 +23,13 @@ _STILL_LOADING = (
     "features work without them."
 )
 
+_Network = vision.Detector | vision.Embedder | vision.Liveness
+
 
 class _Loader:
     """Loads one network in the background."""
 
-    def __init__(
-        self, name: str, network: vision.Detector | vision.Embedder, retry: float, patient: bool
-    ) -> None:
+    def __init__(self, name: str, network: _Network, retry: float, patient: bool) -> None:
         self._name, self._network = name, network
         self._retry_seconds = retry
         self._patient = patient
@@ -78,6 +78,7 @@ class Extractors:
         retry = _FOLDER_RETRY_SECONDS if folder else _HUB_RETRY_SECONDS
         self._yunet = _Loader("YuNet", self.networks.detector, retry, patient)
         self._sface = _Loader("SFace", self.networks.embedder, retry, patient)
+        self._minifasnet = _Loader("MiniFASNet", self._source.liveness, retry, patient)
 
     @property
     def have_networks(self) -> bool:
@@ -99,6 +100,11 @@ class Extractors:
     def sface(self) -> vision.Embedder:
         _require(self._sface)
         return self.networks.embedder
+
+    def liveness(self) -> vision.Liveness:
+        """Most galleries never need it, so it is fetched only when it is first asked for."""
+        _require(self._minifasnet)
+        return self._source.liveness
 
     def added(
         self, model: bytes, scaling: vision.Scaling, population: Mapping[str, Any] | None = None

@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from facespace.service.galleries.records import Gallery
+from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.jobs.lease import Progress
 from facespace.service.runtime.names import displayable
 from facespace.service.runtime.service import Service
@@ -74,6 +74,7 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
             preparation=Gallery.of(gallery).preparation,
             embedder=ExportedEmbedder(name=added.name, sha256=added.sha256) if added else None,
             false_match_rate=gallery.false_match_rate,
+            visit_settings=VisitSettings.model_validate(gallery),
             model=ExportedModel(method=model.method, params=model.params) if model else None,
             subjects_without_images=subjects.names_without_images(connection, gallery.id),
             files=[],

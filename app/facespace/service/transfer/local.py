@@ -73,7 +73,15 @@ def _gallery_for(
             if manifest is None:
                 return galleries.create(service, name, kind or "embedding", embedder=embedder), None
             rate, preparation = manifest.false_match_rate, manifest.preparation
-            made = galleries.create(service, name, manifest.features, rate, preparation, embedder)
+            made = galleries.create(
+                service,
+                name,
+                manifest.features,
+                rate,
+                preparation,
+                embedder,
+                manifest.visit_settings,
+            )
             return made, manifest
         gallery = galleries.find(service, name)
     if kind not in (None, gallery.kind):

@@ -6,6 +6,7 @@ from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
 
 from facespace.errors import InvalidRequest
 from facespace.kinds import Kind
+from facespace.service.galleries.records import VisitSettings
 from facespace.vision import Box, Preparation
 
 MANIFEST_NAME = "facespace.json"
@@ -37,6 +38,7 @@ class Manifest(BaseModel):
     embedder: ExportedEmbedder | None = None
     """One that the user added. None for SFace and for pixels."""
     false_match_rate: float
+    visit_settings: VisitSettings = VisitSettings()
     model: ExportedModel | None
     # These stop at the first fault, since each one that is reported takes over a kilobyte.
     subjects_without_images: Annotated[list[str], FailFast()]

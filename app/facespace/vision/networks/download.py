@@ -35,10 +35,16 @@ class NetworkFile:
     """Makes the graph that is run from the published file."""
     commit: str | None = None
     """Where the hub is asked first, so that a later change upstream does no harm."""
+    other_export: str | None = None
+    """The SHA-256 of another published file that holds the same network."""
+
+    @property
+    def hashes(self) -> list[str]:
+        return [self.sha256, self.other_export] if self.other_export else [self.sha256]
 
     def is_at(self, path: Path) -> bool:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+            return hashlib.file_digest(file, "sha256").hexdigest() in self.hashes
 
 
 def fetch(file: NetworkFile, folder: Path | None) -> Path:
@@ -61,7 +67,7 @@ def _from_folder(file: NetworkFile, folder: Path) -> Path:
         raise NetworksUnavailable(f"{path} can't be read ({error.strerror})") from error
     if not intact:
         raise NetworksUnavailable(
-            f"{path} is not the published file: its SHA-256 is not {file.sha256}"
+            f"{path} is not the published file: its SHA-256 is not {' or '.join(file.hashes)}"
         )
     return path
 
@@ -102,7 +108,7 @@ def _is_offered(file: NetworkFile, revision: str) -> bool:
             return False
         raise
     # The hub's tag is the file's SHA-256, so another file is known without downloading it.
-    return tag == file.sha256 or len(tag) != len(file.sha256)
+    return tag in file.hashes or len(tag) != len(file.sha256)
 
 
 @functools.cache

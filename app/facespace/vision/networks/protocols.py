@@ -1,6 +1,6 @@
-"""What the pipeline needs of a detector and of an embedder.
+"""What the pipeline needs of a detector, an embedder and a liveness check.
 
-Any number of threads may call either at once. Each loads by itself when it is first run.
+Any number of threads may call any of them at once. Each loads by itself when it is first run.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 from PIL import Image
 
-from facespace.vision.reading import Floats
+from facespace.vision.images.frame import Frame
+from facespace.vision.reading import Box, Floats
 
 # The width and height of the aligned face that an embedder takes.
 SIDE = 112
@@ -44,3 +45,11 @@ class Embedder(Protocol):
 
     def embed(self, face: Image.Image) -> Floats:
         """The embedding of an aligned 112×112 face: shape (size,), not scaled to unit length."""
+
+
+class Liveness(Protocol):
+    def load(self) -> None:
+        """Get ready now instead of at the first run. After a failure, it may be called again."""
+
+    def score(self, frame: Frame, box: Box) -> float:
+        """From 0 for a held-up picture to 1 for a live face. It looks around the box too."""

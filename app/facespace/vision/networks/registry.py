@@ -11,8 +11,9 @@ from facespace.errors import NetworksUnavailable
 from facespace.vision.cores import Cores
 from facespace.vision.networks.cache import rewritten_graph
 from facespace.vision.networks.download import NetworkFile, fetch, hub_assets_folder
+from facespace.vision.networks.minifasnet import MINIFASNET_FILES, MiniFASNet
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
-from facespace.vision.networks.protocols import Detector, Embedder
+from facespace.vision.networks.protocols import Detector, Embedder, Liveness
 from facespace.vision.networks.runtime import Session
 from facespace.vision.networks.sface.embedder import SFACE_FILE, SFACE_SCALING, SFace
 from facespace.vision.networks.yunet.detector import YUNET_FILE, YuNet
@@ -38,7 +39,8 @@ class Networks:
 class NetworkSource:
     """A folder that holds the files or, given None, the Hugging Face hub and its cache.
 
-    `networks` has YuNet and SFace. Each is fetched and loaded when it is first needed.
+    `networks` has YuNet and SFace, and `liveness` is MiniFASNet. Each is fetched and loaded when
+    it is first needed.
     """
 
     def __init__(self, folder: Path | None) -> None:
@@ -47,6 +49,9 @@ class NetworkSource:
         yunet, sface = (Session(partial(self._graph, file), cores) for file in NETWORK_FILES)
         self._sface = sface
         self.networks = Networks(YuNet(yunet), SFace(sface), cores)
+        self.liveness: Liveness = MiniFASNet(
+            [Session(partial(self._liveness_graph, file), cores) for file in MINIFASNET_FILES]
+        )
 
     def load(self) -> Networks:
         """`networks`, with both loaded. Blocks; a failure may be retried and a success is kept."""
@@ -66,22 +71,34 @@ class NetworkSource:
         """The detector's file and the embedder's, fetched if need be and checked by hash."""
         return [self._fetch(file) for file in NETWORK_FILES]
 
+    def liveness_paths(self) -> list[Path]:
+        """MiniFASNet's two files, fetched if need be and checked by hash."""
+        return [self._fetch(file) for file in MINIFASNET_FILES]
+
     def _fetch(self, file: NetworkFile) -> Path:
         try:
             return fetch(file, self._folder)
         except NetworksUnavailable as cause:
+            pair, what, way_round = (
+                (NETWORK_FILES, "A face", "Galleries with `pixels` features work without them")
+                if file in NETWORK_FILES
+                else (MINIFASNET_FILES, "A liveness", "Only `require_live` needs them")
+            )
             # Both files are named, since whoever lacks one usually lacks the other too.
-            files = " and ".join(f"{each.name} (from {each.repository})" for each in NETWORK_FILES)
+            files = " and ".join(f"{each.name} (from {each.repository})" for each in pair)
             other_way = (
                 "Put {} in that folder, or unset FACESPACE_NETWORKS_DIR to use huggingface.co."
                 if self._folder
                 else "Or put {} in a folder and set FACESPACE_NETWORKS_DIR to it."
             )
             raise NetworksUnavailable(
-                f"A face network is not available: {cause}. {other_way.format(files)} Galleries "
-                "with `pixels` features work without them."
+                f"{what} network is not available: {cause}. {other_way.format(files)} {way_round}."
             ) from cause
 
     def _graph(self, file: NetworkFile) -> bytes:
         published = self._fetch(file)
         return rewritten_graph(file, published, self._folder or hub_assets_folder())
+
+    def _liveness_graph(self, file: NetworkFile) -> bytes:
+        # It runs as it was published, so there is no rewritten graph to keep.
+        return file.rewrite(self._fetch(file))
