@@ -1,10 +1,5 @@
-import random
-from pathlib import PurePosixPath
-
 from playwright.sync_api import expect
 
-from facespace.errors import InvalidRequest
-from facespace.service.transfer import folders
 from tests.support.photos import blank, face, group, write_folder, zipped
 
 CHOOSE_FILES = "Choose photos or a zip"
@@ -123,51 +118,10 @@ def test_an_enrollment_carries_on_after_a_lost_connection_and_a_look_elsewhere(t
     tab.tally(enrolled=6)
 
 
-def test_folders_are_read_by_the_same_rules_as_in_an_import(tab):
-    draw = random.Random(0)
-    albums = [
-        "Ada",
-        "Grace",
-        "2019",
-        "a.b",
-        ".git",
-        *map(str.upper, sorted(folders._SYSTEM_FOLDERS)),
-    ]
-    stems = [
-        "Ada",
-        "J. Doe",
-        "IMG_1",
-        "front",
-        "김민수",
-        "._1",
-        *map(str.title, sorted(folders._NOTES)),
-    ]
-    suffixes = ["", ".JPG", ".xyz", ".jpg:Zone.Identifier"]
-    suffixes += sorted(folders._IMAGE_SUFFIXES | folders._SIDECAR_SUFFIXES)
-
-    def tree():
-        top = draw.choice(["", "all/", "export/all/"])
-        return [
-            top
-            + "".join(f"{draw.choice(albums[: draw.choice([2, 99])])}/" for _ in range(depth))
-            + draw.choice(stems[: draw.choice([2, 5, 99])])
-            + draw.choice(suffixes[: draw.choice([3, 999])])
-            for depth in draw.choices(range(3), k=draw.randint(1, 5))
-        ]
-
-    trees = [tree() for _ in range(1500)]
-    tab.page.goto(tab.url)
-    in_browser = tab.page.evaluate(
-        """async (trees) => {
-            const { assignSubjects } = await import("./console/js/enroll/folders.js");
-            return trees.map((paths) => assignSubjects(paths.map((path) => ({ path }))));
-        }""",
-        trees,
-    )
-    for paths, found in zip(trees, in_browser, strict=True):
-        try:
-            expected = folders.assign_subjects(map(PurePosixPath, paths))
-        except InvalidRequest:  # the console suggests one person, and asks
-            assert "2019" not in {each["subject"] for each in found}, paths
-            continue
-        assert found == [{"path": str(path), "subject": name} for path, name in expected], paths
+def test_camera_files_beside_the_folders_are_not_taken_for_people(tab, gallery, tmp_path):
+    files = {"Ada/1.pgm": face(0), "IMG_0001.pgm": face(0, 1), "unnamed-001/1.pgm": face(1)}
+    tab.open(gallery.name, "enroll")
+    tab.drop(write_folder(tmp_path / "photos", files))
+    tab.heading("2 photos to enroll")
+    tab.sees("still unnamed: 1 file")
+    expect(tab.page.get_by_label("One person's")).to_be_checked()

@@ -52,7 +52,7 @@ def test_archives_as_people_make_them(client):
         unicodedata.normalize("NFD", "Club/Zoë/1.PGM"): pattern(0),
         "Club/Zoë/2024/Summer/no-extension": pattern(0, 1),
         "Club\\김민준\\1.pgm": pattern(1),
-        "Club/Ada Lovelace.jpg": pattern(2),
+        "Club/Ada Lovelace/1.jpg": pattern(2),
         "Club/Nobody/": b"",
     }
     result = ok(gallery.upload(zipped(files | dict.fromkeys(litter, b"x"))))["result"]
@@ -96,6 +96,60 @@ def test_one_persons_albums_are_imported_under_the_name_given(client):
     assert refusal(gallery.upload(albums)) == (422, "invalid_request")
     assert ok(gallery.upload(albums, subject="Ada King"))["result"]["enrolled"] == 2
     assert gallery.names() == ["Ada King"]
+
+
+def test_camera_names_are_refused_before_anything_is_stored(client):
+    gallery = Gallery.of_patterns(client)
+    loose = zipped({"Ada/1.pgm": pattern(0), "IMG_0001.pgm": pattern(1)})
+    assert refusal(gallery.upload(loose)) == (422, "invalid_request")
+    assert (gallery.names(), gallery.get("jobs")["total"]) == ([], 0)
+    ok(gallery.upload(loose, depth="1"))
+    assert gallery.names() == ["Ada", "IMG_0001"]
+
+
+def test_a_depth_is_followed_or_explained(sqlite_server):
+    gallery = Gallery.of_patterns(sqlite_server.client)
+    teams = zipped({"Teams/Red/Ada/1.pgm": pattern(0), "Teams/logo.pgm": pattern(1)})
+    for options in [{"depth": "0"}, {"depth": "5"}, {"depth": "2", "subject": "Ada"}]:
+        assert "--depth" in gallery.upload(teams, **options).json()["detail"]
+    expected = {"Teams/Red/Ada/1.pgm": "enrolled", "Teams/logo.pgm": "invalid_request"}
+    assert outcomes(ok(gallery.upload(teams, depth="3"))) == expected
+    assert gallery.names() == ["Ada"]
+
+
+def test_only_the_renamed_folders_of_a_grouping_are_imported(sqlite_server):
+    gallery = Gallery.of_patterns(sqlite_server.client)
+    files = {"out/unnamed-002/1.pgm": pattern(1), "out/unnamed-003/1.pgm": pattern(2)}
+    assert "Rename" in gallery.upload(zipped(files)).json()["detail"]
+    result = ok(gallery.upload(zipped(files | {"out/Ada/1.pgm": pattern(0)})))["result"]
+    assert (gallery.names(), result["refused"], result["ignored"]) == (["Ada"], 0, 0)
+    assert result["unnamed_folders"] == ["unnamed-002", "unnamed-003"]
+
+
+def test_paths_are_read_without_their_photos(sqlite_server):
+    gallery = Gallery.of_patterns(sqlite_server.client)
+
+    def read(*paths, **form):
+        files = {"paths": "".join(f"{path}\n" for path in paths).encode()}
+        return ok(gallery.request("POST", "import", "paths", files=files, data=form))
+
+    paths = "./Teams/Red/Ada/1.jpg", "Teams/Thumbs.db", "Teams/Blue/Bob/1.jpg"
+    assert read(*paths) == {
+        "depth": 2,
+        "subjects": ["Red", None, "Blue"],
+        "unnamed_folders": [],
+        "doubt": None,
+    }
+    assert read(*paths, depth="3")["subjects"] == ["Ada", None, "Bob"]
+    assert "IMG_1" in read("IMG_1.jpg")["doubt"]
+
+
+def test_a_deflate64_archive_is_explained_once(sqlite_server):
+    archive = bytearray(zipped({"Ada/1.pgm": pattern(0), "Ada/2.pgm": pattern(0, 1)}))
+    struct.pack_into("<H", archive, archive.rfind(b"PK\x01\x02") + 10, 9)
+    refused = Gallery.of_patterns(sqlite_server.client).upload(bytes(archive))
+    assert refusal(refused) == (422, "invalid_request")
+    assert "unpacked folder" in refused.json()["detail"]
 
 
 def test_nothing_is_written_to_a_path_that_the_archive_names(server):

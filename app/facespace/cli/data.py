@@ -31,6 +31,10 @@ def import_(
     subject: Annotated[
         str | None, Option(help="Enroll every photo under this name, whatever its folder.")
     ] = None,
+    depth: Annotated[
+        int | None,
+        Option(metavar="N", help="The level that names the people: 1 is the folder's own entries."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Enroll a folder or zip of photos, creating the gallery if need be. Safe to repeat.
@@ -40,7 +44,7 @@ def import_(
     from facespace.service.transfer.local import import_path
     from facespace.service.transfer.sources import Hints
 
-    hints = Hints(encoding, subject)
+    hints = Hints(encoding, subject, depth)
     with open_service(create=True) as service, progress_bar("Importing") as on_progress:
         result = import_path(service, gallery, source, features, hints, on_progress, embedder)
     if as_json:
@@ -57,6 +61,8 @@ def import_(
         if names := sorted({file.subject for file in result.files if file.image and file.subject}):
             more = ", ..." if len(names) > _NAMES_SHOWN else "."
             say(f"Subjects ({len(names)}): {', '.join(names[:_NAMES_SHOWN])}{more}")
+        if result.unnamed_folders:
+            say(f"Left out, as nobody renamed them: {', '.join(result.unnamed_folders)}.")
     if result.refused and not (result.enrolled or result.duplicate):
         raise typer.Exit(1)
 

@@ -16,7 +16,8 @@ from facespace.errors import InvalidRequest, Refusal
 from facespace.service.features.enrollable import check_file_size, enrollable_face
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.names import printable
-from facespace.service.transfer.folders import assign_subjects, is_hidden, list_folder
+from facespace.service.transfer.folders import is_hidden, list_folder
+from facespace.service.transfer.layout import read_layout
 from facespace.store.names import fold
 
 
@@ -121,7 +122,7 @@ def _failures(failures: list[dict[str, str]]) -> str:
 
 def _files(folder: Path) -> list[tuple[Path, str]]:
     try:
-        assigned = assign_subjects(list_folder(folder))
+        assigned = read_layout(list_folder(folder)).names
     except OSError as error:
         where = printable(str(error.filename))
         cure = " Unpack it first." if folder.suffix.lower() == ".zip" else ""
@@ -132,7 +133,7 @@ def _files(folder: Path) -> list[tuple[Path, str]]:
         raise InvalidRequest(
             f"{printable(str(folder))} holds no photos. Give it one subfolder for each subject."
         )
-    return [(folder / path, name) for path, name in assigned]
+    return [(folder / path, name) for path, name in assigned.items()]
 
 
 def _read(extractor: vision.Extractor, path: Path) -> vision.Face | dict[str, str]:

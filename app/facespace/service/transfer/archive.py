@@ -22,6 +22,7 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 
 _DIRECTORY_BYTES_PER_ENTRY = 400
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
+_DEFLATE64 = 9
 _UNICODE_PATH_FIELD = b"up"
 _ANY_BYTES = "cp437"  # the format's default encoding, in which every byte is a character
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)
@@ -62,6 +63,11 @@ def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[Pur
     entries = archive.infolist()
     if len(entries) > max_entries:
         raise _too_many(max_entries)
+    if any(entry.compress_type == _DEFLATE64 for entry in entries):
+        raise InvalidRequest(
+            "The archive is compressed with Deflate64, as Windows does for large folders, and that "
+            "can't be read here. Import the unpacked folder."
+        )
     if sum(entry.file_size for entry in entries) > max(MAX_UNPACKED_BYTES, 2 * size):
         raise TooLarge(f"The archive unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB. Split it.")
 

@@ -59,7 +59,12 @@ def register(service: Service, gallery: GalleryRow, source: Source) -> tuple[Job
     empty_subjects = source.manifest.subjects_without_images if source.manifest else []
     names = [checked_name(name, "subject's name") for name in empty_subjects]
     rows = [file_row(entry) for entry in source.entries]
-    request = {"staged": False, "files": len(rows), "ignored": source.ignored}
+    request = {
+        "staged": False,
+        "files": len(rows),
+        "ignored": source.ignored,
+        "unnamed_folders": source.unnamed_folders,
+    }
     with changing(service, gallery.id) as change:
         job = submitting.add(change.connection, gallery, IMPORT, request, held=True)
         deletions = Deletions(change, gallery)
@@ -115,6 +120,7 @@ def _result(connection: Connection, job: JobRow) -> ImportResult | None:
         refused=counts["refused"],
         ignored=job.request["ignored"],
         erased=job.request["files"] - len(files) if job.status == "succeeded" else 0,
+        unnamed_folders=job.request.get("unnamed_folders", []),
         files=files,
     )
 

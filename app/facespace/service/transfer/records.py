@@ -1,10 +1,24 @@
-"""An import's report."""
+"""An import's report, and its previews."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from facespace.service.runtime.records import Record
+
+UnnamedFolders = Annotated[
+    list[str],
+    Field(description="Folders of `facespace group` that were not renamed, and are left out."),
+]
+
+
+class PathsReading(Record):
+    depth: int = Field(description="The level that names the people.")
+    subjects: list[str | None] = Field(
+        description="One for each line, in order. Null for a file that would be left out."
+    )
+    unnamed_folders: UnnamedFolders
+    doubt: str | None = Field(description="Why an import would refuse these names, if it would.")
 
 
 class FileOutcome(Record):
@@ -29,4 +43,5 @@ class ImportResult(Record):
         description="Files whose image or subject has been deleted since. They are no longer "
         "listed."
     )
+    unnamed_folders: UnnamedFolders
     files: list[FileOutcome]

@@ -1,6 +1,5 @@
 """What a folder or an archive offers for import: which files, and whose each one is."""
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from facespace.service.features.enrollable import check_file_size
 from facespace.service.runtime.names import checked_name
 from facespace.service.transfer import archive
 from facespace.service.transfer.archive import File
-from facespace.service.transfer.folders import assign_subjects, is_litter, list_folder
+from facespace.service.transfer.doubts import doubt_about_names, some_of
+from facespace.service.transfer.folders import is_litter, list_folder
+from facespace.service.transfer.layout import Layout, read_layout
 from facespace.service.transfer.manifest import MANIFEST_NAME, Manifest, parse_manifest
 from facespace.vision import Box, MemoryBudget
 
@@ -24,6 +25,8 @@ _MEMORY_PER_ENTRY = 7 * 2**10
 _MEMORY_PER_MANIFEST_BYTE = 40
 _MANIFEST_BYTES_PER_FILE = 4096
 _MANIFEST_BASE_BYTES = 32 * 2**20
+_ESCAPING = "The path leads out of the archive. Zip the folder itself."
+_UNPLACED = "The file lies above the level that names the people. Move it into a person's folder."
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Entry:
     filename: str
     known_stranger: bool = False
     box: Box | None = None
+    fault: str | None = None
+    """Why the file is refused without being read."""
 
     def read(self) -> bytes:
         check_file_size(self.file.size)
@@ -45,6 +50,9 @@ class Source:
     entries: list[Entry]
     ignored: int
     manifest: Manifest | None
+    unnamed_folders: list[str]
+    unconfirmed: Layout | None
+    """What the rule made of the paths, unless an option said whose the photos are."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class Hints:
 
     encoding: str = "utf-8"  # of an archive's file names
     subject: str | None = None  # enroll every photo under this name
+    depth: int | None = None  # the level that names the people
 
 
 @contextmanager
@@ -94,32 +103,55 @@ def _read_file(path: Path) -> bytes:
 
 def _source(files: Files, hints: Hints, find: Find | None = None) -> Source:
     """`find` also reaches the hidden files that a folder's listing leaves out."""
-    manifest, entries = _exported(files, find or files.get)
-    subject = None if hints.subject is None else checked_name(hints.subject, "subject's name")
-    if manifest and subject:
-        raise InvalidRequest("An export says whose its photos are. Leave out `subject`.")
-    listed = {entry.path for entry in entries}
-    escaping = [path for path in files if ".." in path.parts and path not in listed]
-    entries += [Entry(path, files[path], None, path.name) for path in escaping]
-    all_listed = all(path in listed or is_litter(path) for path in files)
-    entries += [
-        # macOS stores names decomposed, which is not how anyone typed them.
-        Entry(path, files[path], unicodedata.normalize("NFC", name), path.name)
-        for path, name in assign_subjects([] if all_listed else files, subject)
-        if path not in listed
-    ]
-    if not entries and manifest is None:
-        raise InvalidRequest("There are no photos to import. Give one subfolder for each subject.")
-    unused = files.keys() - {entry.path for entry in entries}
-    return Source(entries, len(unused) - (manifest is not None), manifest)
-
-
-def _exported(files: Files, find: Find) -> tuple[Manifest | None, list[Entry]]:
-    """An export's files as its manifest lists them. It may have been unpacked and edited since."""
     places = [path for path in files if path.name == MANIFEST_NAME and len(path.parts) <= 2]
-    if not places:
-        return None, []
-    place = min(places, key=lambda path: len(path.parts))
+    place = min(places, key=lambda path: len(path.parts), default=None)
+    manifest, entries = _exported(files, place, find or files.get) if place else (None, [])
+    if manifest and hints.subject is not None:
+        raise InvalidRequest("An export says whose its photos are. Leave out `--subject`.")
+    if hints.subject is not None and hints.depth is not None:
+        raise InvalidRequest("Give `--subject` or `--depth`, not both.")
+    listed = {entry.path for entry in entries}
+    others = [path for path in files if path not in listed]
+    entries += [_entry(files, path, fault=_ESCAPING) for path in others if ".." in path.parts]
+    photos = [path for path in others if not is_litter(path)]
+    ignored = len(files.keys() - {entry.path for entry in entries}.union(photos)) - bool(manifest)
+    if not (entries or photos or manifest):
+        raise InvalidRequest("There are no photos to import. Give one subfolder for each subject.")
+    if hints.subject is not None:
+        subject = checked_name(hints.subject, "subject's name")
+        entries += [_entry(files, path, subject) for path in photos]
+        return Source(entries, ignored, manifest, [], None)
+
+    # Photos that were added to an unpacked export are read at the level of its own folders.
+    layout = read_layout(photos, len(place.parts) if place and hints.depth is None else hints.depth)
+    if not (layout.names or entries or manifest):
+        raise InvalidRequest(_why_nobody(layout))
+    entries += [_entry(files, path, name) for path, name in layout.names.items()]
+    entries += [_entry(files, path, fault=_UNPLACED) for path in layout.unplaced]
+    unconfirmed = None if hints.depth else layout
+    if unconfirmed and (doubt := doubt_about_names(unconfirmed)):
+        raise InvalidRequest(doubt)
+    return Source(entries, ignored, manifest, layout.unnamed_folders, unconfirmed)
+
+
+def _entry(
+    files: Files, path: PurePosixPath, name: str | None = None, *, fault: str | None = None
+) -> Entry:
+    return Entry(path, files[path], name, path.name, fault=fault)
+
+
+def _why_nobody(layout: Layout) -> str:
+    if layout.unnamed_folders:
+        return (
+            f"No folder has a person's name yet: {some_of(layout.unnamed_folders)}. Rename those "
+            "that you want, and import again."
+        )
+    deepest = max(len(path.parts) for path in layout.unplaced)
+    return f"No photo lies at level {layout.depth}. Give a `--depth` from 1 to {deepest}."
+
+
+def _exported(files: Files, place: PurePosixPath, find: Find) -> tuple[Manifest, list[Entry]]:
+    """An export's files as its manifest lists them. It may have been unpacked and edited since."""
     if files[place].size > _MANIFEST_BASE_BYTES + _MANIFEST_BYTES_PER_FILE * len(files):
         raise TooLarge(f"{MANIFEST_NAME} is too large to be an export's. Remove it.")
     manifest = parse_manifest(files[place].read())

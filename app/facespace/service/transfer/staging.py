@@ -90,8 +90,8 @@ def file_row(entry: Entry) -> dict[str, Any]:
         **dict.fromkeys(["outcome", "code", "detail"]),
     }
     try:
-        if ".." in entry.path.parts:
-            raise InvalidRequest("The path leads out of the archive. Zip the folder itself.")
+        if entry.fault:
+            raise InvalidRequest(entry.fault)
         if entry.name or not entry.known_stranger:
             row["name"] = checked_name(entry.name or "", "subject's name")
     except Refusal as refusal:

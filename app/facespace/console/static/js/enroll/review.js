@@ -1,5 +1,6 @@
 // Before anything is sent, the user sees whom the files will be enrolled as.
 
+import { galleryPath, post } from "../api.js";
 import { count, number, people, photos } from "../format.js";
 import {
   button,
@@ -15,7 +16,6 @@ import { h } from "../ui/dom.js";
 import { badge } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 import { personField } from "../ui/name-input.js";
-import { assignSubjects, nameFromFile } from "./folders.js";
 import { PhotoRun } from "./photo-run.js";
 import { ZipRun } from "./zip-run.js";
 
@@ -36,7 +36,7 @@ const ENCODINGS = [
 const isZip = ({ path }) => /^[^/]*\.zip$/i.test(path);
 
 /** A form that calls `onStart` with a run. Throws if the files are of no use. */
-export function review(context, files, actions) {
+export async function review(context, files, actions) {
   if (files.some(isZip)) {
     if (files.length > 1) throw new Error("Give one zip at a time, with nothing beside it.");
     return zipReview(context, files[0].file, actions);
@@ -46,16 +46,34 @@ export function review(context, files, actions) {
       "This is an unpacked export. Give it as a zip, so that its names, chosen faces and known strangers are read from `facespace.json`.",
     );
   }
-  const found = assignSubjects(files.toSorted((a, b) => a.path.localeCompare(b.path)));
-  if (!found.length) throw new Error("There are no photos among those files.");
-  return photoReview(context, found, files.length - found.length, actions);
+  const sorted = files.toSorted((a, b) => a.path.localeCompare(b.path));
+  const reading = await readPaths(context.gallery, sorted, context.signal);
+  return photoReview(context, reading, files.length - reading.found.length, actions);
 }
 
 /** For photos whose person is known already. */
-export function runForPerson(gallery, files, subject) {
-  const found = assignSubjects(files).map((photo) => ({ ...photo, subject }));
-  if (!found.length) throw new Error("There are no photos among those files.");
-  return new PhotoRun(gallery, found, files.length - found.length);
+export async function runForPerson(gallery, files, subject) {
+  const { found } = await readPaths(gallery, files);
+  const named = found.map((photo) => ({ ...photo, subject }));
+  return new PhotoRun(gallery, named, files.length - found.length);
+}
+
+/** Asks the server whose each file is. One chosen folder is read as `facespace import` reads it. */
+async function readPaths(gallery, files, signal) {
+  const [top] = files[0]?.path.split("/") ?? [];
+  const folder = files.every(({ path }) => path.startsWith(`${top}/`)) ? top : "";
+  const lines = files.map(({ path }) => `${path.slice(folder.length).replaceAll("\n", " ")}\n`);
+  const form = { paths: new Blob(lines) };
+  const reading = await post(galleryPath(gallery, "import", "paths"), { form, signal });
+  const found = files
+    .map((photo, at) => ({ ...photo, subject: reading.subjects[at] }))
+    .filter(({ subject }) => subject !== null);
+  if (found.length) return { ...reading, folder, found };
+  throw new Error(
+    reading.unnamed_folders.length
+      ? "No folder has a person's name yet. Rename those that you want, and choose it again."
+      : "There are no photos among those files.",
+  );
 }
 
 function zipReview({ gallery }, archive, { onStart, onCancel }) {
@@ -66,6 +84,7 @@ function zipReview({ gallery }, archive, { onStart, onCancel }) {
   }
   const encoding = select(ENCODINGS);
   const subject = textInput();
+  const depth = textInput({ type: "number", min: 1 });
   return card(
     archive.name,
     h(
@@ -76,6 +95,7 @@ function zipReview({ gallery }, archive, { onStart, onCancel }) {
     form(
       [
         field("Whose are they? (optional)", subject, "Give a name if all are one person's."),
+        field("Depth (optional)", depth, "The level that names the people: 1 is the zip's top."),
         field(
           "Encoding of the file names",
           encoding,
@@ -85,25 +105,21 @@ function zipReview({ gallery }, archive, { onStart, onCancel }) {
       [submitButton("Enroll the zip"), button("Cancel", { onclick: onCancel })],
       () => {
         const hints = { encoding: encoding.value, subject: subject.value.trim() };
-        onStart(new ZipRun(gallery, { form: { archive, ...hints } }));
+        onStart(new ZipRun(gallery, { form: { archive, ...hints, depth: depth.value } }));
       },
     ),
   );
 }
 
-function photoReview({ gallery, signal }, found, ignored, { onStart, onCancel }) {
-  // Photos that all lie in one place may be one person's, or one for each person.
-  const folders = new Set(found.map(({ path }) => path.split("/").slice(0, -1).join("/")));
-  const isFlat = folders.size === 1;
-  const isOneFolder = isFlat && found.some(({ path, subject }) => subject !== nameFromFile(path));
-  const seemsOnePerson = isOneFolder || (isFlat && !found[0].path.includes("/"));
-  const several = isFlat
-    ? found.map((photo) => ({ ...photo, subject: nameFromFile(photo.path) }))
-    : found;
+function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel }) {
+  const { found, folder, doubt, unnamed_folders: unnamed } = reading;
+  // Loose photos may be one person's, or one for each person.
+  const isFlat = found.every(({ path }) => !path.slice(folder.length + 1).includes("/"));
+  const seemsOnePerson = isFlat || Boolean(doubt);
   const counts = new Map();
-  for (const { subject } of several) counts.set(subject, (counts.get(subject) ?? 0) + 1);
+  for (const { subject } of found) counts.set(subject, (counts.get(subject) ?? 0) + 1);
 
-  const suggested = isOneFolder && found[0].subject;
+  const suggested = isFlat && folder.normalize();
   const nameField = h("fieldset", {}, personField(gallery, signal, { value: suggested }));
   const names = nameList(counts);
   const setMode = (isOnePerson) => {
@@ -120,10 +136,11 @@ function photoReview({ gallery, signal }, found, ignored, { onStart, onCancel })
       ...words,
     );
   setMode(seemsOnePerson);
+  const why = unnamed.length ? "no photo, or in a folder that is still unnamed" : "no photo";
 
   return card(
     `${photos(found.length)} to enroll`,
-    ignored > 0 && h("p", { class: "muted" }, `Left out, as no photo: ${count(ignored, "file")}.`),
+    ignored > 0 && h("p", { class: "muted" }, `Left out, as ${why}: ${count(ignored, "file")}.`),
     form(
       [
         choices(
@@ -141,7 +158,7 @@ function photoReview({ gallery, signal }, found, ignored, { onStart, onCancel })
       [submitButton(`Enroll ${photos(found.length)}`), button("Cancel", { onclick: onCancel })],
       (data) => {
         const subject = data.get("name");
-        const named = subject === null ? several : found.map((photo) => ({ ...photo, subject }));
+        const named = subject === null ? found : found.map((photo) => ({ ...photo, subject }));
         onStart(new PhotoRun(gallery, named, ignored));
       },
     ),

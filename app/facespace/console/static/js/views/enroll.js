@@ -71,11 +71,11 @@ export async function enrollView(context) {
     body.querySelector("button").focus();
   }
 
-  function showReview(files) {
+  async function showReview(files) {
     if (runOf(gallery)?.state === "running")
       return toast("Wait for this enrollment to finish, or stop it.", "error");
     try {
-      fill(body, review(context, files, { onStart: start, onCancel: restart }));
+      fill(body, await review(context, files, { onStart: start, onCancel: restart }));
       body.querySelector("[name=name]:enabled, [type=submit]").focus();
     } catch (error) {
       showStart(error);

@@ -21,11 +21,11 @@ export async function personView(context) {
   const path = galleryPath(gallery, "subjects", item);
   const { name, images } = await get(path, { signal });
 
-  function addPhotos(files) {
+  async function addPhotos(files) {
     if (runOf(gallery)?.state === "running")
       return toast("Another enrollment is running. Wait for it to finish.", "error");
     try {
-      runForPerson(gallery, files, name).start();
+      (await runForPerson(gallery, files, name)).start();
       goTo(linkTo(gallery, "enroll"));
     } catch (error) {
       toast(error.message, "error");

@@ -5,12 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facespace.errors import InvalidRequest
-from facespace.service.transfer.folders import assign_subjects, list_folder
+from facespace.service.transfer.doubts import doubt_about_names
+from facespace.service.transfer.folders import list_folder
+from facespace.service.transfer.layout import read_layout, unnamed_folder
 
 
-def subjects(*paths):
-    return {str(path): name for path, name in assign_subjects(map(PurePosixPath, paths))}
+def layout_of(*paths, depth=None):
+    return read_layout(map(PurePosixPath, paths), depth)
+
+
+def subjects(*paths, depth=None):
+    return {str(path): name for path, name in layout_of(*paths, depth=depth).names.items()}
 
 
 @pytest.mark.parametrize(
@@ -46,16 +51,16 @@ def test_litter_changes_nothing(litter):
         {"export/people/Ada/1.jpg": "Ada"},
         {"Ada/2019/summer/1.jpg": "Ada", "Bob/1.jpg": "Bob"},
         {"Ada Lovelace.JPG": "Ada Lovelace", "J. R. Hartley": "J. R. Hartley", "a.b.png": "a.b"},
-        {"people/Ada.jpg": "Ada", "people/Bob/1.jpg": "Bob"},
+        {"people/Ada.jpg": "people", "people/Bob/1.jpg": "people"},
         {"Ada.jpg": "Ada", "Bob/2019/1.jpg": "Bob"},
         {"Makefile": "Makefile", "people/Ada/1.jpg": "Ada", "people/Bob/1.jpg": "Bob"},
         {"subject01/subject01.happy": "subject01", "subject02/subject02": "subject02"},
         {"Source/source.jpg": "Source", "Notice/readme.png": "Notice"},
-        {"/Ada/1.jpg": "Ada"},
+        {"Ada/Front.jpg": "Ada", "Ada/Side.jpg": "Ada", "Ada/Smiling.jpg": "Ada"},
+        {"1007.jpg": "1007", "1008.jpg": "1008"},
         {"Ada/1.jpg": "Ada", "Ada/2024/3.jpg": "Ada", "Ada/2025-06 Rome/a.jpg": "Ada"},
         {"Ada/IMG_0001.JPG": "Ada", "Ada/holiday/3.jpg": "Ada"},
-        {"Club/IMG_1.jpg": "IMG_1", "Club/Ada/1.jpg": "Ada", "Club/Bob/1.jpg": "Bob"},
-        {"Staff/Ada Lovelace.jpg": "Ada Lovelace", "Staff/김민수.png": "김민수"},
+        {"Staff/Ada Lovelace.jpg": "Staff", "Staff/김민수.png": "Staff"},
         {"Ada/front.jpg": "Ada", "Ada/side.jpg": "Ada", "Ada/Beach.jpg": "Ada"},
         {"Ada L/Ada Smiling.jpg": "Ada L", "Ada L/Ada.jpg": "Ada L"},
         {"2001/1.jpg": "2001", "2002/1.jpg": "2002"},
@@ -64,13 +69,43 @@ def test_litter_changes_nothing(litter):
 )
 def test_each_file_goes_to_its_subject(expected):
     assert subjects(*expected) == expected
+    assert doubt_about_names(layout_of(*expected)) is None
 
 
-def test_years_in_a_lone_folder_are_ambiguous_until_a_subject_is_named():
-    paths = [PurePosixPath("Ada/2019/1.jpg"), PurePosixPath("Ada/2020/1.jpg")]
-    with pytest.raises(InvalidRequest, match="albums, or several people"):
-        assign_subjects(paths)
-    assert assign_subjects(paths, "Ada") == [(path, "Ada") for path in paths]
+def test_a_depth_chooses_the_level_and_leaves_out_what_lies_above_it():
+    paths = "Teams/Red/Ada/2024/1.jpg", "Teams/Red/Bob.jpg", "Teams/logo.png"
+    assert list(subjects(*paths, depth=1).values()) == ["Teams"] * 3
+    assert list(subjects(*paths, depth=3).values()) == ["Ada", "Bob"]
+    assert layout_of(*paths, depth=3).unplaced == [PurePosixPath("Teams/logo.png")]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *["IMG_0001.JPG", "IMG_E0001.HEIC", "_DSC1234.jpg", "DSCF0001.jpg", "P1010001.jpg"],
+        *["PXL_20240101_120000123.jpg", "20240101_120000.jpg", "2024-01-01 12.00.00.jpg"],
+        *["IMG-20240101-WA0001.jpg", "WhatsApp Image 2024-01-01 at 12.00.00.jpeg", "Photo 2.png"],
+        *["DCIM/100CANON/IMG_0001.JPG", "Ada/2019/1.jpg", "Ada/2020-06 Rome/1.jpg"],
+    ],
+)
+def test_names_that_cameras_and_albums_have_raise_a_doubt(path):
+    layout = layout_of(path)
+    assert "--subject" in doubt_about_names(layout)
+    assert f"--depth {layout.depth}" in doubt_about_names(layout)
+
+
+@pytest.mark.parametrize(
+    "name", ["Sam 2", "Sam Winter", "Imogen", "Picard", "1007", "P17", "M-0042"]
+)
+def test_peoples_names_and_numbers_raise_none(name):
+    assert doubt_about_names(layout_of(f"{name}.jpg")) is None
+
+
+def test_folders_that_nobody_renamed_are_left_out_but_merged_ones_count():
+    first, second, third = map(unnamed_folder, [1, 2, 1234])
+    layout = layout_of("Ada/1.jpg", f"Ada/{first}/1.jpg", f"{second} (2)/1.jpg", f"{third}/1.jpg")
+    assert list(layout.names.values()) == ["Ada", "Ada"]
+    assert layout.unnamed_folders == ["unnamed-002 (2)", "unnamed-1234"]
 
 
 names = st.text("ab é", min_size=1, max_size=3)
@@ -84,7 +119,9 @@ names = st.text("ab é", min_size=1, max_size=3)
 )
 def test_wrappers_and_albums_never_change_the_subject(photos, wrappers):
     paths = [PurePosixPath(*wrappers, name, *albums, "1.jpg") for name, albums in photos]
-    assert [name for _, name in assign_subjects(paths)] == [name for name, _ in photos]
+    assert read_layout(paths).names == {
+        path: name for path, (name, _) in zip(paths, photos, strict=True)
+    }
 
 
 def test_links_are_followed_without_loops_or_repeats(tmp_path):

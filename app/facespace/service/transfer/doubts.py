@@ -1,0 +1,57 @@
+"""Evidence that the rule has misread a folder. It may make an import refuse, but never choose.
+
+Each doubt is a message that says what was seen, and which option settles it.
+"""
+
+import re
+from collections.abc import Iterable
+
+from facespace.service.runtime.names import printable
+from facespace.service.transfer.layout import Layout
+
+_NAMES_SHOWN = 3
+_CAMERA_NAME = re.compile(
+    r"""
+    (cimg|dji|_?dsc[fn]?|fb_img|gopr|image|img|imgp|_mg|mvimg|photo|pic|pict|picture|pxl|scan
+       |screenshot|signal)[ _-]?[e(]?\d.*
+    | (photo\ on|screen\ ?shot|whatsapp\ image)\ \d.*
+    | (win_)?(19|20)\d\d-?[01]\d-?[0-3]\d[ _-]\d\d.*   # a date and a time
+    | p[01]\d{6} | (sam|1\d\d)_\d{4}
+    | dcim | camera(\ roll)? | 1\d\d(?-i:[A-Z_]{5})   # a memory card's folders
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_YEAR = re.compile(r"(19|20)\d\d\b")
+
+
+def doubt_about_names(layout: Layout) -> str | None:
+    names = list(dict.fromkeys(layout.names.values()))
+    if from_cameras := [name for name in names if is_camera_name(name)]:
+        return (
+            f"People would be called {some_of(from_cameras)}, as cameras name their files. Put "
+            f"each person's photos in a folder with their name. {ways_out(layout)}"
+        )
+    if layout.depth > 1 and names and all(map(is_dated, names)):
+        return f"People would be called {some_of(names)}, as albums are. {ways_out(layout)}"
+    return None
+
+
+def is_camera_name(name: str) -> bool:
+    return bool(_CAMERA_NAME.fullmatch(name))
+
+
+def is_dated(name: str) -> bool:
+    return bool(_YEAR.match(name))
+
+
+def ways_out(layout: Layout) -> str:
+    return (
+        "If all the photos are one person's, name them with `--subject`. If those names are "
+        f"meant, confirm them with `--depth {layout.depth}`."
+    )
+
+
+def some_of(names: Iterable[str]) -> str:
+    listed = [printable(name[:60]) for name in names]
+    rest = len(listed) - _NAMES_SHOWN
+    return ", ".join(listed[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
