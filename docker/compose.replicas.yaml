@@ -11,6 +11,7 @@ services:
       # Not in the URL, where some of its characters would need escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
       FACESPACE_API_KEY: ${FACESPACE_API_KEY:?Set FACESPACE_API_KEY, the admin key}
+      FACESPACE_CORS_ORIGINS: ${FACESPACE_CORS_ORIGINS:-}
     depends_on:
       postgres:
         condition: service_healthy

@@ -9,6 +9,7 @@ services:
     environment:
       # Unset, the first start writes an admin key to /data/admin.key.
       FACESPACE_API_KEY: ${FACESPACE_API_KEY:-}
+      FACESPACE_CORS_ORIGINS: ${FACESPACE_CORS_ORIGINS:-}
     volumes:
       - data:/data
     read_only: true

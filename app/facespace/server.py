@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from facespace import compreface, console
 from facespace.api.app import create_app
 from facespace.api.connections import KEEP_ALIVE_SECONDS, connection_limit, guarded_protocol
+from facespace.api.cors import CrossOriginMiddleware
 from facespace.api.workload import Workload
 from facespace.service import keys
 from facespace.service.background.housekeeping import Housekeeping
@@ -46,6 +47,9 @@ def serve(service: Service, listener: socket.socket) -> None:
     app = create_app(service, workload)
     compreface.mount(app)
     console.mount(app)
+    if origins := service.settings.cors_origins:
+        # Outermost, so that a page can also read the answer to a request that failed.
+        app.add_middleware(CrossOriginMiddleware, origins=origins)
     config = uvicorn.Config(
         app,
         http=guarded_protocol(connections),

@@ -25,6 +25,9 @@ SCOPES = {
     ("DELETE", G): "admin",
     ("POST", f"{G}/empty"): "admin",
     ("GET", "/metrics"): "admin",
+    ("POST", "/v1/keys"): "admin",
+    ("GET", "/v1/keys"): "admin",
+    ("DELETE", "/v1/keys/{id}"): "admin",
 }
 TOO_SMALL = {"identify": [], "write": ["identify"], "admin": ["identify", "write"]}
 ROUTES = [

@@ -22,7 +22,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(new_serve
     # Most requests go to a gallery that exists, and so reach past the 404.
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.gallery" = "club"\n')
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
-    destructive = "delete_gallery|change_gallery|empty_gallery"
+    destructive = "delete_gallery|change_gallery|empty_gallery|revoke_key"
     for selection in ["--exclude-operation-id-regex", "--include-operation-id-regex"]:
         run = subprocess.run(
             [

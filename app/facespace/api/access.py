@@ -134,6 +134,12 @@ async def _access(request: Request) -> Access:
     return Access(request.app.state.service, request.state.share, request.state.caller)
 
 
+async def _untied_access(request: Request) -> Access:
+    """For what belongs to the whole server."""
+    request.state.caller.require_reach(None)
+    return await _access(request)
+
+
 async def _gallery_access(
     request: Request,
     gallery: Annotated[str, Path(description="The gallery's name.", examples=["club"])],
@@ -143,4 +149,5 @@ async def _gallery_access(
 
 
 Authorized = Annotated[Access, Depends(_access)]
+Untied = Annotated[Access, Depends(_untied_access)]
 InGallery = Annotated[GalleryAccess, Depends(_gallery_access)]

@@ -16,6 +16,7 @@ from facespace.api.routes import (
     health,
     images,
     jobs,
+    keys,
     models,
     recognition,
     strangers,
@@ -35,6 +36,7 @@ _ROUTERS = (
     models.methods_router,
     jobs.gallery_jobs,
     jobs.router,
+    keys.router,
     health.keyed,
     health.public,
 )

@@ -120,6 +120,8 @@ def create(
     label = None if label is None else checked_name(label, "label")
     key = str(uuid.uuid4())  # CompreFace's clients accept no other form
     with service.write() as connection:
+        if gallery and not galleries.lock(connection, gallery.id):
+            raise NotFound(NO_SUCH_GALLERY)
         row = keys.add(connection, _digest(key), scope, gallery.id if gallery else None, label)
         return NewKey(key=key, **_record(connection, row).model_dump())
 
@@ -139,7 +141,7 @@ def _revoke(service: Service, id_or_key: str) -> Key:
             (row for row in keys.every(connection) if str(row.id) == id_or_key), None
         )
         if row is None:
-            raise NotFound("There is no such key. `facespace keys list` shows their ids.")
+            raise NotFound("There is no such key. The list of keys shows their ids.")
         keys.delete(connection, row.id)
         return _record(connection, row)
 

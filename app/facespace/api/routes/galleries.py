@@ -3,7 +3,7 @@
 from pydantic import ConfigDict, Field
 
 from facespace import errors
-from facespace.api.access import Authorized, InGallery, keyed_router
+from facespace.api.access import Authorized, InGallery, Untied, keyed_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
@@ -53,9 +53,8 @@ class GalleryChanges(VisitSettings, Body):
 
 
 @router.post("", status_code=201, **operation("admin", errors.AlreadyExists))
-def create_gallery(access: Authorized, body: NewGallery) -> Gallery:
+def create_gallery(access: Untied, body: NewGallery) -> Gallery:
     """Create a gallery: a set of subjects that are searched together."""
-    access.caller.require_reach(None)
     return Gallery.of(
         galleries.create(
             access.service,

@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import Field
 
-from facespace.api.access import Authorized, keyed_router
+from facespace.api.access import Authorized, Untied, keyed_router
 from facespace.api.openapi import operation, refused
 from facespace.errors import DatabaseUnavailable, Overloaded
 from facespace.service.background.status import count_unfinished
@@ -59,9 +59,8 @@ async def own_key(request: Request, access: Authorized) -> OwnKey:
 
 
 @keyed.get("/metrics", response_class=PlainTextResponse, **operation("admin"))
-def metrics(access: Authorized) -> Response:
+def metrics(access: Untied) -> Response:
     """This process's metrics, for Prometheus."""
-    access.caller.require_reach(None)
     own = access.service.metrics
     own.queue_depth.labels("requests").set(access.workload.whole.queue.used)
     with suppress(DatabaseUnavailable):

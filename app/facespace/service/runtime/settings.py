@@ -1,9 +1,12 @@
 """Settings, read from FACESPACE_* environment variables."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from facespace.service.runtime.origins import parse_origins
 
 DATABASE_FILE = "facespace.db"
 
@@ -16,6 +19,12 @@ class Settings(BaseSettings):
     networks_dir: Path | None = None
     api_key: SecretStr | None = None
     memory_mb: int | None = Field(default=None, gt=0)
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _from_text(cls, value: object) -> object:
+        return parse_origins(value) if isinstance(value, str) else value
 
     @property
     def database_address(self) -> str | Path:
