@@ -20,6 +20,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
 from facespace.store import features, tables
 from facespace.store.names import name_bucket
+from facespace.store.subjects import uuid_bucket
 from tests.support.assets import DATA_SETS, people
 from tests.support.photos import encoded
 
@@ -39,13 +40,23 @@ def add_synthetic_subjects(data_dir, gallery_name, count):
                 _insert(change, names, vectors)
 
 
+def _identity(name):
+    drawn = str(uuid.uuid4())
+    return {
+        "name": name,
+        "name_bucket": name_bucket(name),
+        "uuid": drawn,
+        "uuid_bucket": uuid_bucket(drawn),
+    }
+
+
 def _insert(change, names, vectors):
     revision = change.revision
     subject = {"gallery_id": change.gallery.id, "is_stranger": False, "image_count": PHOTOS_EACH}
     subject |= {"revision": revision, "enrolled_revision": revision}
     ids = change.connection.scalars(
         tables.subjects.insert().returning(tables.subjects.c.id),
-        [subject | {"name": name, "name_bucket": name_bucket(name)} for name in names],
+        [subject | _identity(name) for name in names],
     )
     image = {
         "revision": revision,

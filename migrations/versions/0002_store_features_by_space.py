@@ -1,6 +1,8 @@
 """Store features by image and feature space, and keep users' embedders."""
 
+import hashlib
 import secrets
+import uuid
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,6 +22,7 @@ def upgrade() -> None:
     _create_tombstones()
     _create_visits()
     _create_unknown_faces()
+    _describe_subjects()
 
 
 def _create_embedders() -> None:
@@ -179,6 +182,25 @@ def _reference(table: str, column: str, parent: str, ondelete: str) -> sa.Foreig
     return sa.ForeignKeyConstraint(
         [column], [f"{parent}.id"], name=op.f(f"fk_{table}_{column}"), ondelete=ondelete
     )
+
+
+def _describe_subjects() -> None:
+    op.add_column("subjects", sa.Column("uuid_bucket", sa.Integer()))
+    op.add_column("subjects", sa.Column("uuid", sa.Text()))
+    op.add_column("subjects", sa.Column("display_name", sa.Text()))
+    op.add_column("subjects", sa.Column("metadata", _JSON))
+    connection, rows = op.get_bind(), []
+    for subject_id in connection.scalars(sa.text("SELECT id FROM subjects")).all():
+        drawn = str(uuid.uuid4())
+        bucket = int.from_bytes(hashlib.blake2b(drawn.encode(), digest_size=2).digest())
+        rows.append({"id": subject_id, "uuid": drawn, "bucket": bucket})
+    if rows:
+        fill = "UPDATE subjects SET uuid = :uuid, uuid_bucket = :bucket WHERE id = :id"
+        connection.execute(sa.text(fill), rows)
+    with op.batch_alter_table("subjects") as subjects:
+        subjects.alter_column("uuid_bucket", nullable=False)
+        subjects.alter_column("uuid", nullable=False)
+    op.create_index(op.f("ix_subjects_uuid_bucket"), "subjects", ["uuid_bucket"])
 
 
 def _create_by_revision(table: str, *columns: sa.schema.SchemaItem) -> None:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from facespace.compreface import scores
 from facespace.core.matching.answers import Candidate, Match, Search
 from facespace.service.recognition.identification import NamedSearch
+from facespace.store.subjects import Identity
 
 # Rounding can carry a cosine past 1.
 cosines = st.floats(-1.01, 1.01)
@@ -35,7 +36,8 @@ def test_comprefaces_default_detection_threshold_keeps_every_face(confidence):
 def test_candidates_keep_the_models_order_and_only_the_first_can_pass(values, named, threshold):
     ranked = [Candidate(place, score, -place) for place, score in enumerate(values)]
     match = Match(0 if named else None, values[0], threshold, None, ranked, None)
-    found = NamedSearch(Search(threshold, None, [match]), dict(enumerate("abcde")), 1)
+    identities = {key: Identity("", name, None, False) for key, name in enumerate("abcde")}
+    found = NamedSearch(Search(threshold, None, [match]), identities, 1)
     (listed,) = scores.candidates(found, match_only=False)
     assert listed == sorted(listed, key=lambda each: -each["similarity"])
     assert [each["subject"] for each in listed if each["similarity"] >= 0.4] == ["a"] * named

@@ -114,7 +114,7 @@ def test_tidying_asks_once_however_many_galleries_are_loaded(service, gallery):
         pass
     erasure.delete_subject(service, gallery, "p0")
     indexes.tidy()
-    assert "p0" not in loaded.names.values()
+    assert "p0" not in {each.name for each in loaded.identities.values()}
     galleries.create(service, "another", "pixels")
     event.listen(service.database.engine, "before_execute", lambda *_: statements.append(1))
     indexes.tidy()
@@ -170,7 +170,7 @@ def test_an_import_that_overlaps_deletions_brings_nothing_back(
     def delete():
         erasure.delete_subject(service, gallery, "p1")
         erasure.delete_image(service, gallery, doomed_image)
-        subjects.rename(service, gallery, "p3", "renamed")
+        subjects.update(service, gallery, "p3", name="renamed")
 
     once_after(monkeypatch, batches, "enrollable_face", delete)
     folder = write_folder(tmp_path / "photos", files)

@@ -30,7 +30,7 @@ def change_at_random(service, gallery, draw):
         lambda: enrollment.enroll_stranger(service, gallery, None, portrait): 1,
         lambda: erasure.delete_subject(service, gallery, name): 2,
         lambda: stored and erasure.delete_image(service, gallery, draw.choice(stored).id): 4,
-        lambda: subjects.rename(service, gallery, name, other, merge=draw.random() < 0.5): 3,
+        lambda: subjects.update(service, gallery, name, name=other, merge=draw.random() < 0.5): 3,
         lambda: perform_here(service, TRAIN, training.start(service, gallery, method, {})): 2,
         lambda: perform_due_refit(service, gallery.id): 4,
         lambda: erasure.empty_gallery(service, gallery): 0.3,

@@ -47,6 +47,8 @@ def test_candidates_are_distinct_subjects_best_first(club):
     assert sorted(each["subject"] for each in seen["candidates"]) == club.names()
     assert seen["candidates"][0] | {"model_score": 0} == {
         "subject": "member 2",
+        "subject_id": seen["subject_id"],
+        "display_name": None,
         "score": seen["score"],
         "model_score": 0,
     }

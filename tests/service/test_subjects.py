@@ -57,7 +57,8 @@ def test_a_subject_without_images_stays_listed_but_never_matches(client):
     assert gallery.who(pattern(5)) == "Ada"
     gallery.delete("images", image["id"])
     assert gallery.who(pattern(5)) == "p0"
-    assert gallery.get("subjects", "Ada") == {"name": "Ada", "images": []}
+    ada = gallery.get("subjects", "Ada")
+    assert (ada["name"], ada["images"], ada["image_count"]) == ("Ada", [], 0)
     assert refusal(gallery.send("verify", pattern(5), subject="Ada")) == (422, "invalid_request")
 
 

@@ -65,7 +65,7 @@ def candidates(found: NamedSearch, *, match_only: bool) -> list[list[dict[str, A
         ]
         # A model may rank a lower score first, and a client that sorts must keep that order.
         listed = [
-            {"subject": found.names[each.subject], "similarity": value}
+            {"subject": found.identities[each.subject].name, "similarity": value}
             for each, value in zip(shown, accumulate(values, min), strict=True)
         ]
         lists.append(listed or [NOBODY])

@@ -13,16 +13,14 @@ from facespace.service.models import erasure as in_models
 from facespace.service.runtime.erasing import Item, erase, in_pieces
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import erasure as in_subjects
-from facespace.service.subjects.catalog import NO_SUCH_SUBJECT
 from facespace.service.subjects.enrollment import copies_of
+from facespace.service.subjects.finding import Reference, look_up, missing
 from facespace.service.transfer import erasure as in_imports
 from facespace.store import galleries, images, import_files, models, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
 from facespace.store.subjects import SubjectRow
-
-_ALL = 2**31 - 1
 
 
 class Part(Protocol):
@@ -82,25 +80,29 @@ def delete_images(
     return erase(service, delete, thin_out)
 
 
-def delete_subject(service: Service, gallery: GalleryRow, name: str) -> Erased:
+def delete_subject(service: Service, gallery: GalleryRow, who: Reference) -> Erased:
     """A name that nothing holds is not found. An upload that is under way still can't add it."""
     thinned: list[ImageRow] = []
 
     def delete() -> Erased:
         with changing(service, gallery.id) as change:
-            deletions.record_name(change, name)
-            if subject := subjects.named(change.connection, gallery.id, name):
+            if subject := look_up(change.connection, gallery.id, who):
+                deletions.record_subject(change, subject)
                 _erase_subjects(change, [subject.id])
                 return Erased(subject.name, subject.image_count + len(thinned))
-            if in_imports.erase_name(change, name):
-                return Erased(name, 0)
-        raise NotFound(NO_SUCH_SUBJECT)
+            if isinstance(who, str):
+                deletions.record_name(change, who)
+                if in_imports.erase_name(change, who):
+                    return Erased(who, 0)
+        raise missing(who)
 
     def thin_out() -> None:
         with service.read() as connection:
-            files = import_files.bearing(connection, gallery.id, name)
-            if subject := subjects.named(connection, gallery.id, name):
+            name = who if isinstance(who, str) else ""
+            if subject := look_up(connection, gallery.id, who):
+                name = subject.name
                 thinned.extend(images.of_subject(connection, subject.id))
+            files = import_files.bearing(connection, gallery.id, name)
         # The last row stays, so that the name is still found.
         _thin_out(service, gallery, thinned, files[:-1])
 
@@ -171,10 +173,9 @@ def _thin_out(
 def _thin_out_gallery(service: Service, gallery: GalleryRow) -> list[int]:
     """Returns the subjects that it deleted."""
     with service.read() as connection:
-        doomed = images.page(connection, gallery.id, _ALL, 0)[0]
-        doomed += images.page(connection, gallery.id, _ALL, 0, strangers=True)[0]
+        doomed = images.of_gallery(connection, gallery.id)
         files = import_files.of_gallery(connection, gallery.id)
-        subject_ids = [each.id for each in subjects.page(connection, gallery.id, _ALL, 0)[0]]
+        subject_ids = [each.id for each in subjects.of_gallery(connection, gallery.id)]
     _thin_out(service, gallery, doomed, files)
     _in_pieces(service, gallery, subject_ids, _erase_subjects)
     return subject_ids

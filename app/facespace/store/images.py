@@ -74,6 +74,12 @@ def of_subject(connection: Connection, subject_id: int) -> list[ImageRow]:
     return _rows.all(connection, query.order_by(images.c.id))
 
 
+def of_gallery(connection: Connection, gallery_id: int) -> list[ImageRow]:
+    """Known strangers' too."""
+    query = _JOINED.where(subjects.c.gallery_id == gallery_id)
+    return _rows.all(connection, query.order_by(images.c.id))
+
+
 def first_of_each(connection: Connection, subject_ids: Collection[int]) -> dict[int, str]:
     """The uuid of each subject's first image."""
     firsts = select(func.min(images.c.id)).where(images.c.subject_id.in_(subject_ids))

@@ -3,24 +3,42 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from facespace.store.names import name_bucket, same_name
 from facespace.store.rows import Rows
-from facespace.store.tables import subjects
+from facespace.store.tables import bucket, subjects
 
 
 @dataclass(frozen=True, slots=True)
 class SubjectRow:
     id: int
+    gallery_id: int
+    uuid: str
     name: str
+    display_name: str | None
+    metadata: dict[str, Any] | None
     is_stranger: bool
     enrolled_revision: int | None
     image_count: int
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What a process keeps in memory about each subject. Metadata may be too large for that."""
+
+    uuid: str
+    name: str
+    display_name: str | None
+    has_metadata: bool
 
 
 _rows = Rows(subjects, SubjectRow, name=func.coalesce(subjects.c.name, ""))
+_identities = Rows(subjects, Identity, has_metadata=subjects.c.metadata.is_not(None))
+_BY_UUID_BUCKET = _rows.query.where(subjects.c.uuid_bucket == bindparam("bucket"))
 _BY_BUCKET = _rows.query.where(
     subjects.c.gallery_id == bindparam("gallery_id"), subjects.c.name_bucket == bindparam("bucket")
 )
@@ -39,6 +57,22 @@ def get(connection: Connection, subject_id: int) -> SubjectRow | None:
 def named(connection: Connection, gallery_id: int, name: str) -> SubjectRow | None:
     candidates = _rows.all(connection, _BY_BUCKET, gallery_id=gallery_id, bucket=name_bucket(name))
     return next((row for row in candidates if same_name(row.name, name)), None)
+
+
+def with_uuid(connection: Connection, uuid: str) -> list[SubjectRow]:
+    """One for each gallery that has the subject, oldest first."""
+    candidates = _rows.all(connection, _BY_UUID_BUCKET, bucket=uuid_bucket(uuid))
+    found = [row for row in candidates if row.uuid == uuid and not row.is_stranger]
+    return sorted(found, key=lambda row: row.id)
+
+
+def uuid_bucket(uuid: str) -> int:
+    return bucket(uuid.encode(errors="replace"))
+
+
+def of_gallery(connection: Connection, gallery_id: int) -> list[SubjectRow]:
+    query = _rows.query.where(subjects.c.gallery_id == gallery_id, ~subjects.c.is_stranger)
+    return _rows.all(connection, query.order_by(subjects.c.id))
 
 
 def page(
@@ -65,28 +99,26 @@ def _comparable(text: Any) -> Any:
 
 def changed_since(
     connection: Connection, gallery_id: int, revision: int
-) -> Iterator[tuple[int, str | None, bool]]:
-    """Id, name and whether it is a known stranger."""
-    query = select(subjects.c.id, subjects.c.name, subjects.c.is_stranger).where(
+) -> Iterator[tuple[int, Identity | None]]:
+    """By id. A known stranger has no identity."""
+    query = select(subjects.c.id, subjects.c.is_stranger, *_identities.columns).where(
         subjects.c.gallery_id == gallery_id, subjects.c.revision > revision
     )
-    yield from connection.execute(query)
+    for subject_id, is_stranger, *identity in connection.execute(query):
+        yield subject_id, None if is_stranger else Identity(*identity)
 
 
-def names_of(connection: Connection, ids: Collection[int]) -> dict[int, str]:
-    """The names of those that still exist."""
+def with_ids(connection: Connection, ids: Collection[int]) -> dict[int, SubjectRow]:
+    """Those that still exist."""
     ordered, found = sorted(ids), {}
     for start in range(0, len(ordered), 1000):
         query = _rows.query.where(subjects.c.id.in_(ordered[start : start + 1000]))
-        found.update({row.id: row.name for row in _rows.all(connection, query)})
+        found.update({row.id: row for row in _rows.all(connection, query)})
     return found
 
 
-def names_without_images(connection: Connection, gallery_id: int) -> list[str]:
-    query = select(subjects.c.name).where(
-        subjects.c.gallery_id == gallery_id, ~subjects.c.is_stranger, subjects.c.image_count == 0
-    )
-    return list(connection.scalars(query.order_by(subjects.c.id)))
+def names_of(connection: Connection, ids: Collection[int]) -> dict[int, str]:
+    return {key: row.name for key, row in with_ids(connection, ids).items()}
 
 
 def more_enrolled_since(connection: Connection, gallery_id: int, revision: int, than: int) -> bool:
@@ -97,11 +129,20 @@ def more_enrolled_since(connection: Connection, gallery_id: int, revision: int, 
 
 
 def add(
-    connection: Connection, gallery_id: int, name: str | None, revision: int, *, stranger: bool
+    connection: Connection,
+    gallery_id: int,
+    name: str | None,
+    revision: int,
+    *,
+    stranger: bool,
+    uuid: str | None = None,
 ) -> SubjectRow:
+    uuid = uuid or str(uuid4())
     return _rows.insert(
         connection,
         gallery_id=gallery_id,
+        uuid=uuid,
+        uuid_bucket=uuid_bucket(uuid),
         name=name,
         name_bucket=None if stranger or name is None else name_bucket(name),
         is_stranger=stranger,

@@ -121,6 +121,7 @@ subjects = _table(
     "subjects",
     _owner("gallery_id", "galleries"),
     Column("name_bucket", Integer),
+    Column("uuid_bucket", Integer, nullable=False),
     Column("is_stranger", Boolean, nullable=False),
     Column("revision", BigInteger, nullable=False),
     # The revision of its oldest image. A model trained before that has not seen the subject.
@@ -128,6 +129,11 @@ subjects = _table(
     Column("image_count", Integer, nullable=False, default=0),
     _created_at(),
     _personal("name", Text),
+    # The id that users see and keep in their own records. An export takes it to other galleries.
+    _personal("uuid", Text, nullable=False),
+    _personal("display_name", Text),
+    _personal("metadata", _Json),
+    Index(None, "uuid_bucket"),
     Index(None, "gallery_id", "name_bucket"),
     Index(None, "gallery_id", "revision"),
     Index(None, "gallery_id", "enrolled_revision"),

@@ -11,8 +11,8 @@ from facespace.api.forms import MAX_FILES, read_form, read_photo
 from facespace.api.openapi import FACE_REFUSALS, PHOTO_REFUSALS, operation
 from facespace.service.recognition import identification
 from facespace.service.recognition.identification import Identification, Verification
-from facespace.service.runtime.names import checked_name
 from facespace.service.subjects import enrollment
+from facespace.service.subjects.finding import reference
 from facespace.service.subjects.records import Enrollment
 
 router = gallery_router("recognition")
@@ -23,12 +23,15 @@ FACE_FIELD = {
     "default": "",
     "description": "Which face, if there are several of like size: 0 is the largest.",
 }
-_SUBJECT_FIELD = openapi.text_field("The person's name.", "Ada Lovelace")
 _PROBE = "A photo. It is neither stored nor logged."
 _PROBE_FIELD = openapi.file_field(_PROBE)
+_SUBJECT_FIELDS = {
+    "subject": openapi.text_field("The person's name.", "Ada Lovelace"),
+    "subject_id": openapi.text_field("In place of `subject`. It never creates a subject.", ""),
+}
 _ENROLL_FORM = openapi.form(
-    ["subject", "image"],
-    subject=_SUBJECT_FIELD,
+    ["image"],
+    **_SUBJECT_FIELDS,
     image={
         "type": "array",
         "items": openapi.file_field("A photo of the person."),
@@ -39,7 +42,7 @@ _ENROLL_FORM = openapi.form(
     face=FACE_FIELD,
 )
 _IDENTIFY_FORM = openapi.photo_or_form(_PROBE)
-_VERIFY_FORM = openapi.form(["subject", "image"], subject=_SUBJECT_FIELD, image=_PROBE_FIELD)
+_VERIFY_FORM = openapi.form(["image"], **_SUBJECT_FIELDS, image=_PROBE_FIELD)
 
 
 @router.post("/identify", **operation("identify", *PHOTO_REFUSALS, form=_IDENTIFY_FORM))
@@ -57,7 +60,7 @@ async def identify(
             access.gallery,
             photo,
             top_k,
-            with_candidates=access.caller.may("write"),
+            discreet=not access.caller.may("write"),
         )
 
 
@@ -69,12 +72,13 @@ async def verify(request: Request, access: InGallery) -> Verification:
     """
     with access.workload.slot() as slot:
         form = await read_form(request)
-        name, photo = checked_name(form.text("subject"), "subject's name"), form.upload("image")
+        who = reference(form.texts.get("subject"), form.texts.get("subject_id"))
+        photo = form.upload("image")
         return await slot.run(
             identification.verify,
             access.service,
             access.gallery,
-            name,
+            who,
             photo.content,
             discreet=not access.caller.may("write"),
         )
@@ -95,10 +99,10 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
     service, gallery = access.service, access.gallery
     with access.workload.slot() as slot:
         form = await read_form(request, many=True)
-        name = checked_name(form.text("subject"), "subject's name")
+        who = reference(form.texts.get("subject"), form.texts.get("subject_id"))
         uploads, face = form.uploads("image"), form.whole_number("face")
         # Each file queues by itself, so that a large enrollment doesn't hold up identification.
         portraits = [
             await slot.run(enrollment.examine, service, gallery, upload, face) for upload in uploads
         ]
-        return await access.workload.call(enrollment.enroll, service, gallery, name, portraits)
+        return await access.workload.call(enrollment.enroll, service, gallery, who, portraits)

@@ -1,6 +1,6 @@
 """Subjects."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import Path, Query
 from pydantic import Field
@@ -12,6 +12,7 @@ from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.service import erasure, subjects
 from facespace.service.runtime.names import MAX_NAME_LENGTH, printable
 from facespace.service.runtime.records import Page
+from facespace.service.subjects.details import Details
 from facespace.service.subjects.records import Subject, SubjectSummary
 
 router = gallery_router("subjects")
@@ -25,11 +26,38 @@ Search = Annotated[
 Order = Annotated[Literal["enrolled", "name"], Query(description="Oldest first, or by name.")]
 
 
-class Renaming(Body):
-    name: str = Field(examples=["Ada King"])
+class _Described(Body):
+    display_name: str | None = Field(
+        None, examples=["Ada"], description="For greetings. It need not be unique."
+    )
+    metadata: dict[str, Any] | None = Field(
+        None, examples=[{"team": "Red"}], description="Up to 4 kB, which are replaced as a whole."
+    )
+
+    def details(self) -> Details:
+        given = self.model_fields_set & _Described.model_fields.keys()
+        return cast(Details, {name: getattr(self, name) for name in given})
+
+
+class NewSubject(_Described):
+    name: str = Field(examples=["Grace Hopper"])
+
+
+class SubjectChange(_Described):
+    """What is left out stays as it is. Null clears `display_name` or `metadata`."""
+
+    name: str | None = Field(None, examples=["Ada King"])
     merge: bool = Field(
         False, description="If another subject has that name, give it this one's images."
     )
+
+
+@router.post(
+    "/subjects", status_code=201, **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile)
+)
+def create_subject(access: InGallery, body: NewSubject) -> Subject:
+    """Create a subject who has no image yet."""
+    return subjects.create(access.service, access.gallery, body.name, body.details())
 
 
 @router.get("/subjects", **operation("write"))
@@ -60,9 +88,11 @@ def get_subject(access: InGallery, name: Name) -> Subject:
 @router.patch(
     "/subjects/{name}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile)
 )
-def rename_subject(access: InGallery, name: Name, body: Renaming) -> Subject:
-    """Rename a subject, or merge it into another. No model needs training again."""
-    return subjects.rename(access.service, access.gallery, name, body.name, merge=body.merge)
+def change_subject(access: InGallery, name: Name, body: SubjectChange) -> Subject:
+    """Change or rename a subject, or merge it into another. No model needs training again."""
+    return subjects.update(
+        access.service, access.gallery, name, body.details(), name=body.name, merge=body.merge
+    )
 
 
 @router.delete("/subjects/{name}", status_code=204, **operation("write"))

@@ -34,7 +34,7 @@ async def rename_subject(call: Call) -> Response:
     if wanted != name:
         with reported_as(NotFound, Cause.NO_SUBJECT):
             await call.workload.call(
-                subjects.rename, call.service, call.gallery, name, wanted, merge=True
+                subjects.update, call.service, call.gallery, name, name=wanted, merge=True
             )
     return JSONResponse({"updated": wanted != name})
 

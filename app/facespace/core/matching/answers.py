@@ -28,6 +28,7 @@ class Match:
     stranger_chance: float | None  # that a stranger would match someone this well in this gallery
     candidates: list[Candidate]
     reason: Reason | None  # why there is no name
+    stranger: int | None = None  # the known stranger who is that reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +45,4 @@ class Verification:
     threshold: float
     stranger_chance: float | None  # that a stranger would score this high against this subject
     reason: Reason | None
+    stranger: int | None = None

@@ -99,7 +99,10 @@ class GalleryIndex:
             if not closed and usable is not None and not usable[place]:
                 reason = "poor_quality"
             named, chance = None if reason else best.subject, verdict.stranger_chance
-            matches.append(Match(named, best.score, threshold, chance, candidates[:top_k], reason))
+            stranger = verdict.stranger if reason == "known_stranger" else None
+            matches.append(
+                Match(named, best.score, threshold, chance, candidates[:top_k], reason, stranger)
+            )
 
         if closed:
             return Search(None, None, matches)
@@ -168,9 +171,10 @@ class GalleryIndex:
         reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
             [nearest] = self._strangers.rank(probe[None], _NEAREST_STRANGERS)
-            rival = max(self._scores(self._strangers, probe, nearest))
+            scores = self._scores(self._strangers, probe, nearest)
+            rival, (stranger, _) = max(zip(scores, nearest, strict=True))
             if rival >= (threshold if reason else self._comparator.rival_score(score, photos)):
-                reason = "known_stranger"
+                return Verification(False, score, threshold, chance, "known_stranger", stranger)
         return Verification(reason is None, score, threshold, chance, reason)
 
 

@@ -16,6 +16,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.store import galleries, models, past_revisions, removals, subjects
 from facespace.store.galleries import GalleryRow
+from facespace.store.subjects import Identity
 
 _NOTHING_LOADED = -1
 
@@ -32,7 +33,7 @@ class LoadedGallery:
     def _start_afresh(self, gallery: GalleryRow, space: FeatureSpace) -> None:
         self.index = GalleryIndex(space.comparator, space.size)
         self.space = gallery.space
-        self.names: dict[int, str] = {}
+        self.identities: dict[int, Identity] = {}
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate
         self._stamp = gallery.stamp
@@ -68,15 +69,13 @@ class LoadedGallery:
     ) -> None:
         gone = removals.subjects_since(connection, gallery.id, self._revision)
         for subject_id in gone:
-            self.names.pop(subject_id, None)
+            self.identities.pop(subject_id, None)
         changed, kinds = set(), set()
-        for subject_id, name, is_stranger in subjects.changed_since(
-            connection, gallery.id, self._revision
-        ):
+        for subject_id, identity in subjects.changed_since(connection, gallery.id, self._revision):
             changed.add(subject_id)
-            kinds.add(is_stranger)
-            if name and not is_stranger:
-                self.names[subject_id] = name
+            kinds.add(identity is None)
+            if identity:
+                self.identities[subject_id] = identity
         for strangers in kinds:
             samples = load_samples(
                 connection, gallery, space, strangers=strangers, changed_since=self._revision

@@ -35,8 +35,18 @@ def _photo(owner: str | None, digest: bytes) -> bytes:
     return b"photo " + digest + (b"" if owner is None else _name(owner))
 
 
+def _id(uuid: str) -> bytes:
+    return b"id " + uuid.encode()
+
+
 def record_name(change: Change, name: str) -> None:
     tombstones.add(change.connection, change.gallery.id, change.revision, [_name(name)])
+
+
+def record_subject(change: Change, subject: SubjectRow) -> None:
+    """An export that is being imported may know the subject by id, under an older name."""
+    known_by = [_name(subject.name), _id(subject.uuid)]
+    tombstones.add(change.connection, change.gallery.id, change.revision, known_by)
 
 
 def record_former_name(change: Change, subject: SubjectRow, successor_id: int) -> None:
@@ -68,6 +78,9 @@ class Deletions:
 
     def include_name(self, name: str) -> bool:
         return _name(name) in self._tombstones
+
+    def include_id(self, uuid: str) -> bool:
+        return _id(uuid) in self._tombstones
 
     def include_photo(self, owner: str | None, digest: bytes) -> bool:
         """A known stranger's photo has no owner."""

@@ -4,28 +4,31 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from facespace import vision
 from facespace.core.arrays import Floats
-from facespace.core.matching.answers import Reason, Search
+from facespace.core.matching.answers import Match, Reason, Search
 from facespace.core.matching.answers import Verification as Verdict
-from facespace.errors import InvalidRequest, NotFound
+from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import chooser, read_photo
 from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
-from facespace.service.runtime.records import Record
+from facespace.service.runtime.records import EXAMPLE_ID, Record
 from facespace.service.runtime.service import Service
-from facespace.service.subjects.catalog import NO_SUCH_SUBJECT
-from facespace.store import subjects
+from facespace.service.subjects.finding import Reference, look_up, missing
+from facespace.store import images, subjects
 from facespace.store.galleries import GalleryRow
-from facespace.store.names import same_name
+from facespace.store.subjects import Identity, SubjectRow
 from facespace.vision import Box
 
 
 class Candidate(Record):
     subject: str = Field(examples=["Ada Lovelace"])
+    subject_id: str = Field(examples=[EXAMPLE_ID])
+    display_name: str | None = Field(examples=["Ada"])
     score: float = Field(
         examples=[0.71], description="The value that is held against the threshold."
     )
@@ -40,6 +43,8 @@ class IdentifiedFace(Record):
         examples=["Ada Lovelace"],
         description="Null when the face is nobody that the gallery knows.",
     )
+    subject_id: str | None = Field(examples=[EXAMPLE_ID])
+    display_name: str | None = Field(examples=["Ada"], description="Null if the subject has none.")
     score: float | None = Field(
         examples=[0.71], description="The rank-one candidate's score. Null in an empty gallery."
     )
@@ -59,6 +64,22 @@ class IdentifiedFace(Record):
     )
 
 
+class MatchedStranger(Record):
+    id: str = Field(examples=[EXAMPLE_ID])
+    label: str | None = Field(examples=["courier"])
+
+
+class DetailedFace(IdentifiedFace):
+    """For a key of scope `write`. A kiosk's key and a photo must not yield an address."""
+
+    metadata: dict[str, Any] | None = Field(
+        examples=[{"team": "Red"}], description="The named subject's."
+    )
+    stranger: MatchedStranger | None = Field(
+        examples=[None], description="The known stranger who kept the face from being named."
+    )
+
+
 class Identification(Record):
     model: int | None = Field(
         description="The version that answered, or null for the untrained matcher."
@@ -72,7 +93,7 @@ class Identification(Record):
     )
     width: int = Field(examples=[640], description="Of the upright image, as boxes are.")
     height: int = Field(examples=[480])
-    faces: list[IdentifiedFace] = Field(description="Every face, largest first.")
+    faces: list[DetailedFace | IdentifiedFace] = Field(description="Every face, largest first.")
 
 
 class Verification(Record):
@@ -92,7 +113,8 @@ class Verification(Record):
 @dataclass(frozen=True)
 class NamedSearch:
     search: Search
-    names: dict[int, str]
+    identities: dict[int, Identity]
+    """Of every candidate."""
     model_version: int | None
 
 
@@ -114,9 +136,8 @@ def search(
             one_photo=one_photo,
         )
         listed = {each.subject for match in found.matches for each in match.candidates}
-        named_search = NamedSearch(
-            found, {subject: loaded.names[subject] for subject in listed}, loaded.model_version
-        )
+        identities = {subject: loaded.identities[subject] for subject in listed}
+        named_search = NamedSearch(found, identities, loaded.model_version)
     metrics = gallery.service.metrics
     metrics.observe_stages({"match": time.perf_counter() - started})
     for match in found.matches:
@@ -133,30 +154,16 @@ def search_faces(gallery: OpenGallery, reading: vision.Reading, top_k: int) -> N
 
 @repeated_after_switch
 def identify(
-    service: Service, gallery: GalleryRow, photo: bytes, top_k: int, *, with_candidates: bool = True
+    service: Service, gallery: GalleryRow, photo: bytes, top_k: int, *, discreet: bool = False
 ) -> Identification:
+    """With `discreet`, the answer says who was named, and nothing more about anyone."""
     opened = open_gallery(service, gallery)
     reading = read_photo(opened.extractor, photo)
     found = search_faces(opened, reading, top_k)
-    faces = [
-        IdentifiedFace(
-            box=face.box,
-            subject=None if match.subject is None else found.names[match.subject],
-            score=match.score,
-            threshold=match.threshold,
-            stranger_chance=match.stranger_chance,
-            reason=match.reason,
-            candidates=[
-                Candidate(
-                    subject=found.names[each.subject],
-                    score=each.score,
-                    model_score=each.model_score,
-                )
-                for each in (match.candidates if with_candidates else [])
-            ],
-        )
-        for face, match in zip(reading.faces, found.search.matches, strict=True)
-    ]
+    matches = found.search.matches
+    faces = [_face(face, match, found) for face, match in zip(reading.faces, matches, strict=True)]
+    if not discreet:
+        faces = [_detailed(service, *pair, found) for pair in zip(faces, matches, strict=True)]
     return Identification(
         model=found.model_version,
         threshold=found.search.threshold,
@@ -167,20 +174,69 @@ def identify(
     )
 
 
+def _face(face: vision.Face, match: Match, found: NamedSearch) -> IdentifiedFace:
+    named = None if match.subject is None else found.identities[match.subject]
+    return IdentifiedFace(
+        box=face.box,
+        subject=named.name if named else None,
+        subject_id=named.uuid if named else None,
+        display_name=named.display_name if named else None,
+        score=match.score,
+        threshold=match.threshold,
+        stranger_chance=match.stranger_chance,
+        reason=match.reason,
+        candidates=[],
+    )
+
+
+def _detailed(
+    service: Service, face: IdentifiedFace, match: Match, found: NamedSearch
+) -> DetailedFace:
+    candidates = [
+        Candidate(
+            subject=(identity := found.identities[each.subject]).name,
+            subject_id=identity.uuid,
+            display_name=identity.display_name,
+            score=each.score,
+            model_score=each.model_score,
+        )
+        for each in match.candidates
+    ]
+    return DetailedFace(
+        **dict(face, candidates=candidates),
+        metadata=None if match.subject is None else _metadata(service, match.subject, found),
+        stranger=None if match.stranger is None else _stranger(service, match.stranger),
+    )
+
+
+def _metadata(service: Service, subject_id: int, found: NamedSearch) -> dict[str, Any]:
+    if not found.identities[subject_id].has_metadata:
+        return {}
+    with service.read() as connection:
+        subject = subjects.get(connection, subject_id)
+    return (subject.metadata if subject else None) or {}
+
+
+def _stranger(service: Service, stranger_id: int) -> MatchedStranger | None:
+    with service.read() as connection:
+        own = images.of_subject(connection, stranger_id)
+    return MatchedStranger(id=own[0].uuid, label=own[0].subject_name) if own else None
+
+
 @repeated_after_switch
 def verify(
-    service: Service, gallery: GalleryRow, name: str, photo: bytes, *, discreet: bool = False
+    service: Service, gallery: GalleryRow, who: Reference, photo: bytes, *, discreet: bool = False
 ) -> Verification:
-    """With `discreet`, nothing but a match tells whether the name is enrolled."""
+    """With `discreet`, nothing but a match tells whether the subject is enrolled."""
     with service.read() as connection:
-        subject = subjects.named(connection, gallery.id, name)
+        subject = look_up(connection, gallery.id, who)
     if subject is None and not discreet:
-        raise NotFound(NO_SUCH_SUBJECT)
+        raise missing(who)
     opened = open_gallery(service, gallery)
     reading = read_photo(opened.extractor, photo, chooser(0))
     service.metrics.observe_stages(reading.seconds)
     (face,) = reading.faces
-    verdict = _compare(opened, face.features, subject.id if subject else None, name)
+    verdict = _compare(opened, face.features, subject)
     if discreet and (verdict is None or not verdict.match or face.quality.unusable):
         # The figures and the other reasons depend on the subject, so they would give it away.
         reason = "poor_quality" if face.quality.unusable else "below_threshold"
@@ -204,13 +260,12 @@ def verify(
     )
 
 
-def _compare(
-    gallery: OpenGallery, probe: Floats, subject_id: int | None, name: str
-) -> Verdict | None:
-    """None if the index holds no image of a subject with that id and name."""
+def _compare(gallery: OpenGallery, probe: Floats, subject: SubjectRow | None) -> Verdict | None:
+    """None if the index holds no image of that subject."""
     with gallery.index() as loaded, suppress(KeyError):
-        if subject_id and same_name(loaded.names.get(subject_id), name):
-            return loaded.index.verify(probe, subject_id)
+        # In a database that was replaced meanwhile, the row's number may be someone else's.
+        if subject and loaded.identities[subject.id].uuid == subject.uuid:
+            return loaded.index.verify(probe, subject.id)
         # A comparison in vain, so that an unknown name takes about as long as a known one.
-        loaded.index.verify(probe, next(iter(loaded.names), 0))
+        loaded.index.verify(probe, next(iter(loaded.identities), 0))
     return None

@@ -17,18 +17,26 @@ def _is_control(character: str) -> bool:
 
 
 def checked_name(text: str, what: str) -> str:
-    """The name as it will be stored."""
+    """A name that must also work as a part of a URL."""
+    name = checked_text(text, what)
+    if "/" in name:
+        raise InvalidRequest(f"The {what} may not hold `/`.")
+    if name in (".", ".."):
+        raise InvalidRequest(f"The {what} may not be `.` or `..`, which a URL can't hold.")
+    return name
+
+
+def checked_text(text: str, what: str) -> str:
+    """One short, visible line, as it will be stored."""
     name = text.strip()
     # No character decomposes into more than four, which bounds the work on a huge input.
     too_long = len(name) > 4 * MAX_NAME_LENGTH
     if not name or too_long or len(unicodedata.normalize("NFC", name)) > MAX_NAME_LENGTH:
         raise InvalidRequest(f"The {what} must have 1 to {MAX_NAME_LENGTH} characters.")
-    if "/" in name or any(map(_is_control, name)):
-        raise InvalidRequest(f"The {what} may not hold `/` or control characters.")
+    if any(map(_is_control, name)):
+        raise InvalidRequest(f"The {what} may not hold control characters.")
     if all(each.isspace() or unicodedata.category(each) == "Cf" for each in name):
         raise InvalidRequest(f"The {what} has only invisible characters.")
-    if name in (".", ".."):
-        raise InvalidRequest(f"The {what} may not be `.` or `..`, which a URL can't hold.")
     return name
 
 

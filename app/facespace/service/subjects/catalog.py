@@ -1,29 +1,24 @@
-"""List, read and rename subjects."""
+"""List, read, create and change subjects."""
+
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from facespace.errors import AlreadyExists, NotFound
+from facespace.errors import AlreadyExists
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.galleries.deletions import Deletions, record_former_name
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
+from facespace.service.subjects.details import Details, checked_details, filled_in
 from facespace.service.subjects.enrollment import copies_of, subject_for
+from facespace.service.subjects.finding import Reference, find
 from facespace.service.subjects.records import Image, Subject, SubjectSummary
 from facespace.store import images, import_files, removals, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
-NO_SUCH_SUBJECT = "The gallery has no subject of that name. Check the spelling."
-_ALL = 2**31 - 1
 _NAME_TAKEN = "A subject of that name exists already. Choose another name."
-
-
-def named(connection: Connection, gallery_id: int, name: str) -> SubjectRow:
-    subject = subjects.named(connection, gallery_id, name)
-    if subject is None:
-        raise NotFound(NO_SUCH_SUBJECT)
-    return subject
 
 
 def page(
@@ -40,56 +35,81 @@ def page(
             connection, gallery.id, limit, offset, search=search, by_name=by_name
         )
         firsts = images.first_of_each(connection, [row.id for row in rows])
-    items = [
-        SubjectSummary(name=row.name, image_count=row.image_count, first_image=firsts.get(row.id))
-        for row in rows
-    ]
+    items = [SubjectSummary.of(row, gallery, firsts.get(row.id)) for row in rows]
     return Page(items=items, total=total)
 
 
 def names(service: Service, gallery: GalleryRow) -> list[str]:
     """All at once, in the order of enrollment, for clients that can't page."""
     with service.read() as connection:
-        rows, _ = subjects.page(connection, gallery.id, _ALL, 0)
-    return [row.name for row in rows]
+        return [row.name for row in subjects.of_gallery(connection, gallery.id)]
 
 
-def get(service: Service, gallery: GalleryRow, name: str) -> Subject:
+def get(service: Service, gallery: GalleryRow, who: Reference) -> Subject:
     with service.read() as connection:
-        return _record(connection, named(connection, gallery.id, name))
+        return record(connection, gallery, find(connection, gallery.id, who))
 
 
-def create(service: Service, gallery: GalleryRow, name: str) -> Subject:
+def create(
+    service: Service, gallery: GalleryRow, name: str, details: Details | None = None
+) -> Subject:
     """A subject with no image yet."""
     name = checked_name(name, "subject's name")
     with changing(service, gallery.id) as change:
         Deletions(change, gallery).refuse(name)
         if subjects.named(change.connection, gallery.id, name):
             raise AlreadyExists(_NAME_TAKEN)
-        return _record(change.connection, subject_for(change, name))
+        return record(change.connection, gallery, save(change, name, details or {}))
 
 
-def rename(
-    service: Service, gallery: GalleryRow, name: str, new_name: str, *, merge: bool = False
+def save(change: Change, name: str, details: Details) -> SubjectRow:
+    """Give the subject of that name these details. It is created if need be."""
+    return describe(change, subject_for(change, name), details)
+
+
+def describe(change: Change, subject: SubjectRow, details: Details) -> SubjectRow:
+    details = checked_details(details)
+    described = replace(subject, **details)
+    # As text, since Python takes 1, 1.0 and true for equal.
+    if repr(described) != repr(subject):
+        subjects.update(change.connection, subject.id, revision=change.revision, **details)
+    return described
+
+
+def update(
+    service: Service,
+    gallery: GalleryRow,
+    who: Reference,
+    details: Details | None = None,
+    *,
+    name: str | None = None,
+    merge: bool = False,
 ) -> Subject:
     """With `merge`, a subject that has the new name already takes over this one's images."""
-    new_name = checked_name(new_name, "subject's name")
+    name = None if name is None else checked_name(name, "subject's name")
     with changing(service, gallery.id) as change:
-        Deletions(change, gallery).refuse(new_name)
-        connection = change.connection
-        subject = named(connection, gallery.id, name)
-        target = subjects.named(connection, gallery.id, new_name) or subject
-        if target.id != subject.id and not merge:
-            raise AlreadyExists(_NAME_TAKEN)
-        record_former_name(change, subject, target.id)
-        # Import rows hold the old name. Link them by id, so that an erasure still finds them.
-        files = import_files.of_subject(connection, gallery.id, subject.id, subject.name)
-        import_files.update(connection, {file.id: {"subject_id": target.id} for file in files})
-        if target.id == subject.id:
-            subjects.update(connection, subject.id, revision=change.revision, name=new_name)
-        else:
-            _merge(change, subject, target)
-        return _record(connection, named(connection, gallery.id, new_name))
+        if name is not None:
+            Deletions(change, gallery).refuse(name)
+        subject = find(change.connection, gallery.id, who)
+        if name is not None:
+            _rename(change, subject, name, merge)
+            subject = find(change.connection, gallery.id, name)
+        return record(change.connection, gallery, describe(change, subject, details or {}))
+
+
+def _rename(change: Change, subject: SubjectRow, name: str, merge: bool) -> None:
+    connection, gallery_id = change.connection, change.gallery.id
+    target = subjects.named(connection, gallery_id, name) or subject
+    if target.id != subject.id and not merge:
+        raise AlreadyExists(_NAME_TAKEN)
+    record_former_name(change, subject, target.id)
+    # Import rows hold the old name. Link them by id, so that an erasure still finds them.
+    files = import_files.of_subject(connection, gallery_id, subject.id, subject.name)
+    import_files.update(connection, {file.id: {"subject_id": target.id} for file in files})
+    if target.id == subject.id:
+        subjects.update(connection, subject.id, revision=change.revision, name=name)
+    else:
+        _merge(change, subject, target)
 
 
 def _merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
@@ -102,6 +122,7 @@ def _merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
         revision=change.revision,
         image_count=target.image_count + subject.image_count - dropped,
         enrolled_revision=images.oldest_revision(connection, target.id),
+        **filled_in(target, subject.display_name, subject.metadata),
     )
     subjects.delete(connection, subject.id)
     removals.record(connection, change.gallery.id, change.revision, [subject.id], None)
@@ -121,6 +142,6 @@ def _drop_copies(connection: Connection, subject: SubjectRow, target: SubjectRow
     return dropped
 
 
-def _record(connection: Connection, subject: SubjectRow) -> Subject:
-    rows = images.of_subject(connection, subject.id)
-    return Subject(name=subject.name, images=[Image.of(row) for row in rows])
+def record(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> Subject:
+    own = [Image.of(row) for row in images.of_subject(connection, subject.id)]
+    return Subject.of(subject, gallery, own[0].id if own else None, images=own)

@@ -24,6 +24,7 @@ from facespace.service.galleries.changes import Change, changing, is_moving
 from facespace.service.galleries.deletions import Deletions
 from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.service.runtime.service import Service
+from facespace.service.subjects.finding import ById, Reference, find
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
 from facespace.store import features, images, subjects
 from facespace.store.galleries import GalleryRow
@@ -96,13 +97,11 @@ def enrolling(
 
 
 def enroll(
-    service: Service, gallery: GalleryRow, name: str, portraits: Sequence[Portrait]
+    service: Service, gallery: GalleryRow, who: Reference, portraits: Sequence[Portrait]
 ) -> Enrollment:
     """Stores all of the portraits, or none. `gallery` is as it was when the request began."""
-    name = checked_name(name, "subject's name")
     with enrolling(service, gallery.id, portraits) as change:
-        Deletions(change, gallery).refuse(name, [portrait.digest for portrait in portraits])
-        subject = subject_for(change, name)
+        subject = recipient(change, gallery, who, [portrait.digest for portrait in portraits])
         stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
         for portrait, (image, _) in zip(portraits, stored, strict=True):
             if vision.Box(**image.box).overlap(portrait.face.box) < SAME_FACE_OVERLAP:
@@ -111,7 +110,7 @@ def enroll(
                     "To correct that, delete the image and enroll the photo again."
                 ).about_file(portrait.filename)
     records = [Image.of(image, duplicate=duplicate) for image, duplicate in stored]
-    return Enrollment(subject=subject.name, images=records)
+    return Enrollment(subject=subject.name, subject_id=subject.uuid, images=records)
 
 
 def enroll_stranger(
@@ -132,12 +131,26 @@ def stranger_face(extractor: vision.Extractor, content: bytes, face: int | None)
     return chosen
 
 
-def subject_for(change: Change, name: str) -> SubjectRow:
+def recipient(
+    change: Change, began: GalleryRow, who: Reference, digests: Sequence[bytes] = ()
+) -> SubjectRow:
+    """The subject who is to get these photos. A name creates one if need be; an id never does."""
+    if isinstance(who, ById):
+        subject = find(change.connection, change.gallery.id, who)
+        Deletions(change, began).refuse(subject.name, digests)
+        return subject
+    name = checked_name(who, "subject's name")
+    Deletions(change, began).refuse(name, digests)
+    return subject_for(change, name)
+
+
+def subject_for(change: Change, name: str, uuid: str | None = None) -> SubjectRow:
     """The subject of that name, which is created if need be."""
     if subject := subjects.named(change.connection, change.gallery.id, name):
         return subject
     change.count(subjects=1)
-    return subjects.add(change.connection, change.gallery.id, name, change.revision, stranger=False)
+    connection, gallery_id = change.connection, change.gallery.id
+    return subjects.add(connection, gallery_id, name, change.revision, stranger=False, uuid=uuid)
 
 
 def add_to_subject(change: Change, subject_id: int, portrait: Portrait) -> tuple[ImageRow, bool]:

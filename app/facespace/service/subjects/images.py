@@ -10,7 +10,7 @@ from facespace.service.features.originals import load_content
 from facespace.service.features.stored import decode
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
-from facespace.service.subjects.catalog import named
+from facespace.service.subjects import finding
 from facespace.service.subjects.records import KnownStranger, SubjectImage
 from facespace.store import features, images
 from facespace.store.galleries import GalleryRow
@@ -53,7 +53,7 @@ def page(
     service: Service, gallery: GalleryRow, limit: int, offset: int, subject: str | None = None
 ) -> Page[SubjectImage]:
     with service.read() as connection:
-        subject_id = None if subject is None else named(connection, gallery.id, subject).id
+        subject_id = None if subject is None else finding.find(connection, gallery.id, subject).id
         rows, total = images.page(connection, gallery.id, limit, offset, subject_id=subject_id)
     return Page(items=[SubjectImage.of(row, subject=row.subject_name) for row in rows], total=total)
 

@@ -6,7 +6,9 @@ from typing import Any, Self
 from pydantic import Field
 
 from facespace.service.runtime.records import EXAMPLE_ID, Record, moment
+from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
+from facespace.store.subjects import SubjectRow
 from facespace.vision import Box, Quality
 
 
@@ -50,17 +52,36 @@ class Enrollment(Record):
     subject: str = Field(
         examples=["Ada Lovelace"], description="The name in the spelling that it was first given."
     )
+    subject_id: str = Field(examples=[EXAMPLE_ID])
     images: list[Image]
 
 
 class SubjectSummary(Record):
-    name: str = Field(examples=["Ada Lovelace"])
+    id: str = Field(examples=[EXAMPLE_ID], description="Survives a rename and an export.")
+    gallery: str = Field(examples=["club"])
+    name: str = Field(examples=["Ada Lovelace"], description="Unique in the gallery.")
+    display_name: str | None = Field(examples=["Ada"], description="Need not be unique.")
+    metadata: dict[str, Any] = Field(examples=[{"team": "Red"}])
     image_count: int
     first_image: str | None = Field(
         examples=[EXAMPLE_ID], description="The id of its first image, for a thumbnail."
     )
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: SubjectRow, gallery: GalleryRow, first_image: str | None, **more: Any) -> Self:
+        return cls(
+            id=row.uuid,
+            gallery=gallery.name,
+            name=row.name,
+            display_name=row.display_name,
+            metadata=row.metadata or {},
+            image_count=row.image_count,
+            first_image=first_image,
+            created_at=moment(row.created_at),
+            **more,
+        )
 
 
-class Subject(Record):
-    name: str = Field(examples=["Ada Lovelace"])
+class Subject(SubjectSummary):
     images: list[Image]

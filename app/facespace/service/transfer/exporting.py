@@ -2,7 +2,9 @@
 
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from uuid import UUID
 
 from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.jobs.lease import Progress
@@ -14,6 +16,7 @@ from facespace.service.transfer.manifest import (
     ExportedEmbedder,
     ExportedFile,
     ExportedModel,
+    ExportedSubject,
     Manifest,
 )
 from facespace.store import embedders, images, models, subjects
@@ -21,6 +24,7 @@ from facespace.store.files import new_file
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.names import fold
+from facespace.store.subjects import SubjectRow
 from facespace.vision import Box
 
 # Hidden, so that a tool that knows no manifest doesn't take the strangers for one person.
@@ -66,17 +70,18 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
     check_new_file(file)
     with service.read() as connection:
         image_ids = images.ids(connection, gallery.id)
+        people = {row.id: row for row in subjects.of_gallery(connection, gallery.id)}
         model = models.get(connection, gallery.id, gallery.chosen_model or 0)
         added = embedders.named(connection, gallery.embedder) if gallery.embedder else None
         manifest = Manifest(
-            format=1,
+            format=2,
             features=gallery.kind,
             preparation=Gallery.of(gallery).preparation,
             embedder=ExportedEmbedder(name=added.name, sha256=added.sha256) if added else None,
             false_match_rate=gallery.false_match_rate,
             visit_settings=VisitSettings.model_validate(gallery),
             model=ExportedModel(method=model.method, params=model.params) if model else None,
-            subjects_without_images=subjects.names_without_images(connection, gallery.id),
+            subjects=[_described(row) for row in people.values()],
             files=[],
         )
     paths = _Paths()
@@ -87,11 +92,19 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
                 image = images.with_ids(connection, [image_id]).get(image_id)
                 content = images.content(connection, image_id)
             if image and content:
+                if subject := people.get(image.subject_id):  # who may have been renamed since
+                    image = replace(image, subject_name=subject.name)
                 manifest.files.append(_listed(image, paths.of(image)))
                 archive.writestr(manifest.files[-1].path, content)
             on_progress(done / len(image_ids))
         archive.writestr(MANIFEST_NAME, manifest.model_dump_json(indent=1))
     return manifest
+
+
+def _described(row: SubjectRow) -> ExportedSubject:
+    return ExportedSubject(
+        id=UUID(row.uuid), name=row.name, display_name=row.display_name, metadata=row.metadata
+    )
 
 
 def _listed(image: ImageRow, path: str) -> ExportedFile:

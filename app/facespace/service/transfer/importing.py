@@ -14,17 +14,17 @@ from facespace.service.jobs import submitting
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import JobLost, Lease
 from facespace.service.jobs.performing import fail
-from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.service import Service
-from facespace.service.subjects import enrollment
 from facespace.service.transfer import sources
 from facespace.service.transfer.batches import enroll_files
+from facespace.service.transfer.exported_subjects import restore_subjects
 from facespace.service.transfer.records import FileOutcome, ImportResult
 from facespace.service.transfer.sources import Entry, Hints, Source
 from facespace.service.transfer.staging import file_row, hash_files
 from facespace.store import import_files
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
+from facespace.store.names import fold
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,6 @@ def start_upload(service: Service, gallery: GalleryRow, stream: IO[bytes], hints
 
 def register(service: Service, gallery: GalleryRow, source: Source) -> tuple[JobRow, Unread]:
     """A job that this process holds. `gallery` is as it was when the import began."""
-    empty_subjects = source.manifest.subjects_without_images if source.manifest else []
-    names = [checked_name(name, "subject's name") for name in empty_subjects]
     rows = [file_row(entry) for entry in source.entries]
     request = {
         "staged": False,
@@ -68,15 +66,16 @@ def register(service: Service, gallery: GalleryRow, source: Source) -> tuple[Job
     with changing(service, gallery.id) as change:
         job = submitting.add(change.connection, gallery, IMPORT, request, held=True)
         deletions = Deletions(change, gallery)
-        kept = [
-            (entry, row)
-            for entry, row in zip(source.entries, rows, strict=True)
-            if row["is_stranger"] or not deletions.include_name(row["name"] or "")
-        ]
+        restored = restore_subjects(change, source.manifest, deletions) if source.manifest else {}
+        kept = []
+        for entry, row in zip(source.entries, rows, strict=True):
+            name = None if row["is_stranger"] else fold(row["name"] or "")
+            if name in restored:
+                if subject := restored[name]:
+                    kept.append((entry, row | {"subject_id": subject.id, "name": subject.name}))
+            elif name is None or not deletions.include_name(name):
+                kept.append((entry, row | {"subject_id": None}))
         ids = import_files.add(change.connection, job.id, [row for _, row in kept])
-        for name in names:
-            if not deletions.include_name(name):
-                enrollment.subject_for(change, name)
         # A long list takes a good part of the lease to store.
         Lease(service, job).confirm(change.connection)
     by_id = zip(ids, kept, strict=True)

@@ -1,8 +1,9 @@
 """The `facespace.json` of an export: what folder and file names alone can't say."""
 
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
-from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
+from pydantic import BaseModel, FailFast, Field, TypeAdapter, ValidationError
 
 from facespace.errors import InvalidRequest
 from facespace.kinds import Kind
@@ -21,6 +22,13 @@ class ExportedFile(BaseModel):
     box: Box
 
 
+class ExportedSubject(BaseModel):
+    id: UUID
+    name: str
+    display_name: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
 class ExportedModel(BaseModel):
     method: str
     params: dict[str, Any]
@@ -32,7 +40,7 @@ class ExportedEmbedder(BaseModel):
 
 
 class Manifest(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     features: Kind
     preparation: Preparation | None
     embedder: ExportedEmbedder | None = None
@@ -41,7 +49,9 @@ class Manifest(BaseModel):
     visit_settings: VisitSettings = VisitSettings()
     model: ExportedModel | None
     # These stop at the first fault, since each one that is reported takes over a kilobyte.
-    subjects_without_images: Annotated[list[str], FailFast()]
+    subjects: Annotated[list[ExportedSubject], FailFast()] = []
+    subjects_without_images: Annotated[list[str], FailFast(), Field(exclude=True)] = []
+    """Format 1 has these in place of `subjects`."""
     files: Annotated[list[ExportedFile], FailFast()]
 
 

@@ -23,7 +23,7 @@ Find = Callable[[PurePosixPath], File | None]
 
 _MEMORY_PER_ENTRY = 7 * 2**10
 _MEMORY_PER_MANIFEST_BYTE = 40
-_MANIFEST_BYTES_PER_FILE = 4096
+_MANIFEST_BYTES_PER_FILE = 16 * 2**10
 _MANIFEST_BASE_BYTES = 32 * 2**20
 _ESCAPING = "The path leads out of the archive. Zip the folder itself."
 _UNPLACED = "The file lies above the level that names the people. Move it into a person's folder."
