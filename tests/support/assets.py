@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = ROOT / ".cache" / "assets"
 # One subfolder for each data set; docs/development.md lists them.
 DATA_SETS = Path(os.environ.get("FACESPACE_TEST_DATA", ROOT.parent / "shared" / "data"))
+# Networks that no wheel holds.
+OTHER_NETWORKS = Path(os.environ.get("FACESPACE_TEST_NETWORKS", "."))
 
 INTACT_ORL_BYTES = 10_318
 

@@ -1,6 +1,5 @@
 """Networks and faces for `facespace embedders add`."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +10,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 from facespace.vision import NetworkSource
 from facespace.vision.networks.sface.graph import embedder_graph
-from tests.support.assets import networks_dir, people
+from tests.support.assets import OTHER_NETWORKS, networks_dir, people
 from tests.support.needs import data_set
 from tests.support.server import Server
 
-MOBILEFACENET = Path(os.environ.get("FACESPACE_TEST_NETWORKS", "."), "MobileFaceNet.onnx")
+MOBILEFACENET = OTHER_NETWORKS / "MobileFaceNet.onnx"
 MOBILEFACENET_SCALING = ["--mean", "123.675,116.28,103.53", "--std", "58.395,57.12,57.375"]
 
 

@@ -12,7 +12,7 @@ from facespace.core.arrays import Floats
 from facespace.errors import NoFace
 from facespace.service.features.enrollable import read_photo
 from facespace.service.runtime.spaces import BUILT_IN, FeatureSpace
-from facespace.vision import Box, Chooser, Face, Reading
+from facespace.vision import Box, Chooser, Face, Liveness, Reading
 
 # CompreFace takes any count, so a larger one is cut and not refused.
 _MAX_CANDIDATES = 1000
@@ -95,7 +95,12 @@ class Detected:
 
 
 def detect(
-    space: FeatureSpace, photo: bytes, options: Options, choose: Chooser | None = None
+    space: FeatureSpace,
+    photo: bytes,
+    options: Options,
+    choose: Chooser | None = None,
+    *,
+    liveness: Liveness | None = None,
 ) -> Detected:
     limit = (options.limit or None) if options.detect_faces else 1
 
@@ -104,6 +109,6 @@ def detect(
         strict = options.det_prob_threshold > scores.LEAST_PROBABILITY
         return range(len(boxes))[: None if strict else limit]
 
-    reading = read_photo(space.load(), photo, choose or largest)
+    reading = read_photo(space.load(), photo, choose or largest, liveness=liveness)
     faces = options.confident_faces(reading.faces)[:limit]
     return Detected(replace(reading, faces=faces), space, options)

@@ -60,6 +60,8 @@ def candidates(found: NamedSearch, *, match_only: bool) -> list[list[dict[str, A
         shown = [
             each for each in match.candidates if not match_only or each.subject == match.subject
         ]
+        if match.reason == "not_live":
+            shown = []  # some clients show the nearest name however low its similarity
         values = [
             similarity(each.subject == match.subject, each.score, match.threshold) for each in shown
         ]

@@ -24,7 +24,7 @@ from facespace.vision.faces.locate import Located, find_faces, refined
 from facespace.vision.faces.quality import crop_quality, face_quality, with_length
 from facespace.vision.images.decode import Photo
 from facespace.vision.images.frame import Frame
-from facespace.vision.networks.protocols import SIDE, Detector
+from facespace.vision.networks.protocols import SIDE, Detector, Liveness
 from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
 
@@ -89,7 +89,9 @@ class Extractor(ABC):
         """
         return Photo(data, self._decoded_side, self._memory, kept=False)
 
-    def read(self, data: bytes, choose: Chooser | None = None) -> Reading:
+    def read(
+        self, data: bytes, choose: Chooser | None = None, *, liveness: Liveness | None = None
+    ) -> Reading:
         """All the steps, on an image file.
 
         `choose` sees every box, largest first, and returns the positions of those to embed.
@@ -108,6 +110,11 @@ class Extractor(ABC):
                 assessed = [self.assess(face) for face in found]
             with clock.stage("embed"):
                 faces = self.embed(assessed)
+                if liveness:
+                    faces = [
+                        replace(face, live=liveness.score(frame, face.box, face.quality.roll))
+                        for face in faces
+                    ]
         return Reading(frame.width, frame.height, faces, clock.seconds)
 
 

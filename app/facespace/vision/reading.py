@@ -59,6 +59,8 @@ class Face:
     """An embedding of unit length, or grey values."""
     length: float | None
     """The embedding's length as the network gave it. None for grey values."""
+    live: float | None = None
+    """From 0 for a held-up picture to 1 for a live face. None if it was not checked."""
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ def _verify_with_image(call: Call, body: object) -> Results:
             gallery, call.image_id, _rows(gallery.space, embeddings), [True] * len(embeddings)
         )
     claims = [scores.claim(name, each, match_only=match_only) for each in compared]
+    if gallery.row.require_live:  # an embedding can't show that its face was live
+        claims = [scores.NOBODY] * len(claims)
     return _best_first(embeddings, (claim["similarity"] for claim in claims))
 
 

@@ -50,7 +50,7 @@ async def _with_photos(call: Call, work: Callable[..., Reply], *fields: str) -> 
 @repeated_after_switch
 def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
-    detected = detect(gallery.space, photo, options)
+    detected = detect(gallery.space, photo, options, liveness=gallery.liveness)
     found = identification.search_faces(gallery, detected.reading, options.top_k)
     candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     faces = [
@@ -63,15 +63,18 @@ def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
 @repeated_after_switch
 def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
-    detected = detect(gallery.space, photo, options)
+    detected = detect(gallery.space, photo, options, liveness=gallery.liveness)
     with reported_as(NotFound, Cause.NO_IMAGE):
         name, compared = comparison.with_image(
             gallery, call.image_id, detected.features, detected.usable
         )
-    faces = [
-        face | scores.claim(name, each, match_only=not call.caller.may("write"))
-        for face, each in zip(detected.faces(), compared, strict=True)
+    claims = [
+        scores.claim(name, each, match_only=not call.caller.may("write"))
+        if gallery.passes_as_live(face.live)
+        else scores.NOBODY
+        for face, each in zip(detected.reading.faces, compared, strict=True)
     ]
+    faces = [face | claim for face, claim in zip(detected.faces(), claims, strict=True)]
     return {"result": faces, **detected.versions()}
 
 

@@ -8,6 +8,7 @@ Reason = Literal[
     "known_stranger",
     "better_face",
     "poor_quality",
+    "not_live",
     "empty_gallery",
     "uncalibrated",
 ]

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from facespace import errors
-from facespace.vision import Box, Chooser, Extractor, Face, Reading
+from facespace.vision import Box, Chooser, Extractor, Face, Liveness, Reading
 
 MAX_FILE_BYTES = 50 * 2**20
 # A face with less than this share of the largest one's area is background.
@@ -19,9 +19,15 @@ def check_file_size(n_bytes: int) -> None:
         )
 
 
-def read_photo(extractor: Extractor, data: bytes, choose: Chooser | None = None) -> Reading:
+def read_photo(
+    extractor: Extractor,
+    data: bytes,
+    choose: Chooser | None = None,
+    *,
+    liveness: Liveness | None = None,
+) -> Reading:
     check_file_size(len(data))
-    return extractor.read(data, choose)
+    return extractor.read(data, choose, liveness=liveness)
 
 
 def chooser(face: int | Box | None) -> Chooser:

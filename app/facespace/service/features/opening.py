@@ -60,6 +60,10 @@ class OpenGallery:
         """The check that a probe must pass, if the gallery requires one."""
         return self.service.extractors.liveness() if self.row.require_live else None
 
+    def passes_as_live(self, score: float | None) -> bool:
+        """Where the check is required, a probe that was never checked fails it."""
+        return not self.row.require_live or (score is not None and score >= vision.LIVE)
+
     @contextmanager
     def index(self) -> Iterator[LoadedGallery]:
         """Has every change committed so far. Hold it briefly, since later changes wait for it."""

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,15 @@ from facespace.store import images, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import Identity, SubjectRow
 from facespace.vision import Box
+
+Live = Annotated[
+    float | None,
+    Field(
+        examples=[None],
+        description="From 0 for a held-up picture to 1 for a live face; 0.5 passes. Null unless "
+        "the gallery has `require_live`.",
+    ),
+]
 
 
 class Candidate(Record):
@@ -59,6 +68,7 @@ class IdentifiedFace(Record):
         "well as this.",
     )
     reason: Reason | None = Field(examples=[None], description="Why the face has no name.")
+    live: Live
     candidates: list[Candidate] = Field(
         description="Distinct subjects, best first. Empty for a key of scope `identify`."
     )
@@ -107,6 +117,7 @@ class Verification(Record):
     )
     stranger_chance: float | None
     reason: str | None = Field(examples=[None], description="Why it is no match.")
+    live: Live
     box: Box
 
 
@@ -124,9 +135,14 @@ def search(
     top_k: int,
     *,
     usable: Sequence[bool] | None = None,
+    live: Sequence[float | None] | None = None,
     one_photo: bool = True,
 ) -> NamedSearch:
+    """If the gallery requires live faces, probes without a passing `live` score get no name."""
     started = time.perf_counter()
+    passed = [gallery.passes_as_live(score) for score in live or [None] * len(probes)]
+    # As unusable, or a print could take the name from its owner, who stands beside it.
+    usable = [all(pair) for pair in zip(passed, usable or passed, strict=True)]
     with gallery.index() as loaded:
         found = loaded.index.search(
             probes,
@@ -135,6 +151,11 @@ def search(
             usable=usable,
             one_photo=one_photo,
         )
+        matches = [
+            match if is_live else replace(match, subject=None, reason="not_live")
+            for match, is_live in zip(found.matches, passed, strict=True)
+        ]
+        found = replace(found, matches=matches)
         listed = {each.subject for match in found.matches for each in match.candidates}
         identities = {subject: loaded.identities[subject] for subject in listed}
         named_search = NamedSearch(found, identities, loaded.model_version)
@@ -149,7 +170,8 @@ def search_faces(gallery: OpenGallery, reading: vision.Reading, top_k: int) -> N
     gallery.service.metrics.observe_stages(reading.seconds)
     probes = np.array([face.features for face in reading.faces], np.float32)
     usable = [not face.quality.unusable for face in reading.faces]
-    return search(gallery, probes.reshape(-1, gallery.space.size), top_k, usable=usable)
+    live = [face.live for face in reading.faces]
+    return search(gallery, probes.reshape(-1, gallery.space.size), top_k, usable=usable, live=live)
 
 
 @repeated_after_switch
@@ -158,7 +180,7 @@ def identify(
 ) -> Identification:
     """With `discreet`, the answer says who was named, and nothing more about anyone."""
     opened = open_gallery(service, gallery)
-    reading = read_photo(opened.extractor, photo)
+    reading = read_photo(opened.extractor, photo, liveness=opened.liveness)
     found = search_faces(opened, reading, top_k)
     matches = found.search.matches
     faces = [_face(face, match, found) for face, match in zip(reading.faces, matches, strict=True)]
@@ -185,6 +207,7 @@ def _face(face: vision.Face, match: Match, found: NamedSearch) -> IdentifiedFace
         threshold=match.threshold,
         stranger_chance=match.stranger_chance,
         reason=match.reason,
+        live=face.live,
         candidates=[],
     )
 
@@ -233,29 +256,32 @@ def verify(
     if subject is None and not discreet:
         raise missing(who)
     opened = open_gallery(service, gallery)
-    reading = read_photo(opened.extractor, photo, chooser(0))
+    reading = read_photo(opened.extractor, photo, chooser(0), liveness=opened.liveness)
     service.metrics.observe_stages(reading.seconds)
     (face,) = reading.faces
     verdict = _compare(opened, face.features, subject)
-    if discreet and (verdict is None or not verdict.match or face.quality.unusable):
+    fault = "poor_quality" if face.quality.unusable else None
+    fault = fault if opened.passes_as_live(face.live) else "not_live"
+    if discreet and (verdict is None or not verdict.match or fault):
         # The figures and the other reasons depend on the subject, so they would give it away.
-        reason = "poor_quality" if face.quality.unusable else "below_threshold"
         return Verification(
             match=False,
             score=None,
             threshold=None,
             stranger_chance=None,
-            reason=reason,
+            reason=fault or "below_threshold",
+            live=face.live,
             box=face.box,
         )
     if verdict is None:
         raise InvalidRequest("The subject has no image to compare with. Enroll one.")
     return Verification(
-        match=verdict.match and not face.quality.unusable,
+        match=verdict.match and not fault,
         score=verdict.score,
         threshold=verdict.threshold,
         stranger_chance=verdict.stranger_chance,
-        reason="poor_quality" if face.quality.unusable else verdict.reason,
+        reason=fault or verdict.reason,
+        live=face.live,
         box=face.box,
     )
 

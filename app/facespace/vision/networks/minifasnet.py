@@ -46,10 +46,11 @@ class MiniFASNet:
         for session in self._sessions:
             session.load()
 
-    def score(self, frame: Frame, box: Box) -> float:
+    def score(self, frame: Frame, box: Box, roll: float = 0) -> float:
         chances = []
         for session, span in zip(self._sessions, _SPANS, strict=True):
-            ((logits,),) = session.run(_view(frame, box, span))
+            upright = np.rot90(_view(frame, box, span), round(roll / 90), axes=(2, 3))
+            ((logits,),) = session.run(np.ascontiguousarray(upright))
             odds = np.exp(logits - logits.max())
             chances.append(odds[_LIVE_CLASS] / odds.sum())
         return float(np.mean(chances))
@@ -67,5 +68,4 @@ def _view(frame: Frame, box: Box, span: float) -> Floats:
     view = frame.image.transform(
         (_SIDE, _SIDE), Image.Transform.EXTENT, region, Image.Resampling.BILINEAR
     )
-    planes = np.asarray(view.convert("RGB")).transpose(2, 0, 1)[None, ::-1]
-    return np.ascontiguousarray(planes, np.float32)
+    return np.asarray(view.convert("RGB"), np.float32).transpose(2, 0, 1)[None, ::-1]

@@ -51,5 +51,8 @@ class Liveness(Protocol):
     def load(self) -> None:
         """Get ready now instead of at the first run. After a failure, it may be called again."""
 
-    def score(self, frame: Frame, box: Box) -> float:
-        """From 0 for a held-up picture to 1 for a live face. It looks around the box too."""
+    def score(self, frame: Frame, box: Box, roll: float = 0) -> float:
+        """From 0 for a held-up picture to 1 for a live face. It looks around the box too.
+
+        `roll` is the face's tilt in degrees, which matters in a photo that lies on its side.
+        """
