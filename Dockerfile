@@ -5,7 +5,7 @@ COPY constraints.txt pyproject.toml README.md LICENSE ./
 COPY migrations migrations
 COPY app app
 RUN python -m venv /opt/facespace \
-    && /opt/facespace/bin/pip install --constraint constraints.txt ".[postgres]"
+    && /opt/facespace/bin/pip install --constraint constraints.txt ".[postgres,video]"
 # Fetched from huggingface.co and checked by hash, so that a container needs no network.
 COPY docker/fetch_networks.py ./
 RUN /opt/facespace/bin/python fetch_networks.py /opt/networks

@@ -53,12 +53,20 @@ class UnsupportedImage(Refusal):
     code = "unsupported_image"
 
 
+class UnsupportedVideo(Refusal):
+    code = "unsupported_video"
+
+
 class InvalidRequest(Refusal):
     code = "invalid_request"
 
 
 class DamagedImage(Refusal):
     code = "damaged_image"
+
+
+class DamagedVideo(Refusal):
+    code = "damaged_video"
 
 
 class NoFace(Refusal):

@@ -19,6 +19,7 @@ G = "/v1/galleries/{gallery}"
 SCOPES = {
     ("POST", f"{G}/identify"): "identify",
     ("POST", f"{G}/verify"): "identify",
+    ("POST", f"{G}/visits"): "identify",
     ("GET", "/v1/key"): "identify",
     ("POST", "/v1/galleries"): "admin",
     ("PATCH", G): "admin",

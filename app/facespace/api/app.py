@@ -21,12 +21,14 @@ from facespace.api.routes import (
     recognition,
     strangers,
     subjects,
+    visits,
 )
 from facespace.api.workload import Workload
 from facespace.service.runtime.service import Service
 
 _ROUTERS = (
     recognition.router,
+    visits.router,
     galleries.router,
     embedders.router,
     subjects.router,

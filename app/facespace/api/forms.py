@@ -77,6 +77,12 @@ async def read_form(
     return await _FormParser(request, body, file_fields, io.BytesIO, check_file_size).form()
 
 
+async def read_recording_form(request: Request) -> Form:
+    """A form with frames as `image`, or a clip as `video`, which may fill the whole request."""
+    body = chunks(request, MAX_REQUEST_BYTES)
+    return await _FormParser(request, body, ["image", "video"], io.BytesIO, lambda _: None).form()
+
+
 async def read_photo(request: Request) -> bytes:
     """One photo, which is the whole body or the form's `image`."""
     media_type = media_type_of(request)
@@ -155,7 +161,7 @@ class _FormParser(MultiPartParser):
         # The field's name decides what is a file, because some clients send no file name.
         if name in self._file_fields:
             if len(self._form.files) == MAX_FILES:
-                raise TooLarge(f"A request may hold {MAX_FILES} files at most. Import a zip.")
+                raise TooLarge(f"A request may hold {MAX_FILES} files at most. Send it in parts.")
             self._part = _Part(name, filename, self._new_file())
             self._form.files.append(self._part)
         elif filename:

@@ -56,6 +56,8 @@ class Workload:
         self.archives = Quota(MAX_ARCHIVE_UPLOADS)
         self.image_threads = Threads("images", workers, 2 * workers + _SPARE_IMAGE_THREADS)
         self.analysis_threads = Threads("analyses", width=1, most=2)
+        # A clip keeps its decoder, and so its thread, for up to minutes.
+        self.clip_threads = Threads("clips", workers, most=workers + 1)
         # These are turns on Starlette's own 40 threads, where it runs routes that are not async.
         self.database_turns = Turns(width=8, most=40)
         # Their own threads, so that key and health checks never wait behind other work.
@@ -89,6 +91,7 @@ class Workload:
     def close(self) -> None:
         self.image_threads.close()
         self.analysis_threads.close()
+        self.clip_threads.close()
         self._lookup_threads.shutdown(cancel_futures=True)
 
 
@@ -151,3 +154,7 @@ class Slot:
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
         return await self._threads.run(self._client, partial(work, *args, **kwargs))
+
+    def on(self, threads: Threads) -> "Slot":
+        """The same place in the queue, for work that turns out to belong on other threads."""
+        return Slot(threads, self._client)

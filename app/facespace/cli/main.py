@@ -8,6 +8,7 @@ import typer
 from facespace.cli import data, embedders, keys, recognition, serve
 from facespace.cli.common import print_json, say
 from facespace.cli.evaluate import evaluate
+from facespace.cli.watch import watch
 from facespace.errors import InvalidRequest, Refusal
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ app.command()(serve.serve)
 app.command("import")(data.import_)
 app.command()(recognition.train)
 app.command()(recognition.identify)
+app.command()(watch)
 app.command()(evaluate)
 app.add_typer(keys.app, name="keys")
 app.add_typer(embedders.app, name="embedders")

@@ -51,6 +51,8 @@ class Assessed:
     landmarks: Floats | None
     quality: Quality
     crop: Image.Image
+    doubtful: bool = False
+    """A closer look found no face there."""
 
     def with_features(self, features: Floats, length: float | None = None) -> Face:
         return Face(self.box, self.confidence, self.landmarks, self.quality, features, length)
@@ -210,7 +212,8 @@ def _assessed(face: Located, detector: Detector) -> Assessed:
     face.frame.ensure_resolution(face.long_side_needed)
     face = refined(face, detector)
     crop = brightened(_cut_out(face.frame, face.landmarks, (SIDE, SIDE)), _LEAST_GREY)
-    return Assessed(face.box, face.confidence, face.landmarks, face_quality(crop, face), crop)
+    quality = face_quality(crop, face)
+    return Assessed(face.box, face.confidence, face.landmarks, quality, crop, face.doubtful)
 
 
 def _cut_out(frame: Frame, landmarks: Floats, size: tuple[int, int]) -> Image.Image:

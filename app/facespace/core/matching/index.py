@@ -75,11 +75,13 @@ class GalleryIndex:
         false_match_rate: float,
         one_photo: bool = True,
         usable: Sequence[bool] | None = None,
+        widening: float = 1,
     ) -> Search:
         """Identify (P, d) probes. At a rate of 1, every probe is given its rank-one subject.
 
         Otherwise a probe that is not `usable` gets no name and, if the probes are the faces of
-        `one_photo`, each subject is named at most once.
+        `one_photo`, each subject is named at most once. Strangers' scores are taken to spread
+        `widening` times as far as for one photo, as they do for an average of several.
         """
         if not 0 < false_match_rate <= 1:
             raise ValueError(f"false_match_rate must be in (0, 1], not {false_match_rate}.")
@@ -94,7 +96,9 @@ class GalleryIndex:
                 continue
             candidates = self._candidates(probes[place], ranking)
             best = candidates[0]
-            verdict = self._verdict(probes[place], best.subject, best.score, odds, false_match_rate)
+            verdict = self._verdict(
+                probes[place], best.subject, best.score, odds, false_match_rate, widening
+            )
             threshold, reason = (None, None) if closed else (verdict.threshold, verdict.reason)
             if not closed and usable is not None and not usable[place]:
                 reason = "poor_quality"
@@ -157,17 +161,23 @@ class GalleryIndex:
         ]
 
     def _verdict(
-        self, probe: Floats, subject: int, score: float, odds: Odds | None, rate: float
+        self,
+        probe: Floats,
+        subject: int,
+        score: float,
+        odds: Odds | None,
+        rate: float,
+        widening: float = 1,
     ) -> Verification:
         """Whether a probe with this score against the subject gets the subject's name."""
         if odds is None:
             return Verification(False, score, _OUT_OF_REACH, None, "uncalibrated")
         photos, owners = self._subjects.photos.gather([subject])
         scale = odds.impostors.scales(photos, owners)
-        chance = odds.chance(scale.standard(score).item())
+        chance = odds.chance(scale.standard(score).item() / widening)
         if rate == 1:
             return Verification(True, score, -math.inf, chance, None)
-        threshold = scale.scores(odds.threshold(rate)).item()
+        threshold = scale.scores(widening * odds.threshold(rate)).item()
         reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
             [nearest] = self._strangers.rank(probe[None], _NEAREST_STRANGERS)

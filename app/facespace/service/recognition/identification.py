@@ -137,6 +137,7 @@ def search(
     usable: Sequence[bool] | None = None,
     live: Sequence[float | None] | None = None,
     one_photo: bool = True,
+    widening: float = 1,
 ) -> NamedSearch:
     """If the gallery requires live faces, probes without a passing `live` score get no name."""
     started = time.perf_counter()
@@ -150,6 +151,7 @@ def search(
             false_match_rate=loaded.false_match_rate,
             usable=usable,
             one_photo=one_photo,
+            widening=widening,
         )
         matches = [
             match if is_live else replace(match, subject=None, reason="not_live")

@@ -40,6 +40,16 @@ def checked_text(text: str, what: str) -> str:
     return name
 
 
+def checked_source(text: str) -> str | None:
+    """The name of a camera or a door. Blank is none."""
+    source = text.strip()
+    if len(source) > MAX_NAME_LENGTH or any(map(_is_control, source)):
+        raise InvalidRequest(
+            f"The source may have {MAX_NAME_LENGTH} characters at most, and no control characters."
+        )
+    return source or None
+
+
 def printable(text: str) -> str:
     """Replace control characters, in text that we can't refuse, such as a file's name."""
     return "".join("\N{REPLACEMENT CHARACTER}" if _is_control(each) else each for each in text)

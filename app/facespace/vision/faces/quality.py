@@ -105,6 +105,11 @@ def with_length(quality: Quality, crop: Image.Image, relative_length: float) -> 
     return quality.model_copy(update={"problem": problem, "unusable": unusable})
 
 
+def sharpness_of(crop: Image.Image) -> float:
+    """Of an aligned face, at the size that it is given in."""
+    return _detail(np.asarray(inner_face(crop), np.float32))[0]
+
+
 def crop_quality(grey: Image.Image, box: Box, crop_size: tuple[int, int]) -> Quality:
     """Judge an image that is taken whole.
 

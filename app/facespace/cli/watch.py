@@ -1,0 +1,81 @@
+"""`facespace watch`."""
+
+import json
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from facespace.cli.common import GalleryName, open_service, say
+from facespace.service.runtime.names import checked_source, clean_filename
+
+if TYPE_CHECKING:
+    from facespace.service.visits.records import Visit
+
+
+def watch(
+    gallery: GalleryName,
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SOURCE",
+            envvar="FACESPACE_CAMERA",
+            help="A video file, a webcam's number, or a camera's rtsp:// or http:// address.",
+        ),
+    ],
+    webhook: Annotated[
+        str | None, Option(metavar="URL", help="Also post each visit there, signed.")
+    ] = None,
+    webhook_secret: Annotated[
+        str | None,
+        Option(
+            metavar="whsec_...",
+            envvar="FACESPACE_WEBHOOK_SECRET",
+            help="By default, one is made and kept in webhook.secret in the data folder.",
+        ),
+    ] = None,
+    name: Annotated[
+        str | None,
+        Option(help="Each visit's `source`. By default, the file's name or the camera's host."),
+    ] = None,
+    min_face_size: Annotated[
+        int | None, Option(min=1, help="Search for every face that is so many pixels wide.")
+    ] = None,
+) -> None:
+    """Follow a video or a camera, and print one line of JSON for each visit."""
+    from facespace.vision.video import require_pyav
+    from facespace.vision.video.sources import source_of
+
+    require_pyav()
+    from facespace.service import galleries
+    from facespace.service.visits import webhooks
+    from facespace.service.visits.watching import Watcher
+
+    watched = source_of(source)
+    label = checked_source(name or "") or (
+        clean_filename(watched.name) if isinstance(watched, Path) else watched.label
+    )
+    tell = partial(say, aside=True)
+    with open_service() as service, ExitStack() as stack, suppress(KeyboardInterrupt):
+        searched, receiver = galleries.find(service, gallery), None
+        if webhook is not None:
+            if not webhook_secret:
+                path = service.settings.data_dir / webhooks.SECRET_FILE
+                webhook_secret = webhooks.stored_secret(path)
+                tell(f"Webhooks are signed with the secret in {path}.")
+            receiver = stack.enter_context(webhooks.Webhook(webhook, webhook_secret, tell))
+
+        def on_visit(visit: "Visit") -> None:
+            line = json.dumps(visit.model_dump(mode="json"))
+            if receiver:
+                receiver.post(line.encode())
+            typer.echo(line)
+
+        watcher = Watcher(service, searched, label, min_face_size, on_visit, tell)
+        if isinstance(watched, Path):
+            watcher.watch_file(watched)
+        else:
+            watcher.watch_camera(watched)

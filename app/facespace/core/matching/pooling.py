@@ -1,0 +1,56 @@
+"""Several embeddings of one face, averaged into one probe."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from facespace.core.arrays import Floats, unit_rows
+from facespace.core.threshold.population import Population
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A weighted sum, so it takes the same memory for any number of frames. Pools add with `+`."""
+
+    population: Population
+    total: Floats
+    """Shape (d,): the sum of the unit embeddings, each times its weight."""
+    full_length: float
+    """How long the projected sum would be if all the embeddings were the same."""
+
+    @classmethod
+    def of(cls, population: Population, embedding: Floats, length: float) -> Self:
+        """A pool of one unit embedding. The network gives a clearer face a greater `length`."""
+        weighted = embedding.astype(float) * length**2
+        return cls(population, weighted, float(weighted @ population.project(embedding)))
+
+    def __add__(self, other: "Pool") -> "Pool":
+        return Pool(self.population, self.total + other.total, self.full_length + other.full_length)
+
+    @property
+    def probe(self) -> Floats:
+        return unit_rows(self.total)
+
+    @property
+    def widening(self) -> float:
+        """How many times as widely strangers' scores spread for this probe as for one photo.
+
+        The mean of the frames' scores spreads no wider than one frame's. But where frames differ
+        their mean is short, and scaling it to unit length stretches every score. That goes only
+        as far as the spread of an embedding that has no noise left, which the population knows.
+        """
+        population = self.population
+        stretch = self.full_length / float(self.total @ population.project(self.total))
+        noiseless = float((population.deviations_of_many / population.deviations_of_one).max())
+        return max(1.0, min(stretch, noiseless))
+
+
+def standard_scores(population: Population, probes: Floats, others: Floats) -> Floats:
+    """How alike (n, d) and (m, d) unit embeddings are, in deviations above strangers: (n, m).
+
+    Each pair takes the stricter of its two faces' scales.
+    """
+    scores = population.project(probes) @ population.project(others).T
+    own, theirs = (population.scales(rows, np.arange(len(rows))) for rows in (probes, others))
+    return np.minimum(own.standard(scores.T).T, theirs.standard(scores))

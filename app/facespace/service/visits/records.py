@@ -1,0 +1,47 @@
+"""What visits answer with."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from facespace.core.matching.answers import Reason
+from facespace.service.runtime.records import EXAMPLE_ID, Record
+from facespace.vision import Box
+
+
+class Visit(Record):
+    id: str | None = Field(examples=[None], description="Null if nothing was logged.")
+    subject: str | None = Field(
+        examples=["Ada Lovelace"], description="Null for someone who gets no name."
+    )
+    subject_id: str | None = Field(examples=[EXAMPLE_ID])
+    display_name: str | None = Field(examples=["Ada"])
+    score: float | None = Field(
+        examples=[0.74],
+        description="Of the pooled frames against the rank-one subject. Null in an empty gallery.",
+    )
+    stranger_chance: float | None = Field(
+        examples=[1e-6],
+        description="The estimated chance that a stranger's whole visit would match someone in "
+        "this gallery as well as this.",
+    )
+    reason: Reason | None = Field(examples=[None], description="Why the visit has no name.")
+    live: float | None = Field(
+        examples=[None], description="From 0 to 1, over the visit. Null if it was not checked."
+    )
+    source: str | None = Field(examples=["front door"])
+    first_frame: int = Field(examples=[0], description="Frames are counted from 0.")
+    last_frame: int = Field(examples=[24])
+    best_frame: int = Field(examples=[11], description="The clearest of those that were embedded.")
+    box: Box = Field(description="Where the face is in the best frame.")
+    started_at: datetime
+    ended_at: datetime
+
+
+class Visits(Record):
+    frames: int = Field(examples=[25], description="How many frames were read.")
+    visits: list[Visit] = Field(description="One for each person, by first frame.")
+    detail: str | None = Field(
+        examples=[None],
+        description="Says so if the clip is cut off or damaged, or if no face was found.",
+    )

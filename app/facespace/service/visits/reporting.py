@@ -1,0 +1,37 @@
+"""The one place through which every decided visit passes, from a request or from a watcher."""
+
+from collections.abc import Callable
+
+from facespace.service.features.opening import OpenGallery
+from facespace.service.runtime.records import moment
+from facespace.service.visits.deciding import Decision
+from facespace.service.visits.records import Visit
+
+Clock = Callable[[float], float]
+"""From a moment's `seconds` to Unix time."""
+
+
+def report(gallery: OpenGallery, decision: Decision, source: str | None, clock: Clock) -> Visit:
+    """The visit as users see it. No transaction, index lock or memory is held meanwhile.
+
+    The best face is at hand: `decision.visitor.best.face` has its features and quality, and
+    `decision.visitor.portrait` is a JPEG file of it.
+    """
+    visitor, identity = decision.visitor, decision.identity
+    return Visit(
+        id=None,
+        subject=identity.name if identity else None,
+        subject_id=identity.uuid if identity else None,
+        display_name=identity.display_name if identity else None,
+        score=decision.score,
+        stranger_chance=decision.stranger_chance,
+        reason=decision.reason,
+        live=decision.live,
+        source=source,
+        first_frame=visitor.first.frame,
+        last_frame=visitor.last.frame,
+        best_frame=visitor.best.moment.frame,
+        box=visitor.best.face.box,
+        started_at=moment(clock(visitor.first.seconds)),
+        ended_at=moment(clock(visitor.last.seconds)),
+    )

@@ -1,0 +1,109 @@
+"""One person in front of the camera, and what their frames have shown so far."""
+
+from dataclasses import dataclass, field
+from typing import Self
+from weakref import WeakSet
+
+from facespace.core.matching.pooling import Pool
+from facespace.service.visits.samples import Moment, Portrait, Sample, portrait_of
+from facespace.vision import LIVE, Frame
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a decision rests on. Evidence adds with `+`."""
+
+    pool: Pool | None = None
+    """The usable faces. Where liveness is checked, only those that passed by themselves, so that
+    a name never rests on a print while the liveness comes from another face."""
+    samples: int = 0
+    live_total: float = 0.0
+    live_checks: int = 0
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        counts = sample.usable and (sample.live is None or sample.live >= LIVE)
+        checks = int(sample.live is not None)
+        return cls(sample.pool if counts else None, int(sample.usable), sample.live or 0, checks)
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        return Evidence(
+            self.pool + other.pool if self.pool and other.pool else self.pool or other.pool,
+            self.samples + other.samples,
+            self.live_total + other.live_total,
+            self.live_checks + other.live_checks,
+        )
+
+    @property
+    def live(self) -> float | None:
+        return self.live_total / self.live_checks if self.live_checks else None
+
+
+@dataclass(eq=False)
+class Visitor:
+    first: Moment
+    last: Moment
+    best: Sample
+    portrait: Portrait
+    """Of the best sample."""
+    latest: Sample
+    appearance: Pool
+    """Tells this person from the others in view. Unlike the evidence, it includes a print."""
+    evidence: Evidence
+    seen_with: "WeakSet[Visitor]" = field(default_factory=WeakSet)
+    """Those who shared a frame with this visitor, and so are other people."""
+    shared_track: bool = False
+    """Another visitor came just before or after, at the same spot."""
+
+    # What a watcher has done about the visitor so far.
+    checks: int = 0
+    checked_samples: int = 0
+    reported: bool = False
+    reported_subject: int | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, frame: Frame) -> Self:
+        moment, portrait = sample.moment, portrait_of(frame, sample.face.box)
+        return cls(moment, moment, sample, portrait, sample, sample.pool, Evidence.of(sample))
+
+    @property
+    def seconds(self) -> float:
+        return self.last.seconds - self.first.seconds
+
+    def add(self, sample: Sample, frame: Frame) -> None:
+        """Pool a face that is known to be this person's."""
+        self._pool(sample, sample.pool, Evidence.of(sample))
+        if sample.merit > self.best.merit:
+            self.best, self.portrait = sample, portrait_of(frame, sample.face.box)
+
+    def start_over(self, sample: Sample, frame: Frame) -> None:
+        """Keep this face in place of unclear ones that can't be shown to be the same person's."""
+        self.best, self.portrait = sample, portrait_of(frame, sample.face.box)
+        self.latest, self.appearance, self.evidence = sample, sample.pool, Evidence.of(sample)
+        self.checked_samples = 0
+
+    def absorb(self, other: "Visitor") -> None:
+        """Take over a later visitor who turned out to be the same person."""
+        self._pool(other.latest, other.appearance, other.evidence)
+        if other.best.merit > self.best.merit:
+            self.best, self.portrait = other.best, other.portrait
+        self.span(other)
+        for companion in other.seen_with:
+            self.seen_with.add(companion)
+            companion.seen_with.add(self)
+        self.checks += other.checks
+        self.reported = self.reported or other.reported
+        self.reported_subject = self.reported_subject or other.reported_subject
+
+    def span(self, other: "Visitor") -> None:
+        self.first = min(self.first, other.first, key=lambda moment: moment.frame)
+        self.last = max(self.last, other.last, key=lambda moment: moment.frame)
+
+    def _pool(self, latest: Sample, appearance: Pool, evidence: Evidence) -> None:
+        # Unusable faces resemble each other, whoever they are of. They count only until there
+        # is a usable one.
+        if latest.usable or not self.best.usable:
+            same_kind = latest.usable == self.best.usable
+            self.appearance = self.appearance + appearance if same_kind else appearance
+            self.latest = latest
+        self.evidence += evidence

@@ -1,0 +1,79 @@
+"""What a user may name as a source of video, and how to speak of it without its password."""
+
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from facespace.errors import InvalidRequest, NotFound
+
+_STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
+_STREAM_OPTIONS = {
+    # Over UDP, a lost packet smears the picture until the next key frame.
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "protocol_whitelist": "rtp,udp,tcp,tls,http,https",
+    # By default FFmpeg studies a stream for five seconds before it gives a frame.
+    "analyzeduration": "200000",
+    "fpsprobesize": "0",
+}
+_KINDS = "a video file, a webcam's number, or an rtsp://, rtsps://, http:// or https:// address"
+
+
+@dataclass(frozen=True)
+class CameraSource:
+    label: str
+    """Safe to print. Cameras take passwords in an address's path and query too, so it has none."""
+    address: str = field(repr=False)
+    device_format: str | None = None
+    """FFmpeg's name for this system's webcams. None for a stream."""
+    options: dict[str, str] = field(default_factory=dict)
+
+
+def source_of(text: str) -> CameraSource | Path:
+    text = text.strip()
+    if text.partition("://")[0].lower() in _STREAM_SCHEMES and "://" in text:
+        return _stream(text)
+    if _is_file(text):
+        return Path(text)
+    if re.fullmatch(r"[0-9]{1,3}|/dev/(video|v4l/)[^@?]*|video=.+", text):
+        return _webcam(text)
+    # It may be a mistyped address.
+    shown = "SOURCE" if re.search(r"[@=?]|:/", text) else text
+    raise NotFound(f"There is no file {shown}. Give {_KINDS}.")
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except OSError:  # its message would show the text
+        return False
+
+
+def _stream(text: str) -> CameraSource:
+    try:
+        parts = urlsplit(text)
+        # An unescaped / ? or # in a password ends the host early, and the user's name is then
+        # taken for it.
+        sound = (
+            bool(parts.hostname) and parts.port != 0 and "@" not in text.split(parts.netloc, 1)[1]
+        )
+    except (ValueError, IndexError):
+        sound = False
+    if not sound:
+        raise InvalidRequest(
+            "The camera's address can't be read. Its form is rtsp://USER:PASSWORD@HOST:PORT/PATH. "
+            "In a password, write / as %2F, ? as %3F, # as %23, @ as %40, [ as %5B and ] as %5D."
+        )
+    label = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    return CameraSource(label, parts.scheme + text[len(parts.scheme) :], options=_STREAM_OPTIONS)
+
+
+def _webcam(text: str) -> CameraSource:
+    label = f"webcam {text}"
+    if sys.platform == "darwin":
+        return CameraSource(label, text, "avfoundation", {"framerate": "30"})
+    if sys.platform == "win32":
+        return CameraSource(label, text, "dshow")
+    return CameraSource(label, f"/dev/video{text}" if text.isdecimal() else text, "v4l2")

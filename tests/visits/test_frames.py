@@ -1,0 +1,157 @@
+"""`POST G/visits` with frames, and what it makes of people who move, cross and swap."""
+
+import numpy as np
+import pytest
+from PIL import ImageDraw, ImageFilter
+
+from tests.support.api import Gallery, ok, refusal
+from tests.support.films import (
+    LEFT,
+    RIGHT,
+    clip,
+    empty,
+    frame,
+    post_clip,
+    post_frames,
+    spans,
+    standing,
+    who,
+)
+from tests.support.photos import face, faces
+
+
+@pytest.fixture(params=["frames", "clip"])
+def post(request):
+    if request.param == "frames":
+        return post_frames
+    return lambda gallery, frames: post_clip(gallery, clip(frames, rate=5))
+
+
+def test_a_visit_has_one_decision_and_its_best_frame(client):
+    gallery = Gallery.create(client)
+    gallery.add("Ada", *faces(0))
+    ada = ok(gallery.request("PATCH", "subjects", "Ada", json={"display_name": "Ada L."}))
+    blurred = [each.filter(ImageFilter.GaussianBlur(2.5)) for each in standing(0, 2)]
+    frames = [*empty(1), *blurred, *standing(0, 1), *blurred, *empty(2)]
+
+    answer = ok(post_frames(gallery, frames, source=" front/door "))
+
+    (visit,) = answer["visits"]
+    assert (answer["frames"], answer["detail"]) == (8, None)
+    assert visit == visit | {
+        "id": None,
+        "subject": "Ada",
+        "subject_id": ada["id"],
+        "display_name": "Ada L.",
+        "reason": None,
+        "live": None,
+        "source": "front/door",
+        "first_frame": 1,
+        "last_frame": 5,
+        "best_frame": 3,
+    }
+    assert visit["stranger_chance"] < 0.003
+    assert 170 < visit["box"]["x"] + visit["box"]["width"] / 2 < 308
+    assert visit["started_at"] == visit["ended_at"]
+
+
+def test_one_frame_is_judged_as_identify_judges_it(club):
+    for photo in face(0, 5), face(9):
+        (visit,) = ok(post_frames(club, [photo]))["visits"]
+        (single,) = club.identify(photo)["faces"]
+        assert (visit["subject"], visit["reason"]) == (single["subject"], single["reason"])
+        assert visit["score"] == pytest.approx(single["score"], abs=1e-4)
+        assert visit["stranger_chance"] == pytest.approx(single["stranger_chance"], rel=0.01)
+
+
+@pytest.mark.parametrize("each", [1, 4])
+def test_people_who_follow_each_other_at_one_spot_stay_apart(club, post, each):
+    frames = [image for person in (0, 7, 1, 8, 9) for image in standing(person, each)]
+    names = ["Ada", None, "Grace", None, None]
+    expected = [(name, each * n, each * (n + 1) - 1) for n, name in enumerate(names)]
+    assert spans(post(club, frames)) == expected
+
+
+@pytest.mark.parametrize(("other", "name"), [(1, "Grace"), (7, None)])
+def test_people_who_cross_stay_apart(club, post, other, name):
+    places = np.linspace(LEFT, RIGHT, 16)
+    frames = [frame((0, 4, x), (other, 4, LEFT + RIGHT - x)) for x in places]
+    assert sorted(spans(post(club, frames)), key=str) == [("Ada", 0, 15), (name, 0, 15)]
+
+
+def test_people_who_swap_places_between_two_frames_stay_apart(club, post):
+    before, after = frame((0, 4, LEFT), (7, 4, RIGHT)), frame((7, 4, LEFT), (0, 4, RIGHT))
+    found = spans(post(club, [before] * 4 + [after] * 4))
+    assert sorted(found, key=str) == [("Ada", 0, 7), (None, 0, 7)]
+
+
+@pytest.mark.parametrize(("person", "name"), [(0, "Ada"), (7, None)])
+def test_someone_who_leaves_and_returns_is_reported_once(club, post, person, name):
+    frames = [*standing(person, 3), *empty(15), *standing(1, 3), *standing(person, 3, LEFT, 5)]
+    assert spans(post(club, frames)) == [(name, 0, 23), ("Grace", 18, 20)]
+
+
+def test_a_blur_or_a_hand_makes_no_stranger_of_a_member(club, post):
+    frames = standing(0, 9)
+    frames[2] = frames[2].filter(ImageFilter.GaussianBlur(7))
+    ImageDraw.Draw(frames[5]).ellipse((190, 135, 290, 215), fill=(170, 170, 170))
+    assert spans(post(club, frames)) == [("Ada", 0, 8)]
+
+
+def test_two_faces_in_one_frame_are_not_one_subject(club):
+    visits = ok(post_frames(club, [frame((0, 4, LEFT), (0, 5, RIGHT))] * 3))["visits"]
+    assert {(each["subject"], each["reason"]) for each in visits} == {
+        ("Ada", None),
+        (None, "better_face"),
+    }
+
+
+def test_a_face_that_is_never_clear_gets_no_name(club):
+    frames = [each.filter(ImageFilter.GaussianBlur(6)) for each in standing(0, 4)]
+    (visit,) = ok(post_frames(club, frames))["visits"]
+    assert (visit["subject"], visit["reason"]) == (None, "poor_quality")
+
+
+def test_known_strangers_and_empty_galleries_give_their_reasons(sqlite_server):
+    gallery = Gallery.create(sqlite_server.client)
+
+    def reasons():
+        return [each["reason"] for each in ok(post_frames(gallery, standing(7, 2)))["visits"]]
+
+    assert reasons() == ["empty_gallery"]
+    gallery.add("Ada", *faces(0))
+    ok(gallery.send("strangers", face(7)), 201)
+    assert reasons() == ["known_stranger"]
+
+
+def test_a_closed_set_names_everyone_but_pools_nobody(sqlite_server):
+    gallery = Gallery.create(sqlite_server.client, false_match_rate=1)
+    gallery.add("Ada", *faces(0))
+    assert who(post_frames(gallery, standing(0, 2) + standing(7, 2))) == ["Ada", "Ada"]
+
+
+def test_nothing_is_remembered_between_requests(club):
+    first, _, again = (post_frames(club, standing(person, 3)) for person in (0, 7, 0))
+    assert spans(first) == spans(again) == [("Ada", 0, 2)]
+    assert ok(first)["visits"][0]["score"] == pytest.approx(ok(again)["visits"][0]["score"])
+
+
+def test_no_face_is_an_answer(club, post):
+    assert ok(post(club, empty(3))) == {"frames": 3, "visits": [], "detail": "No face was found."}
+
+
+def test_bad_requests_are_refused_with_their_cause(club):
+    invalid = (422, "invalid_request")
+    both = {"image": face(0), "video": clip(empty(1))}
+    assert refusal(club.request("POST", "visits", files=both)) == invalid
+    assert refusal(club.request("POST", "visits", files={"source": (None, "door")})) == invalid
+    assert refusal(club.request("POST", "visits", files=[("video", b"1")] * 2)) == invalid
+    assert refusal(post_frames(club, [face(0)], source="a\nb")) == invalid
+    assert refusal(post_frames(club, [face(0)], source="x" * 201)) == invalid
+    assert refusal(post_frames(club, [b"x"] * 201)) == (413, "too_large")
+    bad_frame = post_frames(club, [face(0), b"not an image"])
+    assert refusal(bad_frame) == (415, "unsupported_image")
+    assert bad_frame.json()["filename"] == "1.jpg"
+    pixels = post_frames(Gallery.of_patterns(club.client), [face(0)])
+    assert refusal(pixels) == invalid
+    assert "embedding" in pixels.json()["detail"]
