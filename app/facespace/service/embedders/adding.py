@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,9 @@ def add(
     photos = read_folders(folders, extractor, progress, service.workers)
     _check_photos(photos, folders)
 
-    ours, sface = np.hsplit(photos.features * photos.lengths[:, None], [network.size])
-    faces = Faces(ours, photos.labels, photos.folders)
+    both = Faces.of(photos)
+    ours, sface = np.hsplit(both.embeddings, [network.size])
+    faces = replace(both, embeddings=ours)
     trial = try_out(faces, (sface, SFACE) if sface.size else None)
     fault, advice = _fault(trial), None
     named = trial.rates.members_named

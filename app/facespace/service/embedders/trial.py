@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from facespace.core.arrays import Floats, Integers, unit_rows
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE, GalleryIndex
 from facespace.core.threshold import Comparator, EmbeddingComparator, Population, fit_population
 from facespace.service.embedders.records import Rates, Trial
+from facespace.service.evaluation.photos import Photos
 
 _GALLERY_SIZE, _GALLERIES_IN_HALF = 50, 10
 _MOST_ENROLLED, _MOST_PROBES = 3, 1000
@@ -24,6 +26,10 @@ class Faces:
     embeddings: Floats  # at the length that the network gave them
     people: Integers
     folders: Integers
+
+    @classmethod
+    def of(cls, photos: Photos) -> Self:
+        return cls(photos.features * photos.lengths[:, None], photos.labels, photos.folders)
 
     def population(self, rows: Mask | bool = True) -> Population:
         """Each folder is one set of faces."""
