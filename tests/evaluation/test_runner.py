@@ -12,6 +12,7 @@ from facespace.core.methods import METHODS, Method, create
 from facespace.core.threshold import PixelComparator
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation import EvaluationOptions, evaluate, workers
+from facespace.service.evaluation.records import Evaluation
 from facespace.service.runtime import memory
 from tests.methods.faces import clusters, first_of_each, orl
 
@@ -41,6 +42,12 @@ def fits(monkeypatch):
 
     monkeypatch.setattr(Method, "fit", recording)
     return seen
+
+
+@pytest.mark.parametrize("protocol", ["closed-set", "open-set"])
+def test_the_type_that_the_api_gives_has_every_figure(protocol):
+    result = run(protocol=protocol, repeats=1, how={"groups": {"first": range(36)}})
+    assert Evaluation.model_validate(result).model_dump(exclude_unset=True) == result
 
 
 def test_by_default_every_method_runs_and_the_result_is_json():

@@ -3,15 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.methods.algebra import BLOCK_BYTES, blocks, class_means
+from facespace.core.methods.inputs import checked_labels, checked_rows, classes_of
 from facespace.core.methods.params import Param, check_params
-from facespace.errors import CannotTrain
+from facespace.errors import CannotTrain, InvalidParams
 from facespace.kinds import Kind
 
 Arrays = dict[str, NDArray[Any]]
@@ -36,7 +37,8 @@ class Training:
 class Method(ABC):
     """Learns a subspace, makes templates in it, and scores probes against them.
 
-    A fitted method holds no template and no label, so it serves people it never saw.
+    A fitted method holds no template and no label, so it serves people it never saw. The
+    public methods check their input, so a subclass gets finite float32 rows of the right width.
     """
 
     name: ClassVar[str]
@@ -70,17 +72,19 @@ class Method(ABC):
     def fit(
         self, features: ArrayLike, labels: ArrayLike, *, kind: Kind = "pixels", mapper: Mapper = map
     ) -> Self:
-        """Learn from (N, d) features and (N,) labels. `mapper` runs members' separate fits."""
-        rows, labels = np.asarray(features, np.float32), np.asarray(labels)
+        """Learn from (N, d) features and (N,) labels.
+
+        `kind` says what the features are, and `mapper` runs members' separate fits.
+        """
+        if kind not in get_args(Kind):
+            raise InvalidParams(f"The kind must be 'pixels' or 'embedding', not {kind!r}.")
+        try:
+            rows = checked_rows(features, "features")
+            classes = classes_of(labels, len(rows))[1]
+        except ValueError as error:
+            raise CannotTrain(str(error)) from None
         if rows.size == 0:
             raise CannotTrain("There are no images to train on. Enroll some first.")
-        if rows.ndim != 2 or labels.shape != rows.shape[:1]:
-            raise ValueError(
-                f"Expected (N, d) features and (N,) labels, not {rows.shape} and {labels.shape}."
-            )
-        if not (np.isfinite(rows.min()) and np.isfinite(rows.max())):
-            raise CannotTrain("The features hold NaN or infinity. Leave those images out.")
-        classes = np.unique(labels, return_inverse=True)[1]
         self.params = dict(self._asked)
         return self.restore(self._fit(Training(rows, classes, kind, mapper)))
 
@@ -104,33 +108,55 @@ class Method(ABC):
         """The first directions of the subspace, as (count or fewer, d) rows of features."""
         return self.arrays()["projection"][:, :count].T
 
-    def transform(self, features: Floats) -> Floats:
+    def transform(self, features: ArrayLike) -> Floats:
         """(n, d) features as (n, dimensions) float32 coordinates."""
-        arrays, rows = self.arrays(), np.asarray(features, np.float32)
+        return self._transform(self._rows(features, "features"))
+
+    def templates(self, features: ArrayLike) -> Floats:
+        """(n, d) images or subject means as (n, w) float32 rows, each independent of the rest."""
+        return self._templates(self._rows(features, "features"))
+
+    def enroll(self, features: ArrayLike, labels: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+        """The templates of a whole gallery, and their owners, ready for compare()."""
+        rows = self._rows(features, "features")
+        owners, classes = classes_of(labels, len(rows))
+        if self.per_image:
+            return self._templates(rows), owners[classes]
+        return self._templates(class_means(rows, classes).astype(np.float32)), owners
+
+    def compare(self, probes: ArrayLike, templates: ArrayLike, owners: ArrayLike) -> Floats:
+        """(P, T) scores of raw (P, d) probes. A subject's score is the largest of its rows."""
+        rows, templates = self._rows(probes, "probes"), np.asarray(templates, np.float32)
+        # Their values are not read here: that would take as long as the search itself.
+        if templates.ndim != 2:
+            raise ValueError(f"The templates must be 2-D, as from enroll(), not {templates.shape}.")
+        return self._compare(rows, templates, checked_labels(owners, "owners", len(templates)))
+
+    def predict(self, probes: ArrayLike, templates: ArrayLike, owners: ArrayLike) -> NDArray[Any]:
+        """The owner of each probe's best template: a closed-set answer."""
+        scores = self.compare(probes, templates, owners)
+        if scores.shape[1] == 0:
+            raise ValueError("There are no templates to choose from. Enroll someone first.")
+        if not np.isfinite(scores).all():
+            raise ValueError("The templates give scores that aren't finite. Use those of enroll().")
+        best: Integers = scores.argmax(axis=1)
+        return np.asarray(owners)[best]
+
+    def _rows(self, values: ArrayLike, what: str) -> Floats:
+        return checked_rows(values, what, len(self.arrays()["mean"]))
+
+    def _transform(self, rows: Floats) -> Floats:
+        arrays = self.arrays()
         projected = np.empty((len(rows), self.dimensions), np.float32)
         for block in blocks(len(rows), 4 * rows.shape[1]):
             np.matmul(rows[block] - arrays["mean"], arrays["projection"], out=projected[block])
         return projected
 
-    def enroll(self, features: Floats, labels: ArrayLike) -> tuple[Floats, NDArray[Any]]:
-        """The templates of a whole gallery, and their owners, ready for compare()."""
-        if self.per_image:
-            return self.templates(features), np.asarray(labels)
-        owners, classes = np.unique(labels, return_inverse=True)
-        return self.templates(class_means(features, classes)), owners
-
-    def predict(self, probes: Floats, templates: Floats, owners: NDArray[Any]) -> NDArray[Any]:
-        """The owner of each probe's best template: a closed-set answer."""
-        best: Integers = self.compare(probes, templates, owners).argmax(axis=1)
-        return owners[best]
+    @abstractmethod
+    def _templates(self, rows: Floats) -> Floats: ...
 
     @abstractmethod
-    def templates(self, rows: Floats) -> Floats:
-        """(n, d) images or subject means as (n, w) float32 rows, each independent of the rest."""
-
-    @abstractmethod
-    def compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats:
-        """(P, T) scores of raw (P, d) probes. A subject's score is the largest of its rows."""
+    def _compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats: ...
 
     @abstractmethod
     def _fit(self, training: Training) -> Arrays: ...

@@ -17,7 +17,7 @@ from facespace.errors import CannotTrain
 def require_two_subjects(method: str, classes: Integers) -> None:
     if not classes.any():
         raise CannotTrain(
-            f"{method} learns what tells subjects apart, and there is only one. "
+            f"{method} learns what tells subjects apart, and all images are of one class. "
             "Add a second subject, or use ifface-regularized."
         )
 

@@ -80,17 +80,17 @@ class Ensemble(Method):
 
     per_image = True
 
-    def templates(self, rows: Floats) -> Floats:
+    def _templates(self, rows: Floats) -> Floats:
         members, shared, count = self._members(), self.dimensions, self.params["members"]
         templates = np.zeros((len(rows), shared + count), np.float32)
         for outer in blocks(len(rows), 4 * shared):
-            templates[outer, :shared] = self.transform(rows[outer])
+            templates[outer, :shared] = self._transform(rows[outer])
         for block in blocks(len(rows), 4 * self._scratch_width()):
             lengths = members.lengths(templates[block, :shared])
             np.divide(1, lengths, out=templates[block, shared:], where=lengths > 0)
         return templates
 
-    def compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats:
+    def _compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats:
         count, voting = self.params["members"], self.params["combine"] == "vote"
         scores = np.empty((len(probes), len(templates)), np.float32)
         best = np.full((len(probes), count if voting else 0), -np.inf, np.float32)
@@ -113,7 +113,7 @@ class Ensemble(Method):
     ) -> Iterator[tuple[slice, slice, Floats]]:
         """Blocks of every member's cosines: which probes, which templates, and (p, M, t)."""
         members, shared, count = self._members(), self.dimensions, self.params["members"]
-        points = self.transform(probes)
+        points = self._transform(probes)
         step = max(1, QUERIES_AT_ONCE // count)
         for start in range(0, len(points), step):
             who = slice(start, start + step)

@@ -50,10 +50,8 @@ class RegularizedIFFace(SingleSubspace):
     def basis(self, count: int) -> Floats:
         return np.empty((0, self.dimensions)) if self._learned_nothing else super().basis(count)
 
-    def transform(self, features: Floats) -> Floats:
-        if self._learned_nothing:
-            return np.asarray(features, np.float32)
-        return super().transform(features)
+    def _transform(self, rows: Floats) -> Floats:
+        return rows if self._learned_nothing else super()._transform(rows)
 
     @property
     def _learned_nothing(self) -> bool:

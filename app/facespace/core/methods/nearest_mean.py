@@ -25,8 +25,8 @@ class NearestMean(SingleSubspace):
     def basis(self, count: int) -> Floats:
         return np.empty((0, self.dimensions), np.float32)
 
-    def transform(self, features: Floats) -> Floats:
-        return np.asarray(features, np.float32)
+    def _transform(self, rows: Floats) -> Floats:
+        return rows
 
     def _fit(self, training: Training) -> Arrays:
         return {"mean": np.zeros(training.features.shape[1], np.float32)}

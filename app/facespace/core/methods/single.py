@@ -15,14 +15,14 @@ class SingleSubspace(Method):
     def metric(self) -> Literal["cosine", "l2"]:
         return "l2"
 
-    def templates(self, rows: Floats) -> Floats:
-        points = self.transform(rows)
+    def _templates(self, rows: Floats) -> Floats:
+        points = self._transform(rows)
         if self.metric == "cosine":
             return unit_rows(points)
         return np.column_stack([points, _squared_lengths(points)])
 
-    def compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats:
-        points = self.transform(probes)
+    def _compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats:
+        points = self._transform(probes)
         if self.metric == "cosine":
             return unit_rows(points) @ templates.T
         # |p − t|² = |p|² + (−2p, 1)·(t, |t|²)
