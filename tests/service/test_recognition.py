@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -153,3 +154,32 @@ def test_an_identify_key_cannot_tell_an_unknown_name_from_a_non_match(club, serv
         same = ok(door.send("verify", face(1, 5), subject="member 1"))
         assert same["match"]
         assert same["score"] >= same["threshold"]
+
+
+def test_a_face_has_the_quality_that_enrolling_it_shows(sqlite_server):
+    gallery = Gallery.create(sqlite_server.client)
+    (image,) = gallery.add("Ada", face(0))
+    door = gallery.through(sqlite_server.client_with(sqlite_server.new_key("identify")))
+    for asker in [gallery, door]:
+        (found,) = asker.identify(face(0))["faces"]
+        assert found["quality"] == pytest.approx(image["quality"])
+        assert "embedding" not in found
+    assert refusal(door.send("identify", face(0), {"include": "embedding"})) == (403, "forbidden")
+
+
+def test_embeddings_come_on_request_each_with_its_own_face(sqlite_server):
+    gallery = Gallery.create(sqlite_server.client)
+
+    def embeddings(photo):
+        found = gallery.identify(photo, include="embedding")["faces"]
+        return np.array([each["embedding"] for each in found])
+
+    pair = embeddings(group((face(0), 1.5), (face(1), 2)))
+    np.testing.assert_allclose(np.linalg.norm(pair, axis=1), [1, 1], rtol=1e-5)
+    assert pair.shape == (2, 128)
+    assert (pair @ embeddings(face(1, 2))[0]).argmax() == 0
+    assert (pair @ embeddings(face(0, 2))[0]).argmax() == 1
+    pixels = Gallery.of_patterns(sqlite_server.client)
+    for asked, include in [(gallery, "embeddings"), (pixels, "embedding")]:
+        answer = asked.send("identify", face(0), {"include": include})
+        assert refusal(answer) == (422, "invalid_request")

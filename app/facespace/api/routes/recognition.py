@@ -1,6 +1,6 @@
 """Enroll, identify and verify."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Request
 
@@ -50,8 +50,16 @@ async def identify(
     request: Request,
     access: InGallery,
     top_k: Annotated[int, Query(ge=1, le=1000, description="Candidates for each face.")] = 3,
+    include: Annotated[
+        Literal["embedding"] | None,
+        Query(description="Adds each face's embedding. It needs the scope `write`."),
+    ] = None,
 ) -> Identification:
     """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`."""
+    if include:
+        access.caller.require("write")
+        if access.gallery.embedder is None:
+            raise errors.InvalidRequest("A `pixels` gallery has no embeddings. Omit `include`.")
     with access.workload.slot() as slot:
         photo = await read_photo(request)
         return await slot.run(
@@ -60,6 +68,7 @@ async def identify(
             access.gallery,
             photo,
             top_k,
+            with_embeddings=include == "embedding",
             discreet=not access.caller.may("write"),
         )
 

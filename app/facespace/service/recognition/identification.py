@@ -22,7 +22,7 @@ from facespace.service.subjects.finding import Reference, look_up, missing
 from facespace.store import images, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import Identity, SubjectRow
-from facespace.vision import Box
+from facespace.vision import Box, Quality
 
 Live = Annotated[
     float | None,
@@ -68,6 +68,7 @@ class IdentifiedFace(Record):
         "well as this.",
     )
     reason: Reason | None = Field(examples=[None], description="Why the face has no name.")
+    quality: Quality
     live: Live
     candidates: list[Candidate] = Field(
         description="Distinct subjects, best first. Empty for a key of scope `identify`."
@@ -87,6 +88,11 @@ class DetailedFace(IdentifiedFace):
     )
     stranger: MatchedStranger | None = Field(
         examples=[None], description="The known stranger who kept the face from being named."
+    )
+    embedding: list[float] | None = Field(
+        None,
+        exclude_if=lambda embedding: embedding is None,
+        description="Only with `include=embedding`: of unit length, by the gallery's embedder.",
     )
 
 
@@ -178,7 +184,13 @@ def search_faces(gallery: OpenGallery, reading: vision.Reading, top_k: int) -> N
 
 @repeated_after_switch
 def identify(
-    service: Service, gallery: GalleryRow, photo: bytes, top_k: int, *, discreet: bool = False
+    service: Service,
+    gallery: GalleryRow,
+    photo: bytes,
+    top_k: int,
+    *,
+    discreet: bool = False,
+    with_embeddings: bool = False,
 ) -> Identification:
     """With `discreet`, the answer says who was named, and nothing more about anyone."""
     opened = open_gallery(service, gallery)
@@ -187,7 +199,9 @@ def identify(
     matches = found.search.matches
     faces = [_face(face, match, found) for face, match in zip(reading.faces, matches, strict=True)]
     if not discreet:
-        faces = [_detailed(service, *pair, found) for pair in zip(faces, matches, strict=True)]
+        embeddings = [face.features.tolist() if with_embeddings else None for face in reading.faces]
+        each_face = zip(faces, matches, embeddings, strict=True)
+        faces = [_detailed(service, *each, found) for each in each_face]
     return Identification(
         model=found.model_version,
         threshold=found.search.threshold,
@@ -209,13 +223,18 @@ def _face(face: vision.Face, match: Match, found: NamedSearch) -> IdentifiedFace
         threshold=match.threshold,
         stranger_chance=match.stranger_chance,
         reason=match.reason,
+        quality=face.quality,
         live=face.live,
         candidates=[],
     )
 
 
 def _detailed(
-    service: Service, face: IdentifiedFace, match: Match, found: NamedSearch
+    service: Service,
+    face: IdentifiedFace,
+    match: Match,
+    embedding: list[float] | None,
+    found: NamedSearch,
 ) -> DetailedFace:
     candidates = [
         Candidate(
@@ -231,6 +250,7 @@ def _detailed(
         **dict(face, candidates=candidates),
         metadata=None if match.subject is None else _metadata(service, match.subject, found),
         stranger=None if match.stranger is None else _stranger(service, match.stranger),
+        embedding=embedding,
     )
 
 
