@@ -14,7 +14,7 @@ from tests.compreface.clients import SUBJECTS, Client, fault, new_id
 from tests.support.api import Gallery, ok
 from tests.support.assets import ROOT
 from tests.support.photos import face
-from tests.support.server import eventually
+from tests.support.server import Server, eventually
 
 
 def _mounted():
@@ -24,7 +24,8 @@ def _mounted():
     return [(each.method, each.path.removeprefix("/api/v1")) for each in dispatcher.endpoints]
 
 
-ROUTES = _mounted()
+PUBLIC = ["/config", "/consistence/status"]
+ROUTES = [route for route in _mounted() if route[1] not in PUBLIC]
 MANUAL = Path(ROOT, "docs", "compreface.md").read_text()
 # What users are promised, so that the routes' own word is not the judge.
 SCOPES = {
@@ -145,7 +146,32 @@ def test_only_an_admin_empties_a_gallery(sqlite_server, gallery, writer, path):
 
 
 def test_a_bearer_token_is_a_key_too(sqlite_server):
-    assert ok(sqlite_server.client.get("/api/v1/config"))["clientMaxFileSize"] == 50 * 2**20
+    assert ok(sqlite_server.client.post("/api/v1/detection/detect", files={"file": face(0)}))
+
+
+@pytest.mark.parametrize("key", [None, "wrong"])
+def test_health_checks_need_no_key_and_learn_only_constants(sqlite_server, club, key):
+    anyone = Client(sqlite_server, key)
+    assert [anyone.get(path) for path in PUBLIC] == [
+        {"clientMaxFileSize": 50 * 2**20, "clientMaxBodySize": 75 * 2**20},
+        {
+            "status": "OK",
+            "dbIsInconsistent": False,
+            "demoFaceCollectionIsInconsistent": False,
+            "saveImagesToDB": True,
+        },
+    ]
+    for path in PUBLIC:
+        assert ok(anyone.request("HEAD", path)) is None
+        assert fault(anyone.request("POST", path)) == (404, 0)
+
+
+def test_the_health_check_fails_without_the_database_and_names_no_place(tmp_path):
+    with Server(tmp_path / "data") as server:
+        (server.data_dir / "facespace.db").unlink()
+        answer = Client(server, None).request("GET", "/consistence/status")
+        assert fault(answer) == (503, 41)
+        assert "facespace.db" not in answer.text
 
 
 def test_logs_and_metrics_hold_templates_but_no_name_id_or_key(sqlite_server, gallery):

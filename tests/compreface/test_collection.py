@@ -119,7 +119,7 @@ def test_an_enrollment_needs_one_main_face(writer):
     assert fault(writer.send(FACES, group((face(0), 2), (face(1), 2)), subject="Ada")) == (400, 31)
     assert writer.names() == []
     writer.add("Ada", group((face(1), 1), (face(0), 2)))
-    assert writer.candidates(face(0))[0]["similarity"] >= 0.6
+    assert writer.candidates(face(0))[0]["similarity"] > 0.8
 
 
 def test_known_strangers_are_out_of_reach(gallery, writer):
@@ -146,3 +146,11 @@ def test_the_manuals_script_moves_a_collection(sqlite_server, writer, tmp_path):
     sqlite_server.run_json("import", moved.name, tmp_path)
     assert sorted(moved.names()) == ["Ada Lövelace", "_._up"]
     assert moved.get()["image_count"] == 4
+
+
+def test_the_dotnet_sdk_renames_with_a_bare_string(writer):
+    ok(writer.request("POST", SUBJECTS, json="Ada"), 201)
+    assert ok(writer.request("PUT", f"{SUBJECTS}/Ada", json='Ada "K" Ü')) == {"updated": True}
+    for body, code in [("", 26), (" ", 26), ("a/b", 36), (7, 26), (["Ada"], 26)]:
+        assert fault(writer.request("PUT", f'{SUBJECTS}/Ada "K" Ü', json=body)) == (400, code)
+    assert writer.names() == ['Ada "K" Ü']

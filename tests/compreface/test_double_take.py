@@ -38,9 +38,9 @@ def untrain(client, name):
 
 
 def snapshot(photo):
-    """Large enough for the 10,000 square pixels that Double Take asks of a face."""
+    """With CompreFace's margin, the face has the 10,000 square pixels that Double Take asks."""
     frame = Image.new("RGB", (1280, 720), "grey")
-    frame.paste(Image.open(io.BytesIO(photo)).resize((276, 336)), (500, 200))
+    frame.paste(Image.open(io.BytesIO(photo)).resize((84, 102)), (500, 200))
     return encoded(frame, "JPEG")
 
 
@@ -61,6 +61,12 @@ def test_training_counts_at_once_and_untraining_forgets(writer):
     assert verdict(writer, face(5)) == ("unknown", False)
     assert untrain(writer, "Ada & Co+") == {"deleted": 3}
     assert verdict(writer, face(0, 4)) == ("unknown", False)
+
+
+def test_a_face_counts_as_large_enough_where_comprefaces_box_would(club):
+    (ours,) = club.gallery.identify(snapshot(face(0, 4)))["faces"]
+    assert ours["box"]["width"] * ours["box"]["height"] < 10_000
+    assert verdict(club.writer, face(0, 4)) == ("ada", True)
 
 
 def test_dropping_one_photo_is_a_deletion_and_a_burst_of_uploads(writer):

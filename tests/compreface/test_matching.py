@@ -42,7 +42,7 @@ def test_similarity_carries_the_decision_of_our_own_api(sqlite_server, settings)
         listed = writer.candidates(photo, prediction_count=3)
         assert [each["subject"] for each in listed] == [c["subject"] for c in ours["candidates"]]
         best, *others = similarities(listed)
-        assert best >= 0.6 if ours["subject"] else best < 0.4
+        assert best > 0.8 if ours["subject"] else best < 0.4
         assert 0.4 > others[0] >= others[1]
         assert best >= others[0]
         named.append(ours["subject"] is not None)
@@ -62,14 +62,14 @@ def test_only_the_better_of_two_faces_of_one_person_is_named(club):
     found = club.writer.results(RECOGNIZE, photo)
     assert [each["subjects"][0]["subject"] for each in found] == ["Ada", "Ada"]
     worse, better = sorted(each["subjects"][0]["similarity"] for each in found)
-    assert worse < 0.4 < 0.6 <= better
+    assert worse < 0.4 < 0.8 < better
     assert [NOBODY] in [each["subjects"] for each in club.door.results(RECOGNIZE, photo)]
 
 
 def test_a_known_stranger_stays_below_the_cut_on_every_route(gallery, writer):
     (image_id,) = writer.add("Ada", face(0))
     photo, verify = face(0, 2), f"{FACES}/{image_id}/verify"
-    assert writer.results(verify, photo)[0]["similarity"] >= 0.6
+    assert writer.results(verify, photo)[0]["similarity"] > 0.8
     ok(gallery.send("strangers", photo), 201)
     assert writer.candidates(photo)[0]["similarity"] < 0.4
     assert writer.results(verify, photo)[0]["similarity"] < 0.4
@@ -89,7 +89,7 @@ def test_a_stored_image_is_compared_with_each_face(club):
     path, photo = f"{FACES}/{club.ids['Ada'][0]}/verify", group((face(9), 2), (face(0, 2), 1.5))
     stranger, ada = club.writer.results(path, photo)
     assert stranger["subject"] == ada["subject"] == "Ada"
-    assert stranger["similarity"] < 0.4 < 0.6 <= ada["similarity"] < 1
+    assert stranger["similarity"] < 0.4 < 0.8 < ada["similarity"] < 1
     assert club.door.results(path, photo) == [stranger | NOBODY, ada]
     assert club.door.results(path, face(0))[0]["similarity"] == 1
 
@@ -104,7 +104,7 @@ def test_a_pixel_gallery_verifies_by_its_own_threshold(sqlite_server):
         plugins = "calculator,landmarks,pose"
         (found,) = writer.results(f"{FACES}/{ids[person]}/verify", photo, face_plugins=plugins)
         assert found.keys() == {"box", "subject", "similarity"}
-        assert found["similarity"] >= 0.6 if ours else found["similarity"] < 0.4
+        assert found["similarity"] > 0.8 if ours else found["similarity"] < 0.4
         matches.add(ours)
     assert matches == {True, False}
 
@@ -115,7 +115,7 @@ def test_two_photos_are_compared_in_both_forms(club):
     (pair,) = reply["result"]
     assert pair.keys() == {"source_image_face", "face_matches"}
     stranger, ada = similarities(pair["face_matches"])
-    assert stranger < 0.4 < 0.6 <= ada
+    assert stranger < 0.4 < 0.8 < ada
     body = {"source_image": b64(source), "target_image": b64(target)}
     assert ok(club.door.request("POST", VERIFY, json=body)) == reply
     assert "plugins_versions" in ok(club.door.verify(source, source, status=True))["result"][0]
@@ -139,12 +139,9 @@ def test_faces_come_largest_first_with_the_plugins_that_we_have(club):
     for found, ours in zip(reply["result"], club.gallery.identify(photo)["faces"], strict=True):
         assert found.keys() == {"box", "landmarks", "pose", "embedding", "execution_time"}
         box, (x, y, width, height) = found["box"], ours["box"].values()
-        assert [box[edge] for edge in ("x_min", "y_min", "x_max", "y_max")] == [
-            x,
-            y,
-            x + width,
-            y + height,
-        ]
+        across, down = (box["x_min"], box["x_max"]), (box["y_min"], box["y_max"])
+        assert across == pytest.approx((x - 0.205 * width, x + 1.205 * width), abs=0.51)
+        assert down == pytest.approx((y - 0.095 * height, y + 1.095 * height), abs=0.51)
         inside = [
             x < across < x + width and y < down < y + height for across, down in found["landmarks"]
         ]
@@ -153,6 +150,28 @@ def test_faces_come_largest_first_with_the_plugins_that_we_have(club):
     for options in ({"limit": 1}, {"detect_faces": False}):
         (largest,) = club.door.results(RECOGNIZE, photo, **options)
         assert largest["subjects"][0]["subject"] == "Grace"
+
+
+def test_a_grown_box_stays_inside_the_image(club):
+    (found,) = club.door.results(DETECT, face(0))
+    assert (found["box"]["x_min"], found["box"]["x_max"]) == (0, 92)
+    assert 0 <= found["box"]["y_min"] < found["box"]["y_max"] <= 112
+
+
+def test_angles_have_comprefaces_signs(club):
+    """Its yaw grows as the nose moves to the image's left, and its roll anticlockwise."""
+
+    def seen(image):
+        (found,) = club.door.results(DETECT, encoded(image), face_plugins="pose,landmarks")
+        (left_eye, _), (right_eye, _), (nose, _), *_ = found["landmarks"]
+        return found["pose"], (left_eye + right_eye) / 2 - nose
+
+    upright = Image.open(io.BytesIO(group((face(0), 2))))
+    assert seen(upright.rotate(20))[0]["roll"] > 10 > -10 > seen(upright.rotate(-20))[0]["roll"]
+    views = [seen(Image.open(io.BytesIO(group((face(0, shot), 2))))) for shot in range(7)]
+    pose, leftward = max(views, key=lambda view: abs(view[1]))
+    assert abs(pose["yaw"]) > 10
+    assert pose["yaw"] * leftward > 0
 
 
 def test_a_strict_detection_threshold_drops_faces_before_the_limit_does(club):

@@ -61,6 +61,10 @@ def test_base64_and_forms_give_one_answer(club):
     wrapped = json.dumps({"file": base64.encodebytes(photo).decode(), "camera": "front"})
     requests = [
         (path, {"json": {"file": in_base64(photo)}}),
+        *(
+            (path, {"json": {"file": f"{kind},{in_base64(photo)}"}})
+            for kind in ["data:image/png;base64", "data:;base64", "DATA:image/jpeg;name=a;BASE64"]
+        ),
         (path, {"content": wrapped.encode("utf-8-sig"), "headers": JSON}),
         (path, {"files": {"file": ("notes.txt", photo, "text/plain")}}),
         (RECOGNIZE, {"files": {"file": photo}, "data": {"prediction_count": "2"}}),
@@ -76,6 +80,8 @@ def test_base64_and_forms_give_one_answer(club):
         ({"json": {"file": ""}}, (400, 5)),
         ({"json": ["file"]}, (400, 5)),
         ({"json": {"file": "data:image/png;base64,AAAA"}}, (400, 21)),
+        ({"json": {"file": "data:,"}}, (400, 21)),
+        ({"json": {"file": "data:image/png;base64,"}}, (400, 21)),
         ({"json": {"file": "é"}}, (400, 21)),
         ({"json": {"file": "AAAA"}}, (400, 21)),
         ({"json": {"file": [0] * 2000}}, (400, 26)),

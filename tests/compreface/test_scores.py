@@ -13,7 +13,7 @@ thresholds = st.none() | cosines
 
 @given(cosines, thresholds)
 def test_no_similarity_lies_where_clients_cut(score, threshold):
-    assert 0.6 <= scores.similarity(True, score, threshold) <= 1
+    assert 0.8 < scores.similarity(True, score, threshold) <= 1
     assert 0 <= round(100 * scores.similarity(False, score, threshold), 2) < 40
 
 
@@ -24,7 +24,7 @@ def test_a_higher_score_is_never_less_similar(named, first, second, threshold):
 
 
 def test_the_named_range_runs_from_the_threshold_to_a_perfect_score():
-    assert [scores.similarity(True, score, 0.5) for score in (0.5, 0.75, 1)] == [0.6, 0.95, 1]
+    assert [scores.similarity(True, score, 0.5) for score in (0.5, 0.75, 1)] == [0.81, 0.97625, 1]
 
 
 @given(st.floats(0, 1))

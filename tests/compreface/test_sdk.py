@@ -35,12 +35,12 @@ def test_the_sdk_enrolls_recognizes_and_deletes(writer, photos):
     (member,) = seen["member"]["result"]
     assert member.keys() == {"box", "landmarks", "subjects"}
     assert member["subjects"][0]["subject"] == "Ada Lövelace"
-    assert member["subjects"][0]["similarity"] >= 0.6
+    assert member["subjects"][0]["similarity"] > 0.8
     assert seen["stranger"]["result"][0]["subjects"][0]["similarity"] < 0.4
     assert "plugins_versions" in seen["stranger"]
     assert seen["wall"]["code"] == 28
     assert seen["listed"]["faces"] == [seen["added"]] == [seen["deleted"]]
-    assert seen["verified"]["result"][0]["similarity"] >= 0.6
+    assert seen["verified"]["result"][0]["similarity"] > 0.8
     assert seen["untrained"] == {"deleted": 1}
     assert writer.names() == []
 
@@ -76,7 +76,7 @@ def test_the_sdk_detects_and_verifies_with_an_untied_key(sqlite_server, photos):
         """,
     )
     assert len(seen["detected"]["result"][0]["embedding"]) == 128
-    assert seen["same"]["result"][0]["face_matches"][0]["similarity"] >= 0.6
+    assert seen["same"]["result"][0]["face_matches"][0]["similarity"] > 0.8
     assert seen["other"]["result"][0]["face_matches"][0]["similarity"] < 0.4
 
 

@@ -17,6 +17,8 @@ from facespace.vision import Box, Chooser, Face, Liveness, Reading
 # CompreFace takes any count, so a larger one is cut and not refused.
 _MAX_CANDIDATES = 1000
 _BUILT_IN_CALCULATORS = {BUILT_IN: "SFace", None: "pixels"}
+# CompreFace's boxes have a margin, and Double Take's default `min_area` counts on it.
+_WIDER, _HIGHER = 1.41, 1.19
 
 
 class Options(Input):
@@ -69,20 +71,16 @@ class Detected:
         return {"plugins_versions": versions} if self.options.status else {}
 
     def _described(self, face: Face) -> dict[str, Any]:
-        box, quality, wants = face.box, face.quality, self.options.wants
+        quality, wants = face.quality, self.options.wants
+        edges = grown_edges(face.box, self.reading.width, self.reading.height)
         described: dict[str, Any] = {
-            "box": {
-                "probability": scores.probability(face.confidence),
-                "x_min": box.x,
-                "y_min": box.y,
-                "x_max": box.x + box.width,
-                "y_max": box.y + box.height,
-            }
+            "box": {"probability": scores.probability(face.confidence), **edges}
         }
         if wants("landmarks") and face.landmarks is not None:
             described["landmarks"] = face.landmarks.round().astype(int).tolist()
         if wants("pose") and face.landmarks is not None:
-            described["pose"] = {"pitch": quality.pitch, "roll": quality.roll, "yaw": quality.yaw}
+            # CompreFace counts a turn to the image's left and an anticlockwise tilt as positive.
+            described["pose"] = {"pitch": quality.pitch, "roll": -quality.roll, "yaw": -quality.yaw}
         if wants("calculator") and self.space.kind == "embedding":
             described["embedding"] = face.features.tolist()
         if self.options.status:
@@ -92,6 +90,17 @@ class Detected:
                 "calculator": round(1000 * seconds["embed"] / len(self.reading.faces), 1),
             }
         return described
+
+
+def grown_edges(box: Box, image_width: int, image_height: int) -> dict[str, int]:
+    """The box at CompreFace's size, about the same centre, and clipped to the image."""
+    across, down = round(box.width * (_WIDER - 1) / 2), round(box.height * (_HIGHER - 1) / 2)
+    return {
+        "x_min": max(box.x - across, 0),
+        "y_min": max(box.y - down, 0),
+        "x_max": min(box.x + box.width + across, image_width),
+        "y_max": min(box.y + box.height + down, image_height),
+    }
 
 
 def detect(

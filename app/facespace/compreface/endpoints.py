@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -50,34 +51,41 @@ Handler = Callable[[Call], Awaitable[Response]]
 
 
 class Endpoint:
-    def __init__(self, method: str, path: str, scope: keys.Scope, handler: Handler) -> None:
+    """A route that anyone may call."""
+
+    def __init__(
+        self, method: str, path: str, answer: Callable[[Request], Awaitable[Response]]
+    ) -> None:
         self.method = method
         self.path = PREFIX + path
-        self.scope = scope
-        self.needs_gallery = path.startswith("/recognition/")
         self.pattern = compile_path(self.path)[0]
-        self._handler = handler
-
-    async def answer(self, request: Request) -> Response:
-        with reported_as(Unauthorized, Cause.NO_KEY):
-            key = key_of(request)
-        # A key that is no UUID may still be FACESPACE_API_KEY, so its shape only picks the error.
-        with reported_as(Unauthorized, Cause.WRONG_KEY if _UUID.fullmatch(key) else Cause.INVALID):
-            caller, gallery = await authorize(request, key, self.scope, None)
-        if self.needs_gallery and gallery is None:
-            raise Fault(Cause.WRONG_KEY, _UNTIED)
-        with (
-            admitted(request, caller, gallery) as share,
-            yielding_to_deletions(request, self.scope, gallery),
-        ):
-            call = Call(request.app.state.service, share, caller, request, gallery)
-            return await self._handler(call)
+        self.answer = answer
 
 
 class Endpoints(list[Endpoint]):
+    """Routes that need a key."""
+
     def add(self, method: str, path: str, scope: keys.Scope) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.append(Endpoint(method, path, scope, handler))
+            answer = partial(_with_key, handler, scope, path.startswith("/recognition/"))
+            self.append(Endpoint(method, path, answer))
             return handler
 
         return register
+
+
+async def _with_key(
+    handler: Handler, scope: keys.Scope, needs_gallery: bool, request: Request
+) -> Response:
+    with reported_as(Unauthorized, Cause.NO_KEY):
+        key = key_of(request)
+    # A key that is no UUID may still be FACESPACE_API_KEY, so its shape only picks the error.
+    with reported_as(Unauthorized, Cause.WRONG_KEY if _UUID.fullmatch(key) else Cause.INVALID):
+        caller, gallery = await authorize(request, key, scope, None)
+    if needs_gallery and gallery is None:
+        raise Fault(Cause.WRONG_KEY, _UNTIED)
+    with (
+        admitted(request, caller, gallery) as share,
+        yielding_to_deletions(request, scope, gallery),
+    ):
+        return await handler(Call(request.app.state.service, share, caller, request, gallery))

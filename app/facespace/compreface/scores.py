@@ -1,6 +1,6 @@
 """Our decisions, as numbers that give the same decisions at clients' default thresholds.
 
-CompreFace decides nothing: its clients cut `similarity` somewhere from 0.4 to 0.6. So no
+CompreFace decides nothing: its clients cut `similarity` somewhere from 0.4 to 0.8. So no
 similarity of ours lies in that range.
 """
 
@@ -10,7 +10,8 @@ from typing import Any
 from facespace.service.recognition.comparison import Comparison
 from facespace.service.recognition.identification import NamedSearch
 
-LEAST_NAMED = 0.6
+# A Home Assistant integration keeps only what is above 0.8.
+LEAST_NAMED = 0.81
 # Double Take rounds before it compares with 0.4.
 MOST_UNKNOWN = 0.39
 # CompreFace's default `det_prob_threshold`, which must keep every face that we find.

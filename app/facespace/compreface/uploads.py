@@ -1,6 +1,7 @@
 """Photos, sent as the parts of a form or as base64 in JSON."""
 
 import base64
+import re
 from dataclasses import dataclass
 
 from starlette.requests import Request
@@ -19,6 +20,7 @@ from facespace.vision import MemoryBudget
 MAX_ENCODED_FILE_BYTES = MAX_FILE_BYTES * 3 // 2
 # Counting commas bounds the number of JSON values, which could take gigabytes to parse.
 _MAX_COMMAS = 1000
+_DATA_URL = re.compile(r"data:[^,]{0,1000};base64,", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,10 @@ def _decoded_photos(memory: MemoryBudget, body: bytes, fields: tuple[str, ...]) 
 def _decoded(field: str, text: object) -> bytes:
     if not text or not isinstance(text, str):
         raise Fault(Cause.MISSING_FIELD, f"The body needs `{field}`, a photo in base64.")
+    prefix = _DATA_URL.match(text)
+    digits = text[prefix.end() if prefix else 0 :].replace("\r", "").replace("\n", "")
     try:
-        return base64.b64decode(text.replace("\r", "").replace("\n", ""), validate=True)
+        return base64.b64decode(digits, validate=True)
     except ValueError:
-        message = f"`{field}` is not base64. Send it padded, and with no `data:` prefix."
+        message = f"`{field}` is not base64. Send it padded, either bare or as a base64 data URL."
         raise Fault(Cause.NOT_AN_IMAGE, message) from None

@@ -17,7 +17,7 @@ class Naming(Input):
 
 @routes.add("POST", "/recognition/subjects", "write")
 async def add_subject(call: Call) -> Response:
-    name = new_name(Naming.of(await read_json(call.request)).subject)
+    name = await _name_in_body(call)
     subject = await call.workload.call(subjects.create, call.service, call.gallery, name)
     return JSONResponse({"subject": subject.name}, 201)
 
@@ -30,7 +30,7 @@ async def list_subjects(call: Call) -> Response:
 
 @routes.add("PUT", "/recognition/subjects/{subject}", "write")
 async def rename_subject(call: Call) -> Response:
-    name, wanted = _name_in_path(call), new_name(Naming.of(await read_json(call.request)).subject)
+    name, wanted = _name_in_path(call), await _name_in_body(call)
     if wanted != name:
         with reported_as(NotFound, Cause.NO_SUBJECT):
             await call.workload.call(
@@ -58,6 +58,12 @@ async def delete_all_subjects(call: Call) -> Response:
         )
     count = await call.workload.call(erasure.empty_gallery, call.service, call.gallery)
     return JSONResponse({"deleted": count})
+
+
+async def _name_in_body(call: Call) -> str:
+    """CompreFace also takes a bare JSON string, which is what the .NET SDK renames with."""
+    body = await read_json(call.request)
+    return new_name(body if isinstance(body, str) else Naming.of(body).subject)
 
 
 def _name_in_path(call: Call) -> str:
