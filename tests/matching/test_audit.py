@@ -40,6 +40,21 @@ def test_planted_errors_are_found_among_embeddings(request, data, size):
     assert len(after.pairs) == len(before.pairs) + 1
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_an_audit_among_some_photos_finds_what_the_whole_one_does_about_them(orl, seed):
+    features, labels, clean, _, _ = plant(orl, 20, 3)
+    among = np.random.default_rng(seed).random(len(labels)) < 0.1
+    among[clean + seed % 3] = True
+    whole, some = audit(features, labels, SFACE), audit(features, labels, SFACE, among)
+
+    def pairs(found):
+        return [{pair.first, pair.second} for pair in found.pairs]
+
+    assert some.images or some.pairs
+    assert [one.row for one in some.images] == [one.row for one in whole.images if among[one.row]]
+    assert pairs(some) == [pair for pair in pairs(whole) if pair & set(labels[among])]
+
+
 def test_planted_errors_are_found_among_pixels(orl_pixels):
     features, labels, clean, owner, twice = plant(orl_pixels, 14, 4)
     before = audit(features[:clean], labels[:clean], COMPARATORS["pixels"])

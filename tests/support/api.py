@@ -72,8 +72,10 @@ class Gallery:
             "result"
         ]
 
-    def upload(self, archive, params=None, **form):
-        return self.request("POST", "import", files={"archive": archive}, data=form, params=params)
+    def upload(self, archive, params=None, *, roster=None, dry_run=False, **form):
+        files = {"archive": archive} | ({} if roster is None else {"roster": roster})
+        route = ["import", "dry-run"] if dry_run else ["import"]
+        return self.request("POST", *route, files=files, data=form, params=params)
 
     def names(self):
         return [subject["name"] for subject in self.get("subjects", limit=10_000)["items"]]

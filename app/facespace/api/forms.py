@@ -18,6 +18,7 @@ from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_siz
 from facespace.service.runtime.names import clean_filename
 from facespace.service.subjects.enrollment import Upload
 from facespace.service.transfer.archive import MAX_UPLOAD_BYTES
+from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES
 
 MAX_FILES = 200
 _MAX_TEXT_FIELDS = 32
@@ -107,10 +108,10 @@ async def refuse_any_field(request: Request) -> None:
 
 
 async def read_archive_form(request: Request, into: IO[bytes]) -> Form:
-    """A form whose one file, `archive`, is written to a stream."""
+    """A form whose file `archive` is written to a stream. A `roster` is held in memory."""
     body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES, in_memory=False)
-    form = await _FormParser(request, body, ["archive"], lambda: into, lambda _: None).form()
-    if len(form.files) != 1:
+    form = await _ArchiveFormParser(request, body, into).form()
+    if sum(part.name == "archive" for part in form.files) != 1:
         raise InvalidRequest("Send one zip file as `archive`. With curl, add -F archive=@FILE.zip.")
     return form
 
@@ -193,3 +194,22 @@ class _FormParser(MultiPartParser):
 
     def on_end(self) -> None:
         self._complete = True
+
+
+class _ArchiveFormParser(_FormParser):
+    def __init__(self, request: Request, body: AsyncIterator[bytes], into: IO[bytes]) -> None:
+        super().__init__(request, body, ["archive", "roster"], io.BytesIO, lambda _: None)
+        self._share = request.state.share
+        self._into = into
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if self._part.name == "archive":
+            self._part.content = self._into
+
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        if self._part.name == "roster":
+            if self._part.content.tell() + end - start > MAX_ROSTER_BYTES:
+                raise TooLarge(f"A roster may have {MAX_ROSTER_BYTES >> 20} MB. Save it as CSV.")
+            self._share.buffer(end - start)
+        super().on_part_data(data, start, end)

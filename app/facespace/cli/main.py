@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from facespace.cli import data, embedders, keys, recognition, serve
+from facespace.cli import data, embedders, importing, keys, recognition, serve
 from facespace.cli.common import print_json, say
 from facespace.cli.evaluate import evaluate
 from facespace.cli.watch import watch
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
-app.command("import")(data.import_)
+app.command("import")(importing.import_)
 app.command()(recognition.train)
 app.command()(recognition.identify)
 app.command()(watch)

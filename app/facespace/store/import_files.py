@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -13,6 +13,9 @@ from facespace.store.rows import Rows
 from facespace.store.tables import images, import_files, jobs
 
 Outcome = Literal["enrolled", "duplicate", "refused"]
+# Rows with these in place of an outcome are no files, but notes on whom a roster didn't match.
+Note = Literal["no_photos", "no_row"]
+NO_PHOTOS, NO_ROW = get_args(Note)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +24,7 @@ class FileRow:
     subject_id: int | None
     image_id: int | None
     is_stranger: bool
-    outcome: Outcome | None
+    outcome: Outcome | Note | None
     code: str | None
     name: str | None
     path: str
@@ -84,10 +87,22 @@ def outcomes(connection: Connection, job_id: int) -> list[tuple[FileRow, str | N
     query = (
         _rows.query.add_columns(images.c.uuid)
         .outerjoin(images, images.c.id == import_files.c.image_id)
-        .where(import_files.c.job_id == job_id, ~_PENDING)
+        .where(import_files.c.job_id == job_id, import_files.c.outcome.in_(get_args(Outcome)))
         .order_by(import_files.c.id)
     )
     return [(FileRow(*row[:-1]), row[-1]) for row in connection.execute(query)]
+
+
+def roster_notes(connection: Connection, job_id: int) -> list[FileRow]:
+    is_note = import_files.c.outcome.in_(get_args(Note))
+    query = _rows.query.where(import_files.c.job_id == job_id, is_note)
+    return _rows.all(connection, query.order_by(import_files.c.id))
+
+
+def image_ids(connection: Connection, job_id: int) -> list[int]:
+    image_id = import_files.c.image_id
+    query = select(image_id).where(import_files.c.job_id == job_id, image_id.is_not(None))
+    return list(connection.scalars(query))
 
 
 def update(connection: Connection, changes: Mapping[int, Mapping[str, object]]) -> None:

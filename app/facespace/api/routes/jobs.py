@@ -1,7 +1,6 @@
 """Training, import and evaluation, which run as jobs."""
 
 import asyncio
-import tempfile
 import time
 from typing import Annotated, Any
 
@@ -10,12 +9,11 @@ from fastapi.responses import HTMLResponse
 from pydantic import ConfigDict, Field
 
 from facespace import errors
-from facespace.api import openapi
 from facespace.api.access import Access, Authorized, InGallery, gallery_router, keyed_router
-from facespace.api.forms import read_archive_form, read_form
 from facespace.api.locations import location
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, DEFAULT_WAIT, Body, Limit, Offset, Wait
+from facespace.api.routes.imports import IMPORT_FORM, uploaded_source
 from facespace.service.background import status
 from facespace.service.background.status import AnyJob, Job, JobRow, KindName
 from facespace.service.evaluation import job as evaluation
@@ -23,31 +21,13 @@ from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.jobs.kind import JobKind
 from facespace.service.models import training
 from facespace.service.runtime.records import EXAMPLE_ID, Page
-from facespace.service.transfer import importing, previews
-from facespace.service.transfer.records import PathsReading
-from facespace.service.transfer.sources import Hints
+from facespace.service.transfer import importing
 
 gallery_jobs = gallery_router("jobs")
 router = keyed_router("/v1/jobs", "jobs")
 
 JobId = Annotated[str, Path(description="The job's id.", examples=[EXAMPLE_ID])]
 
-_IMPORT_HINTS = {
-    "encoding": openapi.text_field("Of file names, if the zip doesn't say: cp850...", "utf-8"),
-    "subject": openapi.text_field("Only if all the photos are one person's: their name.", ""),
-}
-_DEPTH = openapi.text_field("The level that names the people: 1 is the top entries.", "")
-_IMPORT_FORM = openapi.form(
-    ["archive"],
-    archive=openapi.file_field("A zip file with one subfolder for each subject."),
-    depth=_DEPTH,
-    **_IMPORT_HINTS,
-)
-_PATHS_FORM = openapi.form(
-    ["paths"],
-    paths=openapi.file_field("Text in UTF-8, with the relative path of one file on each line."),
-    depth=_DEPTH,
-)
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
@@ -91,40 +71,17 @@ async def train(
 
 
 @gallery_jobs.post(
-    "/import", **_starting(importing.IMPORT, errors.ErasedMeanwhile, form=_IMPORT_FORM)
+    "/import", **_starting(importing.IMPORT, errors.ErasedMeanwhile, form=IMPORT_FORM)
 )
 async def import_archive(
     request: Request, access: InGallery, response: Response, wait: Wait = DEFAULT_WAIT
 ) -> Job:
     """Enroll every photo in a zip file. The result has an outcome for each file."""
-    service = access.service
-    try:
-        # The file has no name, so not even a crash leaves it behind.
-        with (
-            access.workload.archive_slot(),
-            tempfile.TemporaryFile(dir=service.settings.data_dir) as spool,
-        ):
-            form = await read_archive_form(request, spool)
-            spool.flush()
-            given = {name: text for name in _IMPORT_HINTS if (text := form.texts.get(name))}
-            hints = Hints(**given, depth=form.whole_number("depth"))
-            job = await access.workload.call(
-                importing.start_upload, service, access.gallery, spool, hints
-            )
-    except OSError as error:
-        raise errors.DatabaseUnavailable(
-            f"The data folder can't take the archive: {error.strerror}. Make room, and try again."
-        ) from error
+    async with uploaded_source(request, access) as source:
+        job = await access.workload.call(
+            importing.start_upload, access.service, access.gallery, source
+        )
     return await _outcome(request, access, job, wait, response)
-
-
-@gallery_jobs.post("/import/paths", **operation("write", form=_PATHS_FORM))
-async def read_import_paths(request: Request, access: InGallery) -> PathsReading:
-    """Whose each file of a folder would be, from its path alone. Nothing is stored."""
-    with access.workload.slot() as slot:
-        form = await read_form(request, ["paths"])
-        listing, depth = form.upload("paths").content, form.whole_number("depth")
-        return await slot.run(previews.read_paths, access.service, listing, depth)
 
 
 @gallery_jobs.post("/evaluate", **_starting(evaluation.EVALUATE))

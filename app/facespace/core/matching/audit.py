@@ -57,12 +57,24 @@ class _Levels:
     same_person: float
 
 
-def audit(features: Floats, subjects: Integers, comparator: Comparator) -> Audit:
-    """Check (n, d) features filed under (n,) subjects. Each list has the worst first."""
-    if not len(subjects):
+def audit(
+    features: Floats,
+    subjects: Integers,
+    comparator: Comparator,
+    among: NDArray[np.bool_] | None = None,
+) -> Audit:
+    """Check (n, d) features filed under (n,) subjects. Each list has the worst first.
+
+    `among` limits the findings to those rows and their subjects, and the work shrinks with it.
+    """
+    wanted = np.ones(len(subjects), bool) if among is None else among
+    if not wanted.any():
         return Audit([], [])
     features = np.ascontiguousarray(features, np.float32)
     order = canonical_order(features, subjects)
+    involved = np.unique(subjects[wanted])
+    # Their subjects come first, so that the search for pairs can stop after them.
+    order = order[np.argsort(~np.isin(subjects[order], involved), kind="stable")]
     photos, owners = features[order], subjects[order]
     embedded = comparator.kind == "embedding"
     compare = MeanLikeness if embedded else NearestLikeness
@@ -77,7 +89,9 @@ def audit(features: Floats, subjects: Integers, comparator: Comparator) -> Audit
     secure = scales.scores(levels.secure)[everyone.subject_of]
     resembles = scales.scores(levels.resembles)
 
-    rival, rival_score = _rivals(everyone, np.flatnonzero(own < secure))
+    rival, rival_score = _rivals(
+        everyone, np.flatnonzero((own < secure) & np.isin(owners, involved))
+    )
     misfiled = (rival_score >= resembles[rival]) & (rival_score > own)
     for row in np.flatnonzero(misfiled):
         # When most of a subject's photos are like the rival, the finding is the pair.
@@ -90,7 +104,7 @@ def audit(features: Floats, subjects: Integers, comparator: Comparator) -> Audit
         rest = compare(everyone.photos[~suspect], owners[~suspect])
         own[~suspect] = rest.own()
 
-    doubtful = np.flatnonzero(suspect | (own < unlike))
+    doubtful = np.flatnonzero((suspect | (own < unlike)) & wanted[order])
     badness = np.where(misfiled, 2 + rival_score - own, -own)[doubtful]
     images = [
         DoubtfulImage(
@@ -106,7 +120,8 @@ def audit(features: Floats, subjects: Integers, comparator: Comparator) -> Audit
     scales = Scales(scales.means[kept], scales.deviations[kept])
     # One person's photos agree as well whether or not strangers like them score high.
     same_person = float(comparator.extreme_scales.scores(levels.same_person).min())
-    return Audit(images, _similar_pairs(rest, scales.scores(levels.confusable), same_person))
+    confusable, firsts = scales.scores(levels.confusable), int(np.isin(rest.ids, involved).sum())
+    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person))
 
 
 def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
@@ -158,11 +173,18 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
     return worst
 
 
-def _similar_pairs(likeness: Likeness, confusable: Floats, same_person: float) -> list[SimilarPair]:
-    """`confusable` has each subject's threshold. A pair is listed if it reaches either one's."""
+def _similar_pairs(
+    likeness: Likeness, firsts: int, confusable: Floats, same_person: float
+) -> list[SimilarPair]:
+    """Those with one of the first so many subjects.
+
+    `confusable` has each subject's threshold. A pair is listed if it reaches either one's.
+    """
     found: list[SimilarPair] = []
     floor = float(confusable.min())
-    for start, stop in likeness.blocks(SCORES_AT_ONCE):
+    for start, end in likeness.blocks(SCORES_AT_ONCE):
+        if (stop := min(end, firsts)) <= start:
+            break
         block = likeness.pairs(start, stop)
         block[np.tril_indices(stop - start)] = -np.inf
         places = np.argwhere(block >= floor)

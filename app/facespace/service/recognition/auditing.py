@@ -1,11 +1,14 @@
 """Find a gallery's doubtful images and confusable subjects."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
+import numpy as np
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
 
 from facespace.core.matching import audit as core_audit
-from facespace.service.features.opening import open_gallery, repeated_after_switch
+from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
 from facespace.store import images, subjects
@@ -35,23 +38,45 @@ class Audit(Record):
     pairs: list[SimilarSubjects] = Field(description="Most alike first.")
 
 
+class Findings(BaseModel):
+    """An audit by ids alone, as a job may keep it."""
+
+    images: list[tuple[int, int, core_audit.DoubtfulImage]]
+    """Each with the ids of its image and its subject."""
+    pairs: list[core_audit.SimilarPair]
+
+
 @repeated_after_switch
 def audit(service: Service, gallery: GalleryRow) -> Audit:
-    opened = open_gallery(service, gallery)
-    n_images = opened.row.image_count
+    found = findings(open_gallery(service, gallery))
+    with service.read() as connection:
+        return named(connection, found)
+
+
+def findings(opened: OpenGallery, among: Sequence[int] | None = None) -> Findings:
+    """`among` limits them to the images with these ids, and to those images' subjects."""
+    service, n_images = opened.service, opened.row.image_count
     # A few copies of the features, and a block of scores with its masks.
     needed = 16 * n_images * opened.space.size + 6 * min(n_images**2, core_audit.SCORES_AT_ONCE)
     with service.memory.reserve(needed, f"An audit of {n_images:,} images"):
         samples = opened.samples()
-        found = core_audit.audit(samples.features, samples.subject_ids, opened.space.comparator)
+        rows = None if among is None else np.isin(samples.image_ids, among)
+        found = core_audit.audit(
+            samples.features, samples.subject_ids, opened.space.comparator, rows
+        )
+    doubtful = [
+        (int(samples.image_ids[each.row]), int(samples.subject_ids[each.row]), each)
+        for each in found.images
+    ]
+    return Findings(images=doubtful, pairs=found.pairs)
 
-    # Names are read afterwards, so that whoever was erased meanwhile is left out.
-    image_ids = [int(samples.image_ids[each.row]) for each in found.images]
-    mentioned = {each.other_subject for each in found.images if each.other_subject is not None}
+
+def named(connection: Connection, found: Findings) -> Audit:
+    """Without whoever was erased since, and without images that were moved to someone else."""
+    mentioned = {each.other_subject for *_, each in found.images if each.other_subject is not None}
     mentioned.update(subject for pair in found.pairs for subject in (pair.first, pair.second))
-    with service.read() as connection:
-        rows = images.with_ids(connection, image_ids)
-        names = subjects.names_of(connection, mentioned)
+    rows = images.with_ids(connection, [image_id for image_id, *_ in found.images])
+    names = subjects.names_of(connection, mentioned)
     return Audit(
         images=[
             DoubtfulImage(
@@ -63,8 +88,8 @@ def audit(service: Service, gallery: GalleryRow) -> Audit:
                 other_subject=names.get(each.other_subject or 0),
                 other_score=each.other_score,
             )
-            for each, image_id in zip(found.images, image_ids, strict=True)
-            if (row := rows.get(image_id))
+            for image_id, subject_id, each in found.images
+            if (row := rows.get(image_id)) and row.subject_id == subject_id
         ],
         pairs=[
             SimilarSubjects(

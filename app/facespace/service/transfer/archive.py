@@ -108,7 +108,8 @@ def _open_without_encoding(stream: IO[bytes], max_entries: int, tried: str) -> z
             raise InvalidRequest(
                 f"The archive's file names are not in {tried}, and it doesn't say what they are "
                 "in. Import it again with their encoding, such as cp850 (Windows in Western "
-                "Europe), cp437 (in the US) or cp949 (in Korea), or import the unpacked folder."
+                "Europe), cp437 (in the US) or cp949 (in Korea), or import the unpacked folder. "
+                "A CSV roster beside such an archive must be in UTF-8."
             )
     return archive
 

@@ -67,19 +67,17 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> Non
         done += 1
         lease.report(done / (job.request["files"] + 1))
         if len(batch) >= BATCH_FILES or held >= enough or time.monotonic() >= due:
-            with enrollment.enrolling(
-                service, job.gallery_id, _portraits(batch), patient=True
-            ) as change:
-                lease.confirm(change.connection)
-                _store_batch(change, batch)
+            _store_batch(service, lease, batch)
             batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
-    with enrollment.enrolling(service, job.gallery_id, _portraits(batch), patient=True) as change:
-        _store_batch(change, batch)
-        lease.succeed(change.connection)
+    if batch:
+        _store_batch(service, lease, batch)
 
 
-def _portraits(batch: list[_Examined]) -> list[Portrait]:
-    return [each.finding for each in batch if isinstance(each.finding, Portrait)]
+def _store_batch(service: Service, lease: Lease, batch: list[_Examined]) -> None:
+    portraits = [each.finding for each in batch if isinstance(each.finding, Portrait)]
+    with enrollment.enrolling(service, lease.job.gallery_id, portraits, patient=True) as change:
+        lease.confirm(change.connection)
+        _store_outcomes(change, batch)
 
 
 def _pending(service: Service, lease: Lease, local: dict[int, Entry]) -> Iterator[_Pending]:
@@ -146,7 +144,9 @@ def _examine(pending: _Pending) -> _Examined:
     except Refusal as refusal:
         # Without its traceback, which would keep the decoded image alive.
         return _Examined(file.id, type(refusal)(refusal.detail))
-    return _Examined(file.id, Portrait.of(pending.gallery, file.filename, content, face))
+    assert file.digest, "every file is hashed before any is enrolled"
+    vectors = pending.gallery.vectors(content, face)
+    return _Examined(file.id, Portrait(file.filename, content, file.digest, face, vectors))
 
 
 def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> vision.Face:
@@ -167,7 +167,7 @@ def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> Imag
     return images.duplicate_of(connection, subject_id, file.digest) if subject_id else None
 
 
-def _store_batch(change: Change, batch: list[_Examined]) -> None:
+def _store_outcomes(change: Change, batch: list[_Examined]) -> None:
     connection = change.connection
     # Read again under the gallery's lock: an erasure or a rename may have come in between.
     files = import_files.still_pending(connection, [each.file_id for each in batch])

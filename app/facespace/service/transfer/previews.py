@@ -4,12 +4,50 @@ from pathlib import PurePosixPath
 
 from facespace.errors import InvalidRequest
 from facespace.service.runtime.service import Service
+from facespace.service.transfer.checks import roster_matches
 from facespace.service.transfer.doubts import doubt_about_names
 from facespace.service.transfer.layout import read_layout
-from facespace.service.transfer.records import PathsReading
+from facespace.service.transfer.records import FileOutcome, ImportPlan, PathsReading, PlannedSubject
+from facespace.service.transfer.rosters.reports import report_of
+from facespace.service.transfer.sources import Source
+from facespace.service.transfer.staging import file_row
+from facespace.store import subjects
+from facespace.store.galleries import GalleryRow
 
 _MEMORY_PER_PATH = 2**10
 _MEMORY_PER_BYTE = 16
+
+
+def plan(service: Service, gallery: GalleryRow | None, source: Source) -> ImportPlan:
+    """`gallery` is None if the import would create it."""
+    counts = source.photo_counts()
+    with service.read() as connection:
+        matches = roster_matches(connection, gallery, source)
+        details = matches.details if matches else {}
+        exported = [each.name for each in source.manifest.subjects] if source.manifest else []
+        planned = [
+            PlannedSubject(
+                name=name,
+                is_new=not (gallery and subjects.named(connection, gallery.id, name)),
+                photo_count=counts.get(name, 0),
+                display_name=details.get(name, {}).get("display_name"),
+                metadata=details.get(name, {}).get("metadata"),
+            )
+            for name in dict.fromkeys([*counts, *exported, *details])
+        ]
+    refused = (row for row in map(file_row, source.entries) if row["outcome"])
+    return ImportPlan(
+        depth=source.layout.depth if source.layout else None,
+        subjects=planned,
+        known_strangers=sum(entry.known_stranger for entry in source.entries),
+        refused_files=[
+            FileOutcome.model_validate(row | {"file": row["path"], "subject": None, "image": None})
+            for row in refused
+        ],
+        ignored=source.ignored,
+        unnamed_folders=source.unnamed_folders,
+        roster=report_of(matches) if matches else None,
+    )
 
 
 def read_paths(service: Service, listing: bytes, depth: int | None) -> PathsReading:

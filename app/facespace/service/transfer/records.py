@@ -1,9 +1,10 @@
 """An import's report, and its previews."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.records import Record
 
 UnnamedFolders = Annotated[
@@ -32,6 +33,34 @@ class FileOutcome(Record):
     detail: str | None
 
 
+class RowWithoutPhotos(Record):
+    row: int = Field(description="As a spreadsheet counts them.")
+    key: str | None = Field(description="Null if it is empty, or could not be a subject's name.")
+
+
+class RosterReport(Record):
+    rows_without_photos: list[RowWithoutPhotos] = Field(description="They make no subject.")
+    subjects_without_rows: list[str] = Field(description="Their photos are enrolled all the same.")
+
+
+class PlannedSubject(Record):
+    name: str
+    is_new: bool
+    photo_count: int = Field(description="Some may turn out to be duplicates, or to have no face.")
+    display_name: str | None = Field(description="From the roster.")
+    metadata: dict[str, Any] | None = Field(description="As it would be, if the roster has a row.")
+
+
+class ImportPlan(Record):
+    depth: int | None = Field(description="The level that names the people, unless `subject` does.")
+    subjects: list[PlannedSubject]
+    known_strangers: int = Field(description="Those of an export.")
+    refused_files: list[FileOutcome] = Field(description="Those refused for their paths alone.")
+    ignored: int = Field(description="Files that are plainly no photos.")
+    unnamed_folders: UnnamedFolders
+    roster: RosterReport | None
+
+
 class ImportResult(Record):
     enrolled: int
     duplicate: int
@@ -44,4 +73,9 @@ class ImportResult(Record):
         "listed."
     )
     unnamed_folders: UnnamedFolders
+    roster: RosterReport | None
+    audit: Audit | None = Field(
+        description="What the audit finds among this import's photos, and their subjects. Null if "
+        "the import failed, or the audit didn't fit in memory."
+    )
     files: list[FileOutcome]

@@ -1,21 +1,24 @@
 """What a folder or an archive offers for import: which files, and whose each one is."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from facespace.errors import InvalidRequest, TooLarge
+from facespace.errors import Interrupted, InvalidRequest, TooLarge
 from facespace.service.features.enrollable import check_file_size
 from facespace.service.runtime.names import checked_name
 from facespace.service.transfer import archive
 from facespace.service.transfer.archive import File
-from facespace.service.transfer.doubts import doubt_about_names, some_of
+from facespace.service.transfer.doubts import some_of
 from facespace.service.transfer.folders import is_litter, list_folder
 from facespace.service.transfer.layout import Layout, read_layout
 from facespace.service.transfer.manifest import MANIFEST_NAME, Manifest, parse_manifest
+from facespace.service.transfer.rosters.reading import Roster, RosterFile, read_roster
+from facespace.store.names import fold
 from facespace.vision import Box, MemoryBudget
 
 Files = dict[PurePosixPath, File]
@@ -50,62 +53,96 @@ class Source:
     entries: list[Entry]
     ignored: int
     manifest: Manifest | None
-    unnamed_folders: list[str]
-    unconfirmed: Layout | None
-    """What the rule made of the paths, unless an option said whose the photos are."""
+    roster: Roster | None
+    layout: Layout | None
+    """None if one subject was named for all the photos."""
+    is_confirmed: bool
+    """Whether an option said whose the photos are, so that no evidence counts against it."""
+
+    @property
+    def unnamed_folders(self) -> list[str]:
+        return self.layout.unnamed_folders if self.layout else []
+
+    def photo_counts(self) -> dict[str, int]:
+        """By each subject's name as it would be stored. Its first spelling counts."""
+        spellings: dict[str, str] = {}
+        counts: Counter[str] = Counter()
+        given = Counter(entry.name for entry in self.entries if not entry.known_stranger)
+        for name, count in given.items():
+            with suppress(InvalidRequest):
+                stored = checked_name(name or "", "subject's name")
+                counts[spellings.setdefault(fold(stored), stored)] += count
+        return counts
+
+    def reserved_in(self, memory: MemoryBudget) -> AbstractContextManager[None]:
+        """What it takes to make a row of each entry."""
+        count = len(self.entries) + (len(self.roster.rows) if self.roster else 0)
+        return memory.reserve(_MEMORY_PER_ENTRY * count, f"The list of these {count:,} entries")
 
 
 @dataclass(frozen=True)
 class Hints:
     """Options for what the files themselves don't say."""
 
-    encoding: str = "utf-8"  # of an archive's file names
+    encoding: str = "utf-8"  # of a CSV roster that is not in Unicode, or else of a zip's file names
     subject: str | None = None  # enroll every photo under this name
     depth: int | None = None  # the level that names the people
+    roster: RosterFile | None = None
 
 
-@contextmanager
-def from_upload(stream: IO[bytes], hints: Hints, memory: MemoryBudget) -> Iterator[Source]:
-    """Within the block, memory is reserved for making a row of each entry."""
+def from_upload(stream: IO[bytes], hints: Hints, memory: MemoryBudget) -> Source:
+    roster, encoding = _roster_and_names_encoding(hints, memory)
     # Twice what can fit: enough to bound the listing, and to leave the refusal to the budget.
     most = max(2 * memory.room() // _MEMORY_PER_ENTRY, 1000)
-    files = archive.list_archive(stream, min(most, archive.MAX_UPLOADED_ENTRIES), hints.encoding)
+    files = archive.list_archive(stream, min(most, archive.MAX_UPLOADED_ENTRIES), encoding)
     manifests = (file.size for path, file in files.items() if path.name == MANIFEST_NAME)
     needed = _MEMORY_PER_ENTRY * len(files) + _MEMORY_PER_MANIFEST_BYTE * max(manifests, default=0)
     with memory.reserve(needed, f"The list of this archive's {len(files):,} files"):
-        yield _source(files, hints)
+        return _source(files, hints, roster, files.get)
 
 
 @contextmanager
-def from_path(path: Path, hints: Hints) -> Iterator[Source]:
+def from_path(path: Path, hints: Hints, memory: MemoryBudget) -> Iterator[Source]:
+    roster, encoding = _roster_and_names_encoding(hints, memory)
     if path.is_dir():
         find = partial(_file_below, path)
         files = {each: file for each in list_folder(path) if (file := find(each))}
-        yield _source(files, hints, find)
+        yield _source(files, hints, roster, find)
     else:
         with path.open("rb") as stream:
-            files = archive.list_archive(stream, archive.MAX_LOCAL_ENTRIES, hints.encoding)
-            yield _source(files, hints)
+            files = archive.list_archive(stream, archive.MAX_LOCAL_ENTRIES, encoding)
+            yield _source(files, hints, roster, files.get)
+
+
+def _roster_and_names_encoding(hints: Hints, memory: MemoryBudget) -> tuple[Roster | None, str]:
+    """Windows has one code page for text and another for zips, so the option never serves both."""
+    roster = read_roster(hints.roster, hints.encoding, memory) if hints.roster else None
+    return roster, "utf-8" if roster and roster.used_encoding else hints.encoding
 
 
 def _file_below(folder: Path, path: PurePosixPath) -> File | None:
     if path.is_absolute() or ".." in path.parts or not (folder / path).is_file():
         return None
-    return File((folder / path).stat().st_size, partial(_read_file, folder / path))
+    listed = (folder / path).stat()
+    return File(listed.st_size, partial(_read_file, folder / path, listed.st_mtime_ns))
 
 
-def _read_file(path: Path) -> bytes:
+def _read_file(path: Path, listed_mtime: int) -> bytes:
+    """A file is hashed at its first reading and stored at its second, so it must not change."""
     try:
-        return path.read_bytes()
+        content, mtime = path.read_bytes(), path.stat().st_mtime_ns
     except OSError as error:
         raise InvalidRequest(f"The file can't be read: {error.strerror}.") from None
+    if mtime != listed_mtime:
+        raise Interrupted("The file changed during the import. Import it again.")
+    return content
 
 
-def _source(files: Files, hints: Hints, find: Find | None = None) -> Source:
+def _source(files: Files, hints: Hints, roster: Roster | None, find: Find) -> Source:
     """`find` also reaches the hidden files that a folder's listing leaves out."""
     places = [path for path in files if path.name == MANIFEST_NAME and len(path.parts) <= 2]
     place = min(places, key=lambda path: len(path.parts), default=None)
-    manifest, entries = _exported(files, place, find or files.get) if place else (None, [])
+    manifest, entries = _exported(files, place, find) if place else (None, [])
     if manifest and hints.subject is not None:
         raise InvalidRequest("An export says whose its photos are. Leave out `--subject`.")
     if hints.subject is not None and hints.depth is not None:
@@ -120,7 +157,7 @@ def _source(files: Files, hints: Hints, find: Find | None = None) -> Source:
     if hints.subject is not None:
         subject = checked_name(hints.subject, "subject's name")
         entries += [_entry(files, path, subject) for path in photos]
-        return Source(entries, ignored, manifest, [], None)
+        return Source(entries, ignored, manifest, roster, None, is_confirmed=True)
 
     # Photos that were added to an unpacked export are read at the level of its own folders.
     layout = read_layout(photos, len(place.parts) if place and hints.depth is None else hints.depth)
@@ -128,10 +165,7 @@ def _source(files: Files, hints: Hints, find: Find | None = None) -> Source:
         raise InvalidRequest(_why_nobody(layout))
     entries += [_entry(files, path, name) for path, name in layout.names.items()]
     entries += [_entry(files, path, fault=_UNPLACED) for path in layout.unplaced]
-    unconfirmed = None if hints.depth else layout
-    if unconfirmed and (doubt := doubt_about_names(unconfirmed)):
-        raise InvalidRequest(doubt)
-    return Source(entries, ignored, manifest, layout.unnamed_folders, unconfirmed)
+    return Source(entries, ignored, manifest, roster, layout, is_confirmed=bool(hints.depth))
 
 
 def _entry(

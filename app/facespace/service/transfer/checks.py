@@ -1,0 +1,67 @@
+"""What can make a whole import refuse. All of it is looked at before anything is stored."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from sqlalchemy import Connection
+
+from facespace import vision
+from facespace.core.arrays import Floats
+from facespace.core.threshold import EmbeddingComparator
+from facespace.errors import InvalidRequest, Refusal
+from facespace.service.features.enrollable import enrollable_face
+from facespace.service.runtime.service import Service
+from facespace.service.runtime.spaces import FeatureSpace
+from facespace.service.transfer.doubts import doubt_about_names
+from facespace.service.transfer.face_doubts import doubt_about_faces
+from facespace.service.transfer.layout import Layout
+from facespace.service.transfer.rosters import matching
+from facespace.service.transfer.sources import Source
+from facespace.service.transfer.staging import read_entry
+from facespace.store import subjects
+from facespace.store.galleries import GalleryRow
+
+
+def check(
+    service: Service, gallery: GalleryRow | None, space: FeatureSpace, source: Source
+) -> None:
+    """`gallery` is None if the import would create it."""
+    layout = None if source.is_confirmed else source.layout
+    if layout and (doubt := doubt_about_names(_without_rosters_names(layout, source))):
+        raise InvalidRequest(doubt)
+    extractor = space.load()  # without the networks, refuse now
+    # Pixels can't tell plainly whether two photos show one person.
+    if layout and isinstance(space.comparator, EmbeddingComparator):
+        entries = {entry.path: entry for entry in source.entries}
+
+        def embed(path: PurePosixPath) -> Floats | None:
+            with suppress(Refusal):
+                content = read_entry(service, entries[path])
+                return vision.patiently(partial(enrollable_face, extractor, content)).features
+            return None
+
+        if doubt := doubt_about_faces(layout, embed, space.comparator):
+            raise InvalidRequest(doubt)
+    with service.read() as connection:
+        roster_matches(connection, gallery, source)
+
+
+def roster_matches(
+    connection: Connection, gallery: GalleryRow | None, source: Source
+) -> matching.Matches | None:
+    if source.roster is None:
+        return None
+    enrolled = partial(subjects.named, connection, gallery.id) if gallery else lambda _: None
+    return matching.match(source.roster, source.photo_counts(), enrolled)
+
+
+def _without_rosters_names(layout: Layout, source: Source) -> Layout:
+    """A name that the roster lists is meant, even if a camera made it."""
+    if source.roster is None:
+        return layout
+    listed = matching.rows_by_name(source.roster, set(layout.names.values()))
+    return replace(
+        layout, names={p: name for p, name in layout.names.items() if name not in listed}
+    )

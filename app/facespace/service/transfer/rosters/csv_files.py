@@ -1,0 +1,113 @@
+"""A roster that was saved as text."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from facespace.errors import InvalidRequest
+from facespace.service.transfer.rosters import tables
+from facespace.service.transfer.rosters.tables import Line
+from facespace.vision import MemoryBudget
+
+_DELIMITERS = ",;\t|"
+_MEMORY_PER_CHARACTER = 12
+# Some programs write ="007", so that a spreadsheet keeps the zeros. It shows 007.
+_TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
+
+
+def unicode_text(content: bytes) -> str | None:
+    """The text, if it is in UTF-8, or in the UTF-16 that Excel calls Unicode Text."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    with suppress(InvalidRequest):
+        return decoded(content, "utf-16" if is_wide else "utf-8-sig")
+    return None
+
+
+def decoded(content: bytes, encoding: str) -> str:
+    try:
+        with suppress(UnicodeError):
+            if "\0" not in (text := content.decode(encoding)):
+                return text
+    except (LookupError, ValueError):
+        raise InvalidRequest("There is no such `--encoding`. Use one like cp1252.") from None
+    raise InvalidRequest(
+        f"The roster is neither an xlsx file nor text in {encoding}. If it is a CSV from Windows, "
+        "name its code page with `--encoding`, such as cp1252 (Western Europe and the Americas), "
+        "cp1250 (Central Europe) or cp949 (Korea). Or save it as xlsx, or as CSV UTF-8."
+    )
+
+
+def read_csv(text: str, key_column: str, memory: MemoryBudget) -> list[Line]:
+    """The delimiter is the one that gives the best header."""
+    text = _without_empty_end(text)
+    cells = max(map(text.count, _DELIMITERS)) + max(map(text.count, "\r\n"))
+    if cells > tables.MAX_CELLS:
+        raise tables.too_large()
+
+    def header_rank(delimiter: str) -> tuple[bool, int]:
+        with suppress(csv.Error):
+            header = tables.find_header(tables.lines_of(_rows(text, delimiter)), key_column)
+            return tables.header_rank(header, key_column)
+        return False, 0
+
+    needed = _MEMORY_PER_CHARACTER * len(text) + tables.MEMORY_PER_CELL * cells
+    with memory.reserve(needed, "The roster"):
+        lines = _lines(text, max(_DELIMITERS, key=header_rank))
+        header = tables.find_header(lines, key_column)
+        below = [line for line in lines if line.number > header.number]
+        _check_widths(header, below)
+        _restore_whole_numbers(below)
+    return lines
+
+
+def _without_empty_end(text: str) -> str:
+    """Excel writes a row of delimiters for each row that was ever formatted."""
+    end = text.find("\n", len(text.rstrip(f"{_DELIMITERS} \r\n")))
+    return text if end < 0 else text[:end]
+
+
+def _rows(text: str, delimiter: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    stream = io.StringIO(text, newline="")
+    rows = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    for number, row in enumerate(rows, start=1):
+        yield number, [_TEXT_FORMULA.sub(r"\1", cell) for cell in row]
+
+
+def _lines(text: str, delimiter: str) -> list[Line]:
+    lines: list[Line] = []
+    try:
+        # Strict, or one unclosed quote would make all later rows a part of its cell.
+        lines.extend(tables.lines_of(_rows(text, delimiter, strict=True)))
+    except csv.Error:
+        raise InvalidRequest(
+            f"The roster can't be read after row {lines[-1].number if lines else 0}: a quotation "
+            "mark there is not closed, or is not doubled. Correct it, or save the sheet again."
+        ) from None
+    return lines
+
+
+def _check_widths(header: Line, lines: list[Line]) -> None:
+    for line in lines:
+        if any(line.cells[len(header.cells) :]):
+            raise InvalidRequest(
+                f"Row {line.number} of the roster has more cells than the header in row "
+                f"{header.number}. Put quotation marks around a value that holds the delimiter."
+            )
+
+
+def _restore_whole_numbers(lines: list[Line]) -> None:
+    """Programs write 1007.0 throughout a column of whole numbers that has a gap."""
+    fractional = {
+        column
+        for line in lines
+        for column, cell in enumerate(line.cells)
+        if cell and not _WHOLE_FLOAT.fullmatch(cell)
+    }
+    for line in lines:
+        for column, cell in enumerate(line.cells):
+            if column not in fractional:
+                line.cells[column] = cell.removesuffix(".0")

@@ -1,0 +1,145 @@
+"""From a roster's file to its rows."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from facespace.errors import InvalidRequest
+from facespace.service.runtime.names import printable
+from facespace.service.transfer.folders import has_image_suffix, without_image_suffix
+from facespace.service.transfer.rosters import csv_files, tables
+from facespace.service.transfer.rosters.tables import Line, comparable
+from facespace.vision import MemoryBudget
+
+MAX_ROSTER_BYTES = 50 * 2**20
+_MAX_COLUMNS = 500
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ZERO_DECIMALS = re.compile(r"^(\d+)[.,]00?$")
+
+
+@dataclass(frozen=True)
+class RosterFile:
+    content: bytes
+    key: str | None  # the column that matches folder or file names
+    display_name: str | None = None  # the column that gives it
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    key: str
+    display_name: str
+    others: dict[str, str]
+    """The other cells that are not empty, by their columns."""
+
+
+@dataclass(frozen=True)
+class Roster:
+    key_column: str
+    other_columns: list[str]
+    rows: list[Row]
+    used_encoding: bool
+    """Whether it was in a code page, and so is what `--encoding` was given for."""
+
+
+def roster_file(
+    content: bytes | None, key: str | None, display_name: str | None, sheet: str | None
+) -> RosterFile | None:
+    if content is None and (key or display_name or sheet):
+        raise InvalidRequest("`--key`, `--display-name` and `--sheet` need a `--roster`.")
+    return None if content is None else RosterFile(content, key, display_name, sheet)
+
+
+def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster:
+    """`encoding` is for a CSV that is not in Unicode."""
+    content, key = file.content, file.key or "\0"  # which no header has
+    if content.startswith(_OLD_OFFICE):
+        raise InvalidRequest(
+            "The roster is an old xls file, or has a password. Save it as xlsx or CSV, without one."
+        )
+    if len(content) > (MAX_ROSTER_BYTES if content.startswith(_ZIP) else tables.MAX_TEXT_BYTES):
+        raise tables.too_large()
+    if content.startswith(_ZIP):
+        # Here, so that only those who bring a workbook wait for openpyxl to load.
+        from facespace.service.transfer.rosters.workbooks import read_workbook
+
+        lines, used_encoding = _sheet(read_workbook(content, memory), file.sheet, key), False
+    else:
+        text = csv_files.unicode_text(content)
+        used_encoding = text is None
+        lines = csv_files.read_csv(text or csv_files.decoded(content, encoding), key, memory)
+    if not lines:
+        raise InvalidRequest("The roster is empty.")
+
+    header = tables.find_header(lines, key)
+    key_at = _column(header, file.key, "--key")
+    name_at = _column(header, file.display_name, "--display-name") if file.display_name else None
+    # A sheet that was laid out for printing repeats its header.
+    lines = [line for line in lines if line.number > header.number and line.cells != header.cells]
+    others = _other_columns(header, lines, {key_at, name_at})
+    rows = []
+    for line in lines:
+        cells = {at: cell for at, cell in enumerate(line.cells) if cell}
+        display_name = "" if name_at is None else " ".join(cells.get(name_at, "").split())
+        values = {others[at]: cell for at, cell in cells.items() if at in others}
+        rows.append(Row(line.number, plain_key(cells.get(key_at, "")), display_name, values))
+    return Roster(header.cells[key_at], list(others.values()), rows, used_encoding)
+
+
+def plain_key(cell: str) -> str:
+    """The name of the folder or file that a cell means, as 1007 for 1007.0 or photos/1007.jpg."""
+    if has_image_suffix(cell):
+        cell = without_image_suffix(cell.replace("\\", "/"))
+    return _ZERO_DECIMALS.sub(r"\1", " ".join(cell.split()))
+
+
+def _sheet(sheets: dict[str, list[Line]], wanted: str | None, key: str) -> list[Line]:
+    if wanted:
+        names = [name for name in sheets if comparable(name) == comparable(wanted)]
+        if not names:
+            raise InvalidRequest(f"The roster has no such sheet. It has {_listed(sheets)}.")
+    else:
+        filled = [name for name, lines in sheets.items() if lines]
+        keyed = [n for n in filled if tables.has_column(tables.find_header(sheets[n], key), key)]
+        if len(keyed) > 1:
+            raise InvalidRequest(
+                f"Several sheets of the roster have that column: {_listed(keyed)}. Choose one "
+                "with `--sheet`."
+            )
+        names = keyed or filled
+    return sheets[names[0]] if names else []
+
+
+def _column(header: Line, name: str | None, option: str) -> int:
+    wanted = comparable(name or "")
+    found = [at for at, cell in enumerate(header.cells) if cell and comparable(cell) == wanted]
+    if len(found) > 1:
+        raise InvalidRequest(
+            f"The roster has several columns {_listed([wanted])}. Rename all but one."
+        )
+    if not found:
+        fault = (
+            f"The roster has no column {_listed([name])} for `{option}`."
+            if name
+            else "Say with `--key` which column of the roster matches the folder or file names."
+        )
+        raise InvalidRequest(f"{fault} Row {header.number} has {_listed(header.cells)}.")
+    return found[0]
+
+
+def _other_columns(header: Line, lines: list[Line], taken: set[int | None]) -> dict[int, str]:
+    """A column whose heading is missing or repeated is known by its number."""
+    used = {at for line in [header, *lines] for at, cell in enumerate(line.cells) if cell}
+    if max(used) >= _MAX_COLUMNS:
+        raise InvalidRequest(f"A roster may have {_MAX_COLUMNS} columns. Remove some.")
+    headings = dict(enumerate(" ".join(cell.split()) for cell in header.cells))
+    columns: dict[int, str] = {}
+    for at in sorted(used - taken):
+        heading = headings.get(at) or f"Column {at + 1}"
+        columns[at] = f"{heading} ({at + 1})" if heading in columns.values() else heading
+    return columns
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return ", ".join([f'"{printable(text[:60])}"' for text in texts if text][:30])

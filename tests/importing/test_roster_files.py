@@ -1,0 +1,210 @@
+"""A roster as people save it gives the same rows as a clean one, or a message with the cause."""
+
+import csv
+import io
+import zipfile
+from datetime import date, datetime, time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facespace.errors import InvalidRequest, TooLarge
+from facespace.service.transfer.rosters.matching import match
+from facespace.service.transfer.rosters.reading import RosterFile, read_roster
+from facespace.vision import MemoryBudget
+from tests.support.photos import zipped
+from tests.support.sheets import workbook
+
+MEMORY = MemoryBudget(2**31, serving=False)
+HEADER = ["Member", "Name", "Town"]
+ROWS = [[1007, "Zoë Müller", "Köln"], [1008, "King, Ada", None]]
+CLEAN = 'Member,Name,Town\n1007,Zoë Müller,Köln\n1008,"King, Ada",\n'
+SEMICOLONS = "Member;Name;Town\r\n1007;Zoë Müller;Köln\r\n1008;King, Ada;\r\n"
+SHEET = "xl/worksheets/sheet1.xml"
+
+
+def read(content, key="Member", display_name="Name", sheet=None, encoding="utf-8"):
+    content = content.encode() if isinstance(content, str) else content
+    return read_roster(RosterFile(content, key, display_name, sheet), encoding, MEMORY)
+
+
+def rows_of(content, **options):
+    return [(row.key, row.display_name, row.others) for row in read(content, **options).rows]
+
+
+def edited(name, old, new):
+    """The clean workbook, with a change to one of its parts."""
+    with zipfile.ZipFile(io.BytesIO(workbook(Members=[HEADER, *ROWS]))) as archive:
+        parts = {each: archive.read(each) for each in archive.namelist()}
+    assert old in parts[name]
+    return zipped(parts | {name: parts[name].replace(old, new)})
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "a byte order mark": CLEAN.encode("utf-8-sig"),
+    "Unicode Text": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "a title": "Member\r\nChess club, 2024, all, of, us;;\r\n;;\r\n" + SEMICOLONS,
+    "a line for Excel": "sep=;\n" + SEMICOLONS,
+    "empty rows": "\n,,\n" + CLEAN.replace("\n", "\n,,\n\n") + ",,\n" * 600_000,
+    "other letter case": CLEAN.replace("Member,Name", " MEMBER , name"),
+    "floats": CLEAN.replace("1007", "1007.0").replace("1008", "1008.0"),
+    "a decimal comma": SEMICOLONS.replace("1007", "1007,00"),
+    "formulas that keep zeros": CLEAN.replace("1007", '="1007"'),
+    "file names": CLEAN.replace("1007", "photos\\1007.JPG"),
+    "a repeated header": CLEAN.replace("Köln\n", "Köln\nMember,Name,Town\n"),
+    "xlsx": workbook(Members=[HEADER, *ROWS]),
+    "xlsx with a title": workbook(
+        Notes=[["To do"]], All=[["Club"], [], *[[None, *row] for row in [HEADER, *ROWS]]]
+    ),
+    "xlsx with floats": edited(SHEET, b"<v>1007</v>", b"<v>1007.0</v>"),
+    "xlsx that misstates its size": edited(SHEET, b'ref="A1:C3"', b'ref="A1"'),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_way_of_saving_gives_the_same_rows(form):
+    expected = [("1007", "Zoë Müller", {"Town": "Köln"}), ("1008", "King, Ada", {})]
+    assert rows_of(SAVED_AS[form]) == expected
+
+
+@given(
+    cells=st.lists(st.text("a1é,;\t|\"' \n", min_size=1).map(lambda text: f"x{text}x"), min_size=1),
+    delimiter=st.sampled_from(",;\t|"),
+)
+def test_any_text_comes_through_any_delimiter(cells, delimiter):
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter).writerows([["Member", "Note"], *enumerate(cells)])
+    assert [row.others["Note"] for row in read(file.getvalue(), display_name=None).rows] == cells
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (1007, "General", "1007"),
+        (0.1 + 0.2, "General", "0.3"),
+        (4915112345678, "General", "4915112345678"),
+        ("007", "@", "007"),
+        (1067, "00000", "01067"),
+        (42, '"M-"0000', "M-0042"),
+        (5551234567, "\\(000\\)\\ 000\\-0000", "(555) 123-4567"),
+        (1234.5, "#,##0.00\\ [$€-407]", "1,234.50 €"),
+        (-5, "0.00_);[Red]\\(0.00\\)", "(5.00)"),
+        (-2.345, "0.00", "-2.35"),
+        (0, "#,##0", "0"),
+        (0.125, "0.0%", "12.5%"),
+        (True, "General", "TRUE"),
+        (date(1990, 4, 3), "mm-dd-yy", "1990-04-03"),  # stands for the reader's own style
+        (date(1990, 4, 3), "dd\\.mm\\.yyyy;@", "03.04.1990"),
+        (date(1990, 4, 3), "[$-409]d\\ mmm\\ yy", "3 Apr 90"),
+        (datetime(2024, 1, 2, 15, 4), "yyyy-mm-dd h:mm AM/PM", "2024-01-02 3:04 PM"),
+        (time(9, 5, 7), "hh:mm:ss", "09:05:07"),
+    ],
+)
+def test_a_workbooks_cell_is_what_its_user_saw(value, number_format, shown):
+    book = workbook(Members=[HEADER, [1, "Ada", (value, number_format)]])
+    assert rows_of(book) == [("1", "Ada", {"Town": shown})]
+
+
+def test_only_a_column_of_whole_floats_loses_its_decimals():
+    text = "Member,Name,Locker,Grade,Zip\n1,A,12.0,2.0,01067\n2,B,,2.5,\n"
+    assert rows_of(text)[0][2] == {"Locker": "12", "Grade": "2.0", "Zip": "01067"}
+
+
+def test_columns_without_a_heading_of_their_own_are_kept():
+    book = workbook(Members=[[*HEADER, "Town"], [1, "Ada", "Bath", "York", "late"]])
+    assert rows_of(book)[0][2] == {"Town": "Bath", "Town (4)": "York", "Column 5": "late"}
+
+
+def test_a_code_page_is_never_guessed_nor_forced_on_unicode():
+    with pytest.raises(InvalidRequest, match="--encoding"):
+        read(CLEAN.encode("cp1252"))
+    assert rows_of(CLEAN.encode("cp1252"), encoding="cp1252") == rows_of(CLEAN)
+    assert rows_of(CLEAN, encoding="cp850") == rows_of(CLEAN)
+
+
+def test_one_of_several_sheets_must_be_chosen():
+    book = workbook(Members=[HEADER, ROWS[0]], Former=[HEADER, ROWS[1]])
+    with pytest.raises(InvalidRequest, match=r'"Members", "Former".*--sheet'):
+        read(book)
+    assert rows_of(book, sheet="former") == [("1008", "King, Ada", {})]
+
+
+UNCLEAR = {
+    'no column "Number".*"Member", "Name", "Town"': (SEMICOLONS, {"key": "Number"}),
+    '--key.*"Member", "Name", "Town"': (SEMICOLONS, {"key": None}),
+    "--display-name": (CLEAN, {"display_name": "Called"}),
+    "several columns": (CLEAN.replace("Town", "member"), {}),
+    "Row 3 .* more cells": (CLEAN.replace('"King, Ada",', "King, Ada,Bath"), {}),
+    "after row 2.*quotation": (CLEAN.replace('Ada"', "Ada"), {}),
+    "no such `--encoding`": (CLEAN.encode("cp1252"), {"encoding": "klingon"}),
+    "empty": ("", {}),
+    "old xls": (b"\xd0\xcf\x11\xe0" + bytes(100), {}),
+    "not an xlsx": (zipped({"content.xml": "<ods/>"}), {}),
+    "not an xlsx file that can": (workbook(Members=[HEADER])[:-40], {}),
+    "xlsx file that can be read": (
+        edited(SHEET, b"<worksheet", b'<!DOCTYPE a [<!ENTITY a "a">]><worksheet'),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", UNCLEAR)
+def test_what_is_unclear_is_refused_with_its_cause(cause):
+    content, options = UNCLEAR[cause]
+    with pytest.raises(InvalidRequest, match=cause):
+        read(content, **options)
+
+
+def _rows_added(rows):
+    return edited(SHEET, b"</sheetData>", rows + b"</sheetData>")
+
+
+BOMBS = {
+    "unpacked size": lambda: _rows_added(b" " * 2**25),
+    "cells": lambda: _rows_added(b"<row>" + b"<c/>" * 10**6 + b"</row>"),
+    "a distant row": lambda: _rows_added(b'<row r="999999999"/>'),
+    "distant columns": lambda: _rows_added(b'<row><c r="XFD9"/></row>' * 1000),
+    "one sheet listed often": lambda: edited(
+        "xl/workbook.xml",
+        b"</sheets>",
+        b'<sheet name="s" sheetId="2" r:id="rId1" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"/>'
+        * 2000
+        + b"</sheets>",
+    ),
+    "a CSV's cells": lambda: CLEAN + "," * 10**6 + "1",
+}
+
+
+@pytest.mark.parametrize("kind", BOMBS)
+def test_a_small_file_that_would_be_huge_is_refused(kind):
+    with pytest.raises(TooLarge):
+        read(BOMBS[kind]())
+
+
+def matched(keys, names):
+    text = "Member,Name\n" + "".join(f'"{key}",{at}\n' for at, key in enumerate(keys))
+    details = match(read(text), names, lambda _: None).details
+    return {name: keys[int(each["display_name"])] for name, each in details.items()}
+
+
+def test_keys_match_names_as_people_vary_them():
+    expected = {"0042": "42", "1007": "1,007", "ada_king": "Ada  King", "Zoë": "ZOE\u0308"}
+    assert matched(list(expected.values()), list(expected)) == expected
+
+
+def test_a_looser_spelling_never_takes_a_row_that_may_be_anothers():
+    assert matched(["7", "1"], ["007", "7", "1"]) == {"7": "7", "1": "1"}
+    assert matched(["7", "1"], ["007", "07", "1"]) == {"1": "1"}
+    assert matched(["7", "07", "1"], ["007", "1"]) == {"1": "1"}
+
+
+def test_two_rows_for_one_folder_and_a_wrong_key_are_refused():
+    with pytest.raises(InvalidRequest, match="Rows 2 and 3"):
+        matched(["Ada", "ada"], ["Ada"])
+    with pytest.raises(InvalidRequest, match="--key Member"):
+        match(read(CLEAN, key="Town"), ["1007"], lambda _: None)
