@@ -37,16 +37,16 @@ def untrain(client, name):
     return ok(client.request("DELETE", f"/recognition/faces?subject={quote_plus(name)}"))
 
 
-def snapshot(photo):
-    """With CompreFace's margin, the face has the 10,000 square pixels that Double Take asks."""
+def snapshot(photo, size=(276, 336)):
+    """By default, well over the 10,000 square pixels that Double Take asks of a face."""
     frame = Image.new("RGB", (1280, 720), "grey")
-    frame.paste(Image.open(io.BytesIO(photo)).resize((84, 102)), (500, 200))
+    frame.paste(Image.open(io.BytesIO(photo)).resize(size), (500, 200))
     return encoded(frame, "JPEG")
 
 
-def verdict(client, photo):
+def verdict(client, photo, **options):
     """The name that it shows with its default settings, and whether that is a match."""
-    (found,) = ok(recognize(client, snapshot(photo)))["result"]
+    (found,) = ok(recognize(client, snapshot(photo, **options)))["result"]
     box, best = found["box"], found["subjects"][0]
     area = (box["x_max"] - box["x_min"]) * (box["y_max"] - box["y_min"])
     confidence = round(100 * best["similarity"], 2)
@@ -64,9 +64,9 @@ def test_training_counts_at_once_and_untraining_forgets(writer):
 
 
 def test_a_face_counts_as_large_enough_where_comprefaces_box_would(club):
-    (ours,) = club.gallery.identify(snapshot(face(0, 4)))["faces"]
+    (ours,) = club.gallery.identify(snapshot(face(0, 4), size=(84, 102)))["faces"]
     assert ours["box"]["width"] * ours["box"]["height"] < 10_000
-    assert verdict(club.writer, face(0, 4)) == ("ada", True)
+    assert verdict(club.writer, face(0, 4), size=(84, 102)) == ("ada", True)
 
 
 def test_dropping_one_photo_is_a_deletion_and_a_burst_of_uploads(writer):
