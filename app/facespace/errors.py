@@ -111,6 +111,10 @@ class Interrupted(Refusal):
     code = "interrupted"
 
 
+class Cancelled(Refusal):
+    code = "cancelled"
+
+
 class DatabaseUnavailable(Refusal):
     code = "database_unavailable"
 

@@ -19,6 +19,7 @@ def upgrade() -> None:
     _name_each_gallerys_space()
     _move_features_out_of_images()
     _stamp_revisions()
+    _mark_refits()
     _create_tombstones()
     _create_visits()
     _create_unknown_faces()
@@ -98,6 +99,10 @@ def _stamp_revisions() -> None:
     )
     op.execute(f"UPDATE galleries SET stamp = {secrets.randbits(63)}")
     _create_by_revision("past_revisions", sa.Column("stamp", sa.BigInteger(), nullable=False))
+
+
+def _mark_refits() -> None:
+    op.add_column("models", sa.Column("refit_of", sa.Integer()))
 
 
 def _create_tombstones() -> None:

@@ -119,6 +119,20 @@ class Tab:
     def identify(self, photo, name="photo.png"):
         self.choose("Choose a photo", {name: photo})
 
+    def hold(self, pattern):
+        """Requests that match wait in the list that this returns, until the test continues them."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route))
+        return held
+
+    def until(self, check):
+        """Playwright calls route handlers only while it waits, so `eventually` won't do."""
+        for _ in range(_PATIENCE_MS // 50):
+            if check():
+                return
+            self.page.wait_for_timeout(50)
+        raise AssertionError("It never happened.")
+
     def tally(self, enrolled=0, duplicate=0, refused=0):
         self.heading("Finished")
         figures = [str(enrolled), str(duplicate), str(refused)]

@@ -1,8 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.api import Gallery
 from tests.support.photos import face
-from tests.support.server import ADMIN_KEY
+from tests.support.server import ADMIN_KEY, Server
 
 
 def menu(tab):
@@ -37,6 +38,8 @@ def test_a_revoked_key_returns_to_signing_in(tab, server, club):
     server.run_json("keys", "revoke", created["id"])
     tab.identify(face(0, 4))
     tab.sees("may have been revoked")
+    tab.sign_in(created["key"])
+    expect(tab.page.get_by_role("alert")).to_contain_text("facespace keys create")
     assert tab.page.evaluate("sessionStorage.length") == 0
 
 
@@ -45,7 +48,7 @@ def test_a_write_key_sees_no_settings_and_creates_no_gallery(tab, server, club):
     tab.heading("Galleries")
     expect(tab.button("New gallery")).to_have_count(0)
     tab.page.goto(f"{tab.url}/#/{club.name}/settings")
-    tab.heading("Identify")
+    tab.sees("This page needs a key of scope admin, and yours is of scope write")
     expect(menu(tab)).to_have_text(
         ["Identify", "Enroll", "People", "Strangers", "Models", "Evaluate", "Audit"]
     )
@@ -60,7 +63,9 @@ def test_an_identify_key_can_only_identify(tab, server, club, tied):
     tab.identify(face(0, 4))
     tab.heading("Ada")
     expect(menu(tab)).to_have_text(["Identify"])
-    expect(tab.page.get_by_role("article").get_by_role("button")).to_have_count(0)
+    expect(tab.page.get_by_role("article").get_by_role("button")).to_have_accessible_name(
+        "Show in the photo"
+    )
     expect(tab.page.get_by_text("Grace")).to_have_count(0)
 
 
@@ -70,3 +75,23 @@ def test_an_address_that_leads_nowhere_says_so(tab):
     tab.sees("There is no gallery of that name")
     tab.follow("Start page")
     tab.heading("Galleries")
+
+
+def test_a_mistyped_gallery_is_known_before_a_photo_is_sent(tab, server):
+    tab.expect_refusals(404)
+    tab.open(key=server.new_key("identify"))
+    tab.fill("Gallery name", "clbu")
+    tab.click("Open")
+    expect(tab.page.get_by_role("alert")).to_contain_text("There is no gallery of that name")
+    tab.page.goto(f"{tab.url}/#/clbu/identify")
+    tab.heading("Not found")
+
+
+def test_missing_networks_are_named_where_they_are_needed(new_tab, tmp_path):
+    with Server(tmp_path / "data", networks_dir=tmp_path) as server:
+        tab, warning = new_tab(server.url), ".notice.warning"
+        tab.open(Gallery.create(server.client).name, "enroll")
+        expect(tab.page.locator(warning)).to_contain_text(".onnx")
+        tab.page.goto(f"{tab.url}/#/{Gallery.of_patterns(server.client).name}/identify")
+        tab.heading("Identify")
+        expect(tab.page.locator(warning)).to_have_count(0)

@@ -66,6 +66,7 @@ def test_the_user_picks_the_face_where_a_photo_has_several(tab, gallery):
     tab.tally(refused=1)
     tab.click("Pick the face")
     tab.click("Face 2")
+    tab.click("Enroll this face")
     tab.tally(enrolled=1)
     assert gallery.get("subjects", "Grace")["images"][0]["box"]["x"] > 300
 

@@ -1,5 +1,6 @@
 import io
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -7,12 +8,14 @@ from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from tests.console.browser import INSECURE_HOST
-from tests.support.photos import blank, encoded, face, group
+from tests.support.api import Gallery
+from tests.support.needs import data_set
+from tests.support.photos import blank, encoded, face, faces, group
 from tests.vision.pictures import STORED_AS
 
 
 def card(tab, number):
-    return tab.page.get_by_role("article", name=f"Face {number}")
+    return tab.page.get_by_role("article", name=f"Face {number}:")
 
 
 def off_centre():
@@ -30,6 +33,9 @@ def assert_box_is_on_the_face(tab, gallery):
     drawn = {"x": box["x"] - canvas["x"], "y": box["y"] - canvas["y"]}
     drawn = {side: length / zoom for side, length in (box | drawn).items()}
     assert drawn == pytest.approx(expected["box"], abs=8)
+    shown = Image.open(io.BytesIO(tab.page.locator(".canvas").screenshot()))
+    greys = [np.ravel(each.convert("L").resize((20, 15))) for each in (shown, off_centre())]
+    assert np.corrcoef(greys)[0, 1] > 0.8
 
 
 def test_members_are_named_and_strangers_are_not(tab, club):
@@ -43,27 +49,72 @@ def test_members_are_named_and_strangers_are_not(tab, club):
 
 def test_boxes_sit_on_the_faces_of_turned_photos(tab, club):
     by_browser = itertools.product(["JPEG", "PNG", "AVIF"], [3, 6])
-    by_console = itertools.product(["WEBP"], STORED_AS)
+    by_server = itertools.product(["WEBP"], STORED_AS)
     tab.open(club.name, "identify")
-    for file_format, orientation in [*by_browser, *by_console]:
+    for file_format, orientation in [*by_browser, *by_server]:
         exif = Image.Exif()
         exif[ExifTags.Base.Orientation] = orientation
         stored = off_centre().transpose(STORED_AS[orientation])
-        with tab.page.expect_request("**/identify"):
+        with tab.page.expect_request("**/identify*"):
             tab.identify(encoded(stored, file_format, exif=exif, quality=95))
         tab.heading("Ada")
         assert_box_is_on_the_face(tab, club)
-        shown = Image.open(io.BytesIO(tab.page.locator(".canvas").screenshot()))
-        greys = [np.ravel(each.convert("L").resize((20, 15))) for each in (shown, off_centre())]
-        assert np.corrcoef(greys)[0, 1] > 0.8, (file_format, orientation)
 
 
-def test_a_format_that_the_browser_lacks_gets_its_boxes_on_a_blank(tab, club):
-    tab.open(club.name, "identify")
+def test_a_format_that_the_browser_lacks_is_shown_all_the_same(tab, server, club):
+    tab.open(club.name, "identify", key=server.new_key("identify"))
     tab.identify(encoded(off_centre(), "TIFF"), "photo.tif")
     tab.heading("Ada")
-    tab.sees("This browser can't show the file's format")
     assert_box_is_on_the_face(tab, club)
+
+
+def test_a_heic_photo_shows_its_picture(tab, club):
+    photo = data_set("formats") / "heic" / "arrow.heic"
+    size = club.identify(photo.read_bytes())
+    tab.open(club.name, "identify")
+    tab.drop(photo)
+    picture = tab.page.get_by_alt_text("The photo")
+    shape = picture.evaluate("image => image.naturalWidth / image.naturalHeight")
+    assert shape == pytest.approx(size["width"] / size["height"], abs=0.01)
+
+
+def test_each_photo_gets_its_answer_which_is_announced_and_is_there_after_back(tab, club):
+    names = tab.page.get_by_role("article").get_by_role("heading")
+    tab.open(club.name, "identify")
+    tab.choose("Choose a photo", {"1.pgm": face(0, 4), "2.pgm": face(9), "3.pgm": face(1, 4)})
+    expect(names).to_have_text(["Ada", "Unknown", "Grace"])
+    expect(tab.page.locator("#announcement")).to_have_text("Ada. 1 unknown face. Grace.")
+    expect(tab.page.get_by_role("article", name="Face 1: Ada")).to_be_focused()
+    tab.follow("Ada")
+    tab.sees("3 photos")
+    tab.page.go_back()
+    expect(names).to_have_text(["Ada", "Unknown", "Grace"])
+    tab.go("People")
+    tab.go("Identify")
+    tab.heading("Drop photos here")
+
+
+def test_a_slow_correction_does_not_bring_back_an_older_photo(tab, club):
+    tab.open(club.name, "identify")
+    held = tab.hold("**/v1/**/enroll")
+    tab.identify(face(0, 4))
+    tab.click("Add to this person")
+    tab.identify(face(1, 4))
+    tab.heading("Grace")
+    asked = tab.hold("**/v1/**/identify*")
+    held[0].continue_()
+    tab.sees("Added to Ada")
+    tab.heading("Grace")
+    assert asked == []
+
+
+def test_a_gallery_that_can_set_no_threshold_says_so_in_plain_words(tab, client):
+    gallery = Gallery.create(client, features="pixels")
+    gallery.add("Ada", *faces(0))
+    tab.open(gallery.name, "identify")
+    tab.identify(face(0, 4))
+    tab.sees("needs at least 8 different people")
+    expect(tab.page.get_by_role("main")).not_to_contain_text(re.compile(r"2\.00|_|subject"))
 
 
 def test_a_photo_without_a_face_and_a_file_that_is_no_photo_are_explained(tab, club):

@@ -21,6 +21,9 @@ def test_people_are_paged_and_searched_and_back_returns_to_the_same_page(tab, cl
     tab.sees("37–40 of 40")
     tab.fill("Search by name", "ber 07")
     expect(tiles).to_have_text(["Member 07"])
+    tab.follow("Member 07")
+    tab.follow("All people")
+    expect(tiles).to_have_text(["Member 07"])
     tab.fill("Search by name", "nobody")
     tab.heading("Nobody matches")
 
@@ -125,15 +128,20 @@ def test_the_audit_merges_two_names_of_one_person(tab, club):
 def test_the_false_match_rate_is_changed_and_a_closed_set_needs_confirming(tab, gallery):
     tab.expect_refusals(422)
     tab.open(gallery.name, "settings")
-    tab.fill("Rate", "0.000000001")
+    tab.fill("Rate, in percent", "0.000000001")
     tab.click("Save the rate")
-    expect(tab.page.get_by_role("alert")).to_contain_text("must lie between")
+    expect(tab.page.get_by_role("alert")).to_contain_text("% and 100%")
+    tab.fill("Rate, in percent", "10")
+    tab.click("Save the rate")
+    tab.heading("Name up to 10% of strangers?")
+    tab.click("Cancel")
     tab.page.get_by_label("Closed set").check()
     tab.click("Save the rate")
     tab.heading("Give every face a name?")
     tab.click("Cancel")
     assert gallery.get()["false_match_rate"] == 0.003
-    tab.page.get_by_label("Strict").check()
+    tab.fill("Rate, in percent", "0.1")
+    expect(tab.page.get_by_label("Strict")).to_be_checked()
     tab.click("Save the rate")
     tab.sees("The rate applies from now on")
     assert gallery.get()["false_match_rate"] == 0.001
@@ -154,7 +162,8 @@ def test_a_gallery_is_renamed_and_is_erased_only_once_its_name_is_typed(tab, cli
     assert club.get()["subject_count"] == 2
     tab.fill(confirmation, club.name)
     tab.click("Empty the gallery")
-    tab.sees("Erases 0 people")
+    tab.sees("The gallery was emptied")
+    assert club.get()["subject_count"] == 0
 
     tab.click("Delete the gallery")
     tab.fill(confirmation, club.name)
@@ -175,3 +184,24 @@ def test_a_deletion_whose_bytes_are_still_on_disk_shows_its_warning(new_tab, tmp
         tab.page.get_by_role("button", name="OK").click()
         tab.heading("People")
         assert gallery.names() == ["p1"]
+
+
+def test_emptying_asks_about_what_is_there_now_and_cannot_be_cancelled_once_sent(tab, client):
+    gallery = Gallery.of_patterns(client)
+    tab.open(gallery.name, "settings")
+    gallery.add("Ada", pattern(0))
+    tab.click("Empty the gallery")
+    tab.sees("Erases 1 person, 1 photo and 0 known strangers")
+    gallery.add("Grace", pattern(1))
+    tab.sees("Erases 2 people, 2 photos")
+
+    held = tab.hold("**/v1/**/empty")
+    tab.fill(f"Type “{gallery.name}” to confirm", gallery.name)
+    tab.click("Empty the gallery")
+    expect(tab.button("Cancel")).to_be_disabled()
+    tab.button("Cancel").click(force=True)
+    for _ in range(3):
+        tab.page.keyboard.press("Escape")
+    expect(tab.page.get_by_role("dialog")).to_be_visible()
+    held[0].continue_()
+    tab.sees("The gallery was emptied")

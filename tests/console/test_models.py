@@ -3,7 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.api import Gallery
+from tests.support.api import Gallery, ok
+from tests.support.photos import face, pattern
 
 
 @pytest.fixture
@@ -12,7 +13,9 @@ def patterns(client):
 
 
 def version(tab, number):
-    return tab.page.get_by_role("row").filter(has_text=f"Version {number}")
+    return tab.page.get_by_role("row").filter(
+        has=tab.page.get_by_text(f"Version {number}", exact=True)
+    )
 
 
 def test_versions_are_trained_compared_and_activated(tab, patterns):
@@ -31,10 +34,21 @@ def test_versions_are_trained_compared_and_activated(tab, patterns):
     tab.click("Compare accuracy")
     rates = tab.page.locator("[data-heading=Rank-one]")
     expect(rates).to_have_text([re.compile(r"^\d+\.\d%")] * 3)
+    tab.page.reload()
+    expect(rates).to_have_text([re.compile(r"^\d+\.\d%")] * 3)
+    assert patterns.get("jobs", kind="evaluate")["total"] == 0
 
     tab.click("Activate")
     expect(version(tab, 1)).to_contain_text("Active")
     assert patterns.get()["active_model"] == 1
+    expect(rates).to_have_text([re.compile(r"^\d+\.\d%")] * 3)
+
+    # As many photos as before, but not the same ones.
+    (wrong,) = patterns.add("p0", pattern(1, 5))
+    patterns.delete("images", wrong["id"])
+    tab.page.reload()
+    tab.sees("The gallery has changed since the last comparison")
+    expect(rates).to_have_text(["–"] * 3)
 
 
 def test_a_pixel_model_shows_its_basis_faces(tab, patterns):
@@ -44,13 +58,31 @@ def test_a_pixel_model_shows_its_basis_faces(tab, patterns):
     expect(tab.page.get_by_alt_text("The basis faces of version 1")).to_be_visible()
 
 
-def test_an_erased_version_offers_no_activation(tab, patterns):
-    patterns.train()
-    patterns.delete("subjects", "p0")
+def test_refits_stay_with_their_version_which_can_be_left_and_deleted(tab, patterns):
+    patterns.train("eigenfaces")
+    patterns.train("ifface")
+    for person in (6, 7):
+        patterns.add(f"p{person}", pattern(person))
+        patterns.settled()
     tab.open(patterns.name, "models")
-    expect(version(tab, 2)).to_contain_text("Active")
-    expect(version(tab, 1)).to_contain_text("Erased")
-    expect(version(tab, 1).get_by_role("button")).to_have_count(0)
+    expect(tab.page.locator("tbody strong")).to_have_text(["Version 2", "Version 1", "Untrained"])
+    expect(version(tab, 2)).to_contain_text("Refitted 2 times; now version 4")
+
+    tab.click("Activate")
+    expect(version(tab, 1)).to_contain_text("Refitted once; now version 5")
+    expect(version(tab, 1)).to_contain_text("Active")
+    expect(tab.page.locator(".toast")).to_contain_text("refit")
+
+    tab.click("Go back to this")
+    expect(tab.page.get_by_role("row", name="Untrained")).to_contain_text("Active")
+    assert patterns.get()["active_model"] is None
+
+    tab.click("Delete version 2")
+    tab.click("Delete")
+    tab.sees("1 erased version")
+    models = patterns.get("models")["items"]
+    assert [each["version"] for each in models if not each["erased"]] == [1, 5]
+    assert [each["refit_of"] for each in models] == [None, None, 2, 2, 1]
 
 
 def test_a_training_that_fails_says_why(tab, client):
@@ -60,7 +92,11 @@ def test_a_training_that_fails_says_why(tab, client):
     tab.open(gallery.name, "models")
     tab.page.get_by_label("Method").select_option("fisherfaces")
     tab.click("Train")
-    expect(tab.page.get_by_role("alert")).to_have_text(reason.replace("`", ""))
+    said = reason.replace("`", "").replace("subjects", "people").replace("subject", "person")
+    expect(tab.page.get_by_role("alert")).to_contain_text(said)
+    tab.go("People")
+    tab.go("Models")
+    expect(tab.page.get_by_role("alert")).to_contain_text(said)
 
 
 def test_an_evaluation_gives_a_styled_report_that_runs_no_script_and_can_be_saved(tab, patterns):
@@ -91,8 +127,72 @@ def test_a_running_job_is_found_again_after_a_reload_and_can_be_cancelled(tab, p
     tab.click("Run the evaluation")
     expect(tab.page.get_by_role("progressbar")).to_be_visible()
     tab.page.reload()
-    tab.expect_refusals(404)
-    with tab.page.expect_response(lambda reply: reply.request.method == "DELETE"):
-        tab.click("Cancel")
+    tab.click("Cancel")
     expect(tab.page.get_by_role("progressbar")).to_have_count(0)
-    assert patterns.get("jobs")["total"] == 0
+    assert [job["error"]["code"] for job in patterns.get("jobs")["items"]] == ["cancelled"]
+    expect(tab.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_training_is_followed_through_a_cut_in_the_network(tab, patterns):
+    tab.expect_refusals("net::ERR_FAILED")
+    tab.open(patterns.name, "models")
+    tab.page.route("**/v1/jobs/*", lambda route: route.abort())
+    tab.click("Train")
+    tab.sees("Still trying")
+    tab.page.unroute("**/v1/jobs/*")
+    expect(version(tab, 1)).to_contain_text("Active")
+
+
+def test_a_late_cancel_says_so_and_shows_the_model_that_is_active(tab, patterns):
+    tab.open(patterns.name, "models")
+    polls = tab.hold("**/v1/jobs/*")
+    tab.click("Train")
+    tab.until(lambda: polls and patterns.get()["active_model"] == 1)
+    tab.click("Cancel")
+    tab.sees("It had finished already")
+    polls[0].continue_()
+    expect(version(tab, 1)).to_contain_text("Active")
+
+
+def test_a_failure_is_told_to_a_user_who_has_gone_elsewhere(tab, client):
+    gallery = Gallery.of_patterns(client, people=1)
+    tab.open(gallery.name, "models")
+    polls = tab.hold("**/v1/jobs/*")
+    tab.page.get_by_label("Method").select_option("fisherfaces")
+    tab.click("Train")
+    tab.until(lambda: polls)
+    tab.go("People")
+    tab.page.unroute("**/v1/jobs/*")
+    tab.sees("Training failed")
+
+
+def test_every_evaluation_can_be_reached_and_a_failed_one_is_not_passed_over(tab, patterns):
+    ok(patterns.request("POST", "evaluate", json={"method": "nearest-mean", "repeats": 1}))
+    for _ in range(21):
+        job = ok(patterns.request("POST", "evaluate", params={"wait": 0}), 202)
+        ok(patterns.client.post(f"/v1/jobs/{job['id']}/cancel"))
+    assert patterns.request("POST", "evaluate", json={"train_per_subject": 9}).status_code == 422
+    tab.open(patterns.name, "evaluate")
+    expect(tab.page.get_by_role("alert")).to_contain_text("This evaluation failed")
+    chooser = tab.page.get_by_label("Which evaluation")
+    expect(chooser.locator("option")).to_have_count(2)
+    chooser.select_option(index=1)
+    expect(tab.page.get_by_role("table", name="Main figures")).to_be_visible()
+
+
+def test_a_small_pixel_gallery_gets_true_figures_in_a_report_that_follows_dark_mode(
+    new_tab, server, client
+):
+    gallery = Gallery.create(client, features="pixels")
+    for person in range(12):
+        gallery.add(f"p{person}", *(face(person, shot) for shot in range(6)))
+    tab = new_tab(server.url, color_scheme="dark")
+    tab.open(gallery.name, "evaluate")
+    tab.fill("Repeats", "2")
+    tab.click("Run the evaluation")
+    missed = tab.page.locator("[data-heading='Members missed']").first
+    assert float(missed.inner_text().rstrip("%")) < 60
+    tab.sees("of 48 tries by")
+    report = tab.page.get_by_title("Evaluation report").content_frame.locator("body")
+    expect(report).to_contain_text(f"Of the gallery {gallery.name}, on 20")
+    expect(report).to_have_css("background-color", "rgb(26, 31, 30)")

@@ -1,11 +1,12 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
 from facespace.core.threshold import PixelComparator
-from facespace.service.evaluation import EvaluationOptions, evaluate, render_report
+from facespace.service.evaluation import EvaluationOptions, evaluate, render_report, tables
 from tests.methods.faces import clusters
 from tests.support.needs import need
 
@@ -18,6 +19,10 @@ def result_for(**options):
     return json.loads(json.dumps(result))
 
 
+def rendered(result, source="the gallery Club"):
+    return render_report(result, source, datetime(2026, 3, 14, 15, 9, tzinfo=UTC))
+
+
 def test_a_browser_shows_every_plot_and_names_as_text_with_no_request(tmp_path):
     need(chromium := shutil.which("chromium"), "needs Chromium")
     from playwright.sync_api import sync_playwright
@@ -27,7 +32,7 @@ def test_a_browser_shows_every_plot_and_names_as_text_with_no_request(tmp_path):
     result["skipped_subjects"][0]["subject"] = MARKUP
     result["failed_to_enroll"] = [{"file": MARKUP, "code": "no_face", "detail": MARKUP}]
     file = tmp_path / "report.html"
-    file.write_text(render_report(result), encoding="utf-8")
+    file.write_text(rendered(result, MARKUP), encoding="utf-8")
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
@@ -42,7 +47,7 @@ def test_a_browser_shows_every_plot_and_names_as_text_with_no_request(tmp_path):
     assert len(widths) == 1 + 2 * 4
     assert min(widths) > 0
     assert (requests, messages, scripts) == ([file.as_uri()], [], 0)
-    assert text.count(MARKUP) == 3
+    assert text.count(MARKUP) == 4
     assert f"{100 * result['results'][-1]['rank_one']:.1f}%" in text
     assert "fisherfaces (K = 1) could not be trained in 2 of 2 splits" in text
 
@@ -57,11 +62,31 @@ def test_a_browser_shows_every_plot_and_names_as_text_with_no_request(tmp_path):
 )
 @pytest.mark.filterwarnings("error")
 def test_unusual_results_still_render(options, plots):
-    assert render_report(result_for(**options)).count("<img") == plots
+    assert rendered(result_for(**options)).count("<img") == plots
 
 
 def test_reports_may_be_made_in_several_threads_at_once():
     result = result_for(method="ifface")
     with ThreadPoolExecutor(3) as pool:
-        reports = list(pool.map(render_report, [result] * 3))
-    assert {len(report) for report in reports} == {len(render_report(result))}
+        reports = list(pool.map(rendered, [result] * 3))
+    assert {len(report) for report in reports} == {len(rendered(result))}
+
+
+def test_the_report_says_of_what_and_when_it_is_and_how_many_strangers_were_tried():
+    result = result_for(method="nearest-mean", protocol="open-set")
+    tried = result["results"][0]["open_set"]
+    report = rendered(result)
+    assert "Of the gallery Club, on 2026-03-14 at 15:09 UTC" in report
+    assert 5 <= tried["strangers"] <= 9
+    assert f"photos of {tried['strangers']} strangers were tried 50 times" in report
+
+
+def test_by_default_enough_people_stay_enrolled_for_pixels_to_set_a_threshold():
+    [entry] = result_for(method="nearest-mean", protocol="open-set")["results"]
+    assert (entry["subjects"], entry["service"]["reason"]) == (8, None)
+
+
+def test_splits_that_are_too_small_for_a_threshold_give_no_rates():
+    result = result_for(method="nearest-mean", protocol="open-set", held_out_share=0.5)
+    assert tables.service_table(result).rows[0][2:] == [tables.MISSING] * 4
+    assert "the splits enrolled fewer" in rendered(result)

@@ -20,6 +20,8 @@ SCOPES = {
     ("POST", f"{G}/identify"): "identify",
     ("POST", f"{G}/verify"): "identify",
     ("POST", f"{G}/visits"): "identify",
+    ("POST", f"{G}/preview"): "identify",
+    ("GET", f"{G}/ready"): "identify",
     ("GET", "/v1/key"): "identify",
     ("POST", "/v1/galleries"): "admin",
     ("PATCH", G): "admin",

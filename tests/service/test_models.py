@@ -139,3 +139,34 @@ def test_an_evaluation_names_whom_it_skipped_until_they_are_erased(client):
         assert "Loner" not in client.get(path).raise_for_status().text
     too_many = gallery.request("POST", "evaluate", json={"train_per_subject": 9})
     assert refusal(too_many) == (422, "invalid_request")
+
+
+def test_a_comparison_measures_each_version_once_and_knows_when_it_is_outdated(client):
+    gallery = Gallery.of_patterns(client, people=5)
+    gallery.train("eigenfaces")
+    gallery.train("ifface")
+    gallery.delete("models", 1)
+    gallery.add("p5", *patterns(5))
+    assert gallery.settled()["active_model"] == 3
+    job = ok(gallery.request("POST", "models", "compare", params={"wait": 120}))
+    figures = {each["version"]: each["rank_one"] for each in job["result"]["versions"]}
+    assert figures == {None: 1, 2: pytest.approx(1, abs=0.2)}
+
+    def outdated():
+        return ok(client.get(f"/v1/jobs/{job['id']}"))["result"]["outdated"]
+
+    ok(gallery.request("POST", "models", "deactivate"), 204)
+    assert (gallery.identify(pattern(0))["model"], outdated()) == (None, False)
+    gallery.delete("subjects", "p5")
+    assert outdated()
+
+
+def test_cancelling_keeps_a_jobs_record_and_leaves_a_finished_one_alone(client):
+    gallery = Gallery.of_patterns(client, people=3)
+    slow = {"method": "random-subspace", "repeats": 1000}
+    running = ok(gallery.request("POST", "evaluate", params={"wait": 0}, json=slow), 202)
+    finished = ok(gallery.request("POST", "train"))
+    assert ok(client.post(f"/v1/jobs/{finished['id']}/cancel")) == finished
+    cancelled = ok(client.post(f"/v1/jobs/{running['id']}/cancel"))
+    assert (cancelled["status"], cancelled["error"]["code"]) == ("failed", "cancelled")
+    assert ok(client.get(f"/v1/jobs/{running['id']}")) == cancelled

@@ -21,6 +21,7 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.AlreadyExists: 409,
     errors.ErasedMeanwhile: 409,
     errors.ModelErased: 409,
+    errors.Cancelled: 409,
     errors.TooLarge: 413,
     errors.ExceedsMemory: 413,
     errors.UnsupportedImage: 415,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -90,6 +91,7 @@ def evaluate(
     from facespace.service import evaluation
     from facespace.service.evaluation.groups import read_groups
     from facespace.service.evaluation.photos import read_folders
+    from facespace.service.runtime.names import displayable
     from facespace.vision import Preparation, core_count
 
     drawn = _given(
@@ -139,7 +141,9 @@ def evaluate(
     else:
         _print(result)
     if report:
-        report.write_text(evaluation.render_report(result), encoding="utf-8")
+        source = f"the folder {displayable(folder.resolve().name)}"
+        page = evaluation.render_report(result, source, datetime.now(UTC))
+        report.write_text(page, encoding="utf-8")
 
 
 def _loaded_space(

@@ -77,6 +77,12 @@ def count_pending(connection: Connection, job_id: int) -> int:
     return connection.execute(query).scalar_one()
 
 
+def count_outcomes(connection: Connection, job_id: int) -> dict[str, int]:
+    query = select(import_files.c.outcome, func.count()).where(import_files.c.job_id == job_id)
+    found = dict(connection.execute(query.group_by(import_files.c.outcome)).tuples().all())
+    return {outcome: found.get(outcome, 0) for outcome in get_args(Outcome)}
+
+
 def still_pending(connection: Connection, ids: Collection[int]) -> dict[int, FileRow]:
     query = _rows.query.where(import_files.c.id.in_(ids), _PENDING)
     return {row.id: row for row in _rows.all(connection, query)}

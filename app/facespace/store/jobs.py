@@ -116,6 +116,13 @@ def update_held(connection: Connection, job: JobRow, **values: object) -> bool:
     return bool(connection.execute(renewed).rowcount)
 
 
+def fail_unfinished(connection: Connection, job_id: int, error: dict[str, str]) -> bool:
+    """End the job, whoever holds it. False if it had finished already."""
+    statement = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
+    ended = statement.values(status="failed", error=error, holder=None, finished_at=time.time())
+    return bool(connection.execute(ended).rowcount)
+
+
 def delete(connection: Connection, job_id: int) -> None:
     connection.execute(jobs.delete().where(jobs.c.id == job_id))
 

@@ -28,6 +28,7 @@ class ModelRow:
     training_seconds: float
     erased: bool
     created_at: float
+    refit_of: int | None
 
 
 _rows = Rows(models, ModelRow)
@@ -45,6 +46,15 @@ def page(
 ) -> tuple[list[ModelRow], int]:
     query = _rows.query.where(models.c.gallery_id == gallery_id).order_by(models.c.version)
     return _rows.page(connection, query, limit, offset)
+
+
+def trained_by_users(connection: Connection, gallery_id: int, limit: int) -> list[ModelRow]:
+    """The newest versions that are no refits, and that still have arrays or a refit that has."""
+    own = models.c.gallery_id == gallery_id
+    origin = func.coalesce(models.c.refit_of, models.c.version)
+    alive = select(origin).where(own, ~models.c.erased).correlate(None)
+    query = _rows.query.where(own, models.c.version.in_(alive))
+    return _rows.all(connection, query.order_by(models.c.version.desc()).limit(limit))
 
 
 def add(

@@ -121,6 +121,13 @@ def names_of(connection: Connection, ids: Collection[int]) -> dict[int, str]:
     return {key: row.name for key, row in with_ids(connection, ids).items()}
 
 
+def any_changed_since(connection: Connection, gallery_id: int, revision: int) -> bool:
+    query = select(subjects.c.id).where(
+        subjects.c.gallery_id == gallery_id, subjects.c.revision > revision, ~subjects.c.is_stranger
+    )
+    return connection.scalar(query.limit(1)) is not None
+
+
 def more_enrolled_since(connection: Connection, gallery_id: int, revision: int, than: int) -> bool:
     query = select(subjects.c.id).where(
         subjects.c.gallery_id == gallery_id, subjects.c.enrolled_revision > revision

@@ -233,6 +233,8 @@ models = _table(
     Column("training_seconds", Double, nullable=False),
     Column("erased", Boolean, nullable=False, default=False),
     _created_at(),
+    # The version that a user trained, whose settings this refit follows.
+    Column("refit_of", Integer),
     UniqueConstraint("gallery_id", "version"),
 )
 

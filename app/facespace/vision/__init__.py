@@ -5,7 +5,7 @@ from facespace.vision.cores import core_count
 from facespace.vision.faces.locate import Located
 from facespace.vision.images.formats import media_type
 from facespace.vision.images.frame import Frame
-from facespace.vision.images.thumbnails import thumbnail
+from facespace.vision.images.thumbnails import preview, thumbnail
 from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.minifasnet import LIVE
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
@@ -62,5 +62,6 @@ __all__ = [
     "keep_heap_small",
     "media_type",
     "patiently",
+    "preview",
     "thumbnail",
 ]

@@ -8,9 +8,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import Field
 
-from facespace.api.access import Authorized, Untied, keyed_router
+from facespace.api.access import Authorized, InGallery, Untied, keyed_router
 from facespace.api.openapi import operation, refused
-from facespace.errors import DatabaseUnavailable, Overloaded
+from facespace.errors import DatabaseUnavailable, InvalidNetwork, NetworksUnavailable, Overloaded
 from facespace.service.background.status import count_unfinished
 from facespace.service.keys import Scope
 from facespace.service.runtime.records import Record
@@ -28,6 +28,11 @@ class Readiness(Health):
         description="Whether the face networks are loaded. Without them, only `pixels` galleries "
         "work."
     )
+
+
+class GalleryReadiness(Record):
+    ready: bool = Field(description="Whether the networks that the gallery needs are loaded.")
+    detail: str | None = Field(examples=[None], description="Why they are not.")
 
 
 class OwnKey(Record):
@@ -56,6 +61,17 @@ async def own_key(request: Request, access: Authorized) -> OwnKey:
     """What the key that is sent may do."""
     tied_to = request.state.gallery
     return OwnKey(scope=access.caller.scope, gallery=tied_to.name if tied_to else None)
+
+
+@keyed.get("/v1/galleries/{gallery}/ready", **operation("identify"))
+async def gallery_readiness(access: InGallery) -> GalleryReadiness:
+    """Whether the gallery exists and can read a photo, for a client that has sent none yet."""
+    try:
+        with access.workload.slot() as slot:
+            await slot.run(lambda: access.service.spaces.of(access.gallery).load())
+    except (NetworksUnavailable, InvalidNetwork) as refusal:
+        return GalleryReadiness(ready=False, detail=refusal.detail)
+    return GalleryReadiness(ready=True, detail=None)
 
 
 @keyed.get("/metrics", response_class=PlainTextResponse, **operation("admin"))

@@ -3,10 +3,11 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import Path, Query, Response
+from fastapi import Path, Query, Request, Response
 
 from facespace.api.access import InGallery, gallery_router
-from facespace.api.openapi import media, operation
+from facespace.api.forms import read_form
+from facespace.api.openapi import PHOTO_REFUSALS, file_field, form, media, operation
 from facespace.service import erasure
 from facespace.service.runtime.names import displayable
 from facespace.service.runtime.records import EXAMPLE_ID
@@ -44,6 +45,28 @@ async def get_thumbnail(
     """The enrolled face as a small JPEG, whatever format the image has."""
     with access.workload.slot() as slot:
         jpeg = await slot.run(images.thumbnail, access.service, access.gallery, id, size)
+    return Response(jpeg, media_type="image/jpeg")
+
+
+@router.post(
+    "/preview",
+    response_class=Response,
+    **operation(
+        "identify",
+        *PHOTO_REFUSALS,
+        form=form(["image"], image=file_field("A photo. It is neither stored nor logged.")),
+        answers=media("image/jpeg", "The photo, upright."),
+    ),
+)
+async def preview_photo(
+    request: Request,
+    access: InGallery,
+    size: Annotated[int, Query(ge=16, le=2048, description="The long side, in pixels.")] = 2048,
+) -> Response:
+    """Any photo as a JPEG to draw boxes on, for a browser that can't show its format."""
+    with access.workload.slot() as slot:
+        photo = (await read_form(request)).upload("image").content
+        jpeg = await slot.run(images.preview, access.service, photo, size)
     return Response(jpeg, media_type="image/jpeg")
 
 

@@ -17,6 +17,7 @@ from facespace.api.routes.imports import IMPORT_FORM, uploaded_source
 from facespace.service.background import status
 from facespace.service.background.status import AnyJob, Job, JobRow, KindName
 from facespace.service.evaluation import job as evaluation
+from facespace.service.evaluation import versions
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.jobs.kind import JobKind
 from facespace.service.models import training
@@ -49,7 +50,12 @@ def _starting(
         200: {"description": "The job has succeeded."},
         202: {"description": "The job goes on; `Location` has its address.", "model": job},
     }
-    refusals += (errors.CannotTrain, errors.NetworksUnavailable, errors.Interrupted)
+    refusals += (
+        errors.CannotTrain,
+        errors.NetworksUnavailable,
+        errors.Interrupted,
+        errors.Cancelled,
+    )
     return {"response_model": job, **operation("write", *refusals, form=form, answers=answers)}
 
 
@@ -98,6 +104,15 @@ async def evaluate(
     return await _outcome(request, access, job, wait, response)
 
 
+@gallery_jobs.post("/models/compare", **_starting(versions.COMPARE))
+async def compare_models(
+    request: Request, access: InGallery, response: Response, wait: Wait = DEFAULT_WAIT
+) -> Job:
+    """Measure each version's settings, and the untrained matcher, on the same splits."""
+    job = await access.workload.call(versions.start, access.service, access.gallery)
+    return await _outcome(request, access, job, wait, response)
+
+
 @gallery_jobs.get("/jobs", **operation("write"))
 def list_jobs(
     access: InGallery,
@@ -121,6 +136,12 @@ async def get_report(access: Authorized, id: JobId) -> HTMLResponse:
     with access.workload.slot(analysis=True) as slot:
         page = await slot.run(status.report, access.service, id, access.caller)
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+@router.post("/{id}/cancel", response_model=AnyJob, **operation("write"))
+def cancel_job(access: Authorized, id: JobId) -> Job:
+    """Stop a job, and keep its record: it fails as `cancelled`. A finished job stays as it is."""
+    return status.cancel(access.service, id, access.caller)
 
 
 @router.delete("/{id}", status_code=204, **operation("write"))

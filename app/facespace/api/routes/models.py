@@ -48,6 +48,12 @@ def activate_model(access: InGallery, version: Version) -> Model:
     return models.activate(access.service, access.gallery, version)
 
 
+@router.post("/models/deactivate", status_code=204, **operation("write"))
+def deactivate_model(access: InGallery) -> None:
+    """Go back to the untrained matcher. Every version is kept."""
+    models.deactivate(access.service, access.gallery)
+
+
 @router.delete("/models/{version}", status_code=204, **operation("write"))
 def delete_model(access: InGallery, version: Version) -> None:
     """Erase a version's arrays. If it is active, the gallery goes back to the untrained matcher."""

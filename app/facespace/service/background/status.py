@@ -8,10 +8,11 @@ from pydantic import Discriminator, Field, create_model
 from sqlalchemy import Connection
 from typing_extensions import TypeAliasType
 
-from facespace.errors import InvalidRequest, NotFound, refusal_with_code
+from facespace.errors import Cancelled, InvalidRequest, NotFound, refusal_with_code
 from facespace.service.background.kinds import KINDS
 from facespace.service.evaluation import render_report
-from facespace.service.evaluation.records import Evaluation
+from facespace.service.evaluation.job import EVALUATE
+from facespace.service.galleries.changes import existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.performing import NO_SUCH_JOB
 from facespace.service.keys import Caller
@@ -23,6 +24,8 @@ from facespace.store.galleries import GalleryRow
 from facespace.store.import_files import FileRow
 from facespace.store.jobs import JobRow as JobRow
 from facespace.store.jobs import JobStatus
+
+_CANCELLED = {"code": Cancelled.code, "detail": "It was cancelled. What it had stored is kept."}
 
 
 class JobError(Record):
@@ -36,6 +39,11 @@ class Job(Record):
     status: JobStatus
     progress: float = Field(ge=0, le=1)
     result: object
+    so_far: dict[str, int] | None = Field(
+        examples=[None],
+        description="While an import goes on: how many files were `enrolled`, `duplicate` and "
+        "`refused`. Not in lists.",
+    )
     error: JobError | None
     created_at: datetime
     finished_at: datetime | None
@@ -66,8 +74,7 @@ else:
 
 def get(service: Service, job_id: str, caller: Caller | None = None) -> Job:
     with service.read() as connection:
-        job = _find(connection, job_id, caller)
-        return _record(job, KINDS[job.kind].result(connection, job))
+        return _full_record(connection, _find(connection, job_id, caller))
 
 
 def page(
@@ -76,14 +83,32 @@ def page(
     """Newest first, and without results, which can be large."""
     with service.read() as connection:
         rows, total = jobs.page(connection, gallery.id, kind, limit, offset)
-    return Page(items=[_record(row, None) for row in rows], total=total)
+    return Page(items=[_record(row) for row in rows], total=total)
 
 
 def report(service: Service, job_id: str, caller: Caller) -> str:
-    job = get(service, job_id, caller)
-    if not isinstance(job.result, Evaluation):
+    with service.read() as connection:
+        job = _find(connection, job_id, caller)
+        result = EVALUATE.result(connection, job) if job.kind == EVALUATE.name else None
+        gallery = existing(galleries.get(connection, job.gallery_id))
+    if result is None or job.finished_at is None:
         raise NotFound("Only an evaluation that has succeeded has a report.")
-    return render_report(job.result.model_dump())
+    source = f"the gallery {gallery.name}"
+    return render_report(result.model_dump(), source, moment(job.finished_at))
+
+
+def cancel(service: Service, job_id: str, caller: Caller) -> Job:
+    """Stop the job, and keep its record. One that has finished is left as it is."""
+
+    def end_job() -> None:
+        with service.write() as connection:
+            job = _locked_for_cancelling(connection, job_id, caller)
+            on_failure = KINDS[job.kind].on_failure
+            if jobs.fail_unfinished(connection, job.id, _CANCELLED) and on_failure:
+                on_failure(connection, job)
+
+    erase(service, end_job)  # an import's waiting files hold photos
+    return get(service, job_id, caller)
 
 
 def delete(service: Service, job_id: str, caller: Caller) -> None:
@@ -91,13 +116,7 @@ def delete(service: Service, job_id: str, caller: Caller) -> None:
 
     def delete_job() -> None:
         with service.write() as connection:
-            job = _find(connection, job_id, caller)
-            if not (job.finished or KINDS[job.kind].cancellable):
-                raise InvalidRequest(
-                    f"The gallery needs this {job.kind}. Wait until it has finished."
-                )
-            galleries.lock(connection, job.gallery_id)
-            jobs.delete(connection, job.id)
+            jobs.delete(connection, _locked_for_cancelling(connection, job_id, caller).id)
 
     def delete_files(files: Sequence[FileRow]) -> None:
         with service.write() as connection:
@@ -125,13 +144,28 @@ def _find(connection: Connection, job_id: str, caller: Caller | None) -> JobRow:
     return job
 
 
-def _record(job: JobRow, result: object) -> Job:
+def _locked_for_cancelling(connection: Connection, job_id: str, caller: Caller) -> JobRow:
+    job = _find(connection, job_id, caller)
+    if not (job.finished or KINDS[job.kind].cancellable):
+        raise InvalidRequest(f"The gallery needs this {job.kind}. Wait until it has finished.")
+    galleries.lock(connection, job.gallery_id)
+    return job
+
+
+def _full_record(connection: Connection, job: JobRow) -> Job:
+    kind = KINDS[job.kind]
+    so_far = kind.read_counts(connection, job) if kind.read_counts and not job.finished else None
+    return _record(job, kind.result(connection, job), so_far)
+
+
+def _record(job: JobRow, result: object = None, so_far: dict[str, int] | None = None) -> Job:
     return JOB_TYPES[job.kind](
         id=job.uuid,
         kind=job.kind,
         status=job.status,
         progress=job.progress,
         result=result,
+        so_far=so_far,
         error=JobError(**job.error) if job.error else None,
         created_at=moment(job.created_at),
         finished_at=moment(job.finished_at) if job.finished_at else None,

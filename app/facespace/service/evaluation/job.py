@@ -1,5 +1,8 @@
 """Evaluate methods on a gallery's own images."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from sqlalchemy import Connection
 
 from facespace.errors import CannotTrain
@@ -8,42 +11,55 @@ from facespace.service.evaluation.plan import block_bytes, sized_trial_bytes
 from facespace.service.evaluation.records import Evaluation
 from facespace.service.evaluation.runner import evaluate
 from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
+from facespace.service.galleries.changes import existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.submitting import submit
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import feature_count
-from facespace.store import galleries, subjects
+from facespace.store import galleries, removals, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
 
 def start(service: Service, gallery: GalleryRow, options: EvaluationOptions) -> JobRow:
-    if gallery.image_count == 0:
-        raise CannotTrain("The gallery has no images to evaluate on. Enroll some first.")
-    features_bytes = 4 * gallery.image_count * service.spaces.of(gallery).size
-    require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} images")
+    check_feasible(service, gallery)
     asked = options.model_dump(mode="json", exclude_unset=True)
     request = {"false_match_rate": gallery.false_match_rate, **asked}
     return submit(service, gallery, EVALUATE, request)
 
 
+def check_feasible(service: Service, gallery: GalleryRow) -> None:
+    if gallery.image_count == 0:
+        raise CannotTrain("The gallery has no images to evaluate on. Enroll some first.")
+    features_bytes = 4 * gallery.image_count * service.spaces.of(gallery).size
+    require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} images")
+
+
 @repeated_after_switch
-def _run(service: Service, lease: Lease) -> None:
+def evaluate_gallery(
+    service: Service, lease: Lease, runs: Sequence[EvaluationOptions]
+) -> list[dict[str, Any]]:
+    """A result for each run. All of them see the same images."""
     gallery = open_gallery_for_job(service, lease)
     # So that a seed draws the same splits on any database.
     samples = gallery.samples().in_order_of_enrollment()
-    options = EvaluationOptions.model_validate(lease.job.request)
-    space = gallery.space
-    result = evaluate(
-        samples.features, samples.subject_ids, space.comparator, options, lease.report
-    )
-    with service.write() as connection:
-        lease.succeed(connection, result | {"embedder": space.embedder})
+    state = {"embedder": gallery.space.embedder, "revision": gallery.row.revision}
+    results: list[dict[str, Any]] = []
+
+    def report(share: float) -> None:
+        lease.report((len(results) + share) / len(runs))
+
+    for options in runs:
+        result = evaluate(
+            samples.features, samples.subject_ids, gallery.space.comparator, options, report
+        )
+        results.append(result | state)
+    return results
 
 
-def _memory_needed(connection: Connection, job: JobRow) -> int:
+def memory_for(connection: Connection, job: JobRow, runs: Sequence[EvaluationOptions]) -> int:
     """At worst, a trial trains on every image and enrolls it."""
     gallery = galleries.get(connection, job.gallery_id)
     if gallery is None or gallery.image_count == 0:
@@ -52,8 +68,31 @@ def _memory_needed(connection: Connection, job: JobRow) -> int:
     common = 4 * n_images * n_features + block_bytes(n_images, n_features)
     return common + max(
         sized_trial_bytes(method, n_images, n_images, gallery.subject_count, n_features)
-        for method in EvaluationOptions.model_validate(job.request).create_methods()
+        for options in runs
+        for method in options.create_methods()
     )
+
+
+def is_outdated(connection: Connection, gallery_id: int, result: dict[str, Any]) -> bool | None:
+    """Whether subjects, images or the embedder have changed since. Release 0.1.0 didn't note it."""
+    if (revision := result.get("revision")) is None:
+        return None
+    return (
+        existing(galleries.get(connection, gallery_id)).embedder != result["embedder"]
+        or removals.touched_images_of(connection, gallery_id, revision)
+        or subjects.any_changed_since(connection, gallery_id, revision)
+    )
+
+
+def _run(service: Service, lease: Lease) -> None:
+    options = EvaluationOptions.model_validate(lease.job.request)
+    (result,) = evaluate_gallery(service, lease, [options])
+    with service.write() as connection:
+        lease.succeed(connection, result)
+
+
+def _memory_needed(connection: Connection, job: JobRow) -> int:
+    return memory_for(connection, job, [EvaluationOptions.model_validate(job.request)])
 
 
 def _result(connection: Connection, job: JobRow) -> Evaluation | None:
@@ -65,7 +104,9 @@ def _result(connection: Connection, job: JobRow) -> Evaluation | None:
     named = [
         each | {"subject": names[each["subject"]]} for each in skipped if each["subject"] in names
     ]
-    return Evaluation.model_validate(job.result | {"skipped_subjects": named})
+    outdated = is_outdated(connection, job.gallery_id, job.result)
+    figures = {name: value for name, value in job.result.items() if name != "revision"}
+    return Evaluation.model_validate(figures | {"skipped_subjects": named, "outdated": outdated})
 
 
 EVALUATE = JobKind(

@@ -67,12 +67,13 @@ class EvaluationOptions(BaseModel):
         "`open-set` also holds subjects out as strangers. `separate-subjects` trains on other "
         "people than the gallery's, and `separate-images` on other images of the same people.",
     )
-    held_out_share: float = Field(
-        0.5,
+    held_out_share: float | None = Field(
+        None,
         gt=0,
         lt=1,
         description="Share of the subjects who are strangers in `open-set`, or are only trained "
-        "on in `separate-subjects`.",
+        "on in `separate-subjects`. By default half, or fewer if `pixels` features would be left "
+        "too few subjects to set a threshold.",
     )
     false_match_rate: float = Field(
         DEFAULT_FALSE_MATCH_RATE,

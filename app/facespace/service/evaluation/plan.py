@@ -16,7 +16,9 @@ from facespace.core.evaluation.protocols import (
 from facespace.core.methods import Method
 from facespace.core.methods.algebra import BLOCK_BYTES
 from facespace.core.methods.ensemble import QUERIES_AT_ONCE, Ensemble
+from facespace.core.threshold.pixels import FEWEST_SUBJECTS
 from facespace.errors import InvalidRequest
+from facespace.kinds import Kind
 from facespace.service.evaluation.options import EvaluationOptions
 
 MOST_BY_DEFAULT = 5
@@ -25,7 +27,7 @@ MOST_BY_DEFAULT = 5
 class RandomSplits:
     """Splits are drawn when they are needed. Each depends on the seed, K and its number alone."""
 
-    def __init__(self, labels: Integers, options: EvaluationOptions) -> None:
+    def __init__(self, labels: Integers, kind: Kind, options: EvaluationOptions) -> None:
         self._labels, self._options = labels, options
         self.protocol: str = options.protocol
         self.repeats = options.repeats
@@ -41,13 +43,14 @@ class RandomSplits:
                 f"needs {needed} subjects with at least {self.images_needed} images, and "
                 f"{eligible} of the {len(counts)} have that many. Add images{lower}."
             )
+        self._held_out_share = options.held_out_share or _default_share(int(eligible), kind)
 
     def splits(self, size: int | None) -> Iterator[Split]:
         assert size is not None
         options = self._options
         for repeat in range(self.repeats):
             random = np.random.default_rng([options.seed, size, repeat])
-            split = draw_split(self._labels, options.protocol, size, random, options.held_out_share)
+            split = draw_split(self._labels, options.protocol, size, random, self._held_out_share)
             yield _thinned(split, options.max_probes, random)
 
 
@@ -99,6 +102,12 @@ def _default_size(counts: Integers, options: EvaluationOptions) -> int:
     several = counts[counts > 1]
     parts = 3 if options.protocol == "separate-images" else 2
     return int(np.clip(np.median(several) // parts, 1, MOST_BY_DEFAULT)) if len(several) else 1
+
+
+def _default_share(eligible: int, kind: Kind) -> float:
+    """Half, unless that leaves a gallery that can name nobody where the whole one could."""
+    spare = eligible - FEWEST_SUBJECTS
+    return min(0.5, spare / eligible) if kind == "pixels" and spare > 0 else 0.5
 
 
 def _thinned(split: Split, limit: int, random: np.random.Generator) -> Split:

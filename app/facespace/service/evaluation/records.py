@@ -9,6 +9,7 @@ from facespace.service.runtime.records import Record
 
 class OpenSetCurve(Record):
     stranger_probes: int
+    strangers: int | None = Field(None, description="How many people those probes show.")
     fpir: list[float] = Field(description="Shares of strangers who are given a name.")
     fnir: list[float] = Field(description="At each of those, the share of members not named.")
 
@@ -115,3 +116,6 @@ class Evaluation(Record):
     images_needed: int
     skipped_subjects: list[SkippedSubject] = Field(description="Those with too few images.")
     failed_to_enroll: list[RefusedFile]
+    outdated: bool | None = Field(
+        None, description="Subjects, images or the embedder have changed since. Null if unknown."
+    )

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -20,14 +21,19 @@ _HEAD = """<!doctype html>
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>Facespace evaluation</title>
 <style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
+:root { color-scheme: light dark; --text: #1c1c1c; --page: #fff; --note: #fff8e6; --line: #ddd; }
+@media screen and (prefers-color-scheme: dark) {
+  :root { --text: #e8eeec; --page: #1a1f1e; --note: #382c14; --line: #46514e; }
+  img { filter: invert(.89) hue-rotate(180deg); }
+}
+body { font: 16px/1.5 system-ui, sans-serif; color: var(--text); background: var(--page);
   max-width: 68rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { font-size: 1.2rem; margin: 2.5rem 0 .3rem; }
-p, li { max-width: 48rem; }
-.notes { background: #fff8e6; padding: .7rem 1rem .7rem 2rem; border-radius: 6px; }
+p, li { max-width: 48rem; overflow-wrap: anywhere; }
+.notes { background: var(--note); padding: .7rem 1rem .7rem 2rem; border-radius: 6px; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right; }
+th, td { padding: .25rem .8rem; border-bottom: 1px solid var(--line); text-align: right; }
 td { white-space: nowrap; }
 th:first-child, td:first-child, details th, details td { text-align: left; }
 details td:last-child { white-space: normal; }
@@ -64,8 +70,8 @@ _ENSEMBLES = (
 )
 
 
-def render_report(result: Result) -> str:
-    """`result` is that of evaluate(), with names in place of its labels."""
+def render_report(result: Result, source: str, made_at: datetime) -> str:
+    """`result` is that of evaluate(), with names for its labels. `source` says of what it is."""
     from facespace.service.evaluation import plots
 
     entries = tables.trained(result)
@@ -91,6 +97,7 @@ def render_report(result: Result) -> str:
     return "\n".join(
         [
             _HEAD,
+            f"<p>Of {escape(source)}, on {made_at.astimezone(UTC):%Y-%m-%d at %H:%M} UTC.</p>",
             f"<p>{escape(tables.headline(result))}</p>",
             f'<ul class="notes">{notes}</ul>' if notes else "",
             _section(tables.ranking_table(result), _RANKING, ranking),

@@ -44,7 +44,7 @@ def evaluate(
         raise InvalidRequest(
             f"The lowest false_match_rate for {kind} features is {lowest:g}. Raise it."
         )
-    plan = RandomSplits(labels, options) if split is None else GivenSplit(split, options)
+    plan = RandomSplits(labels, kind, options) if split is None else GivenSplit(split, options)
     methods = options.create_methods()
     examples = {size: next(plan.splits(size)) for size in plan.sizes}
     if cluster is None:

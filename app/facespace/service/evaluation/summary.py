@@ -56,7 +56,7 @@ def _figures(trials: list[Trial], labels: Integers, n_subjects: int) -> dict[str
         "rank_one_standard_error": error,
         "probes": len(ranks),
         "cmc": _plain(cumulative_match(ranks, min(n_subjects, CMC_RANKS))),
-        "open_set": _open_set(trials),
+        "open_set": _open_set(trials, labels),
         "service": _service(trials),
         "dimensions": round(float(np.mean([trial.dimensions for trial in trials]))),
         "train_seconds": float(np.median([trial.train_seconds for trial in trials])),
@@ -65,7 +65,7 @@ def _figures(trials: list[Trial], labels: Integers, n_subjects: int) -> dict[str
     }
 
 
-def _open_set(trials: list[Trial]) -> dict[str, Any] | None:
+def _open_set(trials: list[Trial], labels: Integers) -> dict[str, Any] | None:
     """Each model has a score scale of its own, so curves are averaged and scores never pooled."""
     counts = [len(trial.stranger_scores) for trial in trials]
     if not all(counts):
@@ -73,7 +73,13 @@ def _open_set(trials: list[Trial]) -> dict[str, Any] | None:
     fpirs = FPIRS[min(counts) * FPIRS >= 1]  # lower rates can't be measured
     curves = [fnir_at_fpir(t.ranks, t.mated_scores, t.stranger_scores, fpirs) for t in trials]
     fnirs = np.average(curves, axis=0, weights=[len(trial.ranks) for trial in trials])
-    return {"stranger_probes": sum(counts), "fpir": _plain(fpirs), "fnir": _plain(fnirs)}
+    strangers = np.unique(labels[np.concatenate([trial.strangers for trial in trials])])
+    return {
+        "stranger_probes": sum(counts),
+        "strangers": len(strangers),
+        "fpir": _plain(fpirs),
+        "fnir": _plain(fnirs),
+    }
 
 
 def _service(trials: list[Trial]) -> dict[str, Any]:

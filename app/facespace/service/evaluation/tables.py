@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from facespace.core.threshold.pixels import FEWEST_SUBJECTS
+
 Result = dict[str, Any]
 MISSING = "–"
 
@@ -55,9 +57,12 @@ def service_table(result: Result) -> Table:
         service = entry["service"]
         threshold = MISSING if service["threshold"] is None else f"{service['threshold']:.3f}"
         shares = [percent(service[name], 2) for name in ("fnir", "misnamed", "fpir")]
+        if service["reason"]:  # no threshold could be set, and a note says so
+            threshold, shares = MISSING, [MISSING] * 3
         rows.append([*_key(entry), threshold, *shares])
     columns = ["Method", "K", "Threshold", "Missed (FNIR)", "Misnamed", "Strangers named (FPIR)"]
-    title = f"What a gallery would answer, at false_match_rate {result['false_match_rate']:g}"
+    rate = f"{100 * result['false_match_rate']:g}%"
+    title = f"What a gallery would answer, at a false match rate of {rate}"
     return Table(title, columns, rows)
 
 
@@ -136,12 +141,26 @@ def notes(result: Result) -> list[str]:
                 f"{label(entry)} could not be trained in {entry['failed_repeats']} of "
                 f"{_count(entry['repeats'], 'split')}, which its figures omit. {entry['error']}"
             )
-    found += dict.fromkeys(
-        e["service"]["reason"] for e in trained(result) if e["service"]["reason"]
-    )
+    if any(entry["service"]["reason"] for entry in trained(result)):
+        found.append(
+            f"A pixels gallery needs {FEWEST_SUBJECTS} different people to set a threshold, and "
+            "the splits enrolled fewer. So there are no figures for what a gallery would answer."
+        )
+    found += dict.fromkeys(filter(None, map(_strangers_tried, trained(result))))
     if not any(entry["open_set"] for entry in result["results"]):
         found.append("No strangers were tried. The open-set protocol shows how many get a name.")
     return found
+
+
+def _strangers_tried(entry: Result) -> str | None:
+    if not entry["open_set"]:
+        return None
+    # A result of release 0.1.0 has only the number of tries.
+    people = entry["open_set"]["strangers"]
+    who = _count(people, "stranger") if people else "strangers"
+    size = f"With K = {entry['train_per_subject']}, the" if entry["train_per_subject"] else "The"
+    tries = _count(entry["open_set"]["stranger_probes"], "time")
+    return f"{size} photos of {who} were tried {tries}."
 
 
 def trained(result: Result) -> list[Result]:

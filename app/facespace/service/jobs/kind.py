@@ -32,6 +32,8 @@ class JobKind(Generic[Result]):
     result_type: type[Result] | None = None
     read_result: Callable[[Connection, JobRow], Result | None] | None = None
     """Builds what users see from the stored result, which holds ids and never names."""
+    read_counts: Callable[[Connection, JobRow], dict[str, int]] | None = None
+    """What an unfinished job has done so far. It is read at every poll, so it must be cheap."""
     on_failure: Callable[[Connection, JobRow], None] | None = None
     """Runs in the transaction that records the failure."""
     cancellable: bool = True

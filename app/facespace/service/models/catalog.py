@@ -40,6 +40,11 @@ def activate(service: Service, gallery: GalleryRow, version: int) -> Model:
     return Model.of(model, change.gallery)
 
 
+def deactivate(service: Service, gallery: GalleryRow) -> None:
+    with changing(service, gallery.id) as change:
+        change.set(chosen_model=None)
+
+
 def discard(service: Service, gallery: GalleryRow, version: int) -> None:
     """Erase a model's arrays. Its row stays, so that no version is ever given out twice."""
 

@@ -37,6 +37,9 @@ class Model(Record):
     erased: bool = Field(
         description="It lost its arrays because data that it was trained on was deleted."
     )
+    refit_of: int | None = Field(
+        examples=[None], description="For a refit, the version that a user trained."
+    )
     subject_count: int = Field(description="How many subjects it was trained on.")
     image_count: int
     training_seconds: float
@@ -51,6 +54,7 @@ class Model(Record):
             dimensions=row.dimensions,
             active=row.version == gallery.active_model,
             erased=row.erased,
+            refit_of=row.refit_of,
             subject_count=row.subject_count,
             image_count=row.image_count,
             training_seconds=row.training_seconds,

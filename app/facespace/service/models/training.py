@@ -102,7 +102,7 @@ def _run_refit(service: Service, lease: Lease) -> None:
             continue
         with changing(service, gallery_id) as change:
             still_wanted = change.gallery.chosen_model == old.version
-            if still_wanted and _publish(change, lease, fit):
+            if still_wanted and _publish(change, lease, fit, old.refit_of or old.version):
                 return None
     fit_seconds = (time.monotonic() - started) / MAX_FITS
     return _put_off(service, lease, min(max(fit_seconds, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS))
@@ -145,7 +145,7 @@ def _fit(service: Service, lease: Lease, method: methods.Method) -> _Fit:
     )
 
 
-def _publish(change: Change, lease: Lease, fit: _Fit) -> bool:
+def _publish(change: Change, lease: Lease, fit: _Fit, refit_of: int | None = None) -> bool:
     """Store and activate the model, unless an erasure or a switch has overtaken its fit."""
     connection, gallery_id = change.connection, change.gallery.id
     switched = fit.space != change.gallery.space
@@ -162,6 +162,7 @@ def _publish(change: Change, lease: Lease, fit: _Fit) -> bool:
         subject_count=fit.subject_count,
         image_count=fit.image_count,
         training_seconds=fit.seconds,
+        refit_of=refit_of,
     )
     change.set(chosen_model=model.version)
     lease.succeed(connection, {"version": model.version})

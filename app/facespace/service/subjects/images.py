@@ -40,6 +40,10 @@ def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -
     return vision.thumbnail(content, vision.Box(**image.box), side, service.memory)
 
 
+def preview(service: Service, photo: bytes, side: int) -> bytes:
+    return vision.preview(photo, side, service.memory)
+
+
 def stored_features(gallery: OpenGallery, image_id: str) -> tuple[ImageRow, Floats]:
     with gallery.service.read() as connection:
         image = find(connection, gallery.row.id, image_id)

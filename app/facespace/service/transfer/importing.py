@@ -183,6 +183,10 @@ def _result(connection: Connection, job: JobRow) -> ImportResult | None:
     )
 
 
+def _counts(connection: Connection, job: JobRow) -> dict[str, int]:
+    return import_files.count_outcomes(connection, job.id)
+
+
 def _drop_pending_files(connection: Connection, job: JobRow) -> None:
     import_files.delete_pending(connection, job.id)
 
@@ -193,6 +197,7 @@ IMPORT = JobKind(
     lane="import",
     result_type=ImportResult,
     read_result=_result,
+    read_counts=_counts,
     on_failure=_drop_pending_files,
     # Its report holds names, also of people who were never enrolled.
     expires=True,

@@ -1,4 +1,4 @@
-"""Small pictures of what was enrolled."""
+"""Small copies of photos, in a format that any browser shows."""
 
 import io
 
@@ -18,7 +18,16 @@ _FIRST_DECODE = 4
 def thumbnail(data: bytes, box: Box, side: int, memory: MemoryBudget | None = None) -> bytes:
     """An upright JPEG of one face, at most `side` pixels each way."""
     with Photo(data, side * _FIRST_DECODE, memory or MemoryBudget()) as photo:
-        small = _cut_out(photo, box, side)
+        return _jpeg(_cut_out(photo, box, side))
+
+
+def preview(data: bytes, side: int, memory: MemoryBudget) -> bytes:
+    """An upright JPEG of the whole photo, at most `side` pixels each way."""
+    with Photo(data, side, memory) as photo:
+        return _jpeg(_cut_out(photo, Box(0, 0, photo.width, photo.height), side))
+
+
+def _jpeg(small: Image.Image) -> bytes:
     # Pillow would copy the original's comment into the new file.
     small.info.clear()
     output = io.BytesIO()

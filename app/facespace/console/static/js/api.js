@@ -1,22 +1,28 @@
 // The HTTP API. Addresses are relative, so that a proxy may put the console under any prefix.
 
 import { currentKey, signOut } from "./session.js";
+import { NEW_KEY, inPlainWords } from "./wording.js";
 
 const MAX_PHOTO_BYTES = 50 * 2 ** 20;
 const MAX_ATTEMPTS = 10;
 const DEFAULT_RETRY_SECONDS = 2;
-// Not retried: waiting doesn't mend the first, and the user must see the second.
-const LASTING = ["networks_unavailable", "erasure_pending"];
+const LARGEST_PAGE = 10_000;
+// Not retried: waiting doesn't mend the networks, and the user must see the last.
+const LASTING = ["networks_unavailable", "invalid_network", "erasure_pending"];
 
 /** A refusal, with the fields of the server's problem document. */
 export class Problem extends Error {
   constructor({ detail, ...facts }) {
-    super(detail);
+    // The console sends one file at a time, and shows its name beside the message.
+    super(inPlainWords(facts.filename ? detail.replace(`${facts.filename}: `, "") : detail));
     Object.assign(this, facts);
   }
 }
 
 export const isAbort = (error) => error.name === "AbortError";
+
+/** Whether the fault is the connection's or the server's, so that the same request may yet work. */
+export const isPassing = (error) => error.code === "unreachable" || error.status >= 500;
 
 export const galleryPath = (gallery, ...parts) =>
   ["v1/galleries", ...[gallery.name, ...parts].map(encodeURIComponent)].join("/");
@@ -25,6 +31,19 @@ export const get = (path, options) => request("GET", path, options);
 export const post = (path, options) => request("POST", path, options);
 export const patch = (path, options) => request("PATCH", path, options);
 export const remove = (path, options) => request("DELETE", path, options);
+
+/** The items of all of a list's pages. */
+export async function everyItem(path, { query, signal }) {
+  const items = [];
+  for (;;) {
+    const page = await get(path, {
+      query: { ...query, offset: items.length, limit: LARGEST_PAGE },
+      signal,
+    });
+    items.push(...page.items);
+    if (page.items.length < LARGEST_PAGE) return items;
+  }
+}
 
 /** Post a photo with other form fields. */
 export async function postPhoto(path, file, fields, options) {
@@ -56,7 +75,11 @@ export function pause(seconds, signal) {
 }
 
 /** Resolves to parsed JSON, or to a Blob for any other type. Waits out a busy server. */
-async function request(method, path, { key = currentKey(), ...options } = {}) {
+async function request(
+  method,
+  path,
+  { key = currentKey(), attempts = MAX_ATTEMPTS, ...options } = {},
+) {
   for (let attempt = 1; ; attempt++) {
     const reply = await send(method, path, key, options);
     const isJson = reply.status !== 204 && /[/+]json/.test(reply.response.type);
@@ -66,10 +89,10 @@ async function request(method, path, { key = currentKey(), ...options } = {}) {
 
     const problem = problemOf(reply.status, body);
     if (reply.status === 401 && key === currentKey()) {
-      signOut("Your key is no longer accepted. It may have been revoked.");
+      signOut(`Your key is no longer accepted. It may have been revoked. ${NEW_KEY}`);
     }
     const passes = reply.status === 503 && !LASTING.includes(problem.code);
-    if (!passes || attempt === MAX_ATTEMPTS) throw problem;
+    if (!passes || attempt === attempts) throw problem;
     const seconds = Number(reply.getResponseHeader("Retry-After")) || DEFAULT_RETRY_SECONDS;
     await pause(seconds, options.signal);
   }

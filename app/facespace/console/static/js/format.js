@@ -22,5 +22,11 @@ export const duration = (seconds) =>
 export const moment = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+export const exactMoment = (text) =>
+  new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
 /** 0.003 is "1 in 330". */
 export const oneIn = (chance) => `1 in ${number(Math.round((1 / chance).toPrecision(2)))}`;
+
+/** 0.003 is 0.3. Rounded, since a share seldom has an exact percentage in binary. */
+export const asPercent = (share) => Number((100 * share).toPrecision(12));

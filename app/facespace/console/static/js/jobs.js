@@ -1,33 +1,50 @@
-// Training, import and evaluation go on in the server; the console only watches.
+// Training, import and evaluation go on in the server, which keeps their results. The console only
+// watches.
 
-import { Problem, galleryPath, get, post, remove } from "./api.js";
+import { everyItem, galleryPath, get, isPassing, pause, post, remove } from "./api.js";
 
-const POLL_SECONDS = 0.5;
+const FIRST_POLL_SECONDS = 0.1;
+const LONGEST_POLL_SECONDS = 1;
 
 export const jobPath = (job) => `v1/jobs/${job.id}`;
 
-export const startJob = (gallery, kind, options) =>
-  post(galleryPath(gallery, kind), { ...options, query: { wait: 0 } });
+export const startJob = (gallery, route, options) =>
+  post(galleryPath(gallery, ...route.split("/")), { ...options, query: { wait: 0 } });
 
-/** Cancels an unfinished job, and forgets a finished one. */
+/** Resolves to the job as it then is. It may have succeeded first. */
+export const cancelJob = (job) => post(`${jobPath(job)}/cancel`);
+
 export const deleteJob = (job) => remove(jobPath(job));
 
-/** Resolves to the job once it has succeeded, and throws its error if it fails. */
+export const wasCancelled = (job) => job.error?.code === "cancelled";
+
+/**
+ * Resolves to the job once it has ended in any way, or to null if it has been deleted. It outlasts
+ * a lost connection, as the job does. `onProgress` gets the job, and whether the server answers.
+ */
 export async function followJob(job, signal, onProgress) {
-  while (!job.finished_at) {
-    onProgress?.(job);
-    job = await get(jobPath(job), { query: { wait: POLL_SECONDS }, signal });
+  let [seconds, isConnected] = [FIRST_POLL_SECONDS, true];
+  for (let isRead = false; !(isRead && job.finished_at); isRead = isConnected) {
+    onProgress?.(job, isConnected);
+    await pause(seconds, signal);
+    seconds = Math.min(1.5 * seconds, LONGEST_POLL_SECONDS);
+    try {
+      job = await get(jobPath(job), { signal, attempts: 1 });
+      isConnected = true;
+    } catch (error) {
+      if (error.status === 404) return null;
+      if (!isPassing(error)) throw error;
+      isConnected = false;
+    }
   }
-  if (job.error) throw new Problem(job.error);
   return job;
 }
 
-/** The newest jobs of one kind, without their results. */
-export async function recentJobs(gallery, kind, signal) {
-  const page = await get(galleryPath(gallery, "jobs"), { query: { kind, limit: 20 }, signal });
-  return page.items;
-}
+/** Newest first, and without their results. */
+export const jobsOf = (gallery, kind, signal) =>
+  everyItem(galleryPath(gallery, "jobs"), { query: { kind }, signal });
 
-export async function unfinishedJob(gallery, kind, signal) {
-  return (await recentJobs(gallery, kind, signal)).find((job) => !job.finished_at);
+export async function newestJob(gallery, kind, signal) {
+  const page = await get(galleryPath(gallery, "jobs"), { query: { kind, limit: 1 }, signal });
+  return page.items[0];
 }

@@ -11,9 +11,10 @@ import { shell } from "./shell.js";
 import { button, linkButton } from "./ui/controls.js";
 import { closeDialogs } from "./ui/dialog.js";
 import { fill } from "./ui/dom.js";
-import { emptyState, reportError } from "./ui/feedback.js";
+import { announce, emptyState, notice, reportError } from "./ui/feedback.js";
 import { galleriesView } from "./views/galleries.js";
 import { signInView } from "./views/sign-in.js";
+import { howToGetKey } from "./wording.js";
 
 const SCOPES = ["identify", "write", "admin"];
 
@@ -25,6 +26,7 @@ async function show({ inPlace = false, signedOutBecause } = {}) {
   visit = new AbortController();
   const { signal } = visit;
   closeDialogs();
+  announce("");
   app.ariaBusy = "true";
   const [title, page] = currentKey()
     ? await signedInPage(signal)
@@ -44,7 +46,8 @@ async function signedInPage(signal) {
   const context = { signal, sections: [], reload };
   try {
     const view = await locate(context);
-    return [context.section?.title ?? "Galleries", shell(context, await view(context))];
+    const content = [context.warning && notice("warning", context.warning), await view(context)];
+    return [context.section?.title ?? "Galleries", shell(context, content)];
   } catch (error) {
     return ["Error", shell(context, failure(error))];
   }
@@ -64,11 +67,22 @@ async function locate(context) {
   const gallery = may("write") ? await get(galleryPath(named), { signal }) : named;
   const sections = SECTIONS.filter((section) => may(section.scope));
   const wanted = sectionId ?? (gallery.subject_count === 0 ? "enroll" : "identify");
-  const section = sections.find(({ id }) => id === wanted) ?? sections[0];
+  const section = SECTIONS.find(({ id }) => id === wanted) ?? sections[0];
   if (section.id !== sectionId) history.replaceState(null, "", linkTo(gallery, section.id));
-  Object.assign(context, { gallery, sections, section, item, query });
+  // This also tells a key that may not read the gallery whether it exists.
+  const { detail } = section.readsPhotos ? await get(galleryPath(named, "ready"), { signal }) : {};
+  Object.assign(context, { gallery, sections, section, item, query, warning: detail });
+  if (!may(section.scope)) return outOfScope;
   return (item && section.itemView) || section.view;
 }
+
+const outOfScope = ({ key, section }) =>
+  emptyState({
+    icon: "key",
+    heading: "h1",
+    title: `${section.title} needs another key`,
+    text: `This page needs a key of scope \`${section.scope}\`, and yours is of scope \`${key.scope}\`. ${howToGetKey(section.scope)}`,
+  });
 
 function failure(error) {
   return emptyState({

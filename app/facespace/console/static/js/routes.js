@@ -13,10 +13,22 @@ export function currentPlace() {
   return { galleryName, section, item, query: new URLSearchParams(query) };
 }
 
-/** Note a view's state in the address, so that Back and Reload return to it. */
-export function remember(state) {
+// By place, the query that it had last.
+const remembered = new Map();
+
+/** Note part of a view's state in the address, so that Back and Reload return to it. */
+export function remember(changes) {
+  const [place] = location.hash.split("?");
+  const state = { ...Object.fromEntries(currentPlace().query), ...changes };
   const query = new URLSearchParams(Object.entries(state).filter(([, value]) => value));
-  history.replaceState(null, "", location.hash.split("?")[0] + (query.size ? `?${query}` : ""));
+  remembered.set(place, query.size ? `?${query}` : "");
+  history.replaceState(history.state, "", place + remembered.get(place));
+}
+
+/** A link to a section as the user left it. */
+export function linkBackTo(gallery, section) {
+  const place = linkTo(gallery, section);
+  return place + (remembered.get(place) ?? "");
 }
 
 export function goTo(link) {

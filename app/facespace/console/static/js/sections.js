@@ -11,8 +11,8 @@ import { settingsView } from "./views/settings.js";
 import { strangersView } from "./views/strangers.js";
 
 export const SECTIONS = [
-  { id: "identify", title: "Identify", scope: "identify", view: identifyView },
-  { id: "enroll", title: "Enroll", scope: "write", view: enrollView },
+  { id: "identify", title: "Identify", scope: "identify", view: identifyView, readsPhotos: true },
+  { id: "enroll", title: "Enroll", scope: "write", view: enrollView, readsPhotos: true },
   { id: "people", title: "People", scope: "write", view: peopleView, itemView: personView },
   { id: "strangers", title: "Strangers", scope: "write", view: strangersView },
   { id: "models", title: "Models", scope: "write", view: modelsView },

@@ -2,7 +2,7 @@
 
 const ITEM = "facespace-key";
 
-/** Fires "change" on signing in or out. Its `detail` says why, if the user didn't ask for it. */
+/** Fires "change" on signing in or out. Its `detail` lists the reasons, if the user didn't ask for it. */
 export const session = new EventTarget();
 
 export const currentKey = () => sessionStorage.getItem(ITEM);
@@ -12,7 +12,7 @@ export function signIn(key) {
   session.dispatchEvent(new CustomEvent("change"));
 }
 
-export function signOut(reason) {
+export function signOut(...reasons) {
   sessionStorage.removeItem(ITEM);
-  session.dispatchEvent(new CustomEvent("change", { detail: reason }));
+  session.dispatchEvent(new CustomEvent("change", { detail: reasons }));
 }

@@ -1,8 +1,10 @@
 // What surrounds every view: the menu, and the key in use.
 
+import { hasUnsentPhotos } from "./enroll/run.js";
 import { HOME, linkTo } from "./routes.js";
 import { signOut } from "./session.js";
 import { button } from "./ui/controls.js";
+import { ask } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
 import { icon } from "./ui/icons.js";
 
@@ -10,7 +12,13 @@ const KEY_NAMES = { identify: "Identify key", write: "Write key", admin: "Admin 
 
 export function shell({ key, gallery, sections, section }, content) {
   const main = h("main", { tabindex: -1 }, content);
-  const leave = () => {
+  const leave = async () => {
+    const question = {
+      title: "Stop the enrollment and sign out?",
+      text: "Photos are still waiting to be sent. Those that were enrolled are kept.",
+      action: "Stop and sign out",
+    };
+    if (hasUnsentPhotos() && !(await ask(question))) return;
     history.replaceState(null, "", HOME);
     signOut();
   };

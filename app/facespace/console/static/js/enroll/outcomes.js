@@ -7,6 +7,7 @@ import { fill, h } from "../ui/dom.js";
 import { badge, notice, progressBar, withCode } from "../ui/feedback.js";
 import { card, row } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
+import { thumbnail } from "../ui/thumbnail.js";
 import { pickFace } from "./face-picker.js";
 
 const PAGE_SIZE = 25;
@@ -16,9 +17,10 @@ const OUTCOMES = {
   refused: { label: "Refused", tone: "warning" },
 };
 
+/** Without `onDismiss`, it is only a report. */
 export function runPanel({ gallery, signal }, run, onDismiss) {
   const bar = progressBar(button("Stop", { onclick: () => run.stop() }));
-  const status = h("div", { class: "stack", "aria-live": "polite" });
+  const status = h("div", { class: "stack answer", tabindex: -1, "aria-live": "polite" });
   const list = outcomeList(run, (outcome) => outcomeRow(run, outcome, signal));
   let [shownState, frame] = [null, null];
 
@@ -26,15 +28,22 @@ export function runPanel({ gallery, signal }, run, onDismiss) {
     frame = null;
     bar.update(run.activity, run.progress);
     bar.element.hidden = run.state !== "running";
-    if (run.state !== shownState)
+    const state = `${run.state} ${gainedNothing(run)}`;
+    if (state !== shownState) {
+      const hadFocus =
+        bar.element.contains(document.activeElement) || document.activeElement === document.body;
       fill(status, run.state !== "running" && ending(gallery, run, onDismiss));
-    shownState = run.state;
+      if (shownState && hadFocus) status.focus({ preventScroll: true });
+    }
+    shownState = state;
     list.draw();
   }
   run.addEventListener("change", () => (frame ??= requestAnimationFrame(draw)), { signal });
   draw();
   return card(null, bar.element, status, list.element);
 }
+
+const gainedNothing = ({ counts }) => !counts.enrolled && !counts.duplicate;
 
 function ending(gallery, run, onDismiss) {
   if (run.state === "interrupted") {
@@ -43,27 +52,22 @@ function ending(gallery, run, onDismiss) {
       run.error ? notice("error", run.error.message) : notice("info", `Stopped. ${kept}`),
       buttonRow(
         run.canResume && button("Carry on", { kind: "primary", onclick: () => run.start() }),
-        button("Start over", { onclick: onDismiss }),
+        onDismiss && button("Start over", { onclick: onDismiss }),
       ),
     ];
   }
   const ignored = run.ignored ? ` Left out, as no photo: ${count(run.ignored, "file")}.` : "";
-  const gainedNothing = run.outcomes.every(({ outcome }) => outcome === "refused");
-  const summary = gainedNothing
+  const summary = gainedNothing(run)
     ? "No photo was enrolled; each row says why."
     : "Enrolled photos count at once; no training is needed.";
   return h(
     "header",
     { class: "split" },
-    h(
-      "div",
-      {},
-      h("h2", {}, "Finished"),
-      h("p", { class: "muted" }, summary + ignored),
-    ),
+    h("div", {}, h("h2", {}, "Finished"), h("p", { class: "muted" }, summary + ignored)),
     buttonRow(
-      button("Enroll more", { onclick: onDismiss }),
-      !gainedNothing &&
+      onDismiss && button("Enroll more", { onclick: onDismiss }),
+      onDismiss &&
+        !gainedNothing(run) &&
         linkButton("Identify a photo", linkTo(gallery, "identify"), { kind: "primary" }),
     ),
   );
@@ -92,8 +96,9 @@ function outcomeList(run, drawRow) {
   function draw() {
     const groups = Object.groupBy(run.outcomes, ({ outcome }) => outcome);
     const of = (kind) => groups[kind] ?? [];
+    const { counts } = run;
     for (const { kind, figure, element } of tallies) {
-      figure.textContent = number(of(kind).length);
+      figure.textContent = number(counts[kind] ?? 0);
       element.ariaPressed = String(filter === kind);
     }
     // Refusals come first in the end. Until then rows keep their places under the pointer.
@@ -121,7 +126,7 @@ function outcomeList(run, drawRow) {
 function outcomeRow(run, outcome, signal) {
   const { label, tone } = OUTCOMES[outcome.outcome];
   const isCrowded = outcome.code === "multiple_faces";
-  const canPick = isCrowded && Boolean(outcome.boxes);
+  const canPick = isCrowded && Boolean(outcome.file);
   const pick = async () => {
     const face = await pickFace(run.gallery, outcome, signal);
     if (face !== undefined) await run.enrollFace(outcome, face);
@@ -131,7 +136,7 @@ function outcomeRow(run, outcome, signal) {
     : "The photo shows several faces. Give it on its own, outside the zip, to pick one.";
   const why = isCrowded ? advice : outcome.detail;
   return row(
-    null,
+    outcome.image && thumbnail(run.gallery, outcome.image, signal),
     outcome.path,
     [outcome.subject ?? "Known stranger", why && [" · ", withCode(why)]],
     canPick && button("Pick the face", { kind: "small", onclick: pick }),

@@ -7,9 +7,10 @@ import { Run } from "./run.js";
 // A browser opens six connections to a server, and the rest of the console needs some too.
 const UPLOADS_AT_ONCE = 4;
 // Any other failure is not the file's fault, and would only repeat for every other file.
-const REFUSALS_OF_A_FILE = [413, 415, 422];
+const REFUSALS_OF_A_FILE = [409, 413, 415, 422];
 
 export class PhotoRun extends Run {
+  sendsOneByOne = true;
   #waiting;
   #total;
 
@@ -25,13 +26,19 @@ export class PhotoRun extends Run {
     const shared = this.#waiting.values();
     const uploader = async () => {
       for (const photo of shared) {
-        const outcome = await this.#enroll(photo, undefined, signal);
-        if (this.#waiting.delete(photo)) this.outcomes.push(outcome);
+        if (this.isStopping) return;
+        this.outcomes.push(await this.#enroll(photo, undefined, signal));
+        this.#waiting.delete(photo);
         this.#report();
       }
     };
+    // After a failure the other uploads still end, so that none is stored without being counted.
+    let failure = null;
+    const fail = (error) => ([failure, this.isStopping] = [failure ?? error, true]);
     this.#report();
-    await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, uploader));
+    await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, () => uploader().catch(fail)));
+    if (failure) throw failure;
+    return this.#waiting.size === 0;
   }
 
   /** Tries a refused photo again, with the face that the user has picked. */
@@ -47,12 +54,23 @@ export class PhotoRun extends Run {
     try {
       const address = galleryPath(this.gallery, "enroll");
       const reply = await postPhoto(address, file, { subject, face }, { signal });
-      const outcome = reply.images[0].duplicate ? "duplicate" : "enrolled";
-      return { path, subject: reply.subject, outcome };
+      const [{ id, duplicate }] = reply.images;
+      return {
+        path,
+        subject: reply.subject,
+        image: id,
+        outcome: duplicate ? "duplicate" : "enrolled",
+      };
     } catch (error) {
       if (!REFUSALS_OF_A_FILE.includes(error.status)) throw error;
-      const detail = error.message.replace(`${error.filename}: `, "");
-      return { ...photo, outcome: "refused", code: error.code, detail, boxes: error.boxes };
+      const refusal = {
+        path,
+        subject,
+        outcome: "refused",
+        code: error.code,
+        detail: error.message,
+      };
+      return error.code === "multiple_faces" ? { ...refusal, file } : refusal;
     }
   }
 

@@ -1,13 +1,16 @@
 // An enrollment in progress. It goes on while the user looks at other pages of the console.
 
 import { isAbort } from "../api.js";
+import { currentPlace } from "../routes.js";
 import { session } from "../session.js";
+import { toast } from "../ui/feedback.js";
 
 const runs = new Map();
 
 /**
- * Fires "change". `outcomes` grows by one {path, subject, outcome, code, detail} for each file.
- * A subclass gives `work(signal)`, which must be able to carry on after an interruption.
+ * Fires "change". `outcomes` grows by one {path, subject, outcome, image, code, detail} for each
+ * file. A subclass gives `work(signal)`, which resolves to whether it got to the end. It must heed
+ * `isStopping`, and be able to carry on afterwards.
  */
 export class Run extends EventTarget {
   state = "running"; // or "interrupted", or "done"
@@ -17,7 +20,9 @@ export class Run extends EventTarget {
   outcomes = [];
   ignored = 0;
   needsThisTab = true;
-  #stop = new AbortController();
+  isStopping = false;
+  #abandoned = new AbortController();
+  #working;
 
   constructor(gallery) {
     super();
@@ -28,31 +33,39 @@ export class Run extends EventTarget {
     return true;
   }
 
-  /** Whether it is over, with no face left for the user to pick. */
+  /** How many files have had each outcome. */
+  get counts() {
+    const groups = Object.groupBy(this.outcomes, ({ outcome }) => outcome);
+    return Object.fromEntries(Object.entries(groups).map(([kind, all]) => [kind, all.length]));
+  }
+
+  /** Whether it is over, with nothing left for the user to decide. */
   get isSettled() {
-    return this.state === "done" && !this.outcomes.some((outcome) => outcome.boxes);
+    return this.state === "done" && !this.outcomes.some((outcome) => outcome.file);
   }
 
-  async start() {
+  start() {
     runs.set(this.gallery.name, this);
-    this.#stop = new AbortController();
-    this.update({ state: "running", error: null });
-    try {
-      await this.work(this.#stop.signal);
-      this.update({ state: "done" });
-    } catch (error) {
-      this.#stop.abort();
-      this.update({ state: "interrupted", error: isAbort(error) ? null : error });
-    }
+    this.update({ state: "running", error: null, isStopping: false });
+    this.#working = this.work(this.#abandoned.signal).then(
+      (isComplete) => this.update({ state: isComplete ? "done" : "interrupted" }),
+      (error) => this.update({ state: "interrupted", error: isAbort(error) ? null : error }),
+    );
+    this.#working.then(() => {
+      if (this.error && !this.#abandoned.signal.aborted && currentPlace().section !== "enroll")
+        toast(`The enrollment was interrupted. ${this.error.message}`, "error");
+    });
   }
 
-  /** Stops this tab's part of the work. */
-  detach() {
-    this.#stop.abort();
+  /** Resolves once what was under way has its outcome, so that the counts are true. */
+  async stop() {
+    this.update({ isStopping: true });
+    await this.#working;
   }
 
-  stop() {
-    this.detach();
+  /** Ends this tab's part of the work for good. */
+  abandon() {
+    this.#abandoned.abort();
   }
 
   update(changes) {
@@ -64,12 +77,35 @@ export class Run extends EventTarget {
 export const runOf = (gallery) => runs.get(gallery.name);
 
 export function forgetRun(gallery) {
-  runOf(gallery)?.detach();
+  runOf(gallery)?.abandon();
   runs.delete(gallery.name);
 }
 
-session.addEventListener("change", () => runs.forEach((run) => forgetRun(run.gallery)));
+const isSending = (run) => run.state === "running" && run.needsThisTab;
+
+export const hasUnsentPhotos = () =>
+  [...runs.values()].some((run) => run.state !== "done" && run.needsThisTab);
+
+/** Photos are sent to a gallery's name, so they wait while `rename` changes it. */
+export async function whileRenaming(gallery, rename) {
+  const run = runOf(gallery);
+  const mustWait = run?.state === "running" && run.sendsOneByOne;
+  if (mustWait) await run.stop();
+  try {
+    const renamed = await rename();
+    runs.delete(gallery.name);
+    if (run) runs.set(renamed.name, Object.assign(run, { gallery: renamed }));
+    return renamed;
+  } finally {
+    if (mustWait && run.state !== "done") run.start();
+  }
+}
+
+session.addEventListener("change", ({ detail: reasons }) => {
+  if (reasons && hasUnsentPhotos())
+    reasons.push("An enrollment was cut off. Give its photos again: none is added twice.");
+  runs.forEach((run) => forgetRun(run.gallery));
+});
 addEventListener("beforeunload", (event) => {
-  const wouldBeCut = (run) => run.state === "running" && run.needsThisTab;
-  if ([...runs.values()].some(wouldBeCut)) event.preventDefault();
+  if ([...runs.values()].some(isSending)) event.preventDefault();
 });

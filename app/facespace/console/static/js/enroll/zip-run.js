@@ -1,47 +1,83 @@
 // Uploads a zip, and follows the server's import of it.
 
-import { deleteJob, followJob, startJob } from "../jobs.js";
+import { Problem } from "../api.js";
+import { cancelJob, followJob, startJob, wasCancelled } from "../jobs.js";
+import { RECONNECTING } from "../ui/feedback.js";
+import { inPlainWords } from "../wording.js";
 import { Run } from "./run.js";
+
+const DELETED = "The import was deleted, or the gallery was emptied.";
 
 export class ZipRun extends Run {
   #form;
   #job;
+  #upload = null;
 
-  /** Give the `form` to upload, or a `job` that is under way already. */
+  /** Give the `form` to upload, or a `job` that the server has already. */
   constructor(gallery, { form, job }) {
     super(gallery);
     this.#form = form;
     this.#job = job;
+    this.needsThisTab = !job;
+    if (job?.finished_at) this.state = this.#takeResult() ? "done" : "interrupted";
   }
 
   get canResume() {
     const wasRefused = this.error?.status < 500;
-    return !wasRefused && Boolean(this.#form ?? this.#job);
+    return !wasRefused && Boolean(this.#form);
+  }
+
+  get counts() {
+    return this.#job?.so_far ?? super.counts;
+  }
+
+  /** Once it has ended, the server's report can stand in for it. */
+  get isSettled() {
+    return Boolean(this.#job?.finished_at);
   }
 
   async work(signal) {
-    if (!this.#job) {
-      const onUpload = (progress) =>
-        this.update({ activity: progress < 1 ? "Uploading the zip" : "Reading the zip", progress });
-      this.needsThisTab = true;
-      this.#job = await startJob(this.gallery, "import", { form: this.#form, signal, onUpload });
-    }
+    if (!this.#job || this.#job.finished_at) this.#job = await this.#send(signal);
     this.needsThisTab = false;
-    try {
-      const { result } = await followJob(this.#job, signal, ({ progress }) =>
-        this.update({ activity: "Enrolling the zip's photos", progress }),
-      );
-      this.outcomes = result.files.map(({ file, ...outcome }) => ({ path: file, ...outcome }));
-      this.ignored = result.ignored;
-    } catch (error) {
-      if (error.code !== "unreachable") this.#job = null;
-      throw error;
-    }
+    if (this.isStopping) await cancelJob(this.#job);
+    this.#job = await followJob(this.#job, signal, (job, isConnected) => {
+      this.#job = job;
+      const activity = isConnected ? "Enrolling the zip's photos" : RECONNECTING;
+      this.update({ activity, progress: job.progress });
+    });
+    if (!this.#job) throw new Problem({ status: 404, detail: DELETED });
+    return this.#takeResult();
   }
 
   async stop() {
-    const job = this.#job;
-    this.detach();
-    if (job) await deleteJob(job);
+    this.#upload?.abort();
+    if (this.#job) await cancelJob(this.#job);
+    await super.stop();
+  }
+
+  async #send(runSignal) {
+    this.#job = null;
+    this.#upload = new AbortController();
+    this.update({ needsThisTab: true, outcomes: [] });
+    const onUpload = (progress) => {
+      // Once it has all of the zip the server starts, so from then on only the job can be stopped.
+      if (progress === 1) this.#upload = null;
+      this.update({ activity: progress < 1 ? "Uploading the zip" : "Reading the zip", progress });
+    };
+    const signal = AbortSignal.any([runSignal, this.#upload.signal]);
+    return startJob(this.gallery, "import", { form: this.#form, signal, onUpload });
+  }
+
+  /** Says whether the import got to its end. A stopped one has a report too. */
+  #takeResult() {
+    const { result, error } = this.#job;
+    this.outcomes = result.files.map(({ file, detail, ...outcome }) => ({
+      ...outcome,
+      path: file,
+      detail: detail && inPlainWords(detail),
+    }));
+    this.ignored = result.ignored;
+    this.error = error && !wasCancelled(this.#job) ? new Problem(error) : null;
+    return !error;
   }
 }

@@ -5,68 +5,82 @@ import { linkToPerson } from "../routes.js";
 import { h } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
 import { faceBox, faceCrop } from "../ui/photo.js";
+import { inPlainWords } from "../wording.js";
 
 // Smaller chances are beyond what the calibration can tell apart.
 const SMALLEST_CHANCE = 1e-4;
-// In a crowd, labels would hide the faces, so those of the unknown show on hover or focus.
-const CROWD = 6;
 const REASONS = {
   below_threshold: "Not like enough to anyone in the gallery.",
   known_stranger: "This face was marked as a stranger's.",
   better_face: "Another face in the photo matches the same person better.",
   poor_quality: "The face is too small or too blurred to be named.",
   empty_gallery: "Nobody is enrolled yet.",
-  uncalibrated: "The gallery can't set a threshold yet.",
+  uncalibrated: "The gallery has too few people to tell a member from a stranger.",
 };
 
-const nameOf = (face) => face.subject ?? "Unknown";
-const toneOf = (face) => (face.subject === null ? "unknown" : "named");
+const nameOf = (face) => face.display_name ?? face.subject ?? "Unknown";
+const isNamed = (face) => face.subject !== null;
 
 /** With `onChoose`, the boxes are buttons, which call it with their face's index. */
 export function boxesOf(answer, onChoose) {
   const { faces } = answer;
   return faces.map((face, at) => {
-    const isDiscreet = face.subject === null && faces.length > CROWD;
-    const label = [faces.length > 1 && h("b", {}, at + 1), h("span", {}, nameOf(face))];
+    const label = { number: faces.length > 1 && at + 1, name: nameOf(face) };
     return faceBox(face.box, answer, label, {
-      tone: isDiscreet ? "unknown discreet" : toneOf(face),
+      tone: isNamed(face) ? "named" : "unknown",
+      title: nameOf(face),
+      "aria-label": onChoose && `Face ${at + 1}: ${nameOf(face)}`,
       onclick: onChoose && (() => onChoose(at)),
     });
   });
 }
 
-export function summaryOf({ faces, model, threshold }) {
-  const named = faces.filter((face) => face.subject !== null).length;
-  return h(
-    "p",
-    { class: "muted summary" },
-    [
-      `${count(faces.length, "face")}, ${named} named`,
-      threshold !== null && `threshold ${score(threshold)}`,
-      model === null ? "untrained matcher" : `model ${model}`,
-    ]
-      .filter(Boolean)
-      .join(" · "),
-  );
+export function summaryOf({ faces, model }) {
+  const matcher = model === null ? "untrained matcher" : `model version ${model}`;
+  const found = `${count(faces.length, "face")}, ${faces.filter(isNamed).length} named`;
+  return h("p", { class: "muted summary" }, `${found} · ${matcher}`);
 }
+
+/** The answer as one sentence, to be read aloud. */
+export function inWords({ faces }) {
+  const names = faces.filter(isNamed).map(nameOf);
+  const unknown = faces.length - names.length;
+  if (unknown) names.push(count(unknown, "unknown face"));
+  return `${new Intl.ListFormat("en").format(names) || "No face found"}.`;
+}
+
+export const sideBySide = (picture, results) =>
+  h(
+    "div",
+    { class: "identification" },
+    h("div", { class: "scene" }, picture),
+    h("div", { class: "stack" }, results),
+  );
 
 export function remarksOn({ faces, detail }) {
   const text = "Try a sharper photo, in which the whole face shows.";
   return [
-    detail && notice("warning", detail),
+    detail && notice("warning", inPlainWords(detail)),
     faces.length === 0 && emptyState({ icon: "identify", title: "No face found", text }),
   ];
 }
 
-/** `corrections` gives the buttons for each candidate, and those for the face as a whole. */
-export function faceCard({ gallery }, answer, at, { preview, corrections }) {
+/**
+ * `corrections` gives the buttons for each candidate, and those for the face as a whole. With
+ * `onLocate`, the face's picture is a button that calls it.
+ */
+export function faceCard({ gallery }, answer, at, { preview, corrections, onLocate }) {
   const face = answer.faces[at];
+  const crop = faceCrop(preview, face.box, answer);
+  const locate = { class: "plain", "aria-label": "Show in the photo", onclick: onLocate };
+  // An uncalibrated gallery gives a threshold that no score can reach, which has no place on a bar.
+  const threshold = face.reason === "uncalibrated" ? null : face.threshold;
   const candidate = (each) =>
     h(
       "li",
       {},
       h("a", { href: linkToPerson(gallery, each.subject) }, each.subject),
-      scoreBar(each, face, each === first ? face.threshold : null),
+      scoreBar(each, face, each === first ? threshold : null),
       h("span", { class: "figure" }, score(each.score)),
       corrections?.forCandidate(each.subject),
     );
@@ -75,17 +89,12 @@ export function faceCard({ gallery }, answer, at, { preview, corrections }) {
   const listed = first ? [first, ...others.sort((a, b) => b.score - a.score)] : [];
   return h(
     "article",
-    { class: "card face", tabindex: -1, "aria-label": `Face ${at + 1}` },
+    { class: "card face", tabindex: -1, "aria-label": `Face ${at + 1}: ${nameOf(face)}` },
     h(
       "header",
       {},
-      faceCrop(preview, face.box),
-      h(
-        "div",
-        {},
-        h("h2", {}, nameOf(face)),
-        h("p", { class: "muted" }, explanation(face)),
-      ),
+      onLocate ? h("button", locate, crop) : crop,
+      h("div", {}, h("h2", {}, nameOf(face)), h("p", { class: "muted" }, explanation(face))),
       answer.faces.length > 1 && badge(at + 1, face.subject === null ? "warning" : "success"),
     ),
     first && h("ol", { class: "candidates", "aria-label": "Candidates" }, listed.map(candidate)),

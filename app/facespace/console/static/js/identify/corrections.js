@@ -7,8 +7,9 @@ import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
 import { personField } from "../ui/name-input.js";
 
-/** `face` is the index in the photo, `named` its name if it got one, and `reason` why not. */
-export function correctionsFor({ gallery, signal }, { file, face, named, reason }, onChange) {
+/** `face` is an index into the answer's faces. */
+export function correctionsFor({ gallery, signal }, file, answer, face, onChange) {
+  const { subject: named, reason } = answer.faces[face];
   const send = (route, fields) => postPhoto(galleryPath(gallery, route), file, { ...fields, face });
   const added = ({ subject, images }) => {
     toast(images[0].duplicate ? `${subject} has this photo already.` : `Added to ${subject}.`);

@@ -4,9 +4,9 @@ import { choice, choices, field, form, select, submitButton } from "../ui/contro
 import { h } from "../ui/dom.js";
 
 const UNTRAINED = "nearest-mean";
-// With fewer, holding half of them out leaves too small a gallery.
-const PEOPLE_FOR_OPEN_SET = 4;
-const PROTOCOLS = [
+// With fewer, holding some out leaves too small a gallery. Pixels need 8 to set a threshold.
+const PEOPLE_FOR_OPEN_SET = { embedding: 4, pixels: 9 };
+export const PROTOCOLS = [
   ["open-set", "Open set, with strangers"],
   ["closed-set", "Closed set"],
   ["separate-subjects", "Train on other people"],
@@ -19,7 +19,8 @@ export function evaluationForm(gallery, methods, onEvaluate) {
   const tick = (value) =>
     choice({ type: "checkbox", name: "method", value, checked: usual.includes(value) }, value);
   const whole = (attributes) => h("input", { type: "number", min: 1, max: 1000, ...attributes });
-  const protocol = gallery.subject_count >= PEOPLE_FOR_OPEN_SET ? "open-set" : "closed-set";
+  const hasEnough = gallery.subject_count >= PEOPLE_FOR_OPEN_SET[gallery.features];
+  const protocol = hasEnough ? "open-set" : "closed-set";
 
   return form(
     [
@@ -30,7 +31,7 @@ export function evaluationForm(gallery, methods, onEvaluate) {
         field(
           "Test",
           select(PROTOCOLS, protocol, { name: "protocol" }),
-          "An open set holds half of the people out, to see how many strangers get a name.",
+          "An open set holds up to half of the people out, to see how many strangers get a name.",
         ),
         field(
           "Photos enrolled for each person",

@@ -1,72 +1,48 @@
-// The table of a gallery's models.
+// The table of a gallery's models: a row for each version that a user trained, with its refits.
 
-import { galleryPath, get, post } from "../api.js";
-import { duration, moment, number, percent, size } from "../format.js";
-import { deleteJob, startJob } from "../jobs.js";
-import { button, buttonRow } from "../ui/controls.js";
-import { openDialog } from "../ui/dialog.js";
+import { everyItem, galleryPath, get, post, remove } from "../api.js";
+import { count, duration, moment, number, percent, size } from "../format.js";
+import { button, buttonRow, iconButton } from "../ui/controls.js";
+import { confirmErasure, openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { badge, toast } from "../ui/feedback.js";
+import { badge, notice, toast } from "../ui/feedback.js";
 import { card, table } from "../ui/layout.js";
-import { pagedList } from "../ui/paging.js";
+import { pagedList, pagesOf } from "../ui/paging.js";
 import { imageOf } from "../ui/thumbnail.js";
+import { inPlainWords } from "../wording.js";
 
 const PAGE_SIZE = 10;
-const REPEATS = 5;
-const UNTRAINED = { method: "nearest-mean", params: {} };
 const HEADINGS = ["Version", "Method", "Trained on", "Rank-one", "Status"];
 
-const settingsOf = ({ method, params }) => JSON.stringify([method, params]);
-const lines = (first, second) => [h("div", {}, first), h("small", {}, second)];
+const lines = (first, ...more) => [
+  h("div", {}, first),
+  more.map((line) => line && h("small", {}, line)),
+];
 
-// Figures outlast a redraw of the page, but not a change to the gallery's size.
-let last = {};
-function measuredOn({ created_at, subject_count, image_count }) {
-  const state = [created_at, subject_count, image_count].join();
-  if (last.state !== state) last = { state, measured: new Map() };
-  return last.measured;
+/** Newest first. `current` is the fit that stands for the version: none if all are erased. */
+function versionsOf(models) {
+  const families = Map.groupBy(models, (model) => model.refit_of ?? model.version);
+  return [...families.values()].toReversed().map((fits) => {
+    const kept = fits.filter((fit) => !fit.erased);
+    return { original: fits[0], fits, current: kept.find((fit) => fit.active) ?? kept.at(-1) };
+  });
 }
 
-export async function versionsCard(context, total, monitor) {
-  const { gallery, signal } = context;
-  const measured = measuredOn(gallery);
-  let shown = [];
-
+export async function versionsCard(context) {
+  const { models, comparison, compare, signal } = context;
+  const { usable = [], erased = [] } = Object.groupBy(versionsOf(models), ({ current }) =>
+    current ? "usable" : "erased",
+  );
   const list = pagedList({
     pageSize: PAGE_SIZE,
     signal,
-    // The API lists the oldest first, so pages are counted from its end.
-    async load({ offset, limit }, signal) {
-      const end = total - offset;
-      const query = { offset: Math.max(0, end - limit), limit: Math.min(limit, end) };
-      const { items } = await get(galleryPath(gallery, "models"), { query, signal });
-      shown = [...items.toReversed(), UNTRAINED];
-      return { items: shown, total };
-    },
-    draw: (models) =>
-      table(
-        "Versions",
-        HEADINGS,
-        models.map((model) => cells(context, model, measured.get(settingsOf(model)))),
-      ),
+    load: pagesOf(usable),
+    draw: (shown) =>
+      table("Versions", HEADINGS, [
+        ...shown.map((each) => cells(context, each)),
+        untrained(context),
+      ]),
   });
-
-  // One seed, so that all settings meet the same splits.
-  async function compare() {
-    for (const { method, params } of shown) {
-      const settings = settingsOf({ method, params });
-      if (measured.has(settings)) continue;
-      const json = { method, params, repeats: REPEATS, seed: 0, ensemble_study: false };
-      const job = await monitor.watch(
-        await startJob(gallery, "evaluate", { json }),
-        `Measuring ${method}`,
-      );
-      if (!job) return;
-      measured.set(settings, job.result.results[0]);
-      await Promise.all([deleteJob(job), list.show()]);
-    }
-  }
-
   await list.show();
   return card(
     null,
@@ -85,57 +61,136 @@ export async function versionsCard(context, total, monitor) {
       ),
       button("Compare accuracy", { icon: "evaluate", onclick: compare }),
     ),
+    comparison?.outdated &&
+      notice("info", "The gallery has changed since the last comparison. Compare again."),
     list.element,
+    erased.length > 0 && erasedList(erased),
   );
 }
 
-function cells(context, model, result) {
-  const accuracy = result?.error ? h("small", {}, result.error) : rankOne(result);
-  if (model === UNTRAINED) {
-    const inUse = context.gallery.active_model === null || context.gallery.needs_refit;
-    return ["Untrained", model.method, "–", accuracy, inUse && badge("Answering", "success")];
-  }
-  const params = Object.entries(model.params).filter(([, value]) => value !== null);
+function cells(context, version) {
+  const { original, fits, current } = version;
+  const refits = `Refitted ${fits.length === 2 ? "once" : count(fits.length - 1, "time")}`;
   return [
-    lines(h("strong", {}, `Version ${model.version}`), moment(model.created_at)),
-    lines(model.method, params.map((pair) => pair.join("=")).join(", ")),
     lines(
-      size(model),
-      `${number(model.dimensions)} dimensions · ${duration(model.training_seconds)}`,
+      h("strong", {}, `Version ${original.version}`),
+      moment(original.created_at),
+      current !== original && `${refits}; now version ${current.version}`,
     ),
-    accuracy,
-    model.erased
-      ? h("span", { title: "Photos that it was trained on were deleted." }, badge("Erased"))
-      : actions(context, model),
+    lines(original.method, settingsOf(original)),
+    lines(
+      size(current),
+      `${number(current.dimensions)} dimensions · ${duration(current.training_seconds)}`,
+    ),
+    accuracyOf(context, original.version),
+    actions(context, version),
   ];
 }
 
-/** An evaluation's rank-one rate, over its confidence interval. */
-export const rankOne = (result) =>
-  lines(percent(result?.rank_one), result?.rank_one_interval?.map(percent).join(" to "));
+const settingsOf = ({ params }) =>
+  Object.entries(params)
+    .filter(([, value]) => value !== null)
+    .map((pair) => pair.join("="))
+    .join(", ");
 
-function actions({ gallery, signal, reload }, { version, method, active }) {
-  const activate = async () => {
-    await post(galleryPath(gallery, "models", version, "activate"));
-    toast(`Version ${version} is active.`);
-    await reload();
+function untrained(context) {
+  const { gallery, refresh } = context;
+  const use = async () => {
+    await post(galleryPath(gallery, "models", "deactivate"));
+    toast("The untrained matcher answers.");
+    await refresh();
   };
+  const isChosen = gallery.active_model === null && !gallery.needs_refit;
+  return [
+    h("strong", {}, "Untrained"),
+    "nearest-mean",
+    "–",
+    accuracyOf(context, null),
+    buttonRow(
+      gallery.needs_refit && badge("Answering meanwhile", "success"),
+      isChosen
+        ? badge("Active", "success")
+        : button("Go back to this", { kind: "small", onclick: use }),
+    ),
+  ];
+}
+
+const erasedList = (versions) =>
+  h(
+    "details",
+    {},
+    h("summary", {}, count(versions.length, "erased version")),
+    h("p", { class: "muted" }, "They were deleted, or photos that they had learned from were."),
+    h(
+      "ul",
+      {},
+      versions.map(({ original }) =>
+        h(
+          "li",
+          {},
+          `Version ${original.version}: ${original.method} `,
+          h("small", {}, settingsOf(original)),
+        ),
+      ),
+    ),
+  );
+
+/** Figures of other photos than today's are left out. */
+const accuracyOf = ({ comparison }, version) =>
+  rankOne(
+    comparison?.outdated ? null : comparison?.versions.find((each) => each.version === version),
+  );
+
+/** An evaluation's rank-one rate over its confidence interval, or why there is none. */
+export const rankOne = (result) =>
+  result?.rank_one === null
+    ? h("small", {}, inPlainWords(result.error))
+    : lines(percent(result?.rank_one), result?.rank_one_interval.map(percent).join(" to "));
+
+function actions({ gallery, signal, refresh }, { original, current }) {
+  const name = `Version ${original.version}`;
+  const path = (fit, ...more) => galleryPath(gallery, "models", fit.version, ...more);
+  const activate = async () => {
+    await post(path(current, "activate"));
+    const { gallery: now } = await refresh();
+    if (now.needs_refit) toast(`${name} is being refitted, since the gallery has changed.`);
+    else if (now.active_model === original.version) toast(`${name} is active.`);
+    else toast(`${name} is active, as its refit: version ${now.active_model}.`);
+  };
+  const erase = () =>
+    confirmErasure({
+      title: `Delete version ${original.version}?`,
+      text: `What it has learned is erased, in its refits too. The photos stay.${current.active ? " The untrained matcher takes over." : ""}`,
+      action: "Delete",
+      // Read again, since a refit may have been added after the page was drawn.
+      async submit() {
+        const models = await everyItem(galleryPath(gallery, "models"), {});
+        const now = versionsOf(models).find((each) => each.original.version === original.version);
+        for (const fit of now.fits.filter((fit) => !fit.erased || fit === now.fits.at(-1)))
+          await remove(path(fit));
+      },
+      done: refresh,
+    });
   const showBasis = async () => {
-    const png = await get(galleryPath(gallery, "models", version, "basis"), { signal });
-    const picture = await imageOf(png, `The basis faces of version ${version}`);
+    const png = await get(path(current, "basis"), { signal });
+    const picture = await imageOf(png, `The basis faces of version ${current.version}`);
     const build = (close) => [
       h(
         "p",
         { class: "muted" },
-        `The leading directions that ${method} learned, each drawn as a face.`,
+        `The leading directions that ${current.method} learned, each drawn as a face.`,
       ),
       h("div", { class: "picture" }, picture),
       buttonRow(button("Close", { onclick: close })),
     ];
-    openDialog(`Basis faces of version ${version}`, build, { wide: true });
+    openDialog(`Basis faces of version ${current.version}`, build, { wide: true });
   };
+  const status = gallery.needs_refit
+    ? badge("Awaiting its refit", "warning")
+    : badge("Active", "success");
   return buttonRow(
-    active ? badge("Active", "success") : button("Activate", { kind: "small", onclick: activate }),
+    current.active ? status : button("Activate", { kind: "small", onclick: activate }),
     gallery.features === "pixels" && button("Basis faces", { kind: "small", onclick: showBasis }),
+    iconButton(`Delete version ${original.version}`, "trash", { onclick: erase }),
   );
 }

@@ -73,6 +73,7 @@ export function form(fields, buttons, submit) {
       try {
         await submit(new FormData(element));
       } catch (error) {
+        if (!element.isConnected) throw error; // the user has moved on, so it becomes a toast
         if (!isAbort(error)) fill(errors, notice("error", error.message));
       }
     });
@@ -82,7 +83,7 @@ export function form(fields, buttons, submit) {
 
 // Not `disabled`, which would throw the keyboard's focus away.
 async function whileBusy(element, work) {
-  if (element.ariaBusy === "true") return;
+  if (element.ariaBusy === "true" || element.ariaDisabled === "true") return;
   element.ariaBusy = "true";
   try {
     await work();

@@ -4,6 +4,8 @@ import { button, field, form, submitButton, textInput } from "./controls.js";
 import { h, newId } from "./dom.js";
 import { notice } from "./feedback.js";
 
+const RECOUNT_SECONDS = 2;
+
 /** `build` gets a function that closes the dialog, and with whose argument the promise resolves. */
 export function openDialog(title, build, { wide = false } = {}) {
   return new Promise((resolve) => {
@@ -14,6 +16,10 @@ export function openDialog(title, build, { wide = false } = {}) {
       resolve(result);
     };
     dialog.append(h("div", { class: "stack" }, heading, build(close)));
+    // Both, since a browser lets a page refuse only the first Escape in a row through "cancel".
+    const refuseIfLocked = (event) => dialog.matches(".locked") && event.preventDefault();
+    dialog.addEventListener("cancel", refuseIfLocked);
+    dialog.addEventListener("keydown", (event) => event.key === "Escape" && refuseIfLocked(event));
     dialog.addEventListener("close", () => {
       dialog.remove();
       resolve();
@@ -26,25 +32,45 @@ export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
-/** Stays open while `submit` fails, and calls `done` with its result once it has succeeded. */
+/**
+ * Stays open while `submit` fails, and calls `done` with its result once it has succeeded. What has
+ * been sent can't be called back, so meanwhile it can't be cancelled.
+ */
 export function formDialog({ title, fields, action, kind, submit, done }) {
-  openDialog(title, (close) =>
-    form(
-      fields,
-      [button("Cancel", { onclick: close }), submitButton(action, kind)],
-      async (data) => {
+  return openDialog(title, (close) => {
+    const cancel = button("Cancel", { onclick: () => close() });
+    const lock = (isLocked) => {
+      cancel.ariaDisabled = String(isLocked);
+      cancel.closest("dialog").classList.toggle("locked", isLocked);
+    };
+    return form(fields, [cancel, submitButton(action, kind)], async (data) => {
+      lock(true);
+      try {
         const result = await submit(data);
         close();
-        done(result);
-      },
-    ),
-  );
+        done?.(result);
+      } finally {
+        lock(false);
+      }
+    });
+  });
+}
+
+/** Resolves to whether the user agreed. */
+export async function ask({ text, ...rest }) {
+  let agreed = false;
+  await formDialog({
+    ...rest,
+    fields: h("p", { class: "muted" }, text),
+    submit: () => (agreed = true),
+  });
+  return agreed;
 }
 
 /** Asks before something that can't be undone. With `typed`, the user must type that text. */
 export function confirmErasure({ text, typed, submit, ...rest }) {
   const input = textInput({ required: true });
-  formDialog({
+  return formDialog({
     ...rest,
     kind: "danger",
     fields: [
@@ -64,4 +90,16 @@ export function confirmErasure({ text, typed, submit, ...rest }) {
       });
     },
   });
+}
+
+/** The same where the text holds counts. `describe` reads them, and again while the user thinks. */
+export async function confirmCountedErasure({ describe, ...rest }) {
+  const text = h("span", { "aria-live": "polite" }, await describe());
+  const refresh = async () => {
+    const now = await describe().catch(() => text.textContent); // submitting reports any fault
+    if (now !== text.textContent) text.textContent = now;
+  };
+  const timer = setInterval(refresh, 1000 * RECOUNT_SECONDS);
+  await confirmErasure({ ...rest, text });
+  clearInterval(timer);
 }

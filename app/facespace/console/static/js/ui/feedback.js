@@ -4,19 +4,22 @@ import { Problem, isAbort } from "../api.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 
-const TOAST_SECONDS = { success: 4, error: 10 };
+const TOAST_SECONDS = { success: 4, warning: 10, error: 10 };
 const TONE_ICONS = { info: "info", success: "check", warning: "warning", error: "warning" };
+
+export const RECONNECTING = "The server can't be reached. Still trying";
 
 /** The API's messages set code in backticks. */
 export const withCode = (text) =>
   text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", {}, part) : part));
 
+/** A `text` that holds users' own words is given as a list of parts, which are left as they are. */
 export const notice = (tone, text, ...more) =>
   h(
     "div",
     { class: `notice ${tone}`, role: tone === "error" && "alert" },
     icon(TONE_ICONS[tone]),
-    h("p", {}, withCode(text)),
+    h("p", {}, Array.isArray(text) ? text : withCode(text)),
     more,
   );
 
@@ -52,6 +55,12 @@ export function toast(text, tone = "success") {
   const element = h("div", { class: `toast ${tone}` }, icon(TONE_ICONS[tone]), h("p", {}, text));
   document.getElementById("toasts").replaceChildren(element);
   setTimeout(() => element.remove(), 1000 * TOAST_SECONDS[tone]);
+}
+
+/** Says something to those who use a screen reader. */
+export function announce(text) {
+  // A new node, so that the same words are read again for another photo.
+  document.getElementById("announcement").replaceChildren(h("p", {}, text));
 }
 
 /** Shows an error that no view has dealt with. Returns false if it is a fault of the console's. */

@@ -1,6 +1,7 @@
 // Long lists, a page at a time.
 
 import { number } from "../format.js";
+import { currentPlace, remember } from "../routes.js";
 import { iconButton } from "./controls.js";
 import { fill, h } from "./dom.js";
 
@@ -29,15 +30,17 @@ export function pager(pageSize, onTurn) {
 
 /**
  * A list whose pages come from `load({offset, limit}, signal)`, and are drawn by
- * `draw(items, signal)`. That signal is aborted when another page is asked for.
+ * `draw(items, signal)`. That signal is aborted when another page is asked for. The page is kept in
+ * the address, under the name `param`.
  */
-export function pagedList({ pageSize, load, draw, signal: viewSignal }) {
+export function pagedList({ pageSize, load, draw, param = "offset", signal: viewSignal }) {
   const body = h("div");
   const pages = pager(pageSize, async (offset) => {
     await show(offset);
     if (body.getBoundingClientRect().top < 0) body.scrollIntoView();
   });
-  let [shown, turn] = [0, new AbortController()];
+  let shown = Math.max(0, parseInt(currentPlace().query.get(param)) || 0);
+  let turn = new AbortController();
 
   async function show(offset = shown) {
     turn.abort();
@@ -47,9 +50,16 @@ export function pagedList({ pageSize, load, draw, signal: viewSignal }) {
     // Deletions may have emptied the last page.
     if (offset > 0 && offset >= total)
       return show(Math.max(0, Math.ceil(total / pageSize) - 1) * pageSize);
+    signal.throwIfAborted();
     shown = offset;
+    remember({ [param]: offset });
     fill(body, draw(items, signal));
     pages.update(offset, total);
   }
   return { element: h("div", { class: "stack" }, body, pages.element), show };
 }
+
+/** A `load` for a list that is at hand. */
+export const pagesOf =
+  (all) =>
+  ({ offset, limit }) => ({ items: all.slice(offset, offset + limit), total: all.length });

@@ -7,7 +7,7 @@ import { fill, h } from "../ui/dom.js";
 import { badge, emptyState, notice, waiting } from "../ui/feedback.js";
 import { erasePhoto } from "../ui/image-tile.js";
 import { card, nobodyEnrolled, pageHeader, row } from "../ui/layout.js";
-import { pagedList } from "../ui/paging.js";
+import { pagedList, pagesOf } from "../ui/paging.js";
 import { portrait, thumbnail } from "../ui/thumbnail.js";
 
 const PAGE_SIZE = 10;
@@ -41,14 +41,12 @@ function findings(context, { images, pairs }) {
       text: "No photo stands out from its person's others, and no two people are too much alike.",
     });
   }
-  const section = (title, all, drawRow) => {
+  const section = (title, param, all, drawRow) => {
     const list = pagedList({
       pageSize: PAGE_SIZE,
       signal: context.signal,
-      load: ({ offset, limit }) => ({
-        items: all.slice(offset, offset + limit),
-        total: all.length,
-      }),
+      param,
+      load: pagesOf(all),
       draw: (items, signal) =>
         h(
           "ul",
@@ -60,8 +58,8 @@ function findings(context, { images, pairs }) {
     return all.length > 0 && card(title, list.element);
   };
   return [
-    section("Doubtful photos", images, imageRow),
-    section("People who are alike", pairs, pairRow),
+    section("Doubtful photos", "photos", images, imageRow),
+    section("People who are alike", "pairs", pairs, pairRow),
   ];
 }
 

@@ -2,11 +2,12 @@ import { runPanel } from "../enroll/outcomes.js";
 import { review } from "../enroll/review.js";
 import { forgetRun, runOf } from "../enroll/run.js";
 import { ZipRun } from "../enroll/zip-run.js";
-import { unfinishedJob } from "../jobs.js";
+import { jobsOf } from "../jobs.js";
 import { fill, h } from "../ui/dom.js";
 import { notice, toast, withCode } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, dropZone, fileButton } from "../ui/files.js";
 import { icon } from "../ui/icons.js";
+import { jobHistory } from "../ui/job-history.js";
 import { pageHeader } from "../ui/layout.js";
 
 const TIPS = [
@@ -30,6 +31,8 @@ const TIPS = [
 export async function enrollView(context) {
   const { gallery, signal } = context;
   const body = h("div", { class: "stack" });
+  if (runOf(gallery) instanceof ZipRun && runOf(gallery).isSettled) forgetRun(gallery);
+  let jobs = await jobsOf(gallery, "import", signal);
 
   function showStart(error) {
     forgetRun(gallery);
@@ -50,26 +53,41 @@ export async function enrollView(context) {
           showReview,
         ),
       ),
-      h(
-        "ul",
-        { class: "tips" },
-        TIPS.map(([symbol, title, text]) =>
-          h(
-            "li",
-            {},
-            icon(symbol),
-            h("strong", {}, title),
-            h("p", { class: "muted" }, withCode(text)),
+      earlierImports() ??
+        h(
+          "ul",
+          { class: "tips" },
+          TIPS.map(([symbol, title, text]) =>
+            h(
+              "li",
+              {},
+              icon(symbol),
+              h("strong", {}, title),
+              h("p", { class: "muted" }, withCode(text)),
+            ),
           ),
         ),
-      ),
     );
   }
 
-  function restart() {
+  async function restart() {
+    jobs = await jobsOf(gallery, "import", signal);
     showStart();
     body.querySelector("button").focus();
   }
+
+  const earlierImports = () =>
+    jobHistory(
+      jobs.filter((job) => job.finished_at),
+      {
+        title: "Earlier imports",
+        noun: "report",
+        deletion: "The list of its files is deleted. The photos that it enrolled stay.",
+        draw: (job, signal) => runPanel({ gallery, signal }, new ZipRun(gallery, { job })),
+        onDelete: restart,
+        signal,
+      },
+    );
 
   async function showReview(files) {
     if (runOf(gallery)?.state === "running")
@@ -88,7 +106,7 @@ export async function enrollView(context) {
   }
 
   // An import goes on in the server, so it may have been started before a reload or elsewhere.
-  const job = !runOf(gallery) && (await unfinishedJob(gallery, "import", signal));
+  const job = !runOf(gallery) && jobs.findLast((job) => !job.finished_at);
   if (job) new ZipRun(gallery, { job }).start();
   if (runOf(gallery)) fill(body, runPanel(context, runOf(gallery), restart));
   else showStart();

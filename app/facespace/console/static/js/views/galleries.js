@@ -1,4 +1,4 @@
-import { get, post } from "../api.js";
+import { galleryPath, get, post } from "../api.js";
 import { oneIn, size } from "../format.js";
 import { goTo, linkTo } from "../routes.js";
 import { button, choice, choices, field, form, submitButton } from "../ui/controls.js";
@@ -43,7 +43,7 @@ export async function galleriesView({ may, signal }) {
     !networks &&
       notice(
         "warning",
-        "The face networks are not loaded, so only `pixels` galleries work. The server's log says why.",
+        "The face networks are not loaded, so only galleries of face crops work. The server's log says why.",
       ),
     list.element,
   ];
@@ -63,7 +63,7 @@ function tile(gallery) {
       h(
         "div",
         { class: "chips" },
-        badge(gallery.features),
+        gallery.features === "pixels" && badge("pixels"),
         rate === 1 ? badge("closed set", "warning") : badge(`false matches ${oneIn(rate)}`),
       ),
     ),
@@ -96,13 +96,16 @@ function createGallery() {
 }
 
 function askForName() {
+  async function open(data) {
+    const gallery = { name: data.get("name").trim() };
+    await get(galleryPath(gallery, "ready"));
+    goTo(linkTo(gallery));
+  }
   return [
     pageHeader("Choose a gallery", "This key may identify faces, but not list the galleries."),
     card(
       null,
-      form(field("Gallery name", nameInput({ autofocus: true })), submitButton("Open"), (data) =>
-        goTo(linkTo({ name: data.get("name").trim() })),
-      ),
+      form(field("Gallery name", nameInput({ autofocus: true })), submitButton("Open"), open),
     ),
   ];
 }

@@ -1,31 +1,44 @@
 import { galleryPath, isAbort, pause, postPhoto } from "../api.js";
-import { boxesOf, faceCard, remarksOn, summaryOf } from "../identify/answer.js";
+import { boxesOf, faceCard, remarksOn, sideBySide } from "../identify/answer.js";
 import { openCamera, snapshot } from "../identify/camera.js";
-import { correctionsFor } from "../identify/corrections.js";
-import { linkTo } from "../routes.js";
+import { photoAnswer } from "../identify/photo-answer.js";
+import { linkTo, remember } from "../routes.js";
+import { session } from "../session.js";
 import { button, buttonRow, linkButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { notice, waiting } from "../ui/feedback.js";
+import { announce, notice, waiting } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, dropZone, fileButton } from "../ui/files.js";
 import { pageHeader } from "../ui/layout.js";
-import { previewOf, stage } from "../ui/photo.js";
+import { pagedList, pagesOf } from "../ui/paging.js";
+import { stage } from "../ui/photo.js";
+import { imageOf } from "../ui/thumbnail.js";
 
 const SECONDS_BETWEEN_FRAMES = 0.4;
+const PHOTOS_ON_A_PAGE = 10;
+
+// The photos that were shown last. They are in memory only, and are identified afresh.
+let kept = null;
 
 export function identifyView(context) {
   const { gallery, may } = context;
   const body = h("div", { class: "stack" });
   const toolbar = buttonRow();
-  const announcement = h("p", { class: "visually-hidden", role: "status" });
   let task = new AbortController();
 
   const identify = (file, signal) =>
     postPhoto(galleryPath(gallery, "identify"), file, {}, { signal });
-  const onFiles = ([first]) => first && begin(showPhoto, first.file);
+  function onFiles(given) {
+    remember({ offset: 0 });
+    if (given.length)
+      begin(
+        showPhotos,
+        given.map(({ file }) => file),
+      );
+  }
   const sources = () => [
     fileButton(
       "Choose a photo",
-      { kind: "primary", icon: "photo", input: { accept: PHOTO_TYPES } },
+      { kind: "primary", icon: "photo", input: { multiple: true, accept: PHOTO_TYPES } },
       onFiles,
     ),
     button("Use the camera", { icon: "camera", onclick: () => void begin(showCamera) }),
@@ -54,37 +67,38 @@ export function identifyView(context) {
           "Nobody is enrolled yet, so every face will be unknown.",
           linkButton("Enroll people", linkTo(gallery, "enroll"), { kind: "small" }),
         ),
-      dropZone("Drop a photo here", "Or paste one. Every face in it is looked up.", sources()),
+      dropZone("Drop photos here", "Or paste one. Every face is looked up.", sources()),
     );
   }
 
-  async function showPhoto(signal, file, focusedFace) {
-    if (focusedFace === undefined) fill(body, waiting("Looking for faces"));
-    const answer = await identify(file, signal);
-    const preview = await previewOf(file, answer);
-    signal.throwIfAborted();
-    const cards = answer.faces.map(({ subject: named, reason }, face) => {
-      const again = () => begin(showPhoto, file, face);
-      const corrections = may("write")
-        ? correctionsFor(context, { file, face, named, reason }, again)
-        : null;
-      return faceCard(context, answer, face, { preview, corrections });
+  async function showPhotos(signal, files) {
+    keep(files);
+    const titled = files.length > 1;
+    const list = pagedList({
+      pageSize: PHOTOS_ON_A_PAGE,
+      signal,
+      load: pagesOf(files),
+      draw(shown, signal) {
+        const answers = shown.map((file) => photoAnswer({ ...context, signal }, file, { titled }));
+        answerInTurn(answers);
+        return h(
+          "div",
+          { class: "stack" },
+          answers.map(({ element }) => element),
+        );
+      },
     });
-    const boxes = boxesOf(answer, (face) => cards[face].focus());
     fill(toolbar, sources());
-    fill(
-      body,
-      sideBySide([stage(preview, answer, boxes), summaryOf(answer)], [remarksOn(answer), cards]),
-    );
-    announcement.textContent = summaryOf(answer).textContent;
-    cards[focusedFace]?.focus();
+    fill(body, list.element);
+    await list.show();
   }
 
   async function showCamera(signal) {
+    keep(null);
     fill(body, waiting("Waiting for the camera"));
     const video = await openCamera(signal);
     const [boxes, results] = [h("div"), h("div", { class: "stack" })];
-    const take = async () => begin(showPhoto, await snapshot(video));
+    const take = async () => onFiles([{ file: await snapshot(video) }]);
     const shutter = button("Take a photo", { kind: "primary", icon: "camera", onclick: take });
     fill(toolbar, shutter, button("Stop the camera", { onclick: () => begin(showStart) }));
     const layOut = () => {
@@ -98,7 +112,7 @@ export function identifyView(context) {
       if (document.hidden) continue;
       const frame = await snapshot(video);
       const answer = await identify(frame, signal);
-      const preview = await previewOf(frame, answer);
+      const preview = await imageOf(frame);
       fill(boxes, boxesOf(answer));
       fill(
         results,
@@ -109,17 +123,27 @@ export function identifyView(context) {
   }
 
   acceptFiles(onFiles, context.signal);
-  begin(showStart);
+  if (kept && kept.id === history.state?.photos) begin(showPhotos, kept.files);
+  else begin(showStart);
   const promise = may("write")
     ? "A photo is stored only if you add it to the gallery."
     : "The photo is not stored.";
-  return [pageHeader("Identify", `See who is in a photo. ${promise}`, toolbar), body, announcement];
+  return [pageHeader("Identify", `See who is in a photo. ${promise}`, toolbar), body];
 }
 
-const sideBySide = (picture, results) =>
-  h(
-    "div",
-    { class: "identification" },
-    h("div", { class: "scene" }, picture),
-    h("div", { class: "stack" }, results),
-  );
+async function answerInTurn(answers) {
+  const sentences = [];
+  for (const answer of answers) {
+    sentences.push(await answer.show());
+    if (answer === answers[0]) answer.focus();
+  }
+  announce(sentences.join(" "));
+}
+
+/** The photos belong to this entry of the history, so Back finds them, and the menu doesn't. */
+function keep(files) {
+  kept = files && { id: Math.random(), files };
+  history.replaceState(kept && { photos: kept.id }, "");
+}
+
+session.addEventListener("change", () => (kept = null));

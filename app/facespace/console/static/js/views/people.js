@@ -54,12 +54,8 @@ export async function peopleView({ gallery, query, signal }) {
     signal,
     load(page, signal) {
       const filter = { search: search.value, order: order.value };
-      return get(galleryPath(gallery, "subjects"), { query: { ...filter, ...page }, signal }).then(
-        (found) => {
-          remember({ ...filter, offset: page.offset });
-          return found;
-        },
-      );
+      remember(filter);
+      return get(galleryPath(gallery, "subjects"), { query: { ...filter, ...page }, signal });
     },
     draw: (people, signal) =>
       people.length
@@ -74,7 +70,7 @@ export async function peopleView({ gallery, query, signal }) {
             text: "No name holds that text. Try a shorter part of it.",
           }),
   });
-  await list.show(Number(query.get("offset")) || 0);
+  await list.show();
 
   return [
     pageHeader(

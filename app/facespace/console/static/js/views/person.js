@@ -2,7 +2,7 @@ import { galleryPath, get, patch, remove } from "../api.js";
 import { runForPerson } from "../enroll/review.js";
 import { runOf } from "../enroll/run.js";
 import { photos } from "../format.js";
-import { goTo, linkTo, linkToPerson } from "../routes.js";
+import { goTo, linkBackTo, linkTo, linkToPerson } from "../routes.js";
 import { button, field } from "../ui/controls.js";
 import { confirmErasure, formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -12,7 +12,7 @@ import { icon } from "../ui/icons.js";
 import { erasePhoto, imageTile } from "../ui/image-tile.js";
 import { pageHeader } from "../ui/layout.js";
 import { nameInput } from "../ui/name-input.js";
-import { pagedList } from "../ui/paging.js";
+import { pagedList, pagesOf } from "../ui/paging.js";
 
 const PAGE_SIZE = 36;
 
@@ -49,7 +49,7 @@ export async function personView(context) {
       submit: () => remove(path),
       done() {
         toast("The person was erased.");
-        location.replace(linkTo(gallery, "people"));
+        location.replace(linkBackTo(gallery, "people"));
       },
     });
 
@@ -58,10 +58,7 @@ export async function personView(context) {
   const list = pagedList({
     pageSize: PAGE_SIZE,
     signal,
-    load: ({ offset, limit }) => ({
-      items: images.slice(offset, offset + limit),
-      total: images.length,
-    }),
+    load: pagesOf(images),
     draw: (shown, signal) =>
       shown.length
         ? h(
@@ -79,7 +76,7 @@ export async function personView(context) {
   acceptFiles(addPhotos, signal);
 
   return [
-    h("a", { class: "back", href: linkTo(gallery, "people") }, icon("back"), "All people"),
+    h("a", { class: "back", href: linkBackTo(gallery, "people") }, icon("back"), "All people"),
     pageHeader(
       name,
       photos(images.length),

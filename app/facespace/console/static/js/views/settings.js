@@ -1,21 +1,22 @@
 import { galleryPath, get, patch, post, remove } from "../api.js";
-import { forgetRun } from "../enroll/run.js";
-import { oneIn, people, photos } from "../format.js";
-import { recentJobs } from "../jobs.js";
+import { forgetRun, whileRenaming } from "../enroll/run.js";
+import { asPercent, count, oneIn, people, photos } from "../format.js";
+import { newestJob } from "../jobs.js";
 import { HOME, linkTo } from "../routes.js";
 import { button, choice, choices, field, form, select, submitButton } from "../ui/controls.js";
-import { confirmErasure, formDialog } from "../ui/dialog.js";
+import { ask, confirmCountedErasure } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast, withCode } from "../ui/feedback.js";
-import { jobMonitor } from "../ui/job-monitor.js";
+import { failureOf, jobMonitor } from "../ui/job-monitor.js";
 import { card, pageHeader, row } from "../ui/layout.js";
 import { nameInput } from "../ui/name-input.js";
 
 const CLOSED_SET = 1;
+const LENIENT = 0.01;
 const RATES = [
   [0.001, "Strict"],
   [0.003, "Default"],
-  [0.01, "Lenient"],
+  [LENIENT, "Lenient"],
   [CLOSED_SET, "Closed set"],
 ];
 
@@ -34,47 +35,40 @@ function rateCard({ gallery, reload }) {
   const input = h("input", {
     type: "number",
     min: 0,
-    max: 1,
+    max: 100,
     step: "any",
     required: true,
-    value: gallery.false_match_rate,
+    value: asPercent(gallery.false_match_rate),
   });
+  const rate = () => Number((input.valueAsNumber / 100).toPrecision(12));
+  const meaning = h("span");
+  const choose = (value) => {
+    input.value = asPercent(value);
+    explain();
+  };
   const presets = choices(
     "Usual choices",
     RATES.map(([value, title]) =>
-      choice(
-        { name: "preset", value, onchange: () => (input.value = value) },
-        title,
-        value === CLOSED_SET ? "Every stranger is named" : `${oneIn(value)} strangers`,
-      ),
+      choice({ name: "preset", value, onchange: () => choose(value) }, title, whoIsNamed(value)),
     ),
   );
-  const markPreset = () => {
-    for (const radio of presets.elements)
-      radio.checked = Number(radio.value) === input.valueAsNumber;
-  };
-  input.addEventListener("input", markPreset);
-  markPreset();
+  function explain() {
+    for (const radio of presets.elements) radio.checked = Number(radio.value) === rate();
+    meaning.textContent = rate() > 0 && rate() <= CLOSED_SET ? `${whoIsNamed(rate())}.` : "";
+  }
+  input.addEventListener("input", explain);
+  explain();
 
-  const submit = () =>
-    patch(galleryPath(gallery), { json: { false_match_rate: input.valueAsNumber } });
-  const done = () => {
+  async function save() {
+    const question = questionAbout(rate());
+    if (question && !(await ask({ ...question, kind: "danger" }))) return;
+    await patch(galleryPath(gallery), { json: { false_match_rate: rate() } }).catch((error) => {
+      const lowest = error.lowest_false_match_rate;
+      throw lowest ? new Error(`The rate must lie between ${asPercent(lowest)}% and 100%.`) : error;
+    });
     toast("The rate applies from now on.");
     reload();
-  };
-  const confirmClosedSet = () =>
-    formDialog({
-      title: "Give every face a name?",
-      fields: h(
-        "p",
-        { class: "muted" },
-        "In a closed set nobody is unknown: each stranger gets the name of the closest member. Use it only if every photo shows a member.",
-      ),
-      action: "Name every face",
-      kind: "danger",
-      submit,
-      done,
-    });
+  }
   return card(
     "False match rate",
     h(
@@ -82,19 +76,37 @@ function rateCard({ gallery, reload }) {
       { class: "muted" },
       "The share of strangers who may be given a member's name. The lower it is, the more often a member's poor photo stays unknown.",
     ),
-    form([presets, field("Rate", input)], submitButton("Save the rate"), () =>
-      input.valueAsNumber === CLOSED_SET ? confirmClosedSet() : submit().then(done),
-    ),
+    form([presets, field("Rate, in percent", input, meaning)], submitButton("Save the rate"), save),
+  );
+}
+
+const whoIsNamed = (rate) =>
+  rate === CLOSED_SET ? "Every stranger is named" : `${oneIn(rate)} strangers may be named`;
+
+function questionAbout(rate) {
+  if (rate === CLOSED_SET) {
+    return {
+      title: "Give every face a name?",
+      text: "In a closed set nobody is unknown: each stranger gets the name of the closest member. Use it only if every photo shows a member.",
+      action: "Name every face",
+    };
+  }
+  return (
+    rate > LENIENT && {
+      title: `Name up to ${asPercent(rate)}% of strangers?`,
+      text: `That is more than the lenient choice of ${asPercent(LENIENT)}% allows. Each of them gets a member's name.`,
+      action: `Save ${asPercent(rate)}%`,
+    }
   );
 }
 
 async function embedderCard({ gallery, signal, reload }) {
   const { items } = await get("v1/embedders", { signal });
   const monitor = jobMonitor(signal);
-  if (gallery.next_embedder) {
-    const [job] = await recentJobs(gallery, "recompute", signal);
+  const job = gallery.next_embedder && (await newestJob(gallery, "recompute", signal));
+  if (job && !job.finished_at) {
     const activity = `Switching to ${gallery.next_embedder}`;
-    if (job) monitor.watch(job, activity, { cancellable: false }).then((done) => done && reload());
+    monitor.watch(job, activity, { cancellable: false }).then(reload);
   }
   const options = items.map(({ name }) => [name, name]);
   const chosen = select(options, gallery.next_embedder ?? gallery.embedder);
@@ -110,20 +122,20 @@ async function embedderCard({ gallery, signal, reload }) {
       ? form(field("Network", chosen, hint), submitButton("Switch", ""), submit)
       : h("p", { class: "muted" }, withCode("To add another, run `facespace embedders add`.")),
     monitor.element,
+    failureOf(job, "The switch"),
   );
 }
 
 function nameCard({ gallery }) {
-  const hint =
-    "Programs that call the API by the old name must be changed. Tied keys keep working.";
+  const hint = "Programs that use the old name must be changed. Tied keys keep working.";
   return card(
     "Name",
     form(
       field("Gallery name", nameInput({ value: gallery.name }), hint),
       submitButton("Rename", ""),
       async (data) => {
-        const renamed = await patch(galleryPath(gallery), { json: { name: data.get("name") } });
-        forgetRun(gallery);
+        const json = { name: data.get("name") };
+        const renamed = await whileRenaming(gallery, () => patch(galleryPath(gallery), { json }));
         toast("The gallery was renamed.");
         location.replace(linkTo(renamed, "settings"));
       },
@@ -132,25 +144,22 @@ function nameCard({ gallery }) {
 }
 
 function erasureCard({ gallery, reload }) {
-  const contents = `${people(gallery.subject_count)}, ${photos(gallery.image_count)} and all known strangers`;
-  const erasure = (title, text, send, done) => {
+  const erasure = (title, besides, send, done) => {
+    const describe = async () => {
+      const now = await get(galleryPath(gallery));
+      const strangers = count(now.stranger_count, "known stranger");
+      return `Erases ${people(now.subject_count)}, ${photos(now.image_count)} and ${strangers}. ${besides}`;
+    };
     const submit = () => {
       forgetRun(gallery);
       return send();
     };
-    const onclick = () =>
-      confirmErasure({
-        title: `${title}?`,
-        text,
-        typed: gallery.name,
-        action: title,
-        submit,
-        done,
-      });
+    const question = { title: `${title}?`, typed: gallery.name, action: title };
+    const onclick = () => confirmCountedErasure({ ...question, describe, submit, done });
     return row(
       null,
       title,
-      text,
+      `Erases every person, photo and known stranger. ${besides}`,
       button(title.split(" ")[0], { kind: "risky", "aria-label": title, onclick }),
     );
   };
@@ -161,7 +170,7 @@ function erasureCard({ gallery, reload }) {
       { class: "rows" },
       erasure(
         "Empty the gallery",
-        `Erases ${contents}. Settings and keys stay.`,
+        "Settings and keys stay.",
         () => post(galleryPath(gallery, "empty")),
         () => {
           toast("The gallery was emptied.");
@@ -170,7 +179,7 @@ function erasureCard({ gallery, reload }) {
       ),
       erasure(
         "Delete the gallery",
-        `Erases ${contents}, with the models and the keys tied to the gallery.`,
+        "Its models and the keys that are tied to it go too.",
         () => remove(galleryPath(gallery)),
         () => {
           toast("The gallery was deleted.");

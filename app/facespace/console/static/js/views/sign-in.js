@@ -4,8 +4,9 @@ import { logo } from "../shell.js";
 import { field, form, submitButton, textInput } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { notice, withCode } from "../ui/feedback.js";
+import { NEW_KEY } from "../wording.js";
 
-const REFUSED = "That key is not accepted. Check that you copied all of it.";
+const REFUSED = `That key is not accepted: it has been revoked, or was not copied whole. ${NEW_KEY}`;
 
 export function signInView(signedOutBecause) {
   const input = textInput({ type: "password", required: true, autofocus: true });
@@ -32,7 +33,7 @@ export function signInView(signedOutBecause) {
         h("h1", {}, "Sign in to Facespace"),
         h("p", { class: "muted" }, "The key is kept until you close this tab."),
       ),
-      signedOutBecause && notice("warning", signedOutBecause),
+      signedOutBecause?.map((reason) => notice("warning", reason)),
       form(field("API key", input), submitButton("Sign in"), submit),
     ),
     h(
