@@ -23,7 +23,7 @@ def enroll(gallery, members):
     for name, files in members.items():
         photos = [file.read_bytes() for file in files]
         for photo in photos[:ENROLLED_EACH]:
-            gallery.enroll(name, photo)
+            gallery.enroll(name, photo, force="true")
         probes += [(name, photo) for photo in photos[ENROLLED_EACH:]]
     return probes
 

@@ -61,7 +61,7 @@ def loads(server):
 
     def enroll(*photos):
         own = gallery.through(server.client_with(ADMIN_KEY))
-        return own.enroll("Ada", *photos).status_code
+        return own.enroll("Ada", *photos, force="true").status_code
 
     def together(*requests):
         with ThreadPoolExecutor(len(requests)) as pool:

@@ -104,9 +104,14 @@ def large_gallery(size):
         def then_identify(change, *arguments):
             return seconds(change, *arguments), seconds(identify, probe)
 
+        def find(number):
+            assert gallery.get("subjects", search=f"{number} thetic", order="name")["total"]
+
         enrolled = [
             then_identify(gallery.add, name, files[0].read_bytes()) for name, files in newcomers
         ]
+        first_search = seconds(find, 77)
+        search = median(seconds(find, number) for number in range(9))
         deleted = [then_identify(gallery.delete, "subjects", name) for name, _ in newcomers]
         erased_model = then_identify(gallery.delete, "subjects", "s02")
         disk = sum(file.stat().st_size for file in server.data_dir.iterdir())
@@ -119,6 +124,7 @@ def large_gallery(size):
         f"{cold_start:.1f} s",
         f"{1000 * steady:.1f} ms",
         *map(pair, [enrolled, deleted, [erased_model]]),
+        f"{1000 * search:.0f} ms; the first {first_search:.1f} s",
         f"{memory:.0f} MB",
         f"{disk / 1e6:.0f} MB",
     ]
@@ -151,6 +157,7 @@ def main():
         "One enrollment + the next identify",
         "One deletion + the next identify",
         "The same, when it erases the model",
+        "Search names, in order",
         "Memory",
         "Database, without photos",
     ]

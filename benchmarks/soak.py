@@ -71,6 +71,8 @@ class Client:
         name = f"subject {self.number}-{serial}" if room else self.own_name()
         photo = self.draw.choice(self.portraits)
         response = self.gallery.enroll(name, photo)
+        if response.status_code == 409:  # the clients share a few faces
+            response = self.gallery.enroll(name, photo, force="true")
         if response.is_success:
             self.subjects.setdefault(name, {})[response.json()["images"][0]["id"]] = photo
         return response, [201]

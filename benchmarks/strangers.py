@@ -4,7 +4,7 @@
 
 galleries  At the default rate: with the shipped population, with one fitted on other people, with
            one that lacks the whole data set, and at OpenCV's fixed threshold.
-chances    Whether `stranger_chance` and `verify` keep their word, and what the audit finds.
+chances    Whether `stranger_chance` and `verify` keep their word.
 
 It asks the index that the server asks. A photo in which no face is found is left out.
 """
@@ -18,9 +18,7 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from facespace.core.arrays import unit_rows
-from facespace.core.matching.audit import audit
 from facespace.core.rows import mean_rows
-from facespace.service.runtime.spaces import SFACE
 from tests.matching.faces import draw_mixed, index_of, matches, names, read_folder
 from tests.matching.sets import BOTH, CHILDREN, FITTED, TODDLERS, comparator_fitted_on, faces_of
 from tests.support.needs import data_set
@@ -148,25 +146,18 @@ def galleries():
 
 def chances():
     def cells(row):
-        chance, verified, doubted, caught = [], [], [], []
+        chance, verified = [], []
         for faces, split, comparator in islice(galleries_of(row, "other people"), 60):
             index = index_of(faces, split.enrolled, row.method, comparator)
             usable = split.strangers[faces.usable[split.strangers]]
             chance += [match.stranger_chance for match in matches(index, faces, usable)]
             subject = int(faces.person[split.enrolled[-1]])
             verified += [index.verify(probe, subject).match for probe in faces.features[usable]]
-            rows, people = split.enrolled, faces.person[split.enrolled]
-            found = audit(faces.features[rows], people, comparator or SFACE)
-            doubted.append(len(found.images) / len(rows))
-            planted = faces.features[[*rows, usable[0]]], np.append(people, subject)
-            found = audit(*planted, comparator or SFACE)
-            caught.append(any(image.row == len(rows) for image in found.images))
         shares = [np.mean(np.array(chance) <= rate) for rate in (0.05, 0.01)]
         passed = f"{sum(verified)} of {len(verified):,}"
-        audited = (f"{np.mean(each):.0%}" for each in (caught, doubted))
-        return row.title, *(f"{share:.2%}" for share in shares), passed, *audited
+        return row.title, *(f"{share:.2%}" for share in shares), passed
 
-    columns = "Chance ≤ 5%", "Chance ≤ 1%", "Pass verify", "Misfiled found", "Honest doubted"
+    columns = "Chance ≤ 5%", "Chance ≤ 1%", "Pass verify"
     sizes = {"LFW": 50, CHILDREN: 10, TODDLERS: 3, "RMFRD": 20, "RMFRD, masked": 4, "Bollywood": 10}
     sizes |= {"oval sunglasses": 6, "Yale B": 4, "NUAA": 3, "ORL": 10}
     rows = [row for name, size in sizes.items() for row in of_one_set(name, size)]

@@ -37,6 +37,20 @@ class ErasedMeanwhile(Refusal):
     code = "erased_meanwhile"
 
 
+class LooksLikeOther(Refusal):
+    code = "looks_like_other"
+
+
+class UnlikeOwn(Refusal):
+    code = "unlike_own"
+
+
+class AmbiguousId(Refusal):
+    """An export took the subject's id to a second gallery."""
+
+    code = "ambiguous_id"
+
+
 class ModelErased(Refusal):
     code = "model_erased"
 

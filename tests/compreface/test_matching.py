@@ -70,7 +70,7 @@ def test_a_known_stranger_stays_below_the_cut_on_every_route(gallery, writer):
     (image_id,) = writer.add("Ada", face(0))
     photo, verify = face(0, 2), f"{FACES}/{image_id}/verify"
     assert writer.results(verify, photo)[0]["similarity"] > 0.8
-    ok(gallery.send("strangers", photo), 201)
+    ok(gallery.send("strangers", photo, force="true"), 201)
     assert writer.candidates(photo)[0]["similarity"] < 0.4
     assert writer.results(verify, photo)[0]["similarity"] < 0.4
 

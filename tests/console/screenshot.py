@@ -29,9 +29,9 @@ def main():
     ):
         gallery = Gallery.create(server.client, "Chess club")
         for name, person in MEMBERS.items():
-            gallery.add(name, *(portrait(person, day) for day in range(2)))
+            gallery.add(name, *(portrait(person, day) for day in range(2)), force="true")
         # To a network that was trained on photos all drawings look alike, so this one is marked.
-        ok(gallery.send("strangers", portrait(STRANGER, 0)), 201)
+        ok(gallery.send("strangers", portrait(STRANGER, 0), force="true"), 201)
 
         tab = Tab(browser, server.url, viewport={"width": 1360, "height": 640})
         tab.open(gallery.name, "identify")

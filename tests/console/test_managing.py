@@ -105,7 +105,7 @@ def test_odd_names_stay_text_everywhere(tab, client, name):
 
 
 def test_the_audit_finds_a_misfiled_photo_and_erases_it(tab, club):
-    club.add("Ada", face(1, 4))
+    club.add("Ada", face(1, 4), force="true")
     tab.open(club.name, "audit")
     expect(tab.page.locator(".row")).to_contain_text("Looks like Grace")
     tab.click("Erase photo")
@@ -115,7 +115,7 @@ def test_the_audit_finds_a_misfiled_photo_and_erases_it(tab, club):
 
 
 def test_the_audit_merges_two_names_of_one_person(tab, club):
-    club.add("A. Lovelace", face(0, 4), face(0, 5))
+    club.add("A. Lovelace", face(0, 4), face(0, 5), force="true")
     tab.open(club.name, "audit")
     tab.click("Merge")
     tab.page.get_by_label("Name to keep").select_option(label="A. Lovelace")

@@ -139,8 +139,8 @@ def test_a_probe_read_before_the_flip_is_read_again(service, club, monkeypatch):
         once(lambda: switch(service, club)),
     )
 
-    def overtaken(*arguments):
-        reading = read(*arguments)
+    def overtaken(*arguments, **options):
+        reading = read(*arguments, **options)
         flip()
         return reading
 

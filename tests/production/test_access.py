@@ -73,6 +73,8 @@ def stage(stages, server):
 @pytest.mark.parametrize(("method", "template"), ROUTES)
 def test_no_key_gets_further_than_it_may(stage, method, template):
     own_id = stage.job if template.startswith("/v1/jobs") else stage.image
+    if by_subject_id := template.startswith("/v1/subjects"):
+        own_id = stage.gallery.get("subjects", "p0")["id"]
     path = template.format(gallery=stage.gallery.name, name="p0", version=1, id=own_id)
     before = stage.gallery.get()
 
@@ -83,7 +85,9 @@ def test_no_key_gets_further_than_it_may(stage, method, template):
         assert answer_to(client) == (401, "unauthorized")
     for scope in TOO_SMALL[SCOPES.get((method, template), "write")]:
         assert answer_to(getattr(stage, scope)) == (403, "forbidden")
-    if (method, template) not in {
+    if by_subject_id:  # a 403 would tell that the id is someone's
+        assert answer_to(stage.others_admin) == (404, "not_found")
+    elif (method, template) not in {
         ("GET", "/v1/embedders"),
         ("GET", "/v1/galleries"),
         ("GET", "/v1/key"),

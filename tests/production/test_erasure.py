@@ -53,6 +53,18 @@ def local(tmp_path_factory):
         yield server
 
 
+def test_a_subjects_id_and_details_are_erased_with_their_earlier_values(local):
+    gallery = Gallery.of_patterns(local.client, 2)
+    details = {"display_name": "Desiderius", "metadata": {"street": "Wijde Kerksteeg " * 200}}
+    subject = ok(gallery.request("PATCH", "subjects", "p0", json=details))
+    needles = [subject["id"].encode(), b"Desiderius", b"Wijde Kerksteeg"]
+    assert found(needles, on_disk(local.data_dir)) == needles
+    ok(gallery.request("PATCH", "subjects", "p0", json={"metadata": {"street": "Baumleingasse"}}))
+    assert gallery.get("subjects", search="desiderius")["total"] == 1
+    ok(local.client.delete(f"/v1/subjects/{subject['id']}"), 204)
+    assert found([*needles, b"Baumleingasse"], on_disk(local.data_dir)) == []
+
+
 @pytest.mark.parametrize("deleted", ["image", "subject", "contents", "gallery"])
 def test_nothing_of_the_deleted_is_left_in_any_file(local, deleted):
     person = ["image", "subject", "contents", "gallery"].index(deleted)

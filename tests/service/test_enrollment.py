@@ -25,7 +25,11 @@ def test_the_same_bytes_are_stored_once_for_a_subject(client):
     first, repeated = gallery.add("Ada", pattern(0), pattern(0))
     again = ok(gallery.enroll(" ADA ", pattern(0)), 201)
     assert [first["duplicate"], repeated["duplicate"]] == [False, True]
-    assert again == {"subject": "Ada", "images": [repeated]}
+    assert again == {
+        "subject": "Ada",
+        "subject_id": gallery.get("subjects", "Ada")["id"],
+        "images": [repeated],
+    }
     assert repeated["id"] == first["id"]
     assert gallery.get()["image_count"] == 1
 
@@ -52,7 +56,7 @@ def test_one_bad_file_is_named_and_nothing_is_stored(client, make_photo, expecte
 def test_another_face_of_an_enrolled_photo_is_not_taken_for_a_duplicate(client):
     gallery, pair = Gallery.create(client), group((face(0), 2.4), (face(1), 2))
     (wrong,) = gallery.add("Grace", pair, face=0)
-    response = gallery.enroll("Grace", face(1, 1), pair, face=0)
+    response = gallery.enroll("Grace", face(1, 1), pair, face=0, force="true")
     assert [image["duplicate"] for image in response.json()["images"]] == [False, True]
     response = gallery.enroll("Grace", pair, face=1)
     assert refusal(response) == (409, "already_exists")

@@ -12,7 +12,7 @@ from facespace.service.models import training
 from facespace.service.models.training import TRAIN, perform_due_refit
 from facespace.service.recognition import identification
 from facespace.service.runtime.service import Service
-from facespace.service.subjects import enrollment, images
+from facespace.service.subjects import enrollment, images, moving
 from facespace.vision import Preparation
 from tests.support.photos import PATTERN_GALLERY, pattern
 
@@ -31,6 +31,7 @@ def change_at_random(service, gallery, draw):
         lambda: erasure.delete_subject(service, gallery, name): 2,
         lambda: stored and erasure.delete_image(service, gallery, draw.choice(stored).id): 4,
         lambda: subjects.update(service, gallery, name, name=other, merge=draw.random() < 0.5): 3,
+        lambda: stored and moving.move_image(service, gallery, draw.choice(stored).id, name): 4,
         lambda: perform_here(service, TRAIN, training.start(service, gallery, method, {})): 2,
         lambda: perform_due_refit(service, gallery.id): 4,
         lambda: erasure.empty_gallery(service, gallery): 0.3,

@@ -112,8 +112,8 @@ def test_a_known_stranger_stays_unknown_until_erased(club):
 
 def test_the_audit_finds_a_misfiled_photo_and_one_person_under_two_names(club):
     assert club.get("audit") == {"images": [], "pairs": []}
-    (misfiled,) = club.add("member 0", face(1, 5))
-    club.add("twin", face(3, 4), face(3, 5), face(3, 6))
+    (misfiled,) = club.add("member 0", face(1, 5), force="true")
+    club.add("twin", face(3, 4), face(3, 5), face(3, 6), force="true")
     audit = club.get("audit")
     found = next(image for image in audit["images"] if image["id"] == misfiled["id"])
     assert (found["subject"], found["other_subject"]) == ("member 0", "member 1")

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.support.api import Gallery, ok, refusal
@@ -32,10 +34,57 @@ def test_pages_are_stable_and_can_be_searched_and_sorted(client):
         ["emily_b"],
         ["Anna"],
     )
-    assert listed(search="E\u0301MI") == listed(search="émi") == ["Émile"]
-    assert listed(order="name")[:2] == ["50%", "Anna"]
+    assert listed(search="E\u0301MI") == listed(search="émi") == ["Émile", "emily_b"]
+    assert listed(order="name") == ["50%", "Anna", "Émile", "emily_b", "zed"]
+    assert listed(order="name", search="e", limit=1, offset=1) == ["emily_b"]
     for params in [{"limit": -1}, {"offset": 10**30}, {"order": "age"}]:
         assert refusal(gallery.request("GET", "subjects", params=params))[0] == 422
+
+
+def test_search_ignores_case_accents_spaces_and_the_order_of_words(client):
+    gallery = Gallery.of_patterns(client)
+    people = {
+        "Jörg  Müller": ["muller", "MULLER jorg", " jörg müller ", "ller"],
+        "Anna Strauß": ["STRAUSS", "strauß anna"],
+        "Łukasz Søndergaard": ["lukasz sonder"],
+        "Işıl İnce": ["ISIL", "ince"],
+        "Seán O\u2019Brien": ["o'brien sean"],
+        "Nguyễn Đức": ["duc nguyen"],
+        "Οδυσσέας": ["ΟΔΥΣΣΕΑΣ"],
+        "김민준": ["민준"],
+        "किरण": ["किरण"],
+        "करण": ["करण"],
+    }
+    for name in people:
+        ok(gallery.request("POST", "subjects", json={"name": name}), 201)
+    ok(gallery.request("POST", "subjects", json={"name": "1007", "display_name": "Zoë Aa"}), 201)
+
+    def listed(**params):
+        return [subject["name"] for subject in gallery.get("subjects", **params)["items"]]
+
+    for name, searches in (people | {"1007": ["zoe", "aa 1007"]}).items():
+        for search in searches:
+            assert listed(search=search) == [name], search
+    assert listed(search="muller anna") == listed(search="\0") == []
+    assert [name[0] for name in listed(order="name")[:7]] == list("1AIJŁNS")
+    assert listed(order="display_name")[6] == "1007"
+
+
+def test_search_follows_every_change(client):
+    gallery, draw = Gallery.of_patterns(client), random.Random(0)
+    for _ in range(40):
+        name, other = (draw.choice("aÁbC") + draw.choice("xyz") for _ in range(2))
+        method, path, body = draw.choice(
+            [
+                *[("POST", [], {"name": name})] * 2,
+                ("PATCH", [name], {"name": other, "merge": True}),
+                ("DELETE", [name], None),
+            ]
+        )
+        assert gallery.request(method, "subjects", *path, json=body).status_code < 500
+        found = gallery.get("subjects", order="name")["items"]
+        expected = sorted(gallery.names(), key=lambda each: each.replace("Á", "a").lower())
+        assert [each["name"] for each in found] == expected
 
 
 def test_a_rename_shows_at_once_and_keeps_the_model(client):

@@ -113,10 +113,10 @@ def _fill(server):
 
     club = Gallery.create(server.client, "클럽", false_match_rate=0.01)
     for who, name in [(0, "Ada"), (1, "Grace")]:
-        club.add(name, photos()[f"drawing {who}.0"], photos()[f"drawing {who}.1"])
+        club.add(name, photos()[f"drawing {who}.0"], photos()[f"drawing {who}.1"], force="true")
     details = {"display_name": "Ada L.", "metadata": {"팀": ["Red", 1]}}
     ok(club.request("PATCH", "subjects", "Ada", json=details))
-    ok(club.send("strangers", photos()["drawing 4.0"], label="A visitor"), 201)
+    ok(club.send("strangers", photos()["drawing 4.0"], label="A visitor", force="true"), 201)
     return lab, club, [f"/v1/jobs/{job['id']}" for job in jobs]
 
 

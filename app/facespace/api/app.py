@@ -22,6 +22,7 @@ from facespace.api.routes import (
     recognition,
     strangers,
     subjects,
+    subjects_by_id,
     visits,
 )
 from facespace.api.workload import Workload
@@ -33,6 +34,7 @@ _ROUTERS = (
     galleries.router,
     embedders.router,
     subjects.router,
+    subjects_by_id.router,
     images.router,
     strangers.router,
     models.router,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, cast
 from urllib.parse import parse_qsl
 
+from pydantic import TypeAdapter, ValidationError
 from python_multipart.multipart import parse_options_header
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
@@ -24,6 +25,7 @@ MAX_FILES = 200
 _MAX_TEXT_FIELDS = 32
 _MAX_TEXT_BYTES = 64 * 2**10
 _FRAMING_BYTES = 2**19
+_FLAG = TypeAdapter(bool)
 
 
 @dataclass
@@ -48,6 +50,12 @@ class Form:
         if text and not (text.isdecimal() and len(text) < 10):
             raise InvalidRequest(f"The form field `{name}` must be a whole number, from 0.")
         return int(text) if text else None
+
+    def flag(self, name: str) -> bool:
+        try:
+            return _FLAG.validate_python(self.texts.get(name, "").strip() or False)
+        except ValidationError:
+            raise InvalidRequest(f"The form field `{name}` must be `true` or `false`.") from None
 
     def has_file(self, name: str) -> bool:
         return any(part.name == name for part in self.files)

@@ -106,13 +106,15 @@ def completed(generated: dict[str, Any]) -> dict[str, Any]:
     document: dict[str, Any] = json.loads(_PAGE_NAME.sub(r"\1Page", json.dumps(generated)))
     components = document["components"]
     components["securitySchemes"] = _SECURITY_SCHEMES
-    components["schemas"]["Problem"] = problems.Problem.model_json_schema()
+    for model in (problems.Problem, problems.Conflict):
+        components["schemas"][model.__name__] = model.model_json_schema()
     return document
 
 
 def _problem(status: int, codes: list[str]) -> dict[str, Any]:
+    model = problems.Conflict if errors.LooksLikeOther.code in codes else problems.Problem
     content = {
-        "schema": {"$ref": "#/components/schemas/Problem"},
+        "schema": {"$ref": f"#/components/schemas/{model.__name__}"},
         "example": problems.document(status, codes[0], "The cause, and the cure."),
     }
     description = ", ".join(f"`{code}`" for code in codes)

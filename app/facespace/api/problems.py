@@ -12,6 +12,7 @@ from starlette.routing import Match
 
 from facespace import errors
 from facespace.service.runtime.names import printable
+from facespace.service.subjects.records import Evidence
 
 MEDIA_TYPE = "application/problem+json"
 STATUS: dict[type[errors.Refusal], int] = {
@@ -20,6 +21,9 @@ STATUS: dict[type[errors.Refusal], int] = {
     errors.NotFound: 404,
     errors.AlreadyExists: 409,
     errors.ErasedMeanwhile: 409,
+    errors.LooksLikeOther: 409,
+    errors.UnlikeOwn: 409,
+    errors.AmbiguousId: 409,
     errors.ModelErased: 409,
     errors.Cancelled: 409,
     errors.TooLarge: 413,
@@ -57,6 +61,10 @@ class Problem(BaseModel):
     status: int
     code: str = Field(description="Stable, for programs to act on.")
     detail: str = Field(description="The cause and the cure, for people.")
+
+
+class Conflict(Evidence, Problem):
+    """With the code `looks_like_other` or `unlike_own`, it has the evidence."""
 
 
 def document(status: int, code: str, detail: str, **facts: Any) -> dict[str, Any]:

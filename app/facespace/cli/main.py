@@ -7,6 +7,7 @@ import typer
 
 from facespace.cli import data, embedders, importing, keys, recognition, serve
 from facespace.cli.common import print_json, say
+from facespace.cli.enroll import enroll
 from facespace.cli.evaluate import evaluate
 from facespace.cli.watch import watch
 from facespace.errors import InvalidRequest, Refusal
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(enroll)
 app.command("import")(importing.import_)
 app.command()(recognition.train)
 app.command()(recognition.identify)
@@ -46,5 +48,5 @@ def main() -> None:
 def _end_with(refusal: Refusal) -> None:
     say(f"Error ({refusal.code}): {refusal.detail}", aside=True)
     if "--json" in sys.argv:
-        print_json({"error": {"code": refusal.code, "detail": refusal.detail}})
+        print_json({"error": {"code": refusal.code, "detail": refusal.detail, **refusal.facts}})
     sys.exit(1)

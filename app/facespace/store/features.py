@@ -22,6 +22,16 @@ def of_image(connection: Connection, image_id: int, space: str) -> bytes | None:
     return vector
 
 
+def of_subject(connection: Connection, subject_id: int, space: str) -> dict[str, bytes]:
+    """By the uuid of each image that has a face in that space."""
+    query = (
+        select(images.c.uuid, features.c.vector)
+        .select_from(images.join(features))
+        .where(images.c.subject_id == subject_id, features.c.space == space)
+    )
+    return {uuid: vector for uuid, vector in connection.execute(query) if vector is not None}
+
+
 def of_gallery(
     connection: Connection, gallery_id: int, space: str, *, strangers: bool, changed_since: int = -1
 ) -> Iterator[Sequence[tuple[int, int, bytes]]]:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, select
@@ -145,9 +145,8 @@ def add(connection: Connection, *, digest: bytes, **values: object) -> ImageRow:
     return _rows.all(connection, _BY_ID, id=image_id)[0]
 
 
-def move_all(connection: Connection, subject_id: int, target_id: int) -> None:
-    statement = images.update().where(images.c.subject_id == subject_id)
-    connection.execute(statement.values(subject_id=target_id))
+def move(connection: Connection, image_id: int, subject_id: int) -> None:
+    connection.execute(images.update().where(images.c.id == image_id).values(subject_id=subject_id))
 
 
 def oldest_revision(connection: Connection, subject_id: int) -> int | None:
@@ -156,9 +155,10 @@ def oldest_revision(connection: Connection, subject_id: int) -> int | None:
     return oldest
 
 
-def backdate(connection: Connection, image_id: int, revision: int) -> None:
-    newer = (images.c.id == image_id) & (images.c.revision > revision)
-    connection.execute(images.update().where(newer).values(revision=revision))
+def redate(connection: Connection, image: ImageRow, revision: int) -> ImageRow:
+    """Models that were trained from that revision on count as having seen it."""
+    connection.execute(images.update().where(images.c.id == image.id).values(revision=revision))
+    return replace(image, revision=revision)
 
 
 def delete(connection: Connection, image_ids: Sequence[int]) -> None:

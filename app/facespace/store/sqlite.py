@@ -13,7 +13,6 @@ from sqlalchemy import URL, Connection, Table, create_engine, event
 
 from facespace.store import reserve
 from facespace.store.database import Database, StoreFull, StoreUnavailable, UnusableDatabase
-from facespace.store.names import fold
 from facespace.store.tables import SQLITE_PAGE_BYTES
 
 _WAIT_FOR_WRITER_SECONDS = 30
@@ -37,8 +36,6 @@ def configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # we send BEGIN: sqlite3 doesn't for reads or DDL
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
-    # For searching names as PostgreSQL does: SQLite's `lower` knows ASCII only.
-    connection.create_function("normalize", 1, lambda text: text and fold(text))
 
 
 def _lacks_room(error: object) -> bool:

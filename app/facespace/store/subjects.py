@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, Select, bindparam, func, select
 
 from facespace.store.names import name_bucket, same_name
 from facespace.store.rows import Rows
-from facespace.store.tables import bucket, subjects
+from facespace.store.tables import bucket, images, subjects
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,30 +71,18 @@ def uuid_bucket(uuid: str) -> int:
 
 
 def of_gallery(connection: Connection, gallery_id: int) -> list[SubjectRow]:
-    query = _rows.query.where(subjects.c.gallery_id == gallery_id, ~subjects.c.is_stranger)
-    return _rows.all(connection, query.order_by(subjects.c.id))
+    return _rows.all(connection, _in_order(gallery_id))
 
 
 def page(
-    connection: Connection,
-    gallery_id: int,
-    limit: int,
-    offset: int,
-    *,
-    search: str = "",
-    by_name: bool = False,
+    connection: Connection, gallery_id: int, limit: int, offset: int
 ) -> tuple[list[SubjectRow], int]:
+    return _rows.page(connection, _in_order(gallery_id), limit, offset)
+
+
+def _in_order(gallery_id: int) -> Select[Any]:
     query = _rows.query.where(subjects.c.gallery_id == gallery_id, ~subjects.c.is_stranger)
-    if search:
-        escaped = search.replace("/", "//").replace("%", "/%").replace("_", "/_")
-        query = query.where(_comparable(subjects.c.name).contains(_comparable(escaped), escape="/"))
-    if by_name:
-        query = query.order_by(_comparable(subjects.c.name))
-    return _rows.page(connection, query.order_by(subjects.c.id), limit, offset)
-
-
-def _comparable(text: Any) -> Any:
-    return func.lower(func.normalize(text))
+    return query.order_by(subjects.c.id)
 
 
 def changed_since(
@@ -165,6 +153,13 @@ def update(connection: Connection, subject_id: int, *, revision: int, **values: 
 
 def count_new_image(connection: Connection, subject_id: int, revision: int) -> None:
     connection.execute(_COUNT_NEW_IMAGE, {"subject_id": subject_id, "now": revision})
+
+
+def recount(connection: Connection, subject_id: int, revision: int) -> None:
+    """After images have left the subject, or come to it from another."""
+    query = select(func.count(), func.min(images.c.revision))
+    count, oldest = connection.execute(query.where(images.c.subject_id == subject_id)).one()
+    update(connection, subject_id, revision=revision, image_count=count, enrolled_revision=oldest)
 
 
 def delete(connection: Connection, subject_id: int) -> None:

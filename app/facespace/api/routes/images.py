@@ -4,14 +4,19 @@ from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import Path, Query, Request, Response
+from pydantic import Field
 
+from facespace import errors
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import read_form
 from facespace.api.openapi import PHOTO_REFUSALS, file_field, form, media, operation
+from facespace.api.parameters import Body
 from facespace.service import erasure
 from facespace.service.runtime.names import displayable
 from facespace.service.runtime.records import EXAMPLE_ID
-from facespace.service.subjects import images
+from facespace.service.subjects import images, moving
+from facespace.service.subjects.finding import reference
+from facespace.service.subjects.records import MovedImage
 from facespace.vision import media_type
 
 router = gallery_router("images")
@@ -74,3 +79,17 @@ async def preview_photo(
 def delete_image(access: InGallery, id: ImageId) -> None:
     """Erase an image. Its subject stays, even with no image left."""
     erasure.delete_image(access.service, access.gallery, id)
+
+
+class Move(Body):
+    subject: str | None = Field(
+        None, examples=["Ada Lovelace"], description="Who is created if need be."
+    )
+    subject_id: str | None = Field(None, examples=[None], description="In place of `subject`.")
+
+
+@router.patch("/images/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile))
+def move_image(access: InGallery, id: ImageId, body: Move) -> MovedImage:
+    """Give an image to another subject. A known stranger's makes that stranger the subject."""
+    to = reference(body.subject, body.subject_id)
+    return moving.move_image(access.service, access.gallery, id, to)

@@ -23,11 +23,20 @@ FACE_FIELD = {
     "default": "",
     "description": "Which face, if there are several of like size: 0 is the largest.",
 }
+FORCE_FIELD = {
+    "type": "boolean",
+    "default": False,
+    "description": "Store what would be refused as `looks_like_other` or `unlike_own`.",
+}
 _PROBE = "A photo. It is neither stored nor logged."
 _PROBE_FIELD = openapi.file_field(_PROBE)
 _SUBJECT_FIELDS = {
     "subject": openapi.text_field("The person's name.", "Ada Lovelace"),
-    "subject_id": openapi.text_field("In place of `subject`. It never creates a subject.", ""),
+    "subject_id": {
+        "type": "string",
+        "default": "",
+        "description": "In place of `subject`. It never creates a subject.",
+    },
 }
 _ENROLL_FORM = openapi.form(
     ["image"],
@@ -40,6 +49,7 @@ _ENROLL_FORM = openapi.form(
         "description": "Photos of the person. Three or more, taken on different days, work best.",
     },
     face=FACE_FIELD,
+    force=FORCE_FIELD,
 )
 _IDENTIFY_FORM = openapi.photo_or_form(_PROBE)
 _VERIFY_FORM = openapi.form(["image"], **_SUBJECT_FIELDS, image=_PROBE_FIELD)
@@ -97,21 +107,31 @@ async def verify(request: Request, access: InGallery) -> Verification:
     "/enroll",
     status_code=201,
     **operation(
-        "write", *FACE_REFUSALS, errors.AlreadyExists, errors.ErasedMeanwhile, form=_ENROLL_FORM
+        "write",
+        *FACE_REFUSALS,
+        errors.AlreadyExists,
+        errors.ErasedMeanwhile,
+        errors.LooksLikeOther,
+        errors.UnlikeOwn,
+        form=_ENROLL_FORM,
     ),
 )
 async def enroll(request: Request, access: InGallery) -> Enrollment:
     """Add photos to a subject, who is created if need be. They count at once.
 
-    It is all or nothing, and a refusal names the file.
+    It is all or nothing, and a refusal names the file. A face that looks like someone else in the
+    gallery, or unlike the subject's other photos, is refused with the evidence.
     """
     service, gallery = access.service, access.gallery
     with access.workload.slot() as slot:
         form = await read_form(request, many=True)
         who = reference(form.texts.get("subject"), form.texts.get("subject_id"))
         uploads, face = form.uploads("image"), form.whole_number("face")
+        force = form.flag("force")
         # Each file queues by itself, so that a large enrollment doesn't hold up identification.
         portraits = [
             await slot.run(enrollment.examine, service, gallery, upload, face) for upload in uploads
         ]
-        return await access.workload.call(enrollment.enroll, service, gallery, who, portraits)
+        return await access.workload.call(
+            enrollment.enroll, service, gallery, who, portraits, force=force
+        )

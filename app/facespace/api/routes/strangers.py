@@ -9,7 +9,7 @@ from facespace.api.forms import read_form
 from facespace.api.openapi import FACE_REFUSALS, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Limit, Offset
 from facespace.api.routes.images import ImageId
-from facespace.api.routes.recognition import FACE_FIELD
+from facespace.api.routes.recognition import FACE_FIELD, FORCE_FIELD
 from facespace.service import erasure
 from facespace.service.runtime.records import Page
 from facespace.service.subjects import enrollment, images
@@ -21,25 +21,29 @@ _FORM = openapi.form(
     ["image"],
     image=openapi.file_field("The photo that was given a wrong name. It is stored."),
     face=FACE_FIELD,
-    label=openapi.text_field("A note, shown in the list only.", "courier"),
+    force=FORCE_FIELD,
+    label=openapi.text_field("A note, for keys of scope `write`.", "courier"),
 )
 
 
 @router.post(
     "/strangers",
     status_code=201,
-    **operation("write", *FACE_REFUSALS, errors.ErasedMeanwhile, form=_FORM),
+    **operation("write", *FACE_REFUSALS, errors.ErasedMeanwhile, errors.LooksLikeOther, form=_FORM),
 )
 async def add_known_stranger(request: Request, access: InGallery) -> KnownStranger:
-    """Say that a match was wrong. From now on, photos of this face stay unknown."""
+    """Say that a match was wrong. From now on, photos of this face stay unknown.
+
+    A face that is as like a subject as their own photos are is refused, as it would lock them out.
+    """
     service, gallery = access.service, access.gallery
     with access.workload.slot() as slot:
         form = await read_form(request)
         upload, face = form.upload("image"), form.whole_number("face")
+        label, force = form.texts.get("label"), form.flag("force")
         portrait = await slot.run(enrollment.examine, service, gallery, upload, face, stranger=True)
-        label = form.texts.get("label")
         return await access.workload.call(
-            enrollment.enroll_stranger, service, gallery, label, portrait
+            enrollment.enroll_stranger, service, gallery, label, portrait, force=force
         )
 
 

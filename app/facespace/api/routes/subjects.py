@@ -1,6 +1,6 @@
 """Subjects."""
 
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, cast
 
 from fastapi import Path, Query
 from pydantic import Field
@@ -10,8 +10,9 @@ from facespace.api.access import InGallery, gallery_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.service import erasure, subjects
-from facespace.service.runtime.names import MAX_NAME_LENGTH, printable
+from facespace.service.runtime.names import MAX_NAME_LENGTH
 from facespace.service.runtime.records import Page
+from facespace.service.subjects import directory
 from facespace.service.subjects.details import Details
 from facespace.service.subjects.records import Subject, SubjectSummary
 
@@ -21,9 +22,14 @@ Name = Annotated[
     str, Path(description="The subject's name, in any case.", examples=["Ada Lovelace"])
 ]
 Search = Annotated[
-    str, Query(max_length=MAX_NAME_LENGTH, description="Only names that hold this, in any case.")
+    str,
+    Query(
+        max_length=MAX_NAME_LENGTH,
+        description="Words that must each be in the name or the display name, in any order, case "
+        "and accents.",
+    ),
 ]
-Order = Annotated[Literal["enrolled", "name"], Query(description="Oldest first, or by name.")]
+Order = Annotated[directory.Order, Query(description="`enrolled` has the oldest first.")]
 
 
 class _Described(Body):
@@ -74,8 +80,8 @@ def list_subjects(
         access.gallery,
         limit,
         offset,
-        search=printable(search.strip()),
-        by_name=order == "name",
+        search=search.strip(),
+        order=order,
     )
 
 

@@ -34,7 +34,9 @@ async def add_face(call: Call) -> Response:
         name, options = new_name(subject_parameter(sent.parameters)), Options.of(sent.parameters)
         portrait = await slot.run(enrollment.examine, service, gallery, sent.photos[0])
         options.confident_faces([portrait.face])
-        enrolled = await call.workload.call(enrollment.enroll, service, gallery, name, [portrait])
+        enrolled = await call.workload.call(
+            enrollment.enroll, service, gallery, name, [portrait], force=True
+        )
     return JSONResponse(_example(enrolled.images[0].id, name), 201)
 
 

@@ -9,27 +9,24 @@ from numpy.typing import NDArray
 from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.core.matching.likeness import Likeness, MeanLikeness, NearestLikeness
+from facespace.core.matching.mistakes import (
+    Doubt,
+    own_score_at,
+    resembling_level,
+    second_person,
+    unlike_level,
+)
 from facespace.core.matching.roster import canonical_order
 from facespace.core.matching.sample import Sample
 from facespace.core.rows import run_positions, run_starts
 from facespace.core.threshold.comparator import Comparator, Impostors, Odds, Scales
 from facespace.core.threshold.embeddings import SAME_PERSON
-from facespace.core.threshold.normal import STANDARD
 from facespace.core.threshold.pixels import phases
 
 MAX_FINDINGS = 200
 # Two subjects are confusable when one would be named as the other at this rate.
 _RATE = DEFAULT_FALSE_MATCH_RATE
 SCORES_AT_ONCE = 1 << 23
-
-
-@dataclass(frozen=True, slots=True)
-class DoubtfulImage:
-    row: int
-    reason: Literal["looks_like_other", "unlike_own"]
-    own_score: float | None
-    other_subject: int | None
-    other_score: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +39,7 @@ class SimilarPair:
 
 @dataclass(frozen=True, slots=True)
 class Audit:
-    images: list[DoubtfulImage]
+    images: list[Doubt]
     pairs: list[SimilarPair]
 
 
@@ -85,7 +82,8 @@ def audit(
     levels = (_embedding_levels if embedded else _pixel_levels)(impostors, len(everyone.ids), own)
     scales = impostors.scales(photos, owners) if impostors else Scales.identity(len(everyone.ids))
     del photos
-    unlike = scales.scores(levels.unlike)[everyone.subject_of]
+    unlike = own_score_at(comparator, levels.unlike)
+    intruding = _second_people(everyone, own, unlike) if embedded else np.zeros(len(own), bool)
     secure = scales.scores(levels.secure)[everyone.subject_of]
     resembles = scales.scores(levels.resembles)
 
@@ -98,7 +96,7 @@ def audit(
         scores = everyone.between(everyone.subject_of[row], rival[row])
         misfiled[row] = np.mean(scores >= resembles[rival[row]]) <= 0.5
     # One wrong photo makes its subject's good ones look doubtful, so judge those without it.
-    suspect = misfiled | (_worst_of_three_or_more(everyone, own) & (own < unlike))
+    suspect = misfiled | intruding | (_worst_of_three_or_more(everyone, own) & (own < unlike))
     rest = everyone
     if suspect.any() and not suspect.all():
         rest = compare(everyone.photos[~suspect], owners[~suspect])
@@ -107,7 +105,7 @@ def audit(
     doubtful = np.flatnonzero((suspect | (own < unlike)) & wanted[order])
     badness = np.where(misfiled, 2 + rival_score - own, -own)[doubtful]
     images = [
-        DoubtfulImage(
+        Doubt(
             int(order[row]),
             "looks_like_other" if misfiled[row] else "unlike_own",
             float(own[row]),
@@ -118,8 +116,7 @@ def audit(
     ]
     kept = np.isin(everyone.ids, rest.ids)
     scales = Scales(scales.means[kept], scales.deviations[kept])
-    # One person's photos agree as well whether or not strangers like them score high.
-    same_person = float(comparator.extreme_scales.scores(levels.same_person).min())
+    same_person = own_score_at(comparator, levels.same_person)
     confusable, firsts = scales.scores(levels.confusable), int(np.isin(rest.ids, involved).sum())
     return Audit(images, _similar_pairs(rest, firsts, confusable, same_person))
 
@@ -137,7 +134,8 @@ def _embedding_levels(impostors: Impostors | None, subjects: int, own: Floats) -
     assert impostors is not None  # the population serves even a gallery of one
     named = Odds(impostors, subjects).threshold(_RATE)
     same_person = max(named, SAME_PERSON)
-    return _Levels(STANDARD.level(_RATE), same_person, named, named, same_person)
+    resembles = resembling_level(impostors, subjects)
+    return _Levels(unlike_level(impostors), same_person, resembles, named, same_person)
 
 
 def _pixel_levels(impostors: Impostors | None, subjects: int, own: Floats) -> _Levels:
@@ -164,6 +162,16 @@ def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
         scores[np.arange(len(some)), likeness.subject_of[some]] = -np.inf
         rival[some], score[some] = scores.argmax(axis=1), scores.max(axis=1)
     return rival, score
+
+
+def _second_people(likeness: Likeness, own: Floats, unlike: float) -> NDArray[np.bool_]:
+    """Photos of a second person under one name. Their `own` becomes the score against the first."""
+    found = np.zeros(len(own), bool)
+    for subject in np.flatnonzero(likeness.counts > 3).tolist():
+        apart, scores = second_person(likeness.photos_of(subject), unlike)
+        rows = likeness.starts[subject] + np.flatnonzero(apart)
+        found[rows], own[rows] = True, scores[apart]
+    return found
 
 
 def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_]:

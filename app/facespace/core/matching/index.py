@@ -12,7 +12,7 @@ from facespace.core.matching.calibration import Calibration
 from facespace.core.matching.ranking import Ranking
 from facespace.core.matching.roster import Roster
 from facespace.core.methods import Method
-from facespace.core.threshold.comparator import Comparator, Odds
+from facespace.core.threshold.comparator import Comparator, Impostors, Odds
 from facespace.core.threshold.pixels import FEWEST_SUBJECTS
 
 DEFAULT_FALSE_MATCH_RATE = 0.003
@@ -25,7 +25,7 @@ _TOO_FEW = (
     "subjects to learn how alike strangers can look. Enroll more people, use an embedding "
     "gallery, or set false_match_rate to 1 to always name the best candidate."
 )
-_NEAREST_STRANGERS = 8
+_NEAREST = 8
 _NOBODY: Integers = np.zeros(0, np.int64)
 
 
@@ -49,6 +49,14 @@ class GalleryIndex:
     def subject_count(self) -> int:
         """Known strangers are not counted."""
         return len(self._subjects)
+
+    @property
+    def stranger_count(self) -> int:
+        return len(self._strangers)
+
+    @property
+    def comparator(self) -> Comparator:
+        return self._comparator
 
     def put(self, features: Floats, subjects: Integers, *, strangers: bool = False) -> None:
         """Replace all that is held for these (n,) ids by their (n, d) features."""
@@ -126,6 +134,29 @@ class GalleryIndex:
         odds = self._calibration.for_one(len(photos))
         return self._verdict(probe, subject, score, odds, VERIFY_RATE)
 
+    def impostors(self) -> Impostors:
+        """How strangers score here. For embeddings, where that is known at any size."""
+        odds = self._calibration.for_one(1)
+        assert odds is not None
+        return odds.impostors
+
+    def photos_of(self, subject: int) -> Floats:
+        """No rows if the subject is not held."""
+        held = self._subjects.photos
+        return held.gather([subject] if subject in held else [])[0]
+
+    def look_alikes(
+        self, probes: Floats, *, with_strangers: bool, but: int | None = None
+    ) -> tuple[Floats, Integers]:
+        """The photos of the few people who rank first for any of the probes, and their owners."""
+        found = []
+        for roster in (self._subjects, self._strangers) if with_strangers else (self._subjects,):
+            rankings = roster.rank(self._checked(probes), _NEAREST) if roster else []
+            people = {person for ranking in rankings for person, _ in ranking}
+            found.append(roster.photos.gather(sorted(people - {but})))
+        photos, owners = zip(*found, strict=True)
+        return np.concatenate(photos), np.concatenate(owners)
+
     def _checked(self, rows: Floats) -> Floats:
         rows = np.ascontiguousarray(rows, np.float32)
         if not len(rows):
@@ -180,7 +211,7 @@ class GalleryIndex:
         threshold = scale.scores(widening * odds.threshold(rate)).item()
         reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
-            [nearest] = self._strangers.rank(probe[None], _NEAREST_STRANGERS)
+            [nearest] = self._strangers.rank(probe[None], _NEAREST)
             scores = self._scores(self._strangers, probe, nearest)
             rival, (stranger, _) = max(zip(scores, nearest, strict=True))
             if rival >= (threshold if reason else self._comparator.rival_score(score, photos)):

@@ -61,7 +61,11 @@ class MeanLikeness(Likeness):
         return scores
 
     def against_all(self, rows: Integers) -> Floats:
-        return self.photos[rows] @ self._templates.T
+        return self.score(self.photos[rows])
+
+    def score(self, probes: Floats) -> Floats:
+        """(len(probes), subjects) scores of any unit rows."""
+        return (probes @ self._templates.T).clip(-1, 1)
 
     def pairs(self, start: int, stop: int) -> Floats:
         scores: Floats = self._templates[start:stop] @ self._templates[start:].T

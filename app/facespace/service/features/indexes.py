@@ -18,7 +18,7 @@ from facespace.store import galleries, models, past_revisions, removals, subject
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import Identity
 
-_NOTHING_LOADED = -1
+NOTHING_LOADED = -1
 
 
 def load_model(connection: Connection, model: models.ModelRow) -> methods.Method:
@@ -37,7 +37,7 @@ class LoadedGallery:
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate
         self._stamp = gallery.stamp
-        self._revision = _NOTHING_LOADED
+        self._revision = NOTHING_LOADED
 
     @property
     def state(self) -> tuple[int, int]:
@@ -125,15 +125,18 @@ class Indexes:
 
         return existing(self._rows.get(gallery_id, read))
 
-    def _behind(self) -> list[tuple[int, LoadedGallery]]:
-        """Takes one query however many galleries are loaded, since an idle server asks too."""
+    def states(self) -> dict[int, tuple[int, int]]:
+        """Every gallery's revision and stamp, in one query, since an idle server asks too."""
 
         def read() -> dict[int, tuple[int, int]]:
             with self._read() as connection:
                 return galleries.states(connection)
 
+        return self._states.get(None, read)
+
+    def _behind(self) -> list[tuple[int, LoadedGallery]]:
         loaded = list(self._loaded.items())
-        states = self._states.get(None, read) if loaded else {}
+        states = self.states() if loaded else {}
         return [(key, each) for key, each in loaded if each.state != states.get(key)]
 
     def _catch_up(self, loaded: LoadedGallery, gallery: GalleryRow) -> None:

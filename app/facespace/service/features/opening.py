@@ -79,10 +79,12 @@ class OpenGallery:
             raise SpaceChanged
         return row
 
-    def samples(self) -> Samples:
-        """The features of all its subjects' images."""
+    def samples(self, *, strangers: bool = False) -> Samples:
+        """The features of all its subjects' images, or of its known strangers'."""
         with self.service.read() as connection:
-            return load_samples(connection, self.row_in(connection), self.space)
+            return load_samples(
+                connection, self.row_in(connection), self.space, strangers=strangers
+            )
 
     def vectors(self, content: bytes, face: vision.Face) -> dict[str, bytes | None]:
         """What to store for a face that `extractor` found in a photo, by the key of each space.

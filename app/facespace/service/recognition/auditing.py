@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from facespace.core.matching import audit as core_audit
+from facespace.core.matching import mistakes
 from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
@@ -18,8 +19,8 @@ from facespace.store.galleries import GalleryRow
 class DoubtfulImage(Record):
     id: str
     filename: str
-    subject: str
-    reason: Literal["looks_like_other", "unlike_own"]
+    subject: str | None = Field(description="Null for a known stranger who looks like a subject.")
+    reason: mistakes.Reason
     own_score: float | None = Field(
         description="Against the subject's other images. Null if it has none."
     )
@@ -38,11 +39,14 @@ class Audit(Record):
     pairs: list[SimilarSubjects] = Field(description="Most alike first.")
 
 
+_Finding = tuple[int, int, mistakes.Doubt]
+"""With the ids of its image and its subject."""
+
+
 class Findings(BaseModel):
     """An audit by ids alone, as a job may keep it."""
 
-    images: list[tuple[int, int, core_audit.DoubtfulImage]]
-    """Each with the ids of its image and its subject."""
+    images: list[_Finding]
     pairs: list[core_audit.SimilarPair]
 
 
@@ -55,7 +59,7 @@ def audit(service: Service, gallery: GalleryRow) -> Audit:
 
 def findings(opened: OpenGallery, among: Sequence[int] | None = None) -> Findings:
     """`among` limits them to the images with these ids, and to those images' subjects."""
-    service, n_images = opened.service, opened.row.image_count
+    service, n_images = opened.service, opened.row.image_count + opened.row.stranger_count
     # A few copies of the features, and a block of scores with its masks.
     needed = 16 * n_images * opened.space.size + 6 * min(n_images**2, core_audit.SCORES_AT_ONCE)
     with service.memory.reserve(needed, f"An audit of {n_images:,} images"):
@@ -64,11 +68,26 @@ def findings(opened: OpenGallery, among: Sequence[int] | None = None) -> Finding
         found = core_audit.audit(
             samples.features, samples.subject_ids, opened.space.comparator, rows
         )
-    doubtful = [
+        doubtful = _members_among_strangers(opened, among)
+    doubtful += [
         (int(samples.image_ids[each.row]), int(samples.subject_ids[each.row]), each)
         for each in found.images
     ]
     return Findings(images=doubtful, pairs=found.pairs)
+
+
+def _members_among_strangers(gallery: OpenGallery, among: Sequence[int] | None) -> list[_Finding]:
+    """Most alike first. Pixels overlap too much to tell."""
+    if gallery.space.kind == "pixels":
+        return []
+    strangers, found = gallery.samples(strangers=True), []
+    image_ids = strangers.image_ids
+    for row in np.flatnonzero(np.isin(image_ids, image_ids if among is None else among)):
+        with gallery.index() as loaded:
+            if doubt := mistakes.doubt_stranger(loaded.index, strangers.features[row]):
+                found.append((int(image_ids[row]), int(strangers.subject_ids[row]), doubt))
+    found.sort(key=lambda finding: finding[2].other_score or 0, reverse=True)
+    return found[: core_audit.MAX_FINDINGS]
 
 
 def named(connection: Connection, found: Findings) -> Audit:
@@ -82,7 +101,7 @@ def named(connection: Connection, found: Findings) -> Audit:
             DoubtfulImage(
                 id=row.uuid,
                 filename=row.filename,
-                subject=row.subject_name or "",
+                subject=None if row.is_stranger else row.subject_name,
                 reason=each.reason,
                 own_score=each.own_score,
                 other_subject=names.get(each.other_subject or 0),

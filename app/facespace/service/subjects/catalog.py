@@ -10,11 +10,13 @@ from facespace.service.galleries.deletions import Deletions, record_former_name
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
-from facespace.service.subjects.details import Details, checked_details, filled_in
-from facespace.service.subjects.enrollment import copies_of, subject_for
+from facespace.service.subjects import moving
+from facespace.service.subjects.details import Details, checked_details
+from facespace.service.subjects.directory import Directories, Order
+from facespace.service.subjects.enrollment import subject_for
 from facespace.service.subjects.finding import Reference, find
 from facespace.service.subjects.records import Image, Subject, SubjectSummary
-from facespace.store import images, import_files, removals, subjects
+from facespace.store import images, import_files, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
@@ -28,15 +30,25 @@ def page(
     offset: int,
     *,
     search: str = "",
-    by_name: bool = False,
+    order: Order = "enrolled",
 ) -> Page[SubjectSummary]:
-    with service.read() as connection:
-        rows, total = subjects.page(
-            connection, gallery.id, limit, offset, search=search, by_name=by_name
-        )
-        firsts = images.first_of_each(connection, [row.id for row in rows])
-    items = [SubjectSummary.of(row, gallery, firsts.get(row.id)) for row in rows]
-    return Page(items=items, total=total)
+    if not search and order == "enrolled":
+        with service.read() as connection:
+            rows, total = subjects.page(connection, gallery.id, limit, offset)
+            return Page(items=_summaries(connection, gallery, rows), total=total)
+    with service.cache(Directories).current(gallery.id) as (directory, connection):
+        found = directory.find(search, order)
+        shown = found[offset : offset + limit]
+        by_id = subjects.with_ids(connection, shown)
+        rows = [by_id[each] for each in shown]
+        return Page(items=_summaries(connection, gallery, rows), total=len(found))
+
+
+def _summaries(
+    connection: Connection, gallery: GalleryRow, rows: list[SubjectRow]
+) -> list[SubjectSummary]:
+    firsts = images.first_of_each(connection, [row.id for row in rows])
+    return [SubjectSummary.of(row, gallery, firsts.get(row.id)) for row in rows]
 
 
 def names(service: Service, gallery: GalleryRow) -> list[str]:
@@ -109,37 +121,7 @@ def _rename(change: Change, subject: SubjectRow, name: str, merge: bool) -> None
     if target.id == subject.id:
         subjects.update(connection, subject.id, revision=change.revision, name=name)
     else:
-        _merge(change, subject, target)
-
-
-def _merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
-    connection = change.connection
-    dropped = _drop_copies(connection, subject, target)
-    images.move_all(connection, subject.id, target.id)
-    subjects.update(
-        connection,
-        target.id,
-        revision=change.revision,
-        image_count=target.image_count + subject.image_count - dropped,
-        enrolled_revision=images.oldest_revision(connection, target.id),
-        **filled_in(target, subject.display_name, subject.metadata),
-    )
-    subjects.delete(connection, subject.id)
-    removals.record(connection, change.gallery.id, change.revision, [subject.id], None)
-    change.count(subjects=-1, images=-dropped)
-
-
-def _drop_copies(connection: Connection, subject: SubjectRow, target: SubjectRow) -> int:
-    """Delete the subject's images that the target has too, and say how many there were."""
-    dropped = 0
-    for image in images.of_subject(connection, subject.id):
-        if copies := copies_of(connection, image, target.id):
-            # Erasing the one that stays must also erase the models that saw the other.
-            images.backdate(connection, copies[0].id, image.revision)
-            import_files.relink(connection, image.id, copies[0].id)
-            images.delete(connection, [image.id])
-            dropped += 1
-    return dropped
+        moving.merge(change, subject, target)
 
 
 def record(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> Subject:

@@ -25,6 +25,7 @@ from facespace.service.galleries.deletions import Deletions
 from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, Reference, find
+from facespace.service.subjects.questioning import load_ahead, question
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
 from facespace.store import features, images, subjects
 from facespace.store.galleries import GalleryRow
@@ -97,28 +98,59 @@ def enrolling(
 
 
 def enroll(
-    service: Service, gallery: GalleryRow, who: Reference, portraits: Sequence[Portrait]
+    service: Service,
+    gallery: GalleryRow,
+    who: Reference,
+    portraits: Sequence[Portrait],
+    *,
+    force: bool = False,
 ) -> Enrollment:
     """Stores all of the portraits, or none. `gallery` is as it was when the request began."""
+    if not force:
+        load_ahead(service, gallery)
     with enrolling(service, gallery.id, portraits) as change:
         subject = recipient(change, gallery, who, [portrait.digest for portrait in portraits])
+        if not force:
+            question(service, change, subject.id, _new_to(change, subject.id, portraits))
         stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
         for portrait, (image, _) in zip(portraits, stored, strict=True):
             if vision.Box(**image.box).overlap(portrait.face.box) < SAME_FACE_OVERLAP:
-                raise AlreadyExists(
-                    f"The subject has this photo with another of its faces, as image {image.uuid}. "
-                    "To correct that, delete the image and enroll the photo again."
-                ).about_file(portrait.filename)
+                raise has_other_face(image).about_file(portrait.filename)
     records = [Image.of(image, duplicate=duplicate) for image, duplicate in stored]
     return Enrollment(subject=subject.name, subject_id=subject.uuid, images=records)
 
 
+def has_other_face(image: ImageRow) -> AlreadyExists:
+    return AlreadyExists(
+        f"The subject has this photo with another of its faces, as image {image.uuid}. "
+        "To correct that, delete that image first."
+    )
+
+
+def _new_to(change: Change, subject_id: int, portraits: Sequence[Portrait]) -> dict[int, Portrait]:
+    """By position. Repeating a request must not question what it has stored."""
+    return {
+        position: portrait
+        for position, portrait in enumerate(portraits)
+        if not images.duplicate_of(change.connection, subject_id, portrait.digest)
+    }
+
+
 def enroll_stranger(
-    service: Service, gallery: GalleryRow, label: str | None, portrait: Portrait
+    service: Service,
+    gallery: GalleryRow,
+    label: str | None,
+    portrait: Portrait,
+    *,
+    force: bool = False,
 ) -> KnownStranger:
     label = checked_name(label, "label") if label and label.strip() else None
+    if not force:
+        load_ahead(service, gallery)
     with enrolling(service, gallery.id, [portrait]) as change:
         Deletions(change, gallery).refuse(None, [portrait.digest])
+        if not force and not _known_stranger(change, portrait):
+            question(service, change, None, {0: portrait})
         image, duplicate = add_stranger(change, label, portrait)
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 
@@ -172,12 +204,18 @@ def copies_of(connection: Connection, image: ImageRow, subject_id: int) -> list[
     ]
 
 
-def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple[ImageRow, bool]:
-    connection, gallery_id = change.connection, change.gallery.id
+def _known_stranger(change: Change, portrait: Portrait) -> ImageRow | None:
     # One photo may show several strangers, so a duplicate has the same bytes and the same box.
-    for image in images.stranger_duplicates(connection, gallery_id, portrait.digest):
+    for image in images.stranger_duplicates(change.connection, change.gallery.id, portrait.digest):
         if vision.Box(**image.box).overlap(portrait.face.box) > 0.5:
-            return image, True
+            return image
+    return None
+
+
+def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple[ImageRow, bool]:
+    if image := _known_stranger(change, portrait):
+        return image, True
+    connection, gallery_id = change.connection, change.gallery.id
     stranger = subjects.add(connection, gallery_id, label, change.revision, stranger=True)
     change.count(strangers=1)
     return _store(change, stranger.id, portrait), False

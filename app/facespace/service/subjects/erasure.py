@@ -15,16 +15,8 @@ def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
         _record(change, [image.subject_id], None)
         change.count(strangers=-1)
         return
-    subject = subjects.get(connection, image.subject_id)
-    assert subject is not None
     images.delete(connection, [each.id for each in erased])
-    subjects.update(
-        connection,
-        subject.id,
-        revision=change.revision,
-        image_count=subject.image_count - len(erased),
-        enrolled_revision=images.oldest_revision(connection, subject.id),
-    )
+    subjects.recount(connection, image.subject_id, change.revision)
     _record(change, [], min(each.revision for each in erased))
     change.count(images=-len(erased))
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from facespace.errors import InvalidRequest, NotFound
+from facespace.errors import AmbiguousId, InvalidRequest, NotFound
 from facespace.service.runtime.names import checked_name
-from facespace.store import subjects
+from facespace.service.runtime.service import Service
+from facespace.store import galleries, subjects
+from facespace.store.galleries import GalleryRow
+from facespace.store.names import same_name
 from facespace.store.subjects import SubjectRow
 
 
@@ -30,7 +33,7 @@ def reference(name: str | None, subject_id: str | None) -> Reference:
     raise InvalidRequest("Give `subject` or `subject_id`" + (", not both." if name else "."))
 
 
-def holders(connection: Connection, who: ById) -> list[SubjectRow]:
+def _holders(connection: Connection, who: ById) -> list[SubjectRow]:
     """The subject in each gallery that has it, oldest first."""
     return subjects.with_uuid(connection, who.uuid.strip().lower())
 
@@ -38,7 +41,7 @@ def holders(connection: Connection, who: ById) -> list[SubjectRow]:
 def look_up(connection: Connection, gallery_id: int, who: Reference) -> SubjectRow | None:
     if isinstance(who, str):
         return subjects.named(connection, gallery_id, who)
-    return next((row for row in holders(connection, who) if row.gallery_id == gallery_id), None)
+    return next((row for row in _holders(connection, who) if row.gallery_id == gallery_id), None)
 
 
 def find(connection: Connection, gallery_id: int, who: Reference) -> SubjectRow:
@@ -46,6 +49,34 @@ def find(connection: Connection, gallery_id: int, who: Reference) -> SubjectRow:
     if subject is None:
         raise missing(who)
     return subject
+
+
+def galleries_with(
+    service: Service, who: ById, reach: int | None, name: str | None
+) -> list[GalleryRow]:
+    """Those that have the subject, in the order in which they got it. At least one.
+
+    `reach` is the id of the only gallery that the caller may know of, and `name` narrows it too.
+    """
+    with service.read() as connection:
+        ids = [row.gallery_id for row in _holders(connection, who)]
+        rows = [galleries.get(connection, each) for each in ids if reach in (None, each)]
+    found = [row for row in rows if row and (name is None or same_name(row.name, name))]
+    if not found:
+        raise missing(who)
+    return found
+
+
+def only_one(found: list[GalleryRow]) -> GalleryRow:
+    """A change never guesses which copy of a subject is meant."""
+    if len(found) > 1:
+        names = [each.name for each in found]
+        raise AmbiguousId(
+            f"An export took this subject to several galleries: {', '.join(names)}. Say which is "
+            "meant, with `?gallery=`.",
+            galleries=names,
+        )
+    return found[0]
 
 
 def missing(who: Reference) -> NotFound:

@@ -45,7 +45,11 @@ class KnownStranger(Image):
 
 
 class SubjectImage(Image):
-    subject: str
+    subject: str = Field(examples=["Ada Lovelace"])
+
+
+class MovedImage(SubjectImage):
+    subject_id: str = Field(examples=[EXAMPLE_ID])
 
 
 class Enrollment(Record):
@@ -54,6 +58,28 @@ class Enrollment(Record):
     )
     subject_id: str = Field(examples=[EXAMPLE_ID])
     images: list[Image]
+
+
+class Evidence(Record):
+    """Why an enrollment is questioned. What doesn't apply is null."""
+
+    filename: str | None = None
+    position: int | None = Field(default=None, description="Of the file among those sent, from 0.")
+    own_score: float | None = Field(default=None, description="Against the subject's other photos.")
+    own_image: str | None = Field(
+        default=None, description="The most alike of those that are stored."
+    )
+    other_subject: str | None = Field(default=None, description="Whom it looks like.")
+    other_subject_id: str | None = None
+    other_display_name: str | None = None
+    other_is_stranger: bool = Field(
+        default=False, description="It looks like a known stranger instead."
+    )
+    other_label: str | None = Field(default=None, description="That known stranger's.")
+    other_score: float | None = None
+    other_image: str | None = Field(
+        default=None, description="The most alike of that person's images."
+    )
 
 
 class SubjectSummary(Record):

@@ -35,7 +35,7 @@ _DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *
 _MAX_PART_LENGTH = 60  # in UTF-8 that fits every file system's 255 bytes
 
 
-class _Paths:
+class Paths:
     """Paths that unpack on any system, and never collide where case is ignored."""
 
     def __init__(self) -> None:
@@ -48,19 +48,22 @@ class _Paths:
         elif (folder := self._folders.get(image.subject_id, "")) == "":
             name = (image.subject_name or "")[:_MAX_PART_LENGTH]
             folder = self._folders[image.subject_id] = self._unique("", name, "", image.subject_id)
+        return self.in_folder(folder, image)
+
+    def in_folder(self, folder: str, image: ImageRow) -> str:
         file = PurePosixPath(image.filename)
         return self._unique(
             f"{folder}/", file.stem[: _MAX_PART_LENGTH - 6], file.suffix[:6], image.id
         )
 
     def _unique(self, parent: str, stem: str, suffix: str, number: int) -> str:
-        while fold(path := parent + _safe(stem + suffix)) in self._taken:
+        while fold(path := parent + safe_name(stem + suffix)) in self._taken:
             stem = f"{stem} ({number})"
         self._taken.add(fold(path))
         return path
 
 
-def _safe(name: str) -> str:
+def safe_name(name: str) -> str:
     name = _UNSAFE.sub("_", displayable(name) or "_")
     return f"_{name}" if _DEVICE.match(name) else name
 
@@ -84,7 +87,7 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
             subjects=[_described(row) for row in people.values()],
             files=[],
         )
-    paths = _Paths()
+    paths = Paths()
     with new_file(file) as stream, zipfile.ZipFile(stream, "w") as archive:
         for done, image_id in enumerate(image_ids, start=1):
             # One short read each, so that no erasure has to wait for the export.

@@ -1,0 +1,96 @@
+"""Subjects by their id, in whichever gallery they are."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, Annotated
+
+from fastapi import Path, Query, Response
+from fastapi.responses import StreamingResponse
+
+from facespace import errors
+from facespace.api.access import Access, Authorized, keyed_router
+from facespace.api.openapi import media, operation
+from facespace.api.routes.subjects import SubjectChange
+from facespace.service import disclosure, erasure, subjects
+from facespace.service.galleries import GalleryRow
+from facespace.service.runtime.records import EXAMPLE_ID
+from facespace.service.subjects.finding import ById, galleries_with, only_one
+from facespace.service.subjects.records import Subject
+
+router = keyed_router("/v1/subjects", "subjects")
+
+Id = Annotated[str, Path(description="The subject's id.", examples=[EXAMPLE_ID])]
+Which = Annotated[
+    str | None, Query(description="Which gallery's, if an export took the subject to several.")
+]
+_PIECE_BYTES = 2**18
+
+
+def _galleries(access: Access, subject_id: str, name: str | None) -> list[GalleryRow]:
+    """To a tied key, another gallery's subject is exactly like one that doesn't exist."""
+    return galleries_with(access.service, ById(subject_id), access.caller.gallery_id, name)
+
+
+@router.get("/{id}", **operation("write"))
+def get_subject_by_id(access: Authorized, id: Id, gallery: Which = None) -> Subject:
+    """A subject and its images. Of several galleries that have it, the one that had it first."""
+    return subjects.get(access.service, _galleries(access, id, gallery)[0], ById(id))
+
+
+@router.patch(
+    "/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile, errors.AmbiguousId)
+)
+def change_subject_by_id(
+    access: Authorized, id: Id, body: SubjectChange, gallery: Which = None
+) -> Subject:
+    """Change or rename a subject, or merge it into another."""
+    found = only_one(_galleries(access, id, gallery))
+    return subjects.update(
+        access.service, found, ById(id), body.details(), name=body.name, merge=body.merge
+    )
+
+
+@router.delete("/{id}", status_code=204, **operation("write", errors.AmbiguousId))
+def delete_subject_by_id(access: Authorized, id: Id, gallery: Which = None) -> None:
+    """Erase a subject, as by name."""
+    try:
+        found = only_one(_galleries(access, id, gallery))
+    except errors.NotFound:
+        access.service.scrub()  # this may repeat a deletion whose bytes are still on disk
+        raise
+    erasure.delete_subject(access.service, found, ById(id))
+
+
+@router.get(
+    "/{id}/export",
+    response_class=Response,
+    **operation("write", answers=media("application/zip", "All that is held on the person.")),
+)
+async def export_subject(access: Authorized, id: Id, gallery: Which = None) -> Response:
+    """Everything that is held on one person, in every gallery that the key reaches."""
+    service = access.service
+    found = await access.workload.call(_galleries, access, id, gallery)
+    try:
+        with access.workload.slot(analysis=True) as slot, ExitStack() as on_failure:
+            # The file has no name, so not even a crash leaves it behind.
+            spool = on_failure.enter_context(tempfile.TemporaryFile(dir=service.settings.data_dir))
+            await slot.run(disclosure.write_zip, service, found, ById(id), spool)
+            size = spool.tell()
+            spool.seek(0)
+            on_failure.pop_all()
+    except OSError as error:
+        raise errors.DatabaseUnavailable(
+            f"The data folder can't take the zip: {error.strerror}. Make room, and try again."
+        ) from error
+    headers = {
+        "Content-Disposition": 'attachment; filename="personal-data.zip"',
+        "Content-Length": str(size),
+    }
+    return StreamingResponse(_pieces(spool), headers=headers, media_type="application/zip")
+
+
+def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(partial(file.read, _PIECE_BYTES), b"")

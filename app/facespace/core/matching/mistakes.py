@@ -1,0 +1,126 @@
+"""Whether embeddings are being filed under the wrong name. The audit judges by the same rules."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.matching.index import GalleryIndex
+from facespace.core.matching.likeness import MeanLikeness
+from facespace.core.threshold.comparator import Comparator, Impostors, Odds
+
+Reason = Literal["looks_like_other", "unlike_own"]
+
+# The share of newcomers who are taken for someone already there. It is above the default rate of
+# false matches, because a question costs less than a wrong name.
+_QUESTIONED_NEWCOMERS = 0.007
+# The share of other people's photos that pass as a subject's own.
+_PASSING_STRANGERS = 0.02
+# Known strangers are meant for faces that were wrongly named, so those must not all be questioned.
+# They score just above the threshold. A member scores most of what their own photos do, or, if
+# those are of one sitting and so agree unusually well, at least so many deviations above it.
+_SHARE_OF_OWN, _MEMBERS_MARGIN = 0.7, 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    row: int
+    reason: Reason
+    own_score: float | None  # against the subject's other photos
+    other_subject: int | None = None  # or a known stranger
+    other_score: float | None = None
+
+
+def resembling_level(impostors: Impostors, people: int) -> float:
+    """A photo with this standard score against one of so many people may be theirs."""
+    return Odds(impostors, people).threshold(_QUESTIONED_NEWCOMERS)
+
+
+def unlike_level(impostors: Impostors) -> float:
+    """A photo below this standard score against its own subject might be anyone."""
+    return impostors.level(_PASSING_STRANGERS)
+
+
+def own_score_at(comparator: Comparator, level: float) -> float:
+    """One person's photos agree no better because strangers like them score high.
+
+    So a level for them is read on the narrowest scale, whoever they are.
+    """
+    return float(comparator.extreme_scales.scores(level).min())
+
+
+def second_person(photos: Floats, unlike: float) -> tuple[NDArray[np.bool_], Floats]:
+    """Which of one subject's unit rows show someone else, and each row's score against the rest.
+
+    Several photos of a second person vouch for each other, so the two most different groups are
+    compared, not each photo with all the others. Of two equal groups, the first row's stays.
+    """
+    odd = photos[np.argmin(photos @ photos.sum(axis=0))]
+    opposite = photos[np.argmin(photos @ odd)]
+    apart = photos @ odd > photos @ opposite
+    if 2 * apart.sum() + apart[0] > len(photos):
+        apart = ~apart
+    scores = photos @ unit_rows(photos[~apart].sum(axis=0))
+    return apart & (apart.any() and scores[apart].mean() < unlike), scores
+
+
+def doubt_enrollment(index: GalleryIndex, features: Floats, subject: int) -> Doubt | None:
+    """The strongest doubt about giving (n, d) features to a subject, who need not be held yet."""
+    comparator, impostors = index.comparator, index.impostors()
+    photos, stored = comparator.project(features), comparator.project(index.photos_of(subject))
+    unlike = own_score_at(comparator, unlike_level(impostors))
+    own: Floats
+    if len(stored):
+        own = photos @ unit_rows(stored.sum(axis=0))
+        odd = own < unlike
+    else:
+        odd, own = second_person(photos, unlike)
+        own[~odd] = np.nan
+
+    doubts = [Doubt(row, "unlike_own", float(own[row])) for row in np.flatnonzero(odd).tolist()]
+    theirs, owners = index.look_alikes(features, with_strangers=True, but=subject)
+    if len(owners):
+        others = MeanLikeness(comparator.project(theirs), owners)
+        scores, resembling = others.score(photos), _resembling_scores(index, theirs, owners)
+        misfiled = (scores >= resembling) & (scores > own[:, None])
+        if not len(stored):  # a newcomer's photos are judged together, which errs less both ways
+            misfiled[~odd] = scores[~odd].mean(axis=0) >= resembling
+        for row in np.flatnonzero(misfiled.any(axis=1)).tolist():
+            rival = np.argmax(np.where(misfiled[row], scores[row], -np.inf))
+            own_score = None if np.isnan(own[row]) else float(own[row])
+            other, score = int(others.ids[rival]), float(scores[row, rival])
+            doubts.append(Doubt(row, "looks_like_other", own_score, other, score))
+    return max(doubts, key=_strength, default=None)
+
+
+def doubt_stranger(index: GalleryIndex, features: Floats) -> Doubt | None:
+    """Whether a known stranger with these (d,) features is a subject, who would be locked out."""
+    comparator = index.comparator
+    theirs, owners = index.look_alikes(features[None], with_strangers=False)
+    if not len(owners):
+        return None
+    others = MeanLikeness(comparator.project(theirs), owners)
+    [scores] = others.score(comparator.project(features[None]))
+    own = np.add.reduceat(np.nan_to_num(others.own()), others.starts) / others.counts
+    lowest, highest = (_resembling_scores(index, theirs, owners, m) for m in (0, _MEMBERS_MARGIN))
+    members = np.flatnonzero(scores >= np.clip(_SHARE_OF_OWN * own, lowest, highest))
+    if not len(members):
+        return None
+    best = members[np.argmax(scores[members])]
+    return Doubt(0, "looks_like_other", None, int(others.ids[best]), float(scores[best]))
+
+
+def _resembling_scores(
+    index: GalleryIndex, photos: Floats, owners: Integers, margin: float = 0
+) -> Floats:
+    """For each owner, the score from which a photo may be theirs, plus so many deviations."""
+    impostors = index.impostors()
+    level = resembling_level(impostors, index.subject_count + index.stranger_count)
+    return impostors.scales(photos, owners).scores(level + margin)
+
+
+def _strength(doubt: Doubt) -> float:
+    """Whom a photo looks like is the more useful thing to be told."""
+    return -(doubt.own_score or 0) if doubt.other_score is None else 2 + doubt.other_score

@@ -1,0 +1,71 @@
+"""Give a person everything that is held on them, as a zip file."""
+
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO
+
+from pydantic_core import to_json
+
+from facespace.service.features.originals import load_content
+from facespace.service.features.stored import decode
+from facespace.service.runtime.service import Service
+from facespace.service.subjects.catalog import record
+from facespace.service.subjects.finding import Reference, find
+from facespace.service.transfer.exporting import Paths, safe_name
+from facespace.store import features, images, import_files
+from facespace.store.galleries import GalleryRow
+from facespace.store.subjects import SubjectRow
+
+Files = Iterator[tuple[str, object]]
+"""Each path with its bytes, or with what is written as JSON."""
+
+
+def _subject_and_images(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    with service.read() as connection:
+        document = record(connection, gallery, subject).model_dump(mode="json")
+        rows = images.of_subject(connection, subject.id)
+    paths = Paths()
+    for row, image in zip(rows, document["images"], strict=True):
+        if content := load_content(service, row.id):
+            image["file"] = paths.in_folder("images", row)
+            yield image["file"], content
+    yield "subject.json", document
+
+
+def _features(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    with service.read() as connection:
+        stored = features.of_subject(connection, subject.id, gallery.space)
+    vectors = {image: decode(data, gallery.kind).tolist() for image, data in stored.items()}
+    yield "features.json", {"kind": gallery.kind, "embedder": gallery.embedder, "images": vectors}
+
+
+def _imported_files(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    with service.read() as connection:
+        rows = import_files.of_subject(connection, gallery.id, subject.id, subject.name)
+    yield "imports.json", [{"file": r.path, "outcome": r.outcome, "detail": r.detail} for r in rows]
+
+
+# Whatever an erasure deletes with a subject belongs here too.
+_PARTS: tuple[Callable[[Service, GalleryRow, SubjectRow], Files], ...] = (
+    _subject_and_images,
+    _features,
+    _imported_files,
+)
+
+
+def write_zip(
+    service: Service, galleries: Sequence[GalleryRow], who: Reference, stream: IO[bytes]
+) -> None:
+    """If several galleries have the subject, each gets a folder."""
+    with zipfile.ZipFile(stream, "w") as archive:
+        for number, gallery in enumerate(galleries, start=1):
+            folder = safe_name(f"{number} {gallery.name[:50]}") + "/" if galleries[1:] else ""
+            with service.read() as connection:
+                subject = find(connection, gallery.id, who)
+            for part in _PARTS:
+                for path, content in part(service, gallery, subject):
+                    if isinstance(content, bytes):
+                        archive.writestr(folder + path, content)
+                    else:
+                        text = to_json(content, indent=1)
+                        archive.writestr(folder + path, text, zipfile.ZIP_DEFLATED)
