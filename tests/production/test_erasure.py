@@ -1,5 +1,7 @@
+import math
 import random
 import sqlite3
+import struct
 import subprocess
 import threading
 from contextlib import closing
@@ -7,7 +9,7 @@ from contextlib import closing
 import httpx
 import psycopg
 import pytest
-from sqlalchemy import LargeBinary, event
+from sqlalchemy import Double, LargeBinary, event
 
 from facespace.errors import DatabaseUnavailable
 from facespace.service import erasure, galleries
@@ -105,7 +107,13 @@ def test_every_column_that_is_marked_personal_is_erased(tmp_path):
     recipe = recipes.load(FORMATS[-1])
     recipes.build(recipe, FORMATS[-1], tmp_path / "facespace.db")
     columns = [column for table in metadata.sorted_tables for column in personal_columns(table)]
-    needles = [f"<{column}>".encode() for column in columns]
+    # SQLite stores a fraction as these eight bytes.
+    needles = [
+        struct.pack(">d", math.pi + place)
+        if isinstance(column.type, Double)
+        else f"<{column}>".encode()
+        for place, column in enumerate(columns)
+    ]
     with Service(Settings(data_dir=tmp_path)) as service:
         every = [
             galleries.find(service, row["name"]) for row in recipe["tables"]["galleries"]["rows"]
@@ -115,7 +123,10 @@ def test_every_column_that_is_marked_personal_is_erased(tmp_path):
                 connection, every[0].id, every[0].revision, [b"lapses, so is in no recipe"]
             )
             for column, needle in zip(columns, needles, strict=True):
-                value = needle if isinstance(column.type, LargeBinary) else needle.decode()
+                if isinstance(column.type, Double):
+                    (value,) = struct.unpack(">d", needle)
+                else:
+                    value = needle if isinstance(column.type, LargeBinary) else needle.decode()
                 connection.execute(column.table.update().values({column: value}))
         assert found(needles, on_disk(tmp_path)) == needles
         for gallery in every:

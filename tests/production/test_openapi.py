@@ -20,7 +20,11 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(new_serve
     gallery = Gallery.of_patterns(server.client, 4, name="club")
     gallery.train()
     # Most requests go to a gallery that exists, and so reach past the 404.
-    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.gallery" = "club"\n')
+    (tmp_path / "schemathesis.toml").write_text(
+        '[parameters]\n"path.gallery" = "club"\n'
+        # No visit ever comes, so a wait for one would last as long as it says.
+        '[[operations]]\ninclude-operation-id = "list_visits"\nparameters = { wait = 0 }\n'
+    )
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     destructive = "delete_gallery|change_gallery|empty_gallery|revoke_key"
     for selection in ["--exclude-operation-id-regex", "--include-operation-id-regex"]:

@@ -117,6 +117,12 @@ def _fill(server):
     details = {"display_name": "Ada L.", "metadata": {"팀": ["Red", 1]}}
     ok(club.request("PATCH", "subjects", "Ada", json=details))
     ok(club.send("strangers", photos()["drawing 4.0"], label="A visitor", force="true"), 201)
+    # No answer is recorded about these, since they expire.
+    door = Gallery.create(server.client, "Door", keep_visits_days=3650, keep_unknown_days=3650)
+    ok(door.send("visits", photos()["drawing 1.0"], source="gate"))
+    door.add("Ada", photos()["drawing 0.0"])
+    ok(door.send("visits", photos()["drawing 0.1"], source="gate"))
+    assert door.get("unknown")["total"] == 1
     return lab, club, [f"/v1/jobs/{job['id']}" for job in jobs]
 
 

@@ -1,8 +1,13 @@
+import sqlite3
+from contextlib import closing
+from functools import partial
+
 import pytest
 
 from facespace.service import galleries
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.settings import Settings
 
 
 @pytest.fixture
@@ -30,3 +35,29 @@ def test_an_answer_that_a_write_overtook_is_not_given_again(service):
     cache = QueryCache(service)
     cache.get("question", lambda: galleries.create(service, "meanwhile"))
     assert cache.peek("question") is None
+
+
+def test_only_quiet_writes_leave_an_answer_in_place(tmp_path):
+    def write(quiet):
+        with other.write(quiet=quiet) as connection:
+            connection.exec_driver_sql("UPDATE galleries SET created_at = created_at + 1")
+
+    def by_hand():
+        with closing(sqlite3.connect(tmp_path / "facespace.db")) as connection, connection:
+            connection.execute("UPDATE galleries SET created_at = created_at + 1")
+
+    def survives(*writes):
+        cache.get("question", lambda: "answer")
+        for each in writes:
+            each()
+        return cache.peek("question") == "answer"
+
+    quiet, loud = partial(write, True), partial(write, False)
+    with Service(Settings(data_dir=tmp_path)) as service, Service(service.settings) as other:
+        galleries.create(service, "door")
+        cache = QueryCache(service)
+        assert survives(quiet)
+        assert survives(quiet, quiet)
+        assert not survives(loud)
+        assert not survives(quiet, loud, quiet)
+        assert not survives(by_hand)

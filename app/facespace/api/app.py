@@ -23,6 +23,8 @@ from facespace.api.routes import (
     strangers,
     subjects,
     subjects_by_id,
+    unknown,
+    visit_log,
     visits,
 )
 from facespace.api.workload import Workload
@@ -31,6 +33,8 @@ from facespace.service.runtime.service import Service
 _ROUTERS = (
     recognition.router,
     visits.router,
+    visit_log.router,
+    unknown.router,
     galleries.router,
     embedders.router,
     subjects.router,
@@ -67,6 +71,7 @@ def create_app(service: Service, workload: Workload) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service, app.state.workload = service, workload
+    app.state.log_polls = {}
     app.add_middleware(RequestMiddleware, metrics=service.metrics)
     problems.install(app)
     for router in _ROUTERS:

@@ -10,6 +10,7 @@ DEFAULT_WAIT = 30.0
 
 Limit = Annotated[int, Query(ge=0, le=10_000, description="How many items a page has at most.")]
 Offset = Annotated[int, Query(ge=0, lt=2**31, description="How many items to skip.")]
+ThumbnailSize = Annotated[int, Query(ge=16, le=1024, description="The long side, in pixels.")]
 Wait = Annotated[
     float, Query(ge=0, le=3600, description="Seconds to wait for the job to finish, at most.")
 ]

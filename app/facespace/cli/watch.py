@@ -51,7 +51,7 @@ def watch(
 
     require_pyav()
     from facespace.service import galleries
-    from facespace.service.visits import webhooks
+    from facespace.service.visits import expiry, webhooks
     from facespace.service.visits.watching import Watcher
 
     watched = source_of(source)
@@ -61,6 +61,7 @@ def watch(
     tell = partial(say, aside=True)
     with open_service() as service, ExitStack() as stack, suppress(KeyboardInterrupt):
         searched, receiver = galleries.find(service, gallery), None
+        stack.enter_context(expiry.expiring(service))
         if webhook is not None:
             if not webhook_secret:
                 path = service.settings.data_dir / webhooks.SECRET_FILE

@@ -12,6 +12,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.subjects.catalog import record
 from facespace.service.subjects.finding import Reference, find
 from facespace.service.transfer.exporting import Paths, safe_name
+from facespace.service.visits import log
 from facespace.store import features, images, import_files
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
@@ -45,11 +46,18 @@ def _imported_files(service: Service, gallery: GalleryRow, subject: SubjectRow) 
     yield "imports.json", [{"file": r.path, "outcome": r.outcome, "detail": r.detail} for r in rows]
 
 
+def _visits(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    with service.read() as connection:
+        logged = log.of_subject(connection, gallery, subject)
+    yield "visits.json", logged
+
+
 # Whatever an erasure deletes with a subject belongs here too.
 _PARTS: tuple[Callable[[Service, GalleryRow, SubjectRow], Files], ...] = (
     _subject_and_images,
     _features,
     _imported_files,
+    _visits,
 )
 
 

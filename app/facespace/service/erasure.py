@@ -16,6 +16,8 @@ from facespace.service.subjects import erasure as in_subjects
 from facespace.service.subjects.enrollment import copies_of
 from facespace.service.subjects.finding import Reference, look_up, missing
 from facespace.service.transfer import erasure as in_imports
+from facespace.service.unknown import erasure as in_unknown
+from facespace.service.visits import erasure as in_log
 from facespace.store import galleries, images, import_files, models, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
@@ -40,7 +42,7 @@ class Erased(NamedTuple):
 
 
 # Subjects come last, because the others find their rows through them.
-_PARTS: tuple[Part, ...] = (in_imports, in_models, in_subjects)
+_PARTS: tuple[Part, ...] = (in_imports, in_models, in_unknown, in_log, in_subjects)
 
 
 def delete_image(
@@ -77,6 +79,7 @@ def delete_images(
             thinned.extend(find(connection))
         _thin_out(service, gallery, thinned, [])
 
+    in_unknown.prepare(service, gallery)
     return erase(service, delete, thin_out)
 
 
@@ -103,9 +106,12 @@ def delete_subject(service: Service, gallery: GalleryRow, who: Reference) -> Era
                 name = subject.name
                 thinned.extend(images.of_subject(connection, subject.id))
             files = import_files.bearing(connection, gallery.id, name)
+        if subject:
+            in_log.thin_out(service, gallery.id, subject.id)
         # The last row stays, so that the name is still found.
         _thin_out(service, gallery, thinned, files[:-1])
 
+    in_unknown.prepare(service, gallery)
     return erase(service, delete, thin_out)
 
 
@@ -176,6 +182,7 @@ def _thin_out_gallery(service: Service, gallery: GalleryRow) -> list[int]:
         doomed = images.of_gallery(connection, gallery.id)
         files = import_files.of_gallery(connection, gallery.id)
         subject_ids = [each.id for each in subjects.of_gallery(connection, gallery.id)]
+    in_log.thin_out(service, gallery.id)
     _thin_out(service, gallery, doomed, files)
     _in_pieces(service, gallery, subject_ids, _erase_subjects)
     return subject_ids

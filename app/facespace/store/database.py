@@ -47,12 +47,15 @@ class Database(ABC):
             yield connection
 
     @contextmanager
-    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
+    def write(
+        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
+    ) -> Iterator[Connection]:
         """All or nothing, and durable on return.
 
         Changes to one gallery are serialised by a lock on its row. A change with no row to lock,
         such as creating a gallery, passes `alone` to be serialised with the others that do.
         One that will lock a gallery passes its id, to wait its turn without holding a connection.
+        A `quiet` one changes nothing that a process caches, and leaves the `write_stamp` as it is.
         """
         with self._outages(), self._turn(gallery_id), self.engine.connect() as connection:
             self._begin_write(connection, alone)
@@ -68,7 +71,7 @@ class Database(ABC):
         return nullcontext()
 
     def write_stamp(self) -> int | None:
-        """A number that every commit changes, in any process. None if it can't be had at once."""
+        """Changed by every commit but a quiet one, in any process. None if it can't be had now."""
         return None
 
     def close(self) -> None:

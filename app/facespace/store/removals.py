@@ -36,3 +36,15 @@ def touched_images_of(connection: Connection, gallery_id: int, revision: int) ->
         removals.c.oldest_revision <= revision,
     )
     return connection.scalar(query.limit(1)) is not None
+
+
+def any_since(
+    connection: Connection, gallery_id: int, revision: int, *, of_all: bool = False
+) -> bool:
+    """Whether anything was deleted after that revision or, with `of_all`, everything."""
+    query = select(removals.c.id).where(
+        removals.c.gallery_id == gallery_id, removals.c.revision > revision
+    )
+    if of_all:
+        query = query.where(removals.c.oldest_revision == 0)
+    return connection.scalar(query.limit(1)) is not None

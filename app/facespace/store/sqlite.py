@@ -14,6 +14,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event
 from facespace.store import reserve
 from facespace.store.database import Database, StoreFull, StoreUnavailable, UnusableDatabase
 from facespace.store.tables import SQLITE_PAGE_BYTES
+from facespace.store.write_stamp import WriteStamp, count_write
 
 _WAIT_FOR_WRITER_SECONDS = 30
 _BUSY_MILLISECONDS = 10_000
@@ -103,6 +104,7 @@ class SqliteDatabase(Sqlite):
         # This connection never writes, because `data_version` counts only others' commits.
         self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         self._watching = threading.Lock()
+        self._stamp = WriteStamp(self._watcher)
         self._file = self.path.stat()
         self._reserve = reserve.Reserve(self.path.with_name(f"{self.path.name}.reserve"))
         self._reserve_in_use = False
@@ -124,12 +126,15 @@ class SqliteDatabase(Sqlite):
         return True
 
     @contextmanager
-    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
+    def write(
+        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
+    ) -> Iterator[Connection]:
         try:
             with super().write(alone=alone, gallery_id=gallery_id) as connection:
                 before = _sizes(connection)
                 yield connection
                 self._keep_reserve(before, _sizes(connection))
+                count_write(connection, quiet=quiet)
         except StoreFull:
             with suppress(StoreUnavailable):
                 self._empty_log()  # what the failed write put there takes room from the next
@@ -185,10 +190,9 @@ class SqliteDatabase(Sqlite):
             return None
         try:
             with self._watching:
-                [[stamp]] = self._watcher.execute("PRAGMA data_version")
+                return self._stamp.read()
         except sqlite3.Error:
             return None
-        return int(stamp)
 
     def close(self) -> None:
         with self._watching:

@@ -13,6 +13,7 @@ from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.recognition import auditing
 from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.records import Page
+from facespace.service.visits import expiry
 from facespace.vision import Preparation
 
 router = keyed_router("/v1/galleries", "galleries")
@@ -85,9 +86,15 @@ async def get_gallery(access: InGallery) -> Gallery:
 @router.patch("/{gallery}", **operation("admin", errors.AlreadyExists))
 def change_gallery(access: InGallery, body: GalleryChanges) -> Gallery:
     """Rename a gallery, or change its settings. Keys that are tied to it stay so."""
-    return galleries.update(
-        access.service, access.gallery, body.name, body.false_match_rate, body.embedder, body
-    )
+    service, gallery = access.service, access.gallery
+
+    def update() -> Gallery:
+        return galleries.update(
+            service, gallery, body.name, body.false_match_rate, body.embedder, body
+        )
+
+    may_erase = body.model_fields_set & {"keep_visits_days", "keep_unknown_days"}
+    return expiry.expiring_after(service, gallery.id, update) if may_erase else update()
 
 
 @router.delete("/{gallery}", status_code=204, **operation("admin"))
@@ -98,7 +105,7 @@ def delete_gallery(access: InGallery) -> None:
 
 @router.post("/{gallery}/empty", status_code=204, **operation("admin"))
 def empty_gallery(access: InGallery) -> None:
-    """Erase every subject and known stranger, but keep the gallery and its keys."""
+    """Erase every subject, stranger, visit and kept face, but keep the gallery and its keys."""
     erasure.empty_gallery(access.service, access.gallery)
 
 

@@ -10,7 +10,7 @@ from facespace import errors
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import read_form
 from facespace.api.openapi import PHOTO_REFUSALS, file_field, form, media, operation
-from facespace.api.parameters import Body
+from facespace.api.parameters import Body, ThumbnailSize
 from facespace.service import erasure
 from facespace.service.runtime.names import displayable
 from facespace.service.runtime.records import EXAMPLE_ID
@@ -45,7 +45,7 @@ async def get_image(access: InGallery, id: ImageId) -> Response:
 async def get_thumbnail(
     access: InGallery,
     id: ImageId,
-    size: Annotated[int, Query(ge=16, le=1024, description="The long side, in pixels.")] = 160,
+    size: ThumbnailSize = 160,
 ) -> Response:
     """The enrolled face as a small JPEG, whatever format the image has."""
     with access.workload.slot() as slot:

@@ -8,7 +8,8 @@ from facespace.service.background.kinds import KINDS
 from facespace.service.features import recompute
 from facespace.service.galleries import deletions
 from facespace.service.runtime.erasing import even_if_full
-from facespace.service.runtime.service import Service, database_errors
+from facespace.service.runtime.service import Service
+from facespace.service.visits import expiry
 from facespace.store import jobs
 from facespace.store.backup import remove_leftovers
 
@@ -20,6 +21,7 @@ class Housekeeping:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._hourly_due = 0.0
+        self._expiry_due = 0.0
 
     def run(self) -> None:
         service = self._service
@@ -36,13 +38,11 @@ class Housekeeping:
         service.spaces.tidy()
         with suppress(Refusal):
             deletions.drop_lapsed(service)
-        if service.scrub_due.is_set():
-            service.scrub_due.clear()
-            try:
-                with database_errors():
-                    service.database.scrub(patience=0)
-            except Refusal:
-                service.scrub_due.set()
+        if time.monotonic() >= self._expiry_due:
+            self._expiry_due = time.monotonic() + expiry.EVERY_SECONDS
+            with suppress(Refusal):
+                expiry.expire_all(service)
+        service.scrub_if_due()
 
     def _expire_jobs(self) -> None:
         expiring = [kind.name for kind in KINDS.values() if kind.expires]

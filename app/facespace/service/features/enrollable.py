@@ -68,7 +68,7 @@ def _only_large(boxes: list[Box]) -> int:
     return 0
 
 
-def enrollable_face(extractor: Extractor, data: bytes, face: int | None = None) -> Face:
+def enrollable_face(extractor: Extractor, data: bytes, face: int | Box | None = None) -> Face:
     (chosen,) = read_photo(extractor, data, chooser(face)).faces
     if chosen.quality.problem:
         raise errors.PoorQuality(chosen.quality.problem)

@@ -22,6 +22,7 @@ RECOMPUTE_JOB = "recompute"
 
 @dataclass
 class Change:
+    service: Service
     connection: Connection
     gallery: GalleryRow
     refit_if_due: bool = True
@@ -53,7 +54,7 @@ def changing(service: Service, gallery_id: int, *, alone: bool = False) -> Itera
     """Lock the gallery, raise its revision, and keep its model in step with what was done."""
     with service.write(alone=alone, gallery_id=gallery_id) as connection:
         before = existing(galleries.lock_and_raise_revision(connection, gallery_id))
-        change = Change(connection, before)
+        change = Change(service, connection, before)
         past_revisions.add(connection, gallery_id, before.revision - 1, before.stamp)
         change.set(stamp=galleries.new_stamp())
         yield change

@@ -11,7 +11,10 @@ _MAX_ENTRIES = 1024
 
 
 class QueryCache(Generic[Value]):
-    """Any process's write empties it. On a database that has no `write_stamp`, it keeps nothing."""
+    """Any process's write empties it, unless that is quiet, as logging a visit is.
+
+    On a database that has no `write_stamp`, it keeps nothing.
+    """
 
     def __init__(self, service: Service) -> None:
         self._database = service.database

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 from sqlalchemy import Connection
 
-from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending
+from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending, Refusal
 from facespace.service.runtime.extractors import Extractors
 from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
@@ -88,10 +88,12 @@ class Service:
             yield connection
 
     @contextmanager
-    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
+    def write(
+        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
+    ) -> Iterator[Connection]:
         with (
             database_errors(),
-            self.database.write(alone=alone, gallery_id=gallery_id) as connection,
+            self.database.write(alone=alone, gallery_id=gallery_id, quiet=quiet) as connection,
         ):
             yield connection
 
@@ -114,6 +116,16 @@ class Service:
                 f"It is deleted and can't match, but its bytes are still on disk: {error}. "
                 "The server removes them as soon as it can."
             ) from error
+
+    def scrub_if_due(self) -> None:
+        """For deletions that nobody waits for. What can't be done at once stays due."""
+        if self.scrub_due.is_set():
+            self.scrub_due.clear()
+            try:
+                with database_errors():
+                    self.database.scrub(patience=0)
+            except Refusal:
+                self.scrub_due.set()
 
     def announce_job(self) -> None:
         """Wake this process's job threads. Other processes find the job when they next look."""

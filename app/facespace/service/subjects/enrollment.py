@@ -1,7 +1,7 @@
 """Add photos to a gallery, as a subject's or as a known stranger's."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -63,7 +63,7 @@ def examine(
     service: Service,
     gallery: GalleryRow,
     upload: Upload,
-    face: int | None = None,
+    face: int | vision.Box | None = None,
     *,
     stranger: bool = False,
 ) -> Portrait:
@@ -104,11 +104,16 @@ def enroll(
     portraits: Sequence[Portrait],
     *,
     force: bool = False,
+    also: Callable[[Change], None] = lambda change: None,
 ) -> Enrollment:
-    """Stores all of the portraits, or none. `gallery` is as it was when the request began."""
+    """Stores all of the portraits, or none. `gallery` is as it was when the request began.
+
+    `also` is called in the same transaction.
+    """
     if not force:
         load_ahead(service, gallery)
     with enrolling(service, gallery.id, portraits) as change:
+        also(change)
         subject = recipient(change, gallery, who, [portrait.digest for portrait in portraits])
         if not force:
             question(service, change, subject.id, _new_to(change, subject.id, portraits))
@@ -143,11 +148,13 @@ def enroll_stranger(
     portrait: Portrait,
     *,
     force: bool = False,
+    also: Callable[[Change], None] = lambda change: None,
 ) -> KnownStranger:
     label = checked_name(label, "label") if label and label.strip() else None
     if not force:
         load_ahead(service, gallery)
     with enrolling(service, gallery.id, [portrait]) as change:
+        also(change)
         Deletions(change, gallery).refuse(None, [portrait.digest])
         if not force and not _known_stranger(change, portrait):
             question(service, change, None, {0: portrait})
@@ -155,7 +162,9 @@ def enroll_stranger(
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 
 
-def stranger_face(extractor: vision.Extractor, content: bytes, face: int | None) -> vision.Face:
+def stranger_face(
+    extractor: vision.Extractor, content: bytes, face: int | vision.Box | None
+) -> vision.Face:
     """Any face that could be named can be a known stranger, even one too poor to enroll."""
     (chosen,) = read_photo(extractor, content, chooser(face)).faces
     if chosen.quality.unusable:

@@ -9,7 +9,7 @@ from facespace.service.subjects.enrollment import copies_of, has_other_face, rec
 from facespace.service.subjects.finding import Reference
 from facespace.service.subjects.images import find
 from facespace.service.subjects.records import MovedImage
-from facespace.store import images, import_files, removals, subjects
+from facespace.store import images, import_files, removals, subjects, visits
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -35,7 +35,7 @@ def merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
     details = filled_in(target, subject.display_name, subject.metadata)
     subjects.update(connection, target.id, revision=change.revision, **details)
     subjects.recount(connection, target.id, change.revision)
-    _remove(change, subject.id)
+    _remove(change, subject.id, target)
     change.count(subjects=-1)
 
 
@@ -62,7 +62,7 @@ def _move(change: Change, image: ImageRow, target: SubjectRow) -> ImageRow:
     change.count(images=(kept.id == image.id) - (not image.is_stranger))
     subjects.recount(connection, target.id, change.revision)
     if image.is_stranger:
-        _remove(change, image.subject_id)
+        _remove(change, image.subject_id, target)
         change.count(strangers=-1)
     else:
         subjects.recount(connection, image.subject_id, change.revision)
@@ -82,7 +82,8 @@ def _give(connection: Connection, image: ImageRow, target: SubjectRow) -> ImageR
     return copies[0]
 
 
-def _remove(change: Change, subject_id: int) -> None:
+def _remove(change: Change, subject_id: int, successor: SubjectRow) -> None:
     """Its images live on, so no model is erased."""
+    visits.move_all(change.connection, subject_id, successor.id)
     subjects.delete(change.connection, subject_id)
     removals.record(change.connection, change.gallery.id, change.revision, [subject_id], None)

@@ -36,6 +36,8 @@ class Decision:
     stranger_chance: float | None
     reason: Reason | None
     live: float | None
+    stranger: int | None
+    """The known stranger whose visit it is."""
 
     def refused(self, reason: Reason) -> "Decision":
         return replace(self, subject=None, identity=None, reason=reason)
@@ -100,7 +102,9 @@ def _judge(gallery: OpenGallery, visitor: Visitor, share: float) -> Decision:
     (match,) = found.search.matches
     identity = None if match.subject is None else found.identities[match.subject]
     chance = match.stranger_chance
-    decision = Decision(visitor, match.subject, identity, match.score, chance, match.reason, live)
+    decision = Decision(
+        visitor, match.subject, identity, match.score, chance, match.reason, live, match.stranger
+    )
     if match.reason == "not_live" and not usable:
         return decision.refused("poor_quality")  # it was never checked
     if match.subject is not None and share < 1 and rate < 1 and (chance or 0) > share * rate:

@@ -10,7 +10,10 @@ from facespace.vision import Box
 
 
 class Visit(Record):
-    id: str | None = Field(examples=[None], description="Null if nothing was logged.")
+    id: int | None = Field(
+        examples=[None],
+        description="Its number in the log, which a repeat shares. Null if nothing was logged.",
+    )
     subject: str | None = Field(
         examples=["Ada Lovelace"], description="Null for someone who gets no name."
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from facespace.service.features.opening import OpenGallery
 from facespace.service.runtime.records import moment
 from facespace.service.visits.deciding import Decision
+from facespace.service.visits.keeping import keep
 from facespace.service.visits.records import Visit
 
 Clock = Callable[[float], float]
@@ -12,13 +13,9 @@ Clock = Callable[[float], float]
 
 
 def report(gallery: OpenGallery, decision: Decision, source: str | None, clock: Clock) -> Visit:
-    """The visit as users see it. No transaction, index lock or memory is held meanwhile.
-
-    The best face is at hand: `decision.visitor.best.face` has its features and quality, and
-    `decision.visitor.portrait` is a JPEG file of it.
-    """
+    """The visit as users see it, once the gallery has stored what it keeps of it."""
     visitor, identity = decision.visitor, decision.identity
-    return Visit(
+    visit = Visit(
         id=None,
         subject=identity.name if identity else None,
         subject_id=identity.uuid if identity else None,
@@ -35,3 +32,5 @@ def report(gallery: OpenGallery, decision: Decision, source: str | None, clock: 
         started_at=moment(clock(visitor.first.seconds)),
         ended_at=moment(clock(visitor.last.seconds)),
     )
+    visit.id = keep(gallery, decision, visit)
+    return visit

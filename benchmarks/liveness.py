@@ -1,0 +1,121 @@
+"""How many live faces and how many prints get their name under `require_live`.
+
+    FACESPACE_TEST_NETWORKS=folder python -m benchmarks.liveness
+
+NUAA's people are enrolled from three frames of their first live take. Every other frame is sent to
+`identify`, and every five in a row (six, of a print) as one visit.
+"""
+
+import io
+from collections import Counter
+
+import numpy as np
+import psutil
+from PIL import Image
+
+from benchmarks.harness import fresh_server, print_table, scratch_folder
+from facespace.vision import LIVE
+from tests.support.api import Gallery, ok
+from tests.support.assets import DATA_SETS, people
+from tests.support.films import post_frames
+from tests.support.liveness import with_minifasnet
+from tests.support.photos import encoded
+
+ENROLLED = slice(0, 30, 12)
+VISIT_FRAMES = 5
+
+
+def takes(kind):
+    for name, folders in people(DATA_SETS / "nuaa" / kind).items():
+        for take in folders:
+            yield name, take.name, [file.read_bytes() for file in sorted(take.iterdir())]
+
+
+def probes():
+    """The row of the table, the person, and a visit's frames."""
+    for name, take, frames in takes("live"):
+        row = "Live, the enrolled take" if take == "take1" else "Live, another take"
+        if take == "take1":
+            del frames[ENROLLED]
+        for start in range(0, len(frames) - VISIT_FRAMES + 1, VISIT_FRAMES):
+            yield row, name, frames[start : start + VISIT_FRAMES]
+    for name, _, frames in takes("print"):
+        yield "Prints", name, frames
+
+
+def is_named(name, faces):
+    return any(each["subject"] == name for each in faces)
+
+
+def nuaa(client):
+    checking, plain = Gallery.create(client, require_live=True), Gallery.create(client)
+    for name, take, frames in takes("live"):
+        for gallery in (checking, plain) if take == "take1" else ():
+            gallery.add(name, *frames[ENROLLED], face="0")
+    counts = {}
+    for row, name, frames in probes():
+        count = counts.setdefault(row, Counter())
+        count.update(frames=len(frames), visits=1)
+        count["visits named"] += is_named(name, ok(post_frames(checking, frames))["visits"])
+        for frame in frames:
+            count["named"] += is_named(name, checking.identify(frame)["faces"])
+            count["unchecked"] += is_named(name, plain.identify(frame)["faces"])
+    print_table(
+        ["NUAA", "Frames", "Named without the check", "Named with it", "Visits", "Named with it"],
+        [
+            [
+                row,
+                count["frames"],
+                f"{count['unchecked'] / count['frames']:.1%}",
+                f"{count['named'] / count['frames']:.1%}",
+                count["visits"],
+                f"{count['visits named'] / count['visits']:.1%}",
+            ]
+            for row, count in counts.items()
+        ],
+    )
+    return checking
+
+
+def other_live_photos(gallery):
+    """Nobody held these up to a camera, so each one that fails is a live face turned away."""
+    frames = [frame for _, _, frames in takes("live") for frame in frames[::3]]
+    sets = {
+        "Georgia Tech": [
+            f.read_bytes() for each in people(DATA_SETS / "gt").values() for f in each
+        ],
+        "LFW's press photos": [f[0].read_bytes() for f in people(DATA_SETS / "lfw").values()][:200],
+        "NUAA's live frames in grey": [
+            encoded(Image.open(io.BytesIO(frame)).convert("L"), "JPEG", quality=90)
+            for frame in frames
+        ],
+    }
+    rows = []
+    for name, photos in sets.items():
+        scores = [
+            faces[0]["live"] for photo in photos if (faces := gallery.identify(photo)["faces"])
+        ]
+        rows.append([name, len(scores), f"{np.mean(np.array(scores) >= LIVE):.0%}"])
+    print_table(["Other photos of live people", "Photos", "Passed"], rows)
+
+
+def cost(server):
+    frames = [frame for _, _, frames in takes("live") for frame in frames[::6]]
+    process, rows = psutil.Process(server.process.pid), []
+    for require_live in (False, True):
+        gallery = Gallery.create(server.client, require_live=require_live)
+        before = sum(process.cpu_times()[:2])
+        for frame in frames:
+            gallery.identify(frame)
+        used = sum(process.cpu_times()[:2]) - before
+        rows.append([require_live, f"{1000 * used / len(frames):.0f} ms"])
+    print_table(["`require_live`", "CPU time of one identify"], rows)
+
+
+if __name__ == "__main__":
+    with (
+        scratch_folder() as folder,
+        fresh_server(networks_dir=with_minifasnet(folder / "networks")) as running,
+    ):
+        other_live_photos(nuaa(running.client))
+        cost(running)
