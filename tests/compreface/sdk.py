@@ -3,13 +3,9 @@
 import json
 import subprocess
 import sys
-import tempfile
 import textwrap
-from pathlib import Path
 
-from filelock import FileLock
-
-from tests.support.assets import CACHE
+from tests.support.assets import python_packages
 
 _REQUIREMENTS = [
     "compreface-sdk==0.6.0",
@@ -29,23 +25,12 @@ seen = {}
 """
 
 
-def _installed():
-    folder = CACHE / "compreface-sdk"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / "compreface-sdk.lock"), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        if not folder.exists():
-            staged = Path(scratch, "sdk")
-            install = [sys.executable, "-m", "pip", "install", "--quiet", "--target", staged]
-            subprocess.run([*install, *_REQUIREMENTS], check=True)
-            staged.rename(folder)
-    return folder
-
-
 def run(client, folder, script):
     """Run a script in `folder`, and return what it put in `seen`."""
+    packages = python_packages("compreface-sdk", _REQUIREMENTS)
     program = f"{_PREAMBLE}{textwrap.dedent(script)}\nprint(json.dumps(seen))"
     done = subprocess.run(
-        [sys.executable, "-S", "-c", program, _installed(), client.server.url, client.key],
+        [sys.executable, "-S", "-c", program, packages, client.server.url, client.key],
         cwd=folder,
         env=client.server.environment | {"no_proxy": "*"},
         capture_output=True,

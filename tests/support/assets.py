@@ -20,25 +20,47 @@ OTHER_NETWORKS = Path(os.environ.get("FACESPACE_TEST_NETWORKS", "."))
 INTACT_ORL_BYTES = 10_318
 
 
-def _unpack(name, requirements, destination_of):
-    """Take files out of wheels, once, without installing or importing them."""
+def _cached(name, fill):
+    """A folder that `fill` makes once. It gets its name only when it is whole."""
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / f"{name}.lock"), tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-        if folder.exists():
-            return folder
+        if not folder.exists():
+            staged = Path(scratch, name)
+            fill(staged)
+            staged.rename(folder)
+    return folder
+
+
+def _unpack(name, requirements, destination_of):
+    """Take files out of wheels, without installing or importing them."""
+
+    def fill(staged):
         download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-        options = ["--only-binary=:all:", "--ignore-requires-python", "--dest", scratch]
+        options = ["--only-binary=:all:", "--ignore-requires-python", "--dest", staged.parent]
         subprocess.run([*download, *options, *requirements], check=True)
-        staged = Path(scratch, name)
-        for wheel in Path(scratch).glob("*.whl"):
+        for wheel in staged.parent.glob("*.whl"):
             with zipfile.ZipFile(wheel) as archive:
                 for entry in archive.infolist():
                     if destination := destination_of(entry):
                         (staged / destination).parent.mkdir(parents=True, exist_ok=True)
                         (staged / destination).write_bytes(archive.read(entry))
-        staged.rename(folder)
-    return folder
+
+    return _cached(name, fill)
+
+
+def python_packages(name, requirements):
+    """A folder of their own, for packages whose needs conflict with ours."""
+    install = [sys.executable, "-m", "pip", "install", "--quiet", *requirements, "--target"]
+    return _cached(name, lambda staged: subprocess.run([*install, staged], check=True))
+
+
+def node_packages(name, requirements):
+    install = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", *requirements]
+    folder = _cached(
+        name, lambda staged: subprocess.run([*install, "--prefix", staged], check=True)
+    )
+    return folder / "node_modules"
 
 
 @functools.cache

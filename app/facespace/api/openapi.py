@@ -108,7 +108,17 @@ def completed(generated: dict[str, Any]) -> dict[str, Any]:
     components["securitySchemes"] = _SECURITY_SCHEMES
     for model in (problems.Problem, problems.Conflict):
         components["schemas"][model.__name__] = model.model_json_schema()
+    for methods in document["paths"].values():
+        if "patch" in methods:
+            _drop_defaults(methods["patch"], components["schemas"])
     return document
+
+
+def _drop_defaults(patch: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """Generated clients send every default, so a rename would also reset the other settings."""
+    reference = patch["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+    for field in schemas[reference.rpartition("/")[2]]["properties"].values():
+        field.pop("default", None)
 
 
 def _problem(status: int, codes: list[str]) -> dict[str, Any]:

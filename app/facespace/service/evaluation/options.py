@@ -76,10 +76,12 @@ class EvaluationOptions(BaseModel):
         "too few subjects to set a threshold.",
     )
     false_match_rate: float = Field(
-        DEFAULT_FALSE_MATCH_RATE,
+        # A plain default would go into OpenAPI, and generated clients would then always send it.
+        default_factory=lambda: DEFAULT_FALSE_MATCH_RATE,
         gt=0,
         le=1,
-        description="The gallery setting that the service's figures are for.",
+        description="The gallery setting that the service's figures are for. By default, "
+        "the gallery's own.",
     )
     max_probes: int = Field(
         5000,
