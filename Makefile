@@ -3,7 +3,14 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test lint format bench-setup
+.DEFAULT_GOAL := serve
+.PHONY: demo demo-stop serve test lint format bench-setup
+
+demo: $(VENV)/.installed-demo
+	@$(BIN)/python -u demo.py $(ARGS)
+
+demo-stop: $(VENV)/.installed-demo
+	@$(BIN)/python demo.py --stop
 
 serve: $(VENV)/.installed  ## Options go in ARGS, as in: make serve ARGS="--port 9000"
 	@exec $(BIN)/facespace serve $(ARGS)
