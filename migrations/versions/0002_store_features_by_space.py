@@ -3,9 +3,13 @@
 import hashlib
 import secrets
 import uuid
+from dataclasses import asdict
 
 import sqlalchemy as sa
 from alembic import op
+
+from facespace.vision.images.xmp import XMP_ORIENTATION, box_without_xmp
+from facespace.vision.reading import Box
 
 revision = "0002"
 down_revision = "0001"
@@ -24,6 +28,7 @@ def upgrade() -> None:
     _create_visits()
     _create_unknown_faces()
     _describe_subjects()
+    _turn_boxes_back_from_xmp()
 
 
 def _create_embedders() -> None:
@@ -224,3 +229,24 @@ def _create_by_revision(table: str, *columns: sa.schema.SchemaItem) -> None:
         sa.PrimaryKeyConstraint("id", name=op.f(f"pk_{table}")),
     )
     op.create_index(op.f(f"ix_{table}_gallery_id_revision"), table, ["gallery_id", "revision"])
+
+
+def _turn_boxes_back_from_xmp() -> None:
+    """An orientation in XMP is no longer heeded, so the boxes in such photos move."""
+    connection = op.get_bind()
+    images = sa.table(
+        "images", sa.column("id"), sa.column("box", _JSON), sa.column("content", sa.LargeBinary())
+    )
+    mark = sa.literal(XMP_ORIENTATION, sa.LargeBinary())
+    if connection.dialect.name == "sqlite":
+        place = sa.func.instr(images.c.content, mark)
+    else:
+        place = sa.func.position(mark.op("IN")(images.c.content))
+    for image_id in connection.scalars(sa.select(images.c.id).where(place > 0)).all():
+        this = images.c.id == image_id
+        box, content = connection.execute(
+            sa.select(images.c.box, images.c.content).where(this)
+        ).one()
+        moved = asdict(box_without_xmp(content, Box(**box)))
+        if moved != box:
+            connection.execute(images.update().where(this).values(box=moved))

@@ -87,6 +87,9 @@ def test_an_image_stored_with_more_memory_goes_on_matching(service, hungry, monk
     later = vision.PIPELINE_VERSIONS["embedding"] + 1
     monkeypatch.setitem(vision.PIPELINE_VERSIONS, "embedding", later)
     with with_less_memory(service) as smaller:
+        with pytest.raises(ExceedsMemory, match="too large to be read again"):
+            bring_up_to_date(smaller, gallery.id, lambda _: None)
+        monkeypatch.setattr(vision, "COMPARABLE_VERSIONS", {("embedding", later - 1, later)})
         gallery = bring_up_to_date(smaller, gallery.id, lambda _: None)
         assert gallery.pipeline_version == later
         with pytest.raises(ExceedsMemory):

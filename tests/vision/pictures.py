@@ -1,8 +1,10 @@
 """One real face, saved in all the ways that people save them."""
 
+import struct
+
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from tests.support.assets import faces_dir, people
 from tests.support.photos import encoded
@@ -86,3 +88,24 @@ WAYS = {
     "8 bits in 16": lambda image: saved(deep(image, 255)),
     "float tiff": lambda image: saved(deep(image, 1, np.float32), "TIFF"),
 }
+
+
+def turned_by_xmp(image, orientation, format="JPEG"):
+    xmp = f'<x:xmpmeta><rdf:Description tiff:Orientation="{orientation}"/></x:xmpmeta>'
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", xmp)
+    stored = image.transpose(STORED_AS[orientation])
+    return saved(stored, format, xmp=xmp.encode(), pnginfo=text, quality=95)
+
+
+def raw_file(make):
+    """A TIFF whose first directory is laid out as that kind of RAW file's is."""
+    tags = {"DNG": {254: 1, 50706: b"\1\4\0\0"}, "NEF": {254: 1, 330: 8}}.get(make, {})
+    data = saved(scene(size=(160, 120)).convert("L"), "TIFF", tiffinfo=tags)
+    if make == "CR2":  # its mark lies where Pillow puts the directory, so that moves to the end
+        directory = data[8 : 14 + 12 * data[8]]
+        return b"II*\0" + struct.pack("<I", len(data)) + b"CR\2\0" + data[12:] + directory
+    if make == "PEF":
+        grey, sensor = (struct.pack("<HHIH", 262, 3, 1, value) for value in (1, 32803))
+        return data.replace(grey, sensor)
+    return data

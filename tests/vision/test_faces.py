@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facespace.errors import TooLarge
-from facespace.vision import MAX_FACES, PIPELINE_VERSIONS, Box
+from facespace.vision import PIPELINE_VERSIONS, Box
 from facespace.vision.faces.align import TEMPLATE, aligned
 from tests.support.assets import faces_dir, people
 from tests.support.needs import data_set
@@ -75,14 +74,6 @@ def test_what_choose_raises_comes_through_even_with_no_face(embeddings):
         embeddings.read(saved(Image.new("L", (99, 99))), lambda boxes: [max(boxes, key=id)])
 
 
-def test_a_crowd_past_the_limit_is_refused(embeddings):
-    tile = np.asarray(crop().resize((29, 35), Image.Resampling.LANCZOS))
-    crowd = saved(Image.fromarray(np.tile(tile, (18, 22))))
-    with pytest.raises(TooLarge, match=f"the limit is {MAX_FACES}"):
-        embeddings.read(crowd)
-    assert len(embeddings.read(crowd, lambda boxes: [0]).faces) == 1
-
-
 def test_parallel_reads_give_the_features_of_lone_ones(embeddings):
     photos = [saved(scene(person)) for person in range(8)]
     alone = [embeddings.read(photo).faces[0].features for photo in photos]
@@ -110,8 +101,11 @@ def test_boxes_overlap_by_intersection_over_union():
 
 
 def test_features_change_only_with_the_pipeline_version(embeddings, pixels):
-    """If this fails, stored features no longer match new ones: raise the version, and re-pin."""
-    assert PIPELINE_VERSIONS == {"embedding": 1, "pixels": 1}
+    """If this fails, stored features no longer match new ones: raise the version, and re-pin.
+
+    These are also version 1's figures, which is why the two are comparable.
+    """
+    assert PIPELINE_VERSIONS == {"embedding": 2, "pixels": 2}
     drawn = Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 20)
     assert pixels.read(saved(drawn)).faces[0].features.reshape(4, -1).mean(axis=1) == pytest.approx(
         [65.23, 48.83, 48.83, 65.23], abs=0.02

@@ -36,7 +36,7 @@ def shaken(image, axis):
     ("spoil", "reason"),
     [
         (
-            lambda image: image.resize((64, 48), Image.Resampling.LANCZOS).crop(
+            lambda image: image.resize((52, 39), Image.Resampling.LANCZOS).crop(
                 (-40, -40, 120, 120)
             ),
             "pixels wide",

@@ -149,6 +149,13 @@ def move(connection: Connection, image_id: int, subject_id: int) -> None:
     connection.execute(images.update().where(images.c.id == image_id).values(subject_id=subject_id))
 
 
+def relocate(
+    connection: Connection, image_id: int, box: dict[str, int], quality: dict[str, Any]
+) -> None:
+    statement = images.update().where(images.c.id == image_id)
+    connection.execute(statement.values(box=box, quality=quality))
+
+
 def oldest_revision(connection: Connection, subject_id: int) -> int | None:
     query = select(func.min(images.c.revision)).where(images.c.subject_id == subject_id)
     oldest: int | None = connection.scalar(query)

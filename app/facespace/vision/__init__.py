@@ -3,9 +3,11 @@
 from facespace.vision.budget import MemoryBudget, patiently
 from facespace.vision.cores import core_count
 from facespace.vision.faces.locate import Located
+from facespace.vision.faces.search import MAX_FACES
 from facespace.vision.images.formats import media_type
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import preview, thumbnail
+from facespace.vision.images.xmp import box_without_xmp
 from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.minifasnet import LIVE
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
@@ -19,14 +21,21 @@ from facespace.vision.networks.sface.embedder import (
 )
 from facespace.vision.pipeline import (
     COMPARABLE_VERSIONS,
-    MAX_FACES,
     PIPELINE_VERSIONS,
     Assessed,
     EmbeddingExtractor,
     Extractor,
     PixelExtractor,
 )
-from facespace.vision.reading import Box, Chooser, Face, Preparation, Quality, Reading
+from facespace.vision.reading import (
+    Box,
+    Chooser,
+    Face,
+    Preparation,
+    Quality,
+    Reading,
+    quarter_turns,
+)
 
 __all__ = [
     "COMPARABLE_VERSIONS",
@@ -57,11 +66,13 @@ __all__ = [
     "Reading",
     "SFace",
     "Scaling",
+    "box_without_xmp",
     "core_count",
     "default_scaling",
     "keep_heap_small",
     "media_type",
     "patiently",
     "preview",
+    "quarter_turns",
     "thumbnail",
 ]

@@ -13,28 +13,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image, ImageOps
 
-from facespace.errors import TooLarge
 from facespace.kinds import Kind
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.cores import Cores
-from facespace.vision.faces.align import aligned
+from facespace.vision.faces.align import cut_out
 from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.faces.exposure import brightened
-from facespace.vision.faces.locate import Located, find_faces, refined
+from facespace.vision.faces.locate import Located
+from facespace.vision.faces.looks import Inspector
 from facespace.vision.faces.quality import crop_quality, face_quality, with_length
+from facespace.vision.faces.search import Found, search
 from facespace.vision.images.decode import Photo
+from facespace.vision.images.formats import refuse_raw
 from facespace.vision.images.frame import Frame
-from facespace.vision.networks.protocols import SIDE, Detector, Liveness
+from facespace.vision.networks.protocols import SIDE, Liveness
 from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
 
 # Raise a kind's number whenever its features change: stored ones are then recomputed.
-PIPELINE_VERSIONS: dict[str, int] = {"embedding": 1, "pixels": 1}
+PIPELINE_VERSIONS: dict[str, int] = {"embedding": 2, "pixels": 2}
 # (kind, older, newer), where a test shows that the older version's features give the right answers
 # to the newer one's probes. They then keep answering while they are recomputed.
-COMPARABLE_VERSIONS: set[tuple[str, int, int]] = set()
-
-MAX_FACES = 300
+COMPARABLE_VERSIONS: set[tuple[str, int, int]] = {("embedding", 1, 2), ("pixels", 1, 2)}
 
 # Decoding at this multiple of the final size leaves no trace of JPEG's cruder reduction.
 _OVERSAMPLING = 4
@@ -62,6 +62,7 @@ class Extractor(ABC):
     """Turns the faces of a picture into features. Threads may share one, but not a frame."""
 
     kind: Kind
+    _inspector: Inspector | None
 
     def __init__(self, cores: Cores, decoded_side: int, memory: MemoryBudget | None) -> None:
         self._memory = memory or MemoryBudget()
@@ -72,9 +73,21 @@ class Extractor(ABC):
     @abstractmethod
     def n_features(self) -> int: ...
 
-    @abstractmethod
-    def locate(self, frame: Frame) -> list[Located]:
-        """The faces in a frame, largest first."""
+    def locate(self, frame: Frame, min_face_size: int | None = None) -> list[Located]:
+        """The faces of an upright frame, largest first, by the one pass that suits a camera.
+
+        With `min_face_size`, it makes the passes that find every face of so many pixels.
+        """
+        return self.search(frame, min_face_size, quick=True).faces
+
+    def search(
+        self, frame: Frame, min_face_size: int | None = None, *, quick: bool = False
+    ) -> Found:
+        """The faces of a photo that may be any way up, with finer passes where they may help."""
+        if self._inspector is None:
+            return Found([Located.whole(frame)], min(frame.width, frame.height))
+        with self._cores.working():
+            return search(frame, self._inspector, min_face_size, quick=quick)
 
     @abstractmethod
     def assess(self, face: Located) -> Assessed:
@@ -89,27 +102,37 @@ class Extractor(ABC):
 
         It counts against the memory budget only while it is decoded: the frame is the caller's.
         """
+        refuse_raw(data)
         return Photo(data, self._decoded_side, self._memory, kept=False)
 
     def read(
-        self, data: bytes, choose: Chooser | None = None, *, liveness: Liveness | None = None
+        self,
+        data: bytes,
+        choose: Chooser | None = None,
+        min_face_size: int | None = None,
+        *,
+        liveness: Liveness | None = None,
+        stored: bool = False,
     ) -> Reading:
         """All the steps, on an image file.
 
         `choose` sees every box, largest first, and returns the positions of those to embed.
+        A RAW file is refused unless it is `stored`, as one that was enrolled by its preview may be.
         """
+        if not stored:
+            refuse_raw(data)
         clock = _Stopwatch()
         with self._cores.working(), ExitStack() as stack:
             with clock.stage("decode"):
                 frame = stack.enter_context(Photo(data, self._decoded_side, self._memory))
             with clock.stage("detect"):
-                found = self.locate(frame)
-            found = _chosen(found, choose)
+                found = self.search(frame, min_face_size)
+            chosen = _chosen(found.faces, choose)
             with clock.stage("decode"):
                 # Once for all the faces, or `assess` would decode again for each smaller one.
-                frame.ensure_resolution(max((face.long_side_needed for face in found), default=0))
+                frame.ensure_resolution(max((face.long_side_needed for face in chosen), default=0))
             with clock.stage("detect"):
-                assessed = [self.assess(face) for face in found]
+                assessed = [self.assess(face) for face in chosen]
             with clock.stage("embed"):
                 faces = self.embed(assessed)
                 if liveness:
@@ -117,19 +140,23 @@ class Extractor(ABC):
                         replace(face, live=liveness.score(frame, face.box, face.quality.roll))
                         for face in faces
                     ]
-        return Reading(frame.width, frame.height, faces, clock.seconds)
+        return Reading(
+            frame.width, frame.height, faces, found.min_face_size, found.truncated, clock.seconds
+        )
 
 
 class EmbeddingExtractor(Extractor):
     """Detects and aligns each face, and embeds it as a vector of unit length."""
 
     kind: Kind = "embedding"
+    _inspector: Inspector
 
     def __init__(
         self, networks: Networks, *, check_length: bool = True, memory: MemoryBudget | None = None
     ) -> None:
         super().__init__(networks.cores, DETECTION_SIDE, memory)
-        self._detector, self._embedder = networks.detector, networks.embedder
+        self._embedder = networks.embedder
+        self._inspector = Inspector(networks.detector, networks.embedder)
         population = networks.embedder.population if check_length else None
         self._usual_length = population["length"] if population else None
 
@@ -137,13 +164,9 @@ class EmbeddingExtractor(Extractor):
     def n_features(self) -> int:
         return self._embedder.size
 
-    def locate(self, frame: Frame) -> list[Located]:
-        with self._cores.working():
-            return find_faces(frame, self._detector)
-
     def assess(self, face: Located) -> Assessed:
         with self._cores.working():
-            return _assessed(face, self._detector)
+            return _assessed(face, self._inspector)
 
     def embed(self, faces: Sequence[Assessed]) -> list[Face]:
         with self._cores.working():
@@ -175,7 +198,7 @@ class PixelExtractor(Extractor):
             raise ValueError("Alignment needs the networks.")
         self._size = preparation.width, preparation.height
         self._equalize = preparation.equalize
-        self._detector = networks.detector if networks and preparation.align else None
+        self._inspector = Inspector(networks.detector) if networks and preparation.align else None
         side = DETECTION_SIDE if preparation.align else _OVERSAMPLING * max(self._size)
         super().__init__(networks.cores if networks else Cores(), side, memory)
 
@@ -183,22 +206,16 @@ class PixelExtractor(Extractor):
     def n_features(self) -> int:
         return self._size[0] * self._size[1]
 
-    def locate(self, frame: Frame) -> list[Located]:
-        if self._detector is None:
-            return [Located.whole(frame)]
-        with self._cores.working():
-            return find_faces(frame, self._detector)
-
     def assess(self, face: Located) -> Assessed:
-        if self._detector is None:
+        if self._inspector is None:
             grey = face.frame.image.convert("L")
             crop = grey.resize(self._size, Image.Resampling.BILINEAR)
             quality = crop_quality(grey, face.box, self._size)
             return Assessed(face.box, face.confidence, None, quality, crop)
         with self._cores.working():
-            assessed = _assessed(face, self._detector)
+            assessed = _assessed(face, self._inspector)
         assert assessed.landmarks is not None
-        crop = _cut_out(face.frame, assessed.landmarks, self._size)
+        crop = cut_out(face.frame, assessed.landmarks, self._size)
         return replace(assessed, crop=crop.convert("L"))
 
     def embed(self, faces: Sequence[Assessed]) -> list[Face]:
@@ -208,26 +225,18 @@ class PixelExtractor(Extractor):
         return np.asarray(ImageOps.equalize(crop) if self._equalize else crop, np.float32).ravel()
 
 
-def _assessed(face: Located, detector: Detector) -> Assessed:
+def _assessed(face: Located, inspector: Inspector) -> Assessed:
     face.frame.ensure_resolution(face.long_side_needed)
-    face = refined(face, detector)
-    crop = brightened(_cut_out(face.frame, face.landmarks, (SIDE, SIDE)), _LEAST_GREY)
+    face = inspector.refined(face)
+    crop = brightened(cut_out(face.frame, face.landmarks, (SIDE, SIDE)), _LEAST_GREY)
     quality = face_quality(crop, face)
     return Assessed(face.box, face.confidence, face.landmarks, quality, crop, face.doubtful)
 
 
-def _cut_out(frame: Frame, landmarks: Floats, size: tuple[int, int]) -> Image.Image:
-    return aligned(frame.image, landmarks * np.array(frame.scale, np.float32), size)
-
-
 def _chosen(faces: list[Located], choose: Chooser | None) -> list[Located]:
-    if choose is not None:
-        faces = [faces[index] for index in sorted(set(choose([face.box for face in faces])))]
-    if len(faces) > MAX_FACES:
-        raise TooLarge(
-            f"The photo shows {len(faces)} faces; the limit is {MAX_FACES}. Send it in parts."
-        )
-    return faces
+    if choose is None:
+        return faces
+    return [faces[index] for index in sorted(set(choose([face.box for face in faces])))]
 
 
 class _Stopwatch:

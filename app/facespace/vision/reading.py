@@ -25,13 +25,22 @@ class Box:
     def area(self) -> int:
         return self.width * self.height
 
+    def shared_area(self, other: "Box") -> int:
+        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        if across <= 0:
+            return 0
+        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        return across * max(0, down)
+
     def overlap(self, other: "Box") -> float:
         """Intersection over union, from 0 to 1."""
-        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
-        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
-        if across <= 0 or down <= 0:
-            return 0.0
-        return across * down / (self.area + other.area - across * down)
+        shared = self.shared_area(other)
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+def quarter_turns(roll: float) -> int:
+    """How many quarter turns to the left stand a face of that roll, in degrees, most upright."""
+    return round(roll / 90) % 4
 
 
 class Quality(BaseModel):
@@ -69,6 +78,10 @@ class Reading:
     height: int
     faces: list[Face]
     """Largest first."""
+    min_face_size: int
+    """Every face of at least this many pixels was searched for."""
+    truncated: bool
+    """The photo has more than `MAX_FACES` faces, and only the largest were read."""
     seconds: dict[str, float]
     """Time spent in `decode`, in `detect` (locating and assessing) and in `embed`."""
 

@@ -9,6 +9,7 @@ from facespace.api import openapi
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import MAX_FILES, read_form, read_photo
 from facespace.api.openapi import FACE_REFUSALS, PHOTO_REFUSALS, operation
+from facespace.api.parameters import MinFaceSize
 from facespace.service.recognition import identification
 from facespace.service.recognition.identification import Identification, Verification
 from facespace.service.subjects import enrollment
@@ -64,6 +65,10 @@ async def identify(
         Literal["embedding"] | None,
         Query(description="Adds each face's embedding. It needs the scope `write`."),
     ] = None,
+    min_face_size: MinFaceSize = None,
+    repeats: Annotated[
+        bool, Query(description="Let one subject be named on several faces, as in a mirror.")
+    ] = False,
 ) -> Identification:
     """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`."""
     if include:
@@ -79,6 +84,8 @@ async def identify(
             photo,
             top_k,
             with_embeddings=include == "embedding",
+            min_face_size=min_face_size,
+            repeats=repeats,
             discreet=not access.caller.may("write"),
         )
 

@@ -23,11 +23,18 @@ def read_photo(
     extractor: Extractor,
     data: bytes,
     choose: Chooser | None = None,
+    min_face_size: int | None = None,
     *,
     liveness: Liveness | None = None,
 ) -> Reading:
     check_file_size(len(data))
-    return extractor.read(data, choose, liveness=liveness)
+    return extractor.read(data, choose, min_face_size, liveness=liveness)
+
+
+def stored_face(extractor: Extractor, data: bytes, box: Box) -> Face:
+    """The face that was once accepted at that box, whatever the limits have become since."""
+    (face,) = extractor.read(data, chooser(box), stored=True).faces
+    return face
 
 
 def chooser(face: int | Box | None) -> Chooser:

@@ -8,15 +8,23 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from sqlalchemy import Connection
 
 from facespace import errors, vision
-from facespace.service.features.enrollable import chooser, read_photo
+from facespace.service.features.enrollable import stored_face
 from facespace.service.features.originals import load_content
 from facespace.service.features.stored import encode, is_outdated, require_current
-from facespace.service.galleries.changes import RECOMPUTE_JOB, changing, existing, flip, is_moving
+from facespace.service.galleries.changes import (
+    RECOMPUTE_JOB,
+    changing,
+    existing,
+    flip,
+    is_moving,
+    stays_comparable,
+)
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease, Progress
 from facespace.service.runtime.service import Service
@@ -31,6 +39,13 @@ _DELETED_AT_ONCE = 1000
 _REQUEST_PATIENCE_SECONDS = 10
 # Any other refusal is about this machine or the network, and must not cost an image its features.
 _ABOUT_THE_PHOTO = (errors.NoFace, errors.DamagedImage, errors.UnsupportedImage, errors.TooLarge)
+
+
+@dataclass(frozen=True)
+class _Remade:
+    vector: bytes | None
+    turned: vision.Face | None = None
+    """The face, if it proves to be another way up than was stored. Its thumbnail needs that."""
 
 
 def _run(service: Service, lease: Lease) -> None:
@@ -102,13 +117,17 @@ def bring_up_to_date(service: Service, gallery_id: int, report: Progress) -> Gal
 
 def vector_at(extractor: vision.Extractor, content: bytes, box: vision.Box) -> bytes | None:
     """The features, as stored, of the face that was enrolled at that box. None if it is lost."""
+    face = _face_at(extractor, content, box)
+    return encode(face.features, extractor.kind) if face else None
+
+
+def _face_at(extractor: vision.Extractor, content: bytes, box: vision.Box) -> vision.Face | None:
     try:
-        (face,) = read_photo(extractor, content, chooser(box)).faces
+        return stored_face(extractor, content, box)
     except errors.ExceedsMemory:
         raise
     except _ABOUT_THE_PHOTO:
         return None
-    return encode(face.features, extractor.kind)
 
 
 def _is_heading_for(
@@ -129,13 +148,17 @@ def _fill(
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(ids), _BATCH):
             batch = ids[start : start + _BATCH]
-            vectors = dict(zip(batch, pool.map(remake, batch), strict=True))
+            remade = dict(zip(batch, pool.map(remake, batch), strict=True))
             with service.write(gallery_id=gallery.id) as connection:
                 now = existing(galleries.lock(connection, gallery.id))
                 if not _is_heading_for(service, connection, now, target):
                     return
                 wanted = features.missing_among(connection, batch, target.key)
-                features.add(connection, target.key, {each: vectors[each] for each in wanted})
+                features.add(connection, target.key, {each: remade[each].vector for each in wanted})
+                for each in wanted:
+                    if face := remade[each].turned:
+                        box, quality = asdict(face.box), face.quality.model_dump()
+                        images.relocate(connection, each, box, quality)
             report((start + len(batch)) / (len(ids) + 1))
 
 
@@ -145,25 +168,32 @@ def _remake(
     target: FeatureSpace,
     extractor: vision.Extractor,
     image_id: int,
-) -> bytes | None:
+) -> _Remade:
     with service.read() as connection:
         image = images.with_ids(connection, [image_id]).get(image_id)
     content = load_content(service, image_id, patient=True)
     if not (image and content):
-        return None
+        return _Remade(None)
+    comparable, face = stays_comparable(gallery, target), None
     try:
-        return vision.patiently(partial(vector_at, extractor, content, vision.Box(**image.box)))
+        face = vision.patiently(partial(_face_at, extractor, content, vision.Box(**image.box)))
     except errors.ExceedsMemory as refusal:
-        # It was enrolled with more memory. It must go on matching, so an upgrade keeps its
-        # features, and a switch to another embedder stops short of the flip.
-        if not gallery.space.startswith(f"{target.identity}/"):
+        # It was enrolled with more memory, and must go on matching.
+        if not comparable:
             raise errors.ExceedsMemory(
                 f"The stored image {image.uuid} is too large to be read again: delete it, or add "
                 f"memory. {refusal.detail}"
             ) from None
-        log.warning("Image %s is too large for the memory, and keeps its features.", image.uuid)
-        with service.read() as connection:
-            return features.of_image(connection, image_id, gallery.space)
+    if face:
+        turned = vision.quarter_turns(face.quality.roll) != vision.quarter_turns(
+            image.quality["roll"]
+        )
+        return _Remade(encode(face.features, extractor.kind), face if turned else None)
+    if not comparable:
+        return _Remade(None)
+    log.warning("The face in image %s can't be read again, and keeps its features.", image.uuid)
+    with service.read() as connection:
+        return _Remade(features.of_image(connection, image_id, gallery.space))
 
 
 def _delete_other_spaces(service: Service, gallery: GalleryRow) -> None:

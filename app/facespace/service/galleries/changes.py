@@ -71,13 +71,20 @@ def is_moving(gallery: GalleryRow) -> bool:
     return theirs < ours or (theirs == ours and gallery.next_embedder is not None)
 
 
+def stays_comparable(gallery: GalleryRow, space: FeatureSpace) -> bool:
+    """Whether the gallery's features and models hold in that space too."""
+    versions = gallery.kind, gallery.pipeline_version, space.version
+    return gallery.embedder == space.embedder and versions in vision.COMPARABLE_VERSIONS
+
+
 def flip(change: Change, space: FeatureSpace) -> None:
     """Answer in that space from now on. Every image must have its features there."""
+    if not stays_comparable(change.gallery, space):
+        # They were trained in the old space. The active one is refitted in the new.
+        models.erase_from(change.connection, change.gallery.id, 0)
     change.set(
         space=space.key, embedder=space.embedder, next_embedder=None, pipeline_version=space.version
     )
-    # They were trained in the old space. The active one is refitted in the new.
-    models.erase_from(change.connection, change.gallery.id, 0)
 
 
 def _model_state(change: Change) -> ModelState | None:

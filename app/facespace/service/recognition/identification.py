@@ -33,6 +33,8 @@ Live = Annotated[
     ),
 ]
 
+_TRUNCATED = f"The photo has more faces than the largest {vision.MAX_FACES}, which are listed."
+
 
 class Candidate(Record):
     subject: str = Field(examples=["Ada Lovelace"])
@@ -105,10 +107,18 @@ class Identification(Record):
         description="The lowest `threshold` that any face could have. Null in a closed set.",
     )
     detail: str | None = Field(
-        examples=[None], description="Why the gallery can name nobody, if that is so."
+        examples=[None],
+        description="Why the gallery can name nobody, or that faces were left out, if that is so.",
     )
     width: int = Field(examples=[640], description="Of the upright image, as boxes are.")
     height: int = Field(examples=[480])
+    min_face_size: int = Field(
+        examples=[18], description="Every face at least this many pixels wide was searched for."
+    )
+    truncated: bool = Field(
+        examples=[False],
+        description=f"There are over {vision.MAX_FACES} faces, and only the largest are listed.",
+    )
     faces: list[DetailedFace | IdentifiedFace] = Field(description="Every face, largest first.")
 
 
@@ -174,12 +184,15 @@ def search(
     return named_search
 
 
-def search_faces(gallery: OpenGallery, reading: vision.Reading, top_k: int) -> NamedSearch:
+def search_faces(
+    gallery: OpenGallery, reading: vision.Reading, top_k: int, *, repeats: bool = False
+) -> NamedSearch:
     gallery.service.metrics.observe_stages(reading.seconds)
     probes = np.array([face.features for face in reading.faces], np.float32)
     usable = [not face.quality.unusable for face in reading.faces]
     live = [face.live for face in reading.faces]
-    return search(gallery, probes.reshape(-1, gallery.space.size), top_k, usable=usable, live=live)
+    probes = probes.reshape(-1, gallery.space.size)
+    return search(gallery, probes, top_k, usable=usable, live=live, one_photo=not repeats)
 
 
 @repeated_after_switch
@@ -191,11 +204,13 @@ def identify(
     *,
     discreet: bool = False,
     with_embeddings: bool = False,
+    min_face_size: int | None = None,
+    repeats: bool = False,
 ) -> Identification:
     """With `discreet`, the answer says who was named, and nothing more about anyone."""
     opened = open_gallery(service, gallery)
-    reading = read_photo(opened.extractor, photo, liveness=opened.liveness)
-    found = search_faces(opened, reading, top_k)
+    reading = read_photo(opened.extractor, photo, None, min_face_size, liveness=opened.liveness)
+    found = search_faces(opened, reading, top_k, repeats=repeats)
     matches = found.search.matches
     faces = [_face(face, match, found) for face, match in zip(reading.faces, matches, strict=True)]
     if not discreet:
@@ -205,9 +220,11 @@ def identify(
     return Identification(
         model=found.model_version,
         threshold=found.search.threshold,
-        detail=found.search.reason,
+        detail=found.search.reason or (_TRUNCATED if reading.truncated else None),
         width=reading.width,
         height=reading.height,
+        min_face_size=reading.min_face_size,
+        truncated=reading.truncated,
         faces=faces,
     )
 

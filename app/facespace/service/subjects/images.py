@@ -37,7 +37,8 @@ def original(service: Service, gallery: GalleryRow, image_id: str) -> tuple[Imag
 
 def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -> bytes:
     image, content = original(service, gallery, image_id)
-    return vision.thumbnail(content, vision.Box(**image.box), side, service.memory)
+    box, roll = vision.Box(**image.box), image.quality["roll"]
+    return vision.thumbnail(content, box, side, service.memory, roll=roll)
 
 
 def preview(service: Service, photo: bytes, side: int) -> bytes:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from facespace import vision
 from facespace.errors import Refusal
-from facespace.service.features.enrollable import chooser, enrollable_face, read_photo
+from facespace.service.features.enrollable import enrollable_face, stored_face
 from facespace.service.features.opening import OpenGallery, open_gallery_for_job
 from facespace.service.galleries.changes import Change
 from facespace.service.jobs.lease import Lease
@@ -151,9 +151,10 @@ def _examine(pending: _Pending) -> _Examined:
 
 def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> vision.Face:
     if file.box:
-        # An export's face was accepted once, and comes back even if the limits have risen.
-        (face,) = read_photo(extractor, content, chooser(vision.Box(**file.box))).faces
-        return face
+        box = vision.Box(**{name: file.box[name] for name in ("x", "y", "width", "height")})
+        if file.box.get("turned_by_xmp"):
+            box = vision.box_without_xmp(content, box)
+        return stored_face(extractor, content, box)
     find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
     return find_face(extractor, content, None)
 

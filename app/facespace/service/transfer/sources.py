@@ -40,6 +40,8 @@ class Entry:
     filename: str
     known_stranger: bool = False
     box: Box | None = None
+    turned_by_xmp: bool = False
+    """Whether the box heeds an orientation in XMP, as those of format 1 do."""
     fault: str | None = None
     """Why the file is refused without being read."""
 
@@ -190,7 +192,15 @@ def _exported(files: Files, place: PurePosixPath, find: Find) -> tuple[Manifest,
         raise TooLarge(f"{MANIFEST_NAME} is too large to be an export's. Remove it.")
     manifest = parse_manifest(files[place].read())
     entries = {
-        path: Entry(path, file, each.name, each.filename, each.known_stranger, each.box)
+        path: Entry(
+            path,
+            file,
+            each.name,
+            each.filename,
+            each.known_stranger,
+            each.box,
+            manifest.format == 1,
+        )
         for each in manifest.files
         if (file := find(path := place.parent / each.path))
     }

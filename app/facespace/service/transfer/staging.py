@@ -86,7 +86,7 @@ def file_row(entry: Entry) -> dict[str, Any]:
         "is_stranger": entry.known_stranger,
         "path": printable(str(entry.path)[-_MAX_PATH_LENGTH:]),
         "filename": clean_filename(entry.filename),
-        "box": asdict(entry.box) if entry.box else None,
+        "box": entry.box and asdict(entry.box) | {"turned_by_xmp": entry.turned_by_xmp},
         **dict.fromkeys(["outcome", "code", "detail"]),
     }
     try:

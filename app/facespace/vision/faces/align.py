@@ -5,6 +5,7 @@ import math
 import numpy as np
 from PIL import Image
 
+from facespace.vision.images.frame import Frame
 from facespace.vision.networks.protocols import SIDE
 from facespace.vision.reading import Floats
 
@@ -41,6 +42,11 @@ def aligned(image: Image.Image, landmarks: Floats, size: tuple[int, int]) -> Ima
     step, origin = similarity(landmarks)
     origin += _HALF_PIXEL - step * _HALF_PIXEL + step * SIDE * (1 - width / height) / 2
     return warped(image, step * SIDE / height, origin, size)
+
+
+def cut_out(frame: Frame, landmarks: Floats, size: tuple[int, int]) -> Image.Image:
+    """As `aligned`, with landmarks in pixels of the frame's full size."""
+    return aligned(frame.image, landmarks * np.array(frame.scale, np.float32), size)
 
 
 def warped(

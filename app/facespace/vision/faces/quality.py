@@ -29,6 +29,9 @@ class Limits:
 ENROLL = Limits(size=28, sharpness=0.35, confidence=0.7, yaw=70)
 PROBE = Limits(size=20, sharpness=0.32, confidence=0.6, yaw=math.inf)
 
+# The detector is unsure of a full profile, and may put its yaw at as few degrees as this.
+_UNCERTAIN_PROFILE = 20
+
 # In a face without motion blur, curvature down over curvature across lies in this range. It
 # reaches far above 1 because eyes, brows and mouth are horizontal edges.
 _DOWN_OVER_ACROSS = 0.45, 17
@@ -58,8 +61,11 @@ def face_quality(crop: Image.Image, face: Located) -> Quality:
                 f"The face is {size} pixels wide, and {limits.size} are needed. "
                 "Use a closer or larger photo."
             )
-        if face.doubtful or face.confidence < limits.confidence:
-            return "This may not be a face. Use a photo in which it is lit and uncovered."
+        uncertain = face.doubtful or face.confidence < limits.confidence
+        if abs(yaw) > (_UNCERTAIN_PROFILE if uncertain else limits.yaw):
+            return "The face is in profile. Use a photo that shows both eyes."
+        if uncertain:
+            return "This may not be a face. Use a photo in which it is whole, lit and uncovered."
         if sharpness < limits.sharpness:
             return (
                 f"The face is blurred: its sharpness is {sharpness:.2f}, and "
@@ -67,8 +73,6 @@ def face_quality(crop: Image.Image, face: Located) -> Quality:
             )
         if _is_streaked(*curvatures):
             return "The face is blurred by motion. Use a photo that was taken while it was still."
-        if abs(yaw) > limits.yaw:
-            return "The face is in profile. Use a photo that shows both eyes."
         return None
 
     return Quality(

@@ -15,14 +15,20 @@ BAND_PIXELS = 2**17
 BAND_BYTES_PER_PIXEL = 20
 
 
-def eight_bit(rows: Rows, size: tuple[int, int], factor: int) -> Image.Image:
-    """The picture in mode L or RGB, reduced by a whole factor."""
+def eight_bit(
+    rows: Rows, size: tuple[int, int], factor: int, *, white_is_zero: bool = False
+) -> Image.Image:
+    """The picture in mode L or RGB, reduced by a whole factor.
+
+    `white_is_zero` matters only for deep grey: Pillow itself inverts 8 bits and fewer.
+    """
     width, height = size
     band_height = factor * max(1, BAND_PIXELS // (width * factor))
     spans = [(top, min(top + band_height, height)) for top in range(0, height, band_height)]
     convert = _flattened
     if rows(0, 1).mode.startswith(("I", "F")):
-        convert = _grey_scaler(max(float(_values(rows(*span)).max()) for span in spans))
+        highest = max(float(_values(rows(*span)).max()) for span in spans)
+        convert = _grey_scaler(highest, white_is_zero)
     reduced_size = math.ceil(width / factor), math.ceil(height / factor)
     whole = Image.new(convert(rows(0, 1)).mode, reduced_size)
     for top, bottom in spans:
@@ -45,13 +51,13 @@ def _values(band: Image.Image) -> NDArray[np.float32]:
     return np.nan_to_num(np.array(band, np.float32), copy=False, posinf=0, neginf=0)
 
 
-def _grey_scaler(brightest: float) -> Callable[..., Image.Image]:
+def _grey_scaler(highest: float, white_is_zero: bool) -> Callable[..., Image.Image]:
     """For grey of more than 8 bits, which Pillow's `convert` would clip."""
     # Cameras and scripts leave narrower values in a 16-bit file unscaled, and don't say so.
-    white = next((top for top in (1, 255, 1023, 4095, 65535) if brightest <= top), brightest)
+    full = next((top for top in (1, 255, 1023, 4095, 65535) if highest <= top), highest)
 
     def scaled(band: Image.Image) -> Image.Image:
-        values = _values(band) * (255 / white) + 0.5
-        return Image.fromarray(values.clip(0, 255).astype(np.uint8))
+        values = (_values(band) * (255 / full) + 0.5).clip(0, 255).astype(np.uint8)
+        return Image.fromarray(255 - values if white_is_zero else values)
 
     return scaled

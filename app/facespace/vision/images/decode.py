@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from facespace.errors import DamagedImage, Refusal, TooLarge
 from facespace.vision.budget import MemoryBudget
-from facespace.vision.images import bands, footprint
+from facespace.vision.images import bands, footprint, jpeg
 from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.heic import HeicImage
@@ -20,11 +20,15 @@ from facespace.vision.images.heic import HeicImage
 Image.MAX_IMAGE_PIXELS = JPEG.max_megapixels * 1_000_000
 # Photo editors write more than the 1 MB of compressed metadata that Pillow allows a PNG.
 PngImagePlugin.MAX_TEXT_CHUNK = 16 << 20
+# Pillow knows 16-bit grey in which zero is white in only one of the two byte orders.
+TiffImagePlugin.OPEN_INFO[TiffImagePlugin.MM, 0, (1,), 1, (16,), ()] = "I;16B", "I;16B"
 
 # JPEG's own limit. Pillow spends memory on each row, so megapixels alone don't bound it.
 MAX_SIDE = 65_535
 # A decoded copy is reduced until it has at most this many pixels.
 MAX_KEPT_PIXELS = 16_000_000
+# If a face would have to be enlarged over twice from that copy, and there is memory for it.
+_MAX_KEPT_FOR_SMALL_FACES = 64_000_000
 
 # For the reduced copies that are made of a frame to find and cut out its faces.
 _WORKING_BYTES = 4 << 20
@@ -53,6 +57,8 @@ class Photo(Frame):
         self._kept = kept
         self._data = data
         self._format = format_of(data)
+        self._end = jpeg.missing_end(data) if self._format is JPEG else None
+        self._max_pixels = MAX_KEPT_PIXELS
         self._memory = memory
         self._reservation = ExitStack()
         self._decode(long_side)
@@ -65,10 +71,27 @@ class Photo(Frame):
 
     def ensure_resolution(self, long_side: float) -> None:
         """Decode again if `image` is smaller than this and the file has more to give."""
+        if self._needs_a_larger_limit(long_side):
+            self._max_pixels, self._has_more = _MAX_KEPT_FOR_SMALL_FACES, True
         if self._has_more and max(self.image.size) < long_side:
             # First, since two photos that each held memory while waiting for more could deadlock.
             self._drop()
             self._decode(long_side)
+
+    def _needs_a_larger_limit(self, long_side: float) -> bool:
+        pixels = self.width * self.height
+        if pixels <= self._max_pixels or self._max_pixels > MAX_KEPT_PIXELS:
+            return False
+        kept = footprint.stored_bytes("RGB", min(pixels, _MAX_KEPT_FOR_SMALL_FACES))
+        return (
+            long_side > 2 * max(self.width, self.height) / self._least_factor
+            and self.reserved_bytes + 2 * kept < self._memory.room()
+        )
+
+    @property
+    def _least_factor(self) -> int:
+        """The least reduction that keeps the copy within its limit."""
+        return math.ceil(math.sqrt(self.width * self.height / self._max_pixels))
 
     def _drop(self) -> None:
         self.image.close()
@@ -76,7 +99,7 @@ class Photo(Frame):
 
     def _decode(self, long_side: float) -> None:
         what = f"This {self._format.name} image"
-        opening = footprint.opening_bytes(self._data, self._format)
+        opening = footprint.opening_bytes(self._data, self._format) + (self._end or 0)
         with self._memory.reserve(opening, what), _failures_as_photo_errors(self._format):
             self.reserved_bytes = opening + self._estimate(long_side)
         what += f" of {self.width}×{self.height} pixels"
@@ -92,10 +115,10 @@ class Photo(Frame):
 
     def _opened(self, long_side: float) -> tuple[Image.Image, int]:
         """The file's header, and the factor by which its pixels are to be reduced once decoded."""
-        image = _open(self._data, self._format)
+        data = jpeg.ended(self._data, self._end) if self._end else self._data
+        image = _open(data, self._format)
         width, height = self.width, self.height = image.size
-        # The least factor of reduction that keeps the copy within MAX_KEPT_PIXELS.
-        least, step = math.ceil(math.sqrt(width * height / MAX_KEPT_PIXELS)), 1
+        least, step = self._least_factor, 1
         if self._format is JPEG:
             step = _jpeg_step(least, max(width, height) / long_side)
             image.draft(None, (max(1, width // step), max(1, height // step)))
@@ -107,6 +130,8 @@ class Photo(Frame):
         decoding = footprint.decoding_bytes(
             self._data, self._format, image, self.width * self.height
         )
+        if self._end and image.info.get("progressive"):
+            decoding += self._end + (2 + len(image.getbands())) * self.width * self.height
         pixels = image.width * image.height
         grey = len(image.getbands()) == 1 and image.mode != "P" and "transparency" not in image.info
         kept = footprint.stored_bytes("L" if grey else "RGB", pixels // factor**2)
@@ -127,6 +152,8 @@ class Photo(Frame):
             image.decode()
             self.width, self.height = image.size
             return bands.eight_bit(image.rows, image.size, factor), None
+        if self._end and jpeg.stops_early(self._data, self._end, image, self.height):
+            raise EOFError
         image.load()
         if self._format is not JPEG:
             # Some plugins turn the image as they load it.
@@ -138,7 +165,7 @@ class Photo(Frame):
         def rows(top: int, bottom: int) -> Image.Image:
             return image.crop((0, top, image.width, bottom))
 
-        return bands.eight_bit(rows, image.size, factor), turn
+        return bands.eight_bit(rows, image.size, factor, white_is_zero=_white_is_zero(image)), turn
 
 
 def _is_ready(image: Image.Image) -> bool:
@@ -189,9 +216,17 @@ def _jpeg_step(least: int, most: float) -> int:
     return next((step for step in (1, 2, 4) if step >= least and 2 * step > most), 8)
 
 
+def _white_is_zero(image: Image.Image) -> bool:
+    is_tiff = isinstance(image, TiffImagePlugin.TiffImageFile)
+    return is_tiff and image.getexif().get(ExifTags.Base.PhotometricInterpretation) == 0
+
+
 def _turn_of(image: Image.Image) -> Image.Transpose | None:
+    """By EXIF alone, as in a browser. Pillow's `getexif` would also heed XMP."""
     try:
-        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        exif = Image.Exif()
+        exif.load(image.info.get("exif", b""))
+        return _TURNS.get(exif.get(ExifTags.Base.Orientation, 1))
     except Exception:
         # Broken metadata is common, and no reason to refuse good pixels.
         return None

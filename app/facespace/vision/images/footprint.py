@@ -11,6 +11,7 @@ from typing import Any
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from facespace.vision.images.formats import Format
+from facespace.vision.images.jpeg import first_scan
 
 # The most that zlib makes of one byte.
 _INFLATION = 1032
@@ -20,13 +21,12 @@ _SAMPLES = {420: 1.5, 422: 2, 444: 3}
 _CODEC_BYTES = 11 << 20
 _SIZE_BOX = re.compile(rb"\0\0\0\x14ispe\0\0\0\0(.{8})", re.DOTALL)
 _AV1_BOX = re.compile(rb"av1C\x81.(.)", re.DOTALL)
-_START_OF_SCAN = 0xDA
 
 
 def opening_bytes(data: bytes, format: Format) -> int:
     """For reading the header: copies of the file or of its metadata."""
     if format.plugin == "JPEG":
-        return 3 * _first_scan(data)
+        return 3 * first_scan(data)
     copies = {"PNG": 3, "WEBP": 3, "AVIF": 2, "TIFF": 2, "HEIF": 1, "GIF": 2}.get(format.plugin, 0)
     return copies * len(data) + (_png_text_bytes(data) if format.plugin == "PNG" else 0)
 
@@ -62,21 +62,9 @@ def decoding_bytes(data: bytes, format: Format, image: Any, full_pixels: int) ->
             return 4 * stored if in_python else stored
 
 
-def _first_scan(data: bytes) -> int:
-    """Where a JPEG's metadata ends."""
-    start = 2
-    while (start := data.find(b"\xff", start)) >= 0 and start + 4 < len(data):
-        marker = data[start + 1]
-        if marker == _START_OF_SCAN:
-            return start
-        has_length = 0xC0 <= marker < 0xFF and not 0xD0 <= marker <= 0xD9
-        start += 2 + int.from_bytes(data[start + 2 : start + 4]) if has_length else 1
-    return len(data)
-
-
 def _coefficient_bytes(data: bytes, image: Any, full_pixels: int) -> int:
     """A file of several scans keeps every coefficient, 2 bytes each, whatever size is asked for."""
-    in_first_scan = int.from_bytes(data[(start := _first_scan(data)) + 4 : start + 5])
+    in_first_scan = int.from_bytes(data[(start := first_scan(data)) + 4 : start + 5])
     if in_first_scan == image.layers and not image.info.get("progressive"):
         return 0
     blocks = [across * down for _, across, down, _ in image.layer]

@@ -6,7 +6,7 @@ from PIL import Image
 
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.images.decode import Photo
-from facespace.vision.reading import Box
+from facespace.vision.reading import Box, quarter_turns
 
 # Added on each side, as a share of the face's longer side.
 _MARGIN = 0.2
@@ -15,10 +15,12 @@ _MARGIN = 0.2
 _FIRST_DECODE = 4
 
 
-def thumbnail(data: bytes, box: Box, side: int, memory: MemoryBudget | None = None) -> bytes:
-    """An upright JPEG of one face, at most `side` pixels each way."""
+def thumbnail(
+    data: bytes, box: Box, side: int, memory: MemoryBudget | None = None, *, roll: float = 0
+) -> bytes:
+    """A JPEG of one face, at most `side` pixels each way. Given its roll, it is stood upright."""
     with Photo(data, side * _FIRST_DECODE, memory or MemoryBudget()) as photo:
-        return _jpeg(_cut_out(photo, box, side))
+        return _jpeg(_cut_out(photo, box, side).rotate(90 * quarter_turns(roll), expand=True))
 
 
 def preview(data: bytes, side: int, memory: MemoryBudget) -> bytes:

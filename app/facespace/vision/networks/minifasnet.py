@@ -10,7 +10,7 @@ from PIL import Image
 from facespace.vision.images.frame import Frame
 from facespace.vision.networks.download import NetworkFile
 from facespace.vision.networks.runtime import Session
-from facespace.vision.reading import Box, Floats
+from facespace.vision.reading import Box, Floats, quarter_turns
 
 # A face counts as live from this score up.
 LIVE = 0.5
@@ -49,7 +49,7 @@ class MiniFASNet:
     def score(self, frame: Frame, box: Box, roll: float = 0) -> float:
         chances = []
         for session, span in zip(self._sessions, _SPANS, strict=True):
-            upright = np.rot90(_view(frame, box, span), round(roll / 90), axes=(2, 3))
+            upright = np.rot90(_view(frame, box, span), quarter_turns(roll), axes=(2, 3))
             ((logits,),) = session.run(np.ascontiguousarray(upright))
             odds = np.exp(logits - logits.max())
             chances.append(odds[_LIVE_CLASS] / odds.sum())

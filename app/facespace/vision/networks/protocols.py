@@ -27,8 +27,13 @@ class Detector(Protocol):
     def load(self) -> None:
         """Get ready now instead of at the first run. After a failure, it may be called again."""
 
-    def detect(self, image: Image.Image, min_confidence: float) -> list[Detection]:
-        """The faces that one run finds in the image, at the size it has. Most certain first."""
+    def detect(
+        self, image: Image.Image, min_confidence: float, weakest: float | None = None
+    ) -> list[Detection]:
+        """The faces that one run finds in the image, at the size it has. Most certain first.
+
+        With `weakest`, candidates down to that confidence follow. They don't change the others.
+        """
 
 
 class Embedder(Protocol):

@@ -41,7 +41,10 @@ class YuNet:
     def load(self) -> None:
         self._session.load()
 
-    def detect(self, image: Image.Image, min_confidence: float) -> list[Detection]:
+    def detect(
+        self, image: Image.Image, min_confidence: float, weakest: float | None = None
+    ) -> list[Detection]:
+        weakest = weakest or min_confidence
         width, height = image.size
         planes = np.zeros((1, 3, math.ceil(height / 32) * 32, math.ceil(width / 32) * 32), np.uint8)
         if image.mode == "L":
@@ -52,14 +55,14 @@ class YuNet:
                 plane[:height, :width] = values.reshape(height, width)
 
         # A score is the geometric mean of two probabilities, so neither is below its square.
-        least_logit = -math.log(min_confidence**-2 - 1)
+        least_logit = -math.log(weakest**-2 - 1)
         candidates = []
         for stride, (cells,) in zip(_STRIDES, self._session.run(planes), strict=True):
             rows, columns = np.nonzero(cells[..., 1] >= least_logit)
             places = np.stack([columns, rows, np.full_like(rows, stride)], axis=1)
             candidates.append(np.hstack([cells[rows, columns], places], dtype=np.float32))
         scores, points = _decoded(np.concatenate(candidates))
-        return _merged(scores[scores >= min_confidence], points[scores >= min_confidence])
+        return _merged(scores[scores >= weakest], points[scores >= weakest], min_confidence)
 
 
 def _decoded(cells: Floats) -> tuple[Floats, Floats]:
@@ -71,7 +74,7 @@ def _decoded(cells: Floats) -> tuple[Floats, Floats]:
     return scores, (offsets + places[:, None]) * strides[:, None]
 
 
-def _merged(scores: Floats, points: Floats) -> list[Detection]:
+def _merged(scores: Floats, points: Floats, min_confidence: float) -> list[Detection]:
     """One detection for each face. The mean of its candidates is steadier than the best one."""
     areas = (points[:, 1] - points[:, 0]).prod(axis=1)
     left = np.argsort(-scores)
@@ -83,6 +86,8 @@ def _merged(scores: Floats, points: Floats) -> list[Detection]:
         shared = (high - low).clip(0).prod(axis=1)
         overlaps = shared / (areas[left] + areas[best] - shared)
         same = left[overlaps >= _AVERAGED]
+        if scores[best] >= min_confidence:
+            same = same[scores[same] >= min_confidence]
         weights = scores[same] ** 2
         mean = (points[same] * weights[:, None, None]).sum(axis=0) / weights.sum()
         faces.append(Detection(float(scores[best]), mean))

@@ -1,0 +1,96 @@
+"""Files as cameras, phones and scanners really write them."""
+
+import io
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from facespace.errors import DamagedImage, UnsupportedImage
+from facespace.vision import Box, box_without_xmp, media_type, thumbnail
+from tests.vision.pictures import STORED_AS, deep, raw_file, saved, scene, turned_by_xmp
+
+JPEGS = {
+    "baseline": {},
+    "optimised": {"optimize": True},
+    "full chroma": {"subsampling": 0},
+    "restart markers": {"restart_marker_rows": 1},
+    "progressive": {"progressive": True},
+}
+
+
+def camera_frame(**options):
+    grain = np.random.default_rng(0).normal(0, 3, (480, 640, 3))
+    pixels = (np.asarray(scene(size=(640, 480))) + grain).clip(0, 255).astype(np.uint8)
+    return saved(Image.fromarray(pixels), "JPEG", quality=85, **options)
+
+
+@pytest.mark.parametrize("kind", JPEGS)
+def test_a_jpeg_that_stops_just_short_is_read_and_half_of_one_is_not(embeddings, kind):
+    data = camera_frame(**JPEGS[kind])
+    (whole,) = embeddings.read(data).faces
+    makers_data = b"\0\0\x01\x0aImage_UTC_Data\xff\xe5\x99\xff\xc9SEFT"
+    for short in [data[:-1], data[:-2], data[:-20], data[:-90], data[:-2] + makers_data]:
+        (face,) = embeddings.read(short).faces
+        assert face.features @ whole.features > 0.995
+        assert thumbnail(short, face.box, 64).startswith(b"\xff\xd8")
+    with pytest.raises(DamagedImage, match="cut off"):
+        embeddings.read(data[: len(data) // 2])
+
+
+@given(kind=st.sampled_from(list(JPEGS)), share=st.floats(0.05, 1))
+def test_a_cut_jpeg_is_damaged_or_shows_all_but_its_last_rows(embeddings, kind, share):
+    data = camera_frame(**JPEGS[kind])
+    try:
+        cut = embeddings.decode(data[: int(share * len(data))]).image
+    except DamagedImage:
+        assert share < 0.995
+    else:
+        difference = np.asarray(cut, float) - np.asarray(embeddings.decode(data).image)
+        assert np.abs(difference[:-32]).mean(axis=(1, 2)).max() < 4
+
+
+@pytest.mark.parametrize("make", ["DNG", "NEF", "CR2", "PEF"])
+def test_a_raw_file_is_refused_as_raw_unless_it_is_already_stored(embeddings, pixels, make):
+    data = raw_file(make)
+    for read in (embeddings.read, embeddings.decode, pixels.read):
+        with pytest.raises(UnsupportedImage, match="RAW"):
+            read(data)
+    assert media_type(data) == "image/tiff"
+    if make != "PEF":  # which has no preview
+        assert len(embeddings.read(data, stored=True).faces) == 1
+
+
+def test_a_scan_of_several_pages_is_not_taken_for_raw(embeddings):
+    data = saved(scene(), "TIFF", save_all=True, append_images=[scene(1)], tiffinfo={254: 2})
+    assert len(embeddings.read(data).faces) == 1
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+def test_deep_grey_in_which_zero_is_white_is_not_a_negative(pixels, order):
+    negative = np.asarray(deep(ImageOps.invert(scene()), 65535)).astype(f"{order}u2")
+    data = saved(Image.fromarray(negative), "TIFF")
+    black_is_zero, white_is_zero = (struct.pack(f"{order}HHIH", 262, 3, 1, v) for v in (1, 0))
+    assert data.count(black_is_zero) == 1
+    (face,) = pixels.read(data.replace(black_is_zero, white_is_zero)).faces
+    assert face.features == pytest.approx(pixels.read(saved(scene())).faces[0].features, abs=1)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_xmp_turns_nothing_as_in_a_browser(embeddings, format):
+    reading = embeddings.read(turned_by_xmp(scene(), 6, format))
+    assert (reading.width, reading.height) == (300, 400)
+    assert reading.faces[0].features @ embeddings.read(saved(scene())).faces[0].features > 0.9
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_a_box_that_heeded_xmp_is_moved_to_the_same_pixels(orientation):
+    shown = Image.new("L", (40, 30))
+    shown.paste(255, (3, 5, 13, 25))
+    data = turned_by_xmp(shown, orientation, "PNG")
+    left, top, right, bottom = Image.open(io.BytesIO(data)).getbbox()
+    assert box_without_xmp(data, Box(3, 5, 10, 20)) == Box(left, top, right - left, bottom - top)
+    assert box_without_xmp(saved(shown), Box(3, 5, 10, 20)) == Box(3, 5, 10, 20)
