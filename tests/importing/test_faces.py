@@ -72,7 +72,9 @@ def test_a_misread_layout_is_refused_with_the_option_that_settles_it(gallery, la
 @pytest.mark.parametrize(
     "files",
     [
-        folders({"Ada": 0, "Bob": 1, "Cy": 2, "Juniors/Di": 3, "Juniors/Ed": 4}),
+        folders(
+            {"Ada/Home": 0, "Ada/Work": 0, "Bob": 1, "Cy": 2, "Juniors/Di": 3, "Juniors/Ed": 4}
+        ),
         {f"{name}_{n}.pgm": face(who, n) for who, name in enumerate("AB") for n in range(2)},
     ],
     ids=["one team among people", "numbered names"],

@@ -188,7 +188,7 @@ def test_a_small_file_that_would_be_huge_is_refused(kind):
 
 def matched(keys, names):
     text = "Member,Name\n" + "".join(f'"{key}",{at}\n' for at, key in enumerate(keys))
-    details = match(read(text), names, lambda _: None).details
+    details = match(read(text), names, [], lambda _: None).details
     return {name: keys[int(each["display_name"])] for name, each in details.items()}
 
 
@@ -207,4 +207,4 @@ def test_two_rows_for_one_folder_and_a_wrong_key_are_refused():
     with pytest.raises(InvalidRequest, match="Rows 2 and 3"):
         matched(["Ada", "ada"], ["Ada"])
     with pytest.raises(InvalidRequest, match="--key Member"):
-        match(read(CLEAN, key="Town"), ["1007"], lambda _: None)
+        match(read(CLEAN, key="Town"), ["1007"], [], lambda _: None)

@@ -49,12 +49,14 @@ def test_a_roster_gives_details_and_a_dry_run_foretells_them(client):
 
 def test_a_later_roster_updates_its_own_columns_of_those_enrolled_before(sqlite_server):
     gallery = Gallery.of_patterns(sqlite_server.client)
-    gallery.add("1007", pattern(0))
+    gallery.add("001007", pattern(0))
+    ok(gallery.request("PATCH", "subjects", "001007", json={"metadata": {"town": "Bonn"}}))
     gallery.add("1008", pattern(1))
     held = {"display_name": "Ada", "metadata": {"Town": "Bath", "visits": 3}}
     ok(gallery.request("PATCH", "subjects", "1008", json=held))
     archive = zipped({"1009.pgm": pattern(3)})
     result = ok(gallery.upload(archive, roster=ROSTER.encode(), **COLUMNS))["result"]
+    assert details(gallery)["001007"] == ("Zoë Müller", {"town": "Köln"})
     assert details(gallery)["1008"] == ("Ada King", {"visits": 3})
     assert result["roster"]["rows_without_photos"] == [{"row": 5, "key": None}]
 

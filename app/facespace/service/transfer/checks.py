@@ -53,8 +53,11 @@ def roster_matches(
 ) -> matching.Matches | None:
     if source.roster is None:
         return None
-    enrolled = partial(subjects.named, connection, gallery.id) if gallery else lambda _: None
-    return matching.match(source.roster, source.photo_counts(), enrolled)
+    if gallery is None:
+        return matching.match(source.roster, source.photo_counts(), [], lambda _: None)
+    names = [each.name for _, each in subjects.changed_since(connection, gallery.id, -1) if each]
+    enrolled = partial(subjects.named, connection, gallery.id)
+    return matching.match(source.roster, source.photo_counts(), names, enrolled)
 
 
 def _without_rosters_names(layout: Layout, source: Source) -> Layout:

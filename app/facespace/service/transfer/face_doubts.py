@@ -62,8 +62,9 @@ class _Faces:
         faces = np.array([face for group in sample.values() for face in group])
         owners = np.repeat(np.arange(len(sample)), list(map(len, sample.values())))
         alike = np.zeros((len(sample), len(sample)), bool)
+        tries = (len(faces) / len(sample)) ** 2  # pairs of faces in each pair of groups
         for owner, face in zip(owners, faces, strict=True):
-            scores, thresholds = self._comparator.pairs(face, faces, rate)
+            scores, thresholds = self._comparator.pairs(face, faces, rate / tries)
             alike[owner, owners[scores >= thresholds]] = True
         np.fill_diagonal(alike, False)
         counts: NDArray[np.int64] = alike.sum(axis=1)
@@ -73,10 +74,11 @@ class _Faces:
 def doubt_about_faces(layout: Layout, embed: Embed, comparator: EmbeddingComparator) -> str | None:
     """`embed` gives a photo's face, or None if it has none that could be enrolled."""
     faces, people = _Faces(embed, comparator), _people(layout)
-    # Teams are judged among themselves too, or a few would be outvoted by plain folders.
-    nested = [one for one in people if sum(not is_dated(each) for each in one.subfolders) > 1]
-    for folders in (nested, [one for one in people if one.entries]):
-        if crowded := _crowded_majority(faces, _spread(folders, _FOLDERS_SAMPLED)):
+    # Folders that may be teams are judged apart too, or a few would be outvoted by plain ones.
+    nested = _spread([one for one in people if sum(not is_dated(f) for f in one.subfolders) > 1])
+    folders = _spread([one for one in people if one.entries])
+    for judged, needed in [(nested, (len(nested) + 1) // 2), (folders, len(folders) // 2 + 1)]:
+        if crowded := _first_of_crowded(faces, judged, needed):
             return _about_crowd(layout, crowded)
     if names := _names_that_share_faces(faces, people[: 2 * _NAMES_SAMPLED]):
         return (
@@ -101,19 +103,19 @@ def _people(layout: Layout) -> list[_Person]:
     return people
 
 
-def _spread(people: Sequence[_Person], count: int) -> Sequence[_Person]:
-    return people[:: max(1, len(people) // count)][:count]
+def _spread(people: Sequence[_Person]) -> Sequence[_Person]:
+    return people[:: max(1, len(people) // _FOLDERS_SAMPLED)][:_FOLDERS_SAMPLED]
 
 
-def _crowded_majority(faces: _Faces, folders: Sequence[_Person]) -> _Person | None:
-    """One of the folders that hold several people, if most of them do."""
+def _first_of_crowded(faces: _Faces, folders: Sequence[_Person], needed: int) -> _Person | None:
+    """One of the folders that hold several people, if at least so many do."""
     crowded: list[_Person] = []
     for judged, folder in enumerate(folders, start=1):
         if _is_crowded(faces, folder):
             crowded.append(folder)
-        if len(crowded) > len(folders) / 2:
+        if len(crowded) == needed:
             return crowded[0]
-        if judged - len(crowded) >= len(folders) / 2:
+        if len(crowded) + len(folders) - judged < needed:
             break
     return None
 

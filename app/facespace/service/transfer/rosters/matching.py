@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from facespace.errors import InvalidRequest
@@ -11,6 +11,7 @@ from facespace.service.subjects.details import Details, checked_details
 from facespace.service.transfer.doubts import some_of
 from facespace.service.transfer.rosters.reading import Roster, Row, plain_key
 from facespace.service.transfer.rosters.tables import comparable
+from facespace.store.names import fold
 from facespace.store.subjects import SubjectRow
 
 Item = TypeVar("Item")
@@ -27,22 +28,25 @@ class Matches:
     names_without_rows: list[str]
 
 
-def match(roster: Roster, names: Collection[str], enrolled: Enrolled) -> Matches:
-    """`names` have photos in the import, and `enrolled` finds a subject of the gallery."""
-    rows = rows_by_name(roster, names)
-    names_without_rows = [name for name in names if name not in rows]
-    taken = {row.number for own in rows.values() for row in own}
-    rows_without_photos = []
-    for row in roster.rows:
-        if row.number not in taken:
-            if subject := enrolled(row.key):
-                rows.setdefault(subject.name, []).append(row)
-            if not (subject and subject.image_count):
-                rows_without_photos.append(row)
+def match(
+    roster: Roster, names: Collection[str], enrolled_names: Iterable[str], enrolled: Enrolled
+) -> Matches:
+    """`names` have photos in the import. `enrolled` finds one of the gallery's subjects."""
+    imported = set(map(fold, names))
+    rows = rows_by_name(roster, [*names, *(n for n in enrolled_names if fold(n) not in imported)])
     if not rows:
         raise InvalidRequest(_why_none_match(roster, names))
-    details = {name: _details(roster, _only(own), enrolled(name)) for name, own in rows.items()}
-    return Matches(details, rows_without_photos, names_without_rows)
+    taken = {row.number for own in rows.values() for row in own}
+    without_photos = [row for row in roster.rows if row.number not in taken]
+    details = {}
+    for name, own in rows.items():
+        row, subject = _only(own), enrolled(name)
+        details[name] = _details(roster, row, subject)
+        if subject and not subject.image_count and fold(name) not in imported:
+            # Under the subject's own name, so that erasing them finds it in the report.
+            without_photos.append(replace(row, key=name))
+    without_photos.sort(key=lambda row: row.number)
+    return Matches(details, without_photos, [name for name in names if name not in rows])
 
 
 def rows_by_name(roster: Roster, names: Iterable[str]) -> dict[str, list[Row]]:
@@ -90,8 +94,11 @@ def _only(rows: list[Row]) -> Row:
 def _details(roster: Roster, row: Row, subject: SubjectRow | None) -> Details:
     """The roster decides on its own columns, also where a cell is empty. Other metadata stays."""
     held = (subject.metadata if subject else None) or {}
-    kept = {name: value for name, value in held.items() if name not in roster.other_columns}
-    details = Details(metadata=kept | row.others)
+    kept = {name: value for name, value in held.items() if comparable(name) not in roster.headings}
+    # Programs read the metadata by its keys, so a heading in another case doesn't change those.
+    spellings = {comparable(name): name for name in held}
+    given = {spellings.get(comparable(name), name): text for name, text in row.others.items()}
+    details = Details(metadata=kept | given)
     if row.display_name:
         details["display_name"] = row.display_name
     try:

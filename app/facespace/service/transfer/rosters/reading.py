@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.names import printable
+from facespace.service.runtime.names import MAX_NAME_LENGTH, printable
 from facespace.service.transfer.folders import has_image_suffix, without_image_suffix
 from facespace.service.transfer.rosters import csv_files, tables
 from facespace.service.transfer.rosters.tables import Line, comparable
@@ -37,7 +37,8 @@ class Row:
 @dataclass(frozen=True)
 class Roster:
     key_column: str
-    other_columns: list[str]
+    headings: set[str]
+    """Those of the other columns, as `comparable` gives them."""
     rows: list[Row]
     used_encoding: bool
     """Whether it was in a code page, and so is what `--encoding` was given for."""
@@ -84,7 +85,7 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
         display_name = "" if name_at is None else " ".join(cells.get(name_at, "").split())
         values = {others[at]: cell for at, cell in cells.items() if at in others}
         rows.append(Row(line.number, plain_key(cells.get(key_at, "")), display_name, values))
-    return Roster(header.cells[key_at], list(others.values()), rows, used_encoding)
+    return Roster(header.cells[key_at], set(map(comparable, others.values())), rows, used_encoding)
 
 
 def plain_key(cell: str) -> str:
@@ -133,11 +134,12 @@ def _other_columns(header: Line, lines: list[Line], taken: set[int | None]) -> d
     used = {at for line in [header, *lines] for at, cell in enumerate(line.cells) if cell}
     if max(used) >= _MAX_COLUMNS:
         raise InvalidRequest(f"A roster may have {_MAX_COLUMNS} columns. Remove some.")
-    headings = dict(enumerate(" ".join(cell.split()) for cell in header.cells))
+    headings = dict(enumerate(" ".join(cell.split())[:MAX_NAME_LENGTH] for cell in header.cells))
     columns: dict[int, str] = {}
     for at in sorted(used - taken):
         heading = headings.get(at) or f"Column {at + 1}"
-        columns[at] = f"{heading} ({at + 1})" if heading in columns.values() else heading
+        is_taken = comparable(heading) in map(comparable, columns.values())
+        columns[at] = f"{heading} ({at + 1})" if is_taken else heading
     return columns
 
 
