@@ -99,16 +99,21 @@ def test_nothing_is_done_for_a_request_with_an_unknown_option(gallery):
     assert gallery.names() == ["p0", "p1"]
 
 
+def test_a_forms_content_type_without_a_body_is_no_form(gallery):
+    headers = {"Content-Type": "multipart/form-data"}
+    assert ok(gallery.request("GET", headers=headers)) == gallery.get()
+
+
 def test_the_key_is_checked_before_the_options(gallery, sqlite_server):
     keyless = gallery.through(sqlite_server.client_with(None))
     assert refusal(keyless.request("GET", params={"treshold": 1})) == (401, "unauthorized")
 
 
 @pytest.mark.parametrize(
-    "media_type", ["image/png", "IMAGE/JPEG; q=1", "image/*", "application/octet-stream"]
+    "media_type", ["image/png", "IMAGE/JPEG; q=1", "image/*", "application/octet-stream", None]
 )
 def test_a_photo_may_be_the_whole_body(gallery, media_type):
-    headers = {"Content-Type": media_type}
+    headers = {"Content-Type": media_type} if media_type else {}
     answer = gallery.request("POST", "identify", content=pattern(1), headers=headers)
     assert ok(answer) == gallery.identify(pattern(1))
 
@@ -119,5 +124,5 @@ def test_a_whole_body_that_is_no_photo_is_refused(gallery):
         return refusal(gallery.request("POST", "identify", content=content, headers=headers))
 
     assert answer_to(b"words", "image/jpeg") == (415, "unsupported_image")
-    assert answer_to(b"", "image/jpeg") == refusal(gallery.send("identify", b""))
+    assert answer_to(b"", "image/jpeg") == (422, "invalid_request")
     assert answer_to(pattern(1), "application/json") == (422, "invalid_request")

@@ -9,13 +9,18 @@ from starlette.requests import ClientDisconnect, Request
 from facespace.api.workload import Share
 from facespace.errors import InvalidRequest, TooLarge
 
+ANY_BYTES = "application/octet-stream"
 MAX_JSON_BYTES = 2**20
 MAX_REQUEST_BYTES = 200 * 2**20
 _IDLE_SECONDS = 30
 
 
 def media_type_of(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    """Empty if there is no body, since some clients send one Content-Type with every request."""
+    headers = request.headers
+    if "transfer-encoding" not in headers and not int(headers.get("content-length", 0)):
+        return ""
+    return headers.get("content-type", ANY_BYTES).partition(";")[0].strip().lower()
 
 
 async def chunks(request: Request, limit: int, *, in_memory: bool = True) -> AsyncIterator[bytes]:

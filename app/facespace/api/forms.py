@@ -12,7 +12,7 @@ from python_multipart.multipart import parse_options_header
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from facespace.api.bodies import MAX_REQUEST_BYTES, chunks, media_type_of, read_body
+from facespace.api.bodies import ANY_BYTES, MAX_REQUEST_BYTES, chunks, media_type_of, read_body
 from facespace.api.options import FORM_MEDIA_TYPE, require_known
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
@@ -97,7 +97,7 @@ async def read_photo(request: Request) -> bytes:
     media_type = media_type_of(request)
     if media_type == FORM_MEDIA_TYPE:
         return (await read_form(request)).upload("image").content
-    if media_type.startswith("image/") or media_type == "application/octet-stream":
+    if media_type.startswith("image/") or media_type == ANY_BYTES:
         return await read_body(request, MAX_FILE_BYTES)
     raise InvalidRequest(
         "Send the photo as multipart/form-data (with curl, -F image=@FILE), or as the whole body, "

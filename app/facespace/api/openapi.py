@@ -9,6 +9,7 @@ from typing import Any
 from facespace import errors
 from facespace.api import problems
 from facespace.api.access import SCOPE_FIELD
+from facespace.api.bodies import ANY_BYTES
 from facespace.api.options import FORM_MEDIA_TYPE
 from facespace.service.keys import Scope
 
@@ -37,7 +38,6 @@ Press **Authorize** and give a key. The first start writes an admin key to `admi
 folder, and `facespace keys create` makes more. Each route's `x-scope` is the least scope that it
 needs: `identify`, `write` or `admin`. Errors are RFC 9457 problem documents with a stable `code`.
 """
-_ANY_BYTES = "application/octet-stream"
 _PAGE_NAME = re.compile(r"\bPage[_\[]([A-Za-z]+)[_\]]")
 _SECURITY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer"},
@@ -79,7 +79,7 @@ def photo_or_form(description: str) -> dict[str, Any]:
     """The body that `forms.read_photo` reads."""
     body = form(["image"], image=file_field(description))
     whole = file_field(f"{description} Its Content-Type may also be any image/*.")
-    body["requestBody"]["content"][_ANY_BYTES] = {"schema": whole}
+    body["requestBody"]["content"][ANY_BYTES] = {"schema": whole}
     return body
 
 
@@ -97,7 +97,7 @@ def media(media_type: str, description: str) -> dict[int, dict[str, Any]]:
         content = {media_type: {"schema": {"type": "string"}}}
     else:
         # Generators drop an answer whose type they don't know, and all of them know the second.
-        content = {each: {"schema": file_field(description)} for each in (media_type, _ANY_BYTES)}
+        content = {each: {"schema": file_field(description)} for each in (media_type, ANY_BYTES)}
     return {200: {"description": description, "content": content}}
 
 
