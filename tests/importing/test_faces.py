@@ -109,3 +109,10 @@ def test_an_import_lists_the_mistakes_among_its_own_photos(server, tmp_path):
     gallery.delete("subjects", "Di")
     audit = ok(server.client.get(f"/v1/jobs/{job}"))["result"]["audit"]
     assert audit == {"images": [], "pairs": []}
+
+
+def test_a_known_stranger_who_would_lock_out_an_imported_member_is_listed(gallery):
+    stranger = ok(gallery.send("strangers", face(0, 4)), 201)
+    (listed,) = ok(gallery.upload(zipped(folders({"Ada": 0}))))["result"]["audit"]["images"]
+    assert (listed["id"], listed["other_subject"]) == (stranger["id"], "Ada")
+    assert ok(gallery.upload(zipped(folders({"Bob": 1}))))["result"]["audit"]["images"] == []

@@ -141,6 +141,7 @@ def test_paths_are_read_without_their_photos(sqlite_server):
         "doubt": None,
     }
     assert read(*paths, depth="3")["subjects"] == ["Ada", None, "Bob"]
+    assert read("Ada.jpg\r", "Bob\\1.jpg\r")["subjects"] == ["Ada", "Bob"]  # as Windows lists them
     assert "IMG_1" in read("IMG_1.jpg")["doubt"]
 
 

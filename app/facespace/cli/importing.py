@@ -145,7 +145,8 @@ def _say_audit(audit: "Audit", paths: dict[str | None, str]) -> None:
     for image in audit.images:
         other = image.other_subject
         fault = f"looks like {other}" if other else f"is unlike the other photos of {image.subject}"
-        lines.append(f"Check {paths.get(image.id, image.filename)}: it {fault}.")
+        file = paths.get(image.id, image.filename)
+        lines.append(f"Check {'' if image.subject else 'the known stranger '}{file}: it {fault}.")
     verdicts = {"same_person": "seem to be one person", "confusable": "may be taken for each other"}
     lines += [
         f"Check {' and '.join(pair.subjects)}: they {verdicts[pair.verdict]}."

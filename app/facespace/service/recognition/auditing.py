@@ -68,7 +68,12 @@ def findings(opened: OpenGallery, among: Sequence[int] | None = None) -> Finding
         found = core_audit.audit(
             samples.features, samples.subject_ids, opened.space.comparator, rows
         )
-        doubtful = _members_among_strangers(opened, among)
+        doubtful = _members_among_strangers(opened)
+    if rows is not None:
+        # A known stranger who was there before can lock out a subject who has just come.
+        own, involved = set(among or ()), set(samples.subject_ids[rows].tolist())
+        doubtful = [one for one in doubtful if one[0] in own or one[2].other_subject in involved]
+    del doubtful[core_audit.MAX_FINDINGS :]
     doubtful += [
         (int(samples.image_ids[each.row]), int(samples.subject_ids[each.row]), each)
         for each in found.images
@@ -76,18 +81,17 @@ def findings(opened: OpenGallery, among: Sequence[int] | None = None) -> Finding
     return Findings(images=doubtful, pairs=found.pairs)
 
 
-def _members_among_strangers(gallery: OpenGallery, among: Sequence[int] | None) -> list[_Finding]:
+def _members_among_strangers(gallery: OpenGallery) -> list[_Finding]:
     """Most alike first. Pixels overlap too much to tell."""
     if gallery.space.kind == "pixels":
         return []
     strangers, found = gallery.samples(strangers=True), []
-    image_ids = strangers.image_ids
-    for row in np.flatnonzero(np.isin(image_ids, image_ids if among is None else among)):
+    for row, image_id in enumerate(strangers.image_ids.tolist()):
         with gallery.index() as loaded:
             if doubt := mistakes.doubt_stranger(loaded.index, strangers.features[row]):
-                found.append((int(image_ids[row]), int(strangers.subject_ids[row]), doubt))
+                found.append((image_id, int(strangers.subject_ids[row]), doubt))
     found.sort(key=lambda finding: finding[2].other_score or 0, reverse=True)
-    return found[: core_audit.MAX_FINDINGS]
+    return found
 
 
 def named(connection: Connection, found: Findings) -> Audit:

@@ -57,7 +57,7 @@ def _too_many(max_entries: int) -> TooLarge:
 def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[PurePosixPath, File]:
     """The archive's files, once its limits are checked. `encoding` is for legacy names."""
     size = stream.seek(0, io.SEEK_END)
-    _check_encoding(encoding)
+    check_encoding(encoding)
     archive = _open(stream, max_entries, encoding)
 
     entries = archive.infolist()
@@ -114,11 +114,11 @@ def _open_without_encoding(stream: IO[bytes], max_entries: int, tried: str) -> z
     return archive
 
 
-def _check_encoding(encoding: str) -> None:
+def check_encoding(encoding: str) -> None:
     with suppress(LookupError, ValueError):
         if b"a/1.jpg".decode(encoding) == "a/1.jpg":
             return
-    raise InvalidRequest("There is no such `encoding`. Use one like utf-8 or cp949.")
+    raise InvalidRequest("There is no such `--encoding`. Use one like utf-8, cp850 or cp1252.")
 
 
 def _unicode_name(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> str | None:

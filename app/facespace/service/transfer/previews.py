@@ -55,9 +55,12 @@ def read_paths(service: Service, listing: bytes, depth: int | None) -> PathsRead
     needed = _MEMORY_PER_PATH * listing.count(b"\n") + _MEMORY_PER_BYTE * len(listing)
     with service.memory.reserve(needed, "This list of paths"):
         try:
-            lines = listing.decode("utf-8-sig").removesuffix("\n").split("\n")
+            text = listing.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise InvalidRequest("The list of paths is not UTF-8. Send it in UTF-8.") from None
+        # Not `splitlines`, since file names may hold a carriage return, as macOS's Icon file does.
+        end = "\r\n" if text.count("\r\n") == text.count("\n") else "\n"
+        lines = text.removesuffix(end).split(end)
         paths = [PurePosixPath(line.replace("\\", "/").lstrip("/")) for line in lines]
         layout = read_layout(paths, depth)
         return PathsReading(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from facespace.errors import InvalidRequest
+from facespace.service.transfer.archive import check_encoding
 from facespace.service.transfer.rosters import tables
 from facespace.service.transfer.rosters.tables import Line
 from facespace.vision import MemoryBudget
@@ -22,18 +23,20 @@ _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 def unicode_text(content: bytes) -> str | None:
     """The text, if it is in UTF-8, or in the UTF-16 that Excel calls Unicode Text."""
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    with suppress(InvalidRequest):
-        return decoded(content, "utf-16" if is_wide else "utf-8-sig")
+    return _text(content, "utf-16" if is_wide else "utf-8-sig")
+
+
+def _text(content: bytes, encoding: str) -> str | None:
+    with suppress(UnicodeError):
+        if "\0" not in (text := content.decode(encoding)):
+            return text
     return None
 
 
 def decoded(content: bytes, encoding: str) -> str:
-    try:
-        with suppress(UnicodeError):
-            if "\0" not in (text := content.decode(encoding)):
-                return text
-    except (LookupError, ValueError):
-        raise InvalidRequest("There is no such `--encoding`. Use one like cp1252.") from None
+    check_encoding(encoding)
+    if (text := _text(content, encoding)) is not None:
+        return text
     raise InvalidRequest(
         f"The roster is neither an xlsx file nor text in {encoding}. If it is a CSV from Windows, "
         "name its code page with `--encoding`, such as cp1252 (Western Europe and the Americas), "
