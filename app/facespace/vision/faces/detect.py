@@ -24,8 +24,9 @@ _OVERLAP = 64
 
 _EQUALISED_SIDE = 192
 _EQUALISED_CONFIDENCE = 0.8
-# The copy that is turned is at most this large, which is enough for a group of about fifty.
-_TURNED_SIDE = 384
+# The copy that is turned has this share of the photo's long side, up to a size that is enough for
+# a group of about fifty.
+_TURNED_SHARE, _TURNED_SIDE = 0.4, 384
 _TURNED_CONFIDENCE = 0.6
 
 
@@ -50,8 +51,8 @@ def in_equalised_copy(frame: Frame, detector: Detector) -> list[Detection]:
 
 def in_turned_copies(frame: Frame, detector: Detector) -> list[Detection]:
     """The likeliest face of each other way up."""
-    side = min(max(frame.width // 2, frame.height // 2, _EQUALISED_SIDE), _TURNED_SIDE)
-    copy = _equalised(frame, side)
+    side = round(_TURNED_SHARE * max(frame.width, frame.height))
+    copy = _equalised(frame, min(max(side, _EQUALISED_SIDE), _TURNED_SIDE))
     found = (_faces_in(copy, frame, detector, turn, _TURNED_CONFIDENCE) for turn in (1, 2, 3))
     return [faces[0] for faces in found if faces]
 
