@@ -29,6 +29,7 @@ def upgrade() -> None:
     _create_unknown_faces()
     _describe_subjects()
     _turn_boxes_back_from_xmp()
+    _create_dismissals()
 
 
 def _create_embedders() -> None:
@@ -104,6 +105,24 @@ def _stamp_revisions() -> None:
     )
     op.execute(f"UPDATE galleries SET stamp = {secrets.randbits(63)}")
     _create_by_revision("past_revisions", sa.Column("stamp", sa.BigInteger(), nullable=False))
+
+
+def _create_dismissals() -> None:
+    owners = {"subject_id": "subjects", "image_id": "images", "other_subject_id": "subjects"}
+    op.create_table(
+        "dismissals",
+        sa.Column("id", _ID, nullable=False),
+        *(sa.Column(name, _ID, nullable=name != "subject_id") for name in owners),
+        *(
+            sa.ForeignKeyConstraint(
+                [name], [f"{table}.id"], name=op.f(f"fk_dismissals_{name}"), ondelete="CASCADE"
+            )
+            for name, table in owners.items()
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_dismissals")),
+    )
+    for name in owners:
+        op.create_index(op.f(f"ix_dismissals_{name}"), "dismissals", [name])
 
 
 def _mark_refits() -> None:

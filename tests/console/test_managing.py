@@ -45,12 +45,12 @@ def test_thumbnails_are_shown_and_their_blobs_given_back(tab, club):
 def test_a_person_is_renamed_given_photos_and_erased(tab, club):
     tab.expect_refusals(409)
     tab.open(club.name, "people", "Ada")
-    tab.click("Rename")
+    tab.click("Edit")
     tab.fill("Name", "grace")
-    tab.click("Rename")
+    tab.click("Save")
     expect(tab.page.get_by_role("dialog").get_by_role("alert")).to_be_visible()
     tab.fill("Name", "Ada King")
-    tab.click("Rename")
+    tab.click("Save")
     tab.heading("Ada King")
 
     tab.click("Erase photo-0.img")

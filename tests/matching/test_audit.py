@@ -107,3 +107,17 @@ def test_findings_depend_neither_on_block_size_nor_on_row_order(request, monkeyp
     assert [(p.first, p.second) for p in blocks.pairs] == [(p.first, p.second) for p in whole.pairs]
     assert whole.images
     assert whole.pairs
+
+
+def test_a_real_photo_that_misfiled_ones_outnumber_is_not_the_one_that_is_doubted(orl):
+    random, right = np.random.default_rng(0), []
+    people = np.flatnonzero(np.bincount(orl.person) >= 5)
+    for _ in range(50):
+        ada, bob = (
+            random.permutation(np.flatnonzero(orl.person == person))
+            for person in random.choice(people, 2, replace=False)
+        )
+        found = audit(orl.features[[ada[0], *bob[:5]]], np.array([1, 1, 1, 2, 2, 2]), SFACE)
+        doubts = sorted((each.row, each.other_subject) for each in found.images)
+        right.append(doubts == [(1, 2), (2, 2)] and not found.pairs)
+    assert np.mean(right) >= 0.8

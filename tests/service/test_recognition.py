@@ -183,3 +183,24 @@ def test_embeddings_come_on_request_each_with_its_own_face(sqlite_server):
     for asked, include in [(gallery, "embeddings"), (pixels, "embedding")]:
         answer = asked.send("identify", face(0), {"include": include})
         assert refusal(answer) == (422, "invalid_request")
+
+
+def test_a_dismissed_finding_is_counted_and_goes_with_its_subject(client):
+    gallery = Gallery.create(client)
+    gallery.add("Ada", *faces(0))
+    gallery.add("Twin", face(0, 4), face(0, 5), force="true")
+    (odd,) = gallery.add("Ada", face(7), force="true")
+    (pair,) = gallery.get("audit")["pairs"]
+    for finding in [{"image": odd["id"]}, {"subject_ids": pair["subject_ids"][::-1]}] * 2:
+        ok(gallery.request("POST", "audit", "dismissed", json=finding), 204)
+    assert gallery.get("audit") == {"images": [], "pairs": [], "dismissed": 2}
+    assert gallery.request("POST", "audit", "dismissed", json={}).status_code == 422
+
+    gallery.add("Grace", *faces(1))
+    ok(gallery.request("PATCH", "images", odd["id"], json={"subject": "Grace"}))
+    assert [each["id"] for each in gallery.get("audit")["images"]] == [odd["id"]]
+    (copy,) = ok(gallery.request("POST", "images", "search", files={"image": face(7)}))["items"]
+    assert copy["subject_id"] == gallery.get("subjects", "Grace")["id"]
+    for name in ("Grace", "Twin"):
+        gallery.delete("subjects", name)
+    assert gallery.get("audit") == {"images": [], "pairs": []}

@@ -98,12 +98,14 @@ def duplicate_of(connection: Connection, subject_id: int, digest: bytes) -> Imag
     return next(iter(with_digest(connection, subject_id, digest)), None)
 
 
-def stranger_duplicates(connection: Connection, gallery_id: int, digest: bytes) -> list[ImageRow]:
+def duplicates_in(
+    connection: Connection, gallery_id: int, digest: bytes, *, only_strangers: bool = False
+) -> list[ImageRow]:
     query = _JOINED.where(
-        subjects.c.gallery_id == gallery_id,
-        subjects.c.is_stranger,
-        images.c.digest_bucket == bucket(digest),
+        subjects.c.gallery_id == gallery_id, images.c.digest_bucket == bucket(digest)
     )
+    if only_strangers:
+        query = query.where(subjects.c.is_stranger)
     return [row for row in _rows.all(connection, query) if row.digest == digest]
 
 

@@ -238,6 +238,17 @@ models = _table(
     UniqueConstraint("gallery_id", "version"),
 )
 
+# Findings of the audit that a user has called false: an image under its subject, or a pair.
+dismissals = _table(
+    "dismissals",
+    _owner("subject_id", "subjects"),
+    _owner("image_id", "images", nullable=True),
+    _owner("other_subject_id", "subjects", nullable=True),
+    Index(None, "subject_id"),
+    Index(None, "image_id"),
+    Index(None, "other_subject_id"),
+)
+
 # A model's .npz file, in pieces: both databases limit one value to 1 GB.
 model_parts = _table(
     "model_parts",

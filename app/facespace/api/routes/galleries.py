@@ -10,7 +10,7 @@ from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.kinds import Kind
 from facespace.service import erasure, galleries
 from facespace.service.galleries.records import Gallery, VisitSettings
-from facespace.service.recognition import auditing
+from facespace.service.recognition import auditing, dismissing
 from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.records import Page
 from facespace.service.visits import expiry
@@ -50,6 +50,15 @@ class GalleryChanges(VisitSettings, Body):
         None,
         description="Starts a switch. The old embedder answers until every image has the new "
         "one's features. Naming the old one calls the switch off.",
+    )
+
+
+class FalseFinding(Body):
+    """One of the two."""
+
+    image: str | None = Field(None, description="The id of an image that is rightly filed.")
+    subject_ids: list[str] | None = Field(
+        None, min_length=2, max_length=2, description="Two subjects who are two people."
     )
 
 
@@ -114,3 +123,21 @@ async def audit_gallery(access: InGallery) -> Audit:
     """Find photos that may be under the wrong name, and subjects who may be one person."""
     with access.workload.slot(analysis=True) as slot:
         return await slot.run(auditing.audit, access.service, access.gallery)
+
+
+@router.post("/{gallery}/audit/dismissed", status_code=204, **operation("write"))
+def dismiss_finding(access: InGallery, body: FalseFinding) -> None:
+    """Say that a finding is false. The audit then only counts it."""
+    match body.image, body.subject_ids:
+        case str(image), None:
+            dismissing.dismiss_image(access.service, access.gallery, image)
+        case None, [first, second]:
+            dismissing.dismiss_pair(access.service, access.gallery, (first, second))
+        case _:
+            raise errors.InvalidRequest("Give either `image` or `subject_ids`.")
+
+
+@router.delete("/{gallery}/audit/dismissed", status_code=204, **operation("write"))
+def restore_findings(access: InGallery) -> None:
+    """Let the audit list every finding again."""
+    dismissing.restore_all(access.service, access.gallery)

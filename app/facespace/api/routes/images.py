@@ -13,15 +13,16 @@ from facespace.api.openapi import PHOTO_REFUSALS, file_field, form, media, opera
 from facespace.api.parameters import Body, ThumbnailSize
 from facespace.service import erasure
 from facespace.service.runtime.names import displayable
-from facespace.service.runtime.records import EXAMPLE_ID
+from facespace.service.runtime.records import EXAMPLE_ID, Page
 from facespace.service.subjects import images, moving
 from facespace.service.subjects.finding import reference
-from facespace.service.subjects.records import MovedImage
+from facespace.service.subjects.records import MovedImage, StoredCopy
 from facespace.vision import media_type
 
 router = gallery_router("images")
 
 ImageId = Annotated[str, Path(description="The image's id.", examples=[EXAMPLE_ID])]
+_PHOTO_FORM = form(["image"], image=file_field("A photo. It is neither stored nor logged."))
 
 
 @router.get(
@@ -53,13 +54,21 @@ async def get_thumbnail(
     return Response(jpeg, media_type="image/jpeg")
 
 
+@router.post("/images/search", **operation("write", form=_PHOTO_FORM))
+async def find_copies(request: Request, access: InGallery) -> Page[StoredCopy]:
+    """Every stored image that has exactly these bytes, with the face that was enrolled from it."""
+    with access.workload.slot() as slot:
+        photo = (await read_form(request)).upload("image").content
+        return await slot.run(images.copies, access.service, access.gallery, photo)
+
+
 @router.post(
     "/preview",
     response_class=Response,
     **operation(
         "identify",
         *PHOTO_REFUSALS,
-        form=form(["image"], image=file_field("A photo. It is neither stored nor logged.")),
+        form=_PHOTO_FORM,
         answers=media("image/jpeg", "The photo, upright."),
     ),
 )

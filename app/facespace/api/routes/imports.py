@@ -1,4 +1,4 @@
-"""An import's form, and the routes that tell what an import would do."""
+"""An import's form, the routes that tell what an import would do, and a roster by itself."""
 
 import tempfile
 from collections.abc import AsyncIterator
@@ -12,22 +12,31 @@ from facespace.api.access import GalleryAccess, InGallery, gallery_router
 from facespace.api.forms import Form, read_archive_form, read_form
 from facespace.api.openapi import operation, text_field
 from facespace.service.transfer import importing, previews
-from facespace.service.transfer.records import ImportPlan, PathsReading
+from facespace.service.transfer.records import AppliedRoster, ImportPlan, PathsReading
+from facespace.service.transfer.rosters import applying
 from facespace.service.transfer.rosters.reading import roster_file
 from facespace.service.transfer.sources import Hints, Source
 
 router = gallery_router("jobs")
 
 _DEPTH = text_field("The level that names the people: 1 is the top entries.", "")
+_ROSTER_FIELDS = {
+    "roster": openapi.file_field("A CSV or xlsx file with a row for each person."),
+    "key": text_field("The roster's column that matches the folder or file names.", ""),
+    "display_name": text_field("The roster's column that gives the display name.", ""),
+    "sheet": text_field("The roster's sheet, if several have the key's column.", ""),
+}
+_ROSTER_FORM = openapi.form(
+    ["roster", "key"],
+    **_ROSTER_FIELDS,
+    encoding=text_field("Of a CSV roster, if not UTF-8: cp1252...", "utf-8"),
+)
 IMPORT_FORM = openapi.form(
     ["archive"],
     archive=openapi.file_field("A zip file with one subfolder for each subject."),
     subject=text_field("Only if all the photos are one person's: their name.", ""),
     depth=_DEPTH,
-    roster=openapi.file_field("A CSV or xlsx file with a row for each person."),
-    key=text_field("The roster's column that matches the folder or file names.", ""),
-    display_name=text_field("The roster's column that gives the display name.", ""),
-    sheet=text_field("The roster's sheet, if several have the key's column.", ""),
+    **_ROSTER_FIELDS,
     encoding=text_field(
         "Of a CSV roster or the zip's file names, if not UTF-8: cp1252...", "utf-8"
     ),
@@ -87,3 +96,24 @@ async def read_import_paths(request: Request, access: InGallery) -> PathsReading
         form = await read_form(request, ["paths"])
         listing, depth = form.upload("paths").content, form.whole_number("depth")
         return await slot.run(previews.read_paths, access.service, listing, depth)
+
+
+@router.post("/roster", **operation("write", form=_ROSTER_FORM))
+async def apply_roster(request: Request, access: InGallery) -> AppliedRoster:
+    """Give the gallery's subjects their display names and metadata. `key` matches their names."""
+    return await _roster(request, access, dry_run=False)
+
+
+@router.post("/roster/dry-run", **operation("write", form=_ROSTER_FORM))
+async def dry_run_roster(request: Request, access: InGallery) -> AppliedRoster:
+    """Who has a row in a roster, and who has none. Nothing is stored."""
+    return await _roster(request, access, dry_run=True)
+
+
+async def _roster(request: Request, access: GalleryAccess, *, dry_run: bool) -> AppliedRoster:
+    with access.workload.slot() as slot:
+        hints = _hints(await read_form(request, ["roster"]))
+        if hints.roster is None:
+            raise errors.InvalidRequest("Send a CSV or xlsx file as `roster`.")
+        arguments = access.service, access.gallery, hints.roster, hints.encoding
+        return await slot.run(applying.apply, *arguments, dry_run=dry_run)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from facespace.core.arrays import Floats, Integers
+from facespace.core.arrays import Floats, Integers, unit_rows
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
 from facespace.core.matching.likeness import Likeness, MeanLikeness, NearestLikeness
 from facespace.core.matching.mistakes import (
@@ -24,6 +24,7 @@ from facespace.core.threshold.embeddings import SAME_PERSON
 from facespace.core.threshold.pixels import phases
 
 MAX_FINDINGS = 200
+_LEAST_SHARE_OF_REAL = 0.25
 # Two subjects are confusable when one would be named as the other at this rate.
 _RATE = DEFAULT_FALSE_MATCH_RATE
 SCORES_AT_ONCE = 1 << 23
@@ -59,6 +60,7 @@ def audit(
     subjects: Integers,
     comparator: Comparator,
     among: NDArray[np.bool_] | None = None,
+    most: int = MAX_FINDINGS,
 ) -> Audit:
     """Check (n, d) features filed under (n,) subjects. Each list has the worst first.
 
@@ -97,6 +99,14 @@ def audit(
         misfiled[row] = np.mean(scores >= resembles[rival[row]]) <= 0.5
     # One wrong photo makes its subject's good ones look doubtful, so judge those without it.
     suspect = misfiled | intruding | (_worst_of_three_or_more(everyone, own) & (own < unlike))
+    divided = everyone.subject_of[suspect & np.isin(owners, involved) & embedded]
+    for subject in np.unique(divided).tolist():
+        if outnumbering := _outnumbering(everyone, subject, unlike, resembles):
+            wrong, other = outnumbering
+            rows, held = everyone.subject_of == subject, everyone.photos_of(subject)
+            misfiled[rows] = suspect[rows] = wrong
+            rival[rows], rival_score[rows] = other, everyone.between(subject, other)
+            own[rows] = held @ unit_rows(held[~wrong].sum(axis=0))
     rest = everyone
     if suspect.any() and not suspect.all():
         rest = compare(everyone.photos[~suspect], owners[~suspect])
@@ -112,13 +122,13 @@ def audit(
             int(everyone.ids[rival[row]]) if misfiled[row] else None,
             float(rival_score[row]) if misfiled[row] else None,
         )
-        for row in doubtful[np.argsort(-badness, kind="stable")[:MAX_FINDINGS]]
+        for row in doubtful[np.argsort(-badness, kind="stable")[:most]]
     ]
     kept = np.isin(everyone.ids, rest.ids)
     scales = Scales(scales.means[kept], scales.deviations[kept])
     same_person = own_score_at(comparator, levels.same_person)
     confusable, firsts = scales.scores(levels.confusable), int(np.isin(rest.ids, involved).sum())
-    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person))
+    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person, most))
 
 
 def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
@@ -174,6 +184,26 @@ def _second_people(likeness: Likeness, own: Floats, unlike: float) -> NDArray[np
     return found
 
 
+def _outnumbering(
+    likeness: Likeness, subject: int, unlike: float, resembles: Floats
+) -> tuple[NDArray[np.bool_], int] | None:
+    """Which of a subject's photos are another subject's, and whose, if those are the majority.
+
+    The odd ones out are then the subject's real photos. If they are very few, it is likelier that
+    one person has two names.
+    """
+    apart, _ = second_person(likeness.photos_of(subject), unlike)
+    if apart.mean() < _LEAST_SHARE_OF_REAL:
+        return None
+    scores = likeness.against_all(likeness.starts[subject] + np.arange(len(apart)))
+    theirs = (scores[~apart] >= resembles).all(axis=0) & (scores[apart] < resembles).all(axis=0)
+    theirs &= likeness.counts >= np.sum(~apart)
+    theirs[subject] = False
+    if not theirs.any():
+        return None
+    return ~apart, int(np.argmax(np.where(theirs, scores[~apart].mean(axis=0), -np.inf)))
+
+
 def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_]:
     """Of two photos that disagree, there is no telling which is wrong."""
     worst = np.zeros(len(own), bool)
@@ -182,7 +212,7 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
 
 
 def _similar_pairs(
-    likeness: Likeness, firsts: int, confusable: Floats, same_person: float
+    likeness: Likeness, firsts: int, confusable: Floats, same_person: float, most: int
 ) -> list[SimilarPair]:
     """Those with one of the first so many subjects.
 
@@ -198,12 +228,12 @@ def _similar_pairs(
         places = np.argwhere(block >= floor)
         scores, pairs = block[places[:, 0], places[:, 1]], start + places
         close = np.flatnonzero(scores >= confusable[pairs].min(axis=1))
-        for at in close[np.argsort(-scores[close], kind="stable")[:MAX_FINDINGS]]:
+        for at in close[np.argsort(-scores[close], kind="stable")[:most]]:
             first, second = likeness.ids[pairs[at]].tolist()
             score = min(1.0, float(scores[at]))
             same = score >= max(same_person, confusable[pairs[at]].max())
             found.append(SimilarPair(first, second, score, "same_person" if same else "confusable"))
-        found = sorted(found, key=lambda pair: -pair.score)[:MAX_FINDINGS]
-        if len(found) == MAX_FINDINGS:
+        found = sorted(found, key=lambda pair: -pair.score)[:most]
+        if len(found) == most:
             floor = found[-1].score
     return found

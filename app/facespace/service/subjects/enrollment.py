@@ -215,7 +215,9 @@ def copies_of(connection: Connection, image: ImageRow, subject_id: int) -> list[
 
 def _known_stranger(change: Change, portrait: Portrait) -> ImageRow | None:
     # One photo may show several strangers, so a duplicate has the same bytes and the same box.
-    for image in images.stranger_duplicates(change.connection, change.gallery.id, portrait.digest):
+    for image in images.duplicates_in(
+        change.connection, change.gallery.id, portrait.digest, only_strangers=True
+    ):
         if vision.Box(**image.box).overlap(portrait.face.box) > 0.5:
             return image
     return None

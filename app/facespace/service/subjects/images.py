@@ -11,8 +11,9 @@ from facespace.service.features.stored import decode
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import finding
-from facespace.service.subjects.records import KnownStranger, SubjectImage
-from facespace.store import features, images
+from facespace.service.subjects.enrollment import digest_of
+from facespace.service.subjects.records import KnownStranger, StoredCopy, SubjectImage
+from facespace.store import features, images, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 
@@ -39,6 +40,17 @@ def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -
     image, content = original(service, gallery, image_id)
     box, roll = vision.Box(**image.box), image.quality["roll"]
     return vision.thumbnail(content, box, side, service.memory, roll=roll)
+
+
+def copies(service: Service, gallery: GalleryRow, photo: bytes) -> Page[StoredCopy]:
+    with service.read() as connection:
+        rows = images.duplicates_in(connection, gallery.id, digest_of(photo))
+        owners = subjects.with_ids(connection, {row.subject_id for row in rows})
+    items = [
+        StoredCopy.of(row, subject_id=None if row.is_stranger else owners[row.subject_id].uuid)
+        for row in rows
+    ]
+    return Page(items=items, total=len(items))
 
 
 def preview(service: Service, photo: bytes, side: int) -> bytes:

@@ -48,6 +48,10 @@ class SubjectImage(Image):
     subject: str = Field(examples=["Ada Lovelace"])
 
 
+class StoredCopy(Image):
+    subject_id: str | None = Field(description="Null for a known stranger's.")
+
+
 class MovedImage(SubjectImage):
     subject_id: str = Field(examples=[EXAMPLE_ID])
 

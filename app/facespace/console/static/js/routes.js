@@ -5,7 +5,7 @@ export const HOME = "#/";
 export const linkTo = (gallery, ...parts) =>
   HOME + [gallery.name, ...parts].map(encodeURIComponent).join("/");
 
-export const linkToPerson = (gallery, name) => linkTo(gallery, "people", name);
+export const linkToPerson = (gallery, { id }) => linkTo(gallery, "people", id);
 
 export function currentPlace() {
   const [path, query] = location.hash.slice(HOME.length).split("?");

@@ -1,8 +1,17 @@
 // The server's messages are written for programs' authors. These are the console's words for them.
 
 const WORDS = [
-  [/\bsubjects\b/g, "people"],
-  [/\bsubject\b/g, "person"],
+  [/There is no subject with that id\..*/, "This person has been erased, or merged with another."],
+  [/The gallery has no image with that id/, "This photo is no longer in the gallery"],
+  [/`--subject`/g, "“Whose are they?”"],
+  [/`--depth (\d+)`/g, "a depth of $1"],
+  [/`--depth`/g, "depth"],
+  [/`--key ([^`]+)`/g, "the column $1"],
+  [/`--key`/g, "column of names"],
+  [/`--display-name`/g, "display names"],
+  [/with `--encoding`/g, "under “Encoding”"],
+  // Not where it begins a name, as in a folder called "subject 7".
+  [/\bsubject(s?)\b(?![ _-]?\d)/g, (_, plural) => (plural ? "people" : "person")],
   [/\bset `?false_match_rate`? to 1\b/g, "choose a closed set in Settings"],
   [/`?\bfalse_match_rate\b`?/g, "false match rate"],
   [/`?\btrain_per_subject\b`?/g, "the number of photos enrolled"],
@@ -19,9 +28,6 @@ export const inPlainWords = (detail) =>
     .split(QUOTED)
     .map((part, place) => (place % 2 ? part : reword(part)))
     .join("");
-
-/** What a person is called on screen. `name` is the unique one. */
-export const titleOf = ({ name, display_name }) => display_name ?? name;
 
 export const howToGetKey = (scope) =>
   `On the server, \`facespace keys create --scope ${scope}\` makes one.`;

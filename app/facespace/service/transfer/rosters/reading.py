@@ -65,8 +65,10 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
         # Here, so that only those who bring a workbook wait for openpyxl to load.
         from facespace.service.transfer.rosters.workbooks import read_workbook
 
-        lines, used_encoding = _sheet(read_workbook(content, memory), file.sheet, key), False
+        sheets = read_workbook(content, memory)
+        lines, used_encoding = _sheet(sheets, file.sheet, key), False
     else:
+        sheets = {}
         text = csv_files.unicode_text(content)
         used_encoding = text is None
         lines = csv_files.read_csv(text or csv_files.decoded(content, encoding), key, memory)
@@ -74,7 +76,7 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
         raise InvalidRequest("The roster is empty.")
 
     header = tables.find_header(lines, key)
-    key_at = _column(header, file.key, "--key")
+    key_at = _column(header, file.key, "--key", sheets=list(sheets) if len(sheets) > 1 else None)
     name_at = _column(header, file.display_name, "--display-name") if file.display_name else None
     # A sheet that was laid out for printing repeats its header.
     lines = [line for line in lines if line.number > header.number and line.cells != header.cells]
@@ -106,13 +108,14 @@ def _sheet(sheets: dict[str, list[Line]], wanted: str | None, key: str) -> list[
         if len(keyed) > 1:
             raise InvalidRequest(
                 f"Several sheets of the roster have that column: {_listed(keyed)}. Choose one "
-                "with `--sheet`."
+                "with `--sheet`.",
+                sheets=keyed,
             )
         names = keyed or filled
     return sheets[names[0]] if names else []
 
 
-def _column(header: Line, name: str | None, option: str) -> int:
+def _column(header: Line, name: str | None, option: str, **facts: object) -> int:
     wanted = comparable(name or "")
     found = [at for at, cell in enumerate(header.cells) if cell and comparable(cell) == wanted]
     if len(found) > 1:
@@ -125,7 +128,9 @@ def _column(header: Line, name: str | None, option: str) -> int:
             if name
             else "Say with `--key` which column of the roster matches the folder or file names."
         )
-        raise InvalidRequest(f"{fault} Row {header.number} has {_listed(header.cells)}.")
+        detail = f"{fault} Row {header.number} has {_listed(header.cells)}."
+        columns = [cell for cell in header.cells[:_MAX_COLUMNS] if cell]
+        raise InvalidRequest(detail, columns=columns, **facts)
     return found[0]
 
 

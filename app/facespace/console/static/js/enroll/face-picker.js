@@ -6,13 +6,15 @@ import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { faceBox, faceCrop, pointAtEachOther, previewOf, stage } from "../ui/photo.js";
 
-/** Resolves to the face's index, or to nothing if the user backs out. */
-export async function pickFace(gallery, { file, subject }, signal) {
-  // The refusal lists only the largest faces, and not the size of the image that they lie in.
+/** A file's faces, largest first, for a refusal doesn't list them all. `cropOf` draws one. */
+export async function facesIn({ gallery, signal }, file) {
   const answer = await postPhoto(galleryPath(gallery, "identify"), file, {}, { signal });
   const preview = await previewOf(gallery, file, answer, signal);
-  const cropOf = (at) => faceCrop(preview, answer.faces[at].box, answer);
+  return { answer, preview, cropOf: (at) => faceCrop(preview, answer.faces[at].box, answer) };
+}
 
+/** Resolves to the face's index, or to nothing if the user backs out. */
+export function pickFace({ answer, preview, cropOf }, { file, subject }) {
   function build(close) {
     const cancel = button("Cancel", { onclick: () => close() });
     const footer = h("footer", { class: "picked" }, buttonRow(cancel));

@@ -1,6 +1,7 @@
 // A run's progress, and what became of each file.
 
 import { count, number } from "../format.js";
+import { rosterButton } from "../person/roster.js";
 import { linkTo } from "../routes.js";
 import { button, buttonRow, linkButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -8,7 +9,8 @@ import { badge, notice, progressBar, withCode } from "../ui/feedback.js";
 import { card, row } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 import { thumbnail } from "../ui/thumbnail.js";
-import { pickFace } from "./face-picker.js";
+import { facesIn, pickFace } from "./face-picker.js";
+import { enrollAsking } from "./questions.js";
 
 const PAGE_SIZE = 25;
 const OUTCOMES = {
@@ -60,17 +62,24 @@ function ending(gallery, run, onDismiss) {
   const summary = gainedNothing(run)
     ? "No photo was enrolled; each row says why."
     : "Enrolled photos count at once; no training is needed.";
-  return h(
+  const findings = notice(
+    "warning",
+    `The audit had ${count(run.findings, "doubt")} about these photos.`,
+    linkButton("Open the audit", linkTo(gallery, "audit"), { kind: "small" }),
+  );
+  const header = h(
     "header",
     { class: "split" },
     h("div", {}, h("h2", {}, "Finished"), h("p", { class: "muted" }, summary + ignored)),
     buttonRow(
+      onDismiss && !gainedNothing(run) && rosterButton(gallery),
       onDismiss && button("Enroll more", { onclick: onDismiss }),
       onDismiss &&
         !gainedNothing(run) &&
         linkButton("Identify a photo", linkTo(gallery, "identify"), { kind: "primary" }),
     ),
   );
+  return [header, run.findings > 0 && findings];
 }
 
 function outcomeList(run, drawRow) {
@@ -125,21 +134,27 @@ function outcomeList(run, drawRow) {
 
 function outcomeRow(run, outcome, signal) {
   const { label, tone } = OUTCOMES[outcome.outcome];
+  const { file, doubt } = outcome;
   const isCrowded = outcome.code === "multiple_faces";
-  const canPick = isCrowded && Boolean(outcome.file);
-  const pick = async () => {
-    const face = await pickFace(run.gallery, outcome, signal);
-    if (face !== undefined) await run.enrollFace(outcome, face);
-  };
-  const advice = canPick
+
+  async function decide() {
+    const context = { gallery: run.gallery, signal };
+    const faces = await facesIn(context, file);
+    const face = isCrowded ? await pickFace(faces, outcome) : 0;
+    if (face === undefined) return;
+    const photo = { file, face, crop: () => faces.cropOf(face) };
+    const reply = await enrollAsking(context, photo, run.personOf(outcome));
+    if (reply) run.amend(outcome, reply);
+  }
+  const advice = file
     ? "The photo shows several faces."
     : "The photo shows several faces. Give it on its own, outside the zip, to pick one.";
-  const why = isCrowded ? advice : outcome.detail;
+  const why = doubt || (isCrowded ? advice : outcome.detail && withCode(outcome.detail));
   return row(
     outcome.image && thumbnail(run.gallery, outcome.image, signal),
     outcome.path,
-    [outcome.subject ?? "Known stranger", why && [" · ", withCode(why)]],
-    canPick && button("Pick the face", { kind: "small", onclick: pick }),
+    [outcome.subject ?? "Known stranger", why && [" · ", why]],
+    file && button(isCrowded ? "Pick the face" : "Compare", { kind: "small", onclick: decide }),
     badge(label, tone),
   );
 }

@@ -1,7 +1,9 @@
 // Enrolls photos one by one, so that each has its own outcome and a folder may be of any size.
 
-import { galleryPath, postPhoto } from "../api.js";
+import { galleryPath, get, postPhoto } from "../api.js";
 import { number, photos } from "../format.js";
+import { fieldsFor, personIn, personNamed } from "../people.js";
+import { doubtIn, isQuestion } from "../ui/evidence.js";
 import { Run } from "./run.js";
 
 // A browser opens six connections to a server, and the rest of the console needs some too.
@@ -13,13 +15,15 @@ export class PhotoRun extends Run {
   sendsOneByOne = true;
   #waiting;
   #total;
+  #ids;
 
-  /** `files` are {path, file, subject}. */
-  constructor(gallery, files, ignored) {
+  /** `files` are {path, file, subject}, and `ids` has those of the names that are known. */
+  constructor(gallery, files, ignored, ids = new Map()) {
     super(gallery);
     this.ignored = ignored;
     this.#waiting = new Set(files);
     this.#total = files.length;
+    this.#ids = ids;
   }
 
   async work(signal) {
@@ -27,7 +31,7 @@ export class PhotoRun extends Run {
     const uploader = async () => {
       for (const photo of shared) {
         if (this.isStopping) return;
-        this.outcomes.push(await this.#enroll(photo, undefined, signal));
+        this.outcomes.push(await this.#enroll(photo, signal));
         this.#waiting.delete(photo);
         this.#report();
       }
@@ -41,28 +45,27 @@ export class PhotoRun extends Run {
     return this.#waiting.size === 0;
   }
 
-  /** Tries a refused photo again, with the face that the user has picked. */
-  async enrollFace(refused, face) {
-    const { path, file, subject } = refused;
-    const outcome = await this.#enroll({ path, file, subject }, face);
-    this.outcomes[this.outcomes.indexOf(refused)] = outcome;
+  /** Whose a file is. It has an id once the run has met that person in the gallery. */
+  personOf({ subject }) {
+    return { id: this.#ids.get(subject), name: subject };
+  }
+
+  /** Notes that a refused photo was enrolled after all, with the user's help. */
+  amend(refused, reply) {
+    if (!reply.isOthers) this.#meet(refused.subject, personIn(reply));
+    this.outcomes[this.outcomes.indexOf(refused)] = enrolled(refused, reply);
     this.update();
   }
 
-  async #enroll(photo, face, signal) {
+  async #enroll(photo, signal) {
     const { path, file, subject } = photo;
+    const person = this.personOf(photo);
     try {
       const address = galleryPath(this.gallery, "enroll");
-      const reply = await postPhoto(address, file, { subject, face }, { signal });
-      const [{ id, duplicate }] = reply.images;
-      return {
-        path,
-        subject: reply.subject,
-        image: id,
-        outcome: duplicate ? "duplicate" : "enrolled",
-      };
+      const reply = await postPhoto(address, file, fieldsFor(person), { signal });
+      this.#meet(subject, personIn(reply));
+      return enrolled(photo, reply);
     } catch (error) {
-      if (!REFUSALS_OF_A_FILE.includes(error.status)) throw error;
       const refusal = {
         path,
         subject,
@@ -70,8 +73,20 @@ export class PhotoRun extends Run {
         code: error.code,
         detail: error.message,
       };
-      return error.code === "multiple_faces" ? { ...refusal, file } : refusal;
+      if (error.status === 404 && person.id) {
+        await get(galleryPath(this.gallery), { signal }); // throws if it is the gallery that is gone
+        return refusal;
+      }
+      if (!REFUSALS_OF_A_FILE.includes(error.status)) throw error;
+      if (error.code !== "multiple_faces" && !isQuestion(error)) return refusal;
+      // The user may come back to this row much later, when the name is no longer that person's.
+      if (!person.id) this.#meet(subject, await personNamed(this.gallery, subject, signal));
+      return { ...refusal, file, doubt: isQuestion(error) && doubtIn(error) };
     }
+  }
+
+  #meet(name, person) {
+    if (person && !this.#ids.has(name)) this.#ids.set(name, person.id);
   }
 
   #report() {
@@ -81,4 +96,8 @@ export class PhotoRun extends Run {
       progress: done / this.#total,
     });
   }
+}
+
+function enrolled({ path }, { subject, images: [{ id, duplicate }] }) {
+  return { path, subject, image: id, outcome: duplicate ? "duplicate" : "enrolled" };
 }

@@ -1,37 +1,14 @@
 // Before anything is sent, the user sees whom the files will be enrolled as.
 
 import { galleryPath, post } from "../api.js";
-import { count, number, people, photos } from "../format.js";
-import {
-  button,
-  choice,
-  choices,
-  field,
-  form,
-  select,
-  submitButton,
-  textInput,
-} from "../ui/controls.js";
+import { count, people, photos } from "../format.js";
+import { peopleFound } from "../ui/chips.js";
+import { button, choice, choices, form, submitButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { badge } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 import { personField } from "../ui/name-input.js";
 import { PhotoRun } from "./photo-run.js";
-import { ZipRun } from "./zip-run.js";
-
-const MAX_ZIP_BYTES = 2 * 2 ** 30;
-const NAMES_SHOWN = 24;
-const ENCODINGS = [
-  ["utf-8", "Unicode (most zips)"],
-  ["cp437", "US (cp437)"],
-  ["cp850", "Western European (cp850)"],
-  ["cp852", "Central European (cp852)"],
-  ["cp866", "Cyrillic (cp866)"],
-  ["cp932", "Japanese (cp932)"],
-  ["cp949", "Korean (cp949)"],
-  ["gbk", "Chinese, simplified (gbk)"],
-  ["cp950", "Chinese, traditional (cp950)"],
-];
+import { zipReview } from "./zip-review.js";
 
 const isZip = ({ path }) => /^[^/]*\.zip$/i.test(path);
 
@@ -52,10 +29,10 @@ export async function review(context, files, actions) {
 }
 
 /** For photos whose person is known already. */
-export async function runForPerson(gallery, files, subject) {
+export async function runForPerson(gallery, files, { id, name }) {
   const { found } = await readPaths(gallery, files);
-  const named = found.map((photo) => ({ ...photo, subject }));
-  return new PhotoRun(gallery, named, files.length - found.length);
+  const named = found.map((photo) => ({ ...photo, subject: name }));
+  return new PhotoRun(gallery, named, files.length - found.length, new Map([[name, id]]));
 }
 
 /** Asks the server whose each file is. One chosen folder is read as `facespace import` reads it. */
@@ -76,41 +53,6 @@ async function readPaths(gallery, files, signal) {
   );
 }
 
-function zipReview({ gallery }, archive, { onStart, onCancel }) {
-  if (archive.size > MAX_ZIP_BYTES) {
-    throw new Error(
-      "A zip may have 2 GB at most. Unpack it and give the folder, which may be of any size.",
-    );
-  }
-  const encoding = select(ENCODINGS);
-  const subject = textInput();
-  const depth = textInput({ type: "number", min: 1 });
-  return card(
-    archive.name,
-    h(
-      "p",
-      { class: "muted" },
-      "Each folder in the zip becomes a person. A photo that lies beside the folders is named after its file.",
-    ),
-    form(
-      [
-        field("Whose are they? (optional)", subject, "Give a name if all are one person's."),
-        field("Depth (optional)", depth, "The level that names the people: 1 is the zip's top."),
-        field(
-          "Encoding of the file names",
-          encoding,
-          "Only zips from Windows may need another choice.",
-        ),
-      ],
-      [submitButton("Enroll the zip"), button("Cancel", { onclick: onCancel })],
-      () => {
-        const hints = { encoding: encoding.value, subject: subject.value.trim() };
-        onStart(new ZipRun(gallery, { form: { archive, ...hints, depth: depth.value } }));
-      },
-    ),
-  );
-}
-
 function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel }) {
   const { found, folder, doubt, unnamed_folders: unnamed } = reading;
   // Loose photos may be one person's, or one for each person.
@@ -121,7 +63,7 @@ function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel 
 
   const suggested = isFlat && folder.normalize();
   const nameField = h("fieldset", {}, personField(gallery, signal, { value: suggested }));
-  const names = nameList(counts);
+  const names = peopleFound([...counts]);
   const setMode = (isOnePerson) => {
     nameField.hidden = nameField.disabled = !isOnePerson;
     names.hidden = isOnePerson;
@@ -162,17 +104,5 @@ function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel 
         onStart(new PhotoRun(gallery, named, ignored));
       },
     ),
-  );
-}
-
-function nameList(counts) {
-  const rest = counts.size - NAMES_SHOWN;
-  return h(
-    "ul",
-    { class: "chips", "aria-label": "People found" },
-    [...counts]
-      .slice(0, NAMES_SHOWN)
-      .map(([name, n]) => h("li", {}, badge([name, h("small", {}, number(n))]))),
-    rest > 0 && h("li", { class: "muted" }, `and ${number(rest)} more`),
   );
 }

@@ -19,6 +19,7 @@ export class Run extends EventTarget {
   error = null;
   outcomes = [];
   ignored = 0;
+  findings = 0;
   needsThisTab = true;
   isStopping = false;
   #abandoned = new AbortController();

@@ -77,6 +77,7 @@ export class ZipRun extends Run {
       detail: detail && inPlainWords(detail),
     }));
     this.ignored = result.ignored;
+    this.findings = result.audit ? result.audit.images.length + result.audit.pairs.length : 0;
     this.error = error && !wasCancelled(this.#job) ? new Problem(error) : null;
     return !error;
   }

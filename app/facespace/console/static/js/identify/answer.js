@@ -1,6 +1,8 @@
 // An identification, drawn as boxes on the picture and cards beside it.
 
 import { count, oneIn, score } from "../format.js";
+import { personIn, titleOf } from "../people.js";
+import { metadataList } from "../person/details.js";
 import { linkToPerson } from "../routes.js";
 import { h } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
@@ -41,8 +43,10 @@ export function summaryOf({ faces, model }) {
   return h("p", { class: "muted summary" }, `${found} · ${matcher}`);
 }
 
-/** The answer as one sentence, to be read aloud. */
-export function inWords({ faces }) {
+/** The answer as one sentence, to be read aloud. A refusal has none: its alert announces itself. */
+export function inWords(answer) {
+  if (!answer) return "";
+  const { faces } = answer;
   const names = faces.filter(isNamed).map(nameOf);
   const unknown = faces.length - names.length;
   if (unknown) names.push(count(unknown, "unknown face"));
@@ -79,10 +83,10 @@ export function faceCard({ gallery }, answer, at, { preview, corrections, onLoca
     h(
       "li",
       {},
-      h("a", { href: linkToPerson(gallery, each.subject) }, each.subject),
+      h("a", { href: linkToPerson(gallery, personIn(each)) }, titleOf(personIn(each))),
       scoreBar(each, face, each === first ? threshold : null),
       h("span", { class: "figure" }, score(each.score)),
-      corrections?.forCandidate(each.subject),
+      corrections?.forCandidate(personIn(each)),
     );
   // The model picks the first. The others go by the score that is shown, not by the model's own.
   const [first, ...others] = face.candidates;
@@ -94,15 +98,23 @@ export function faceCard({ gallery }, answer, at, { preview, corrections, onLoca
       "header",
       {},
       onLocate ? h("button", locate, crop) : crop,
-      h("div", {}, h("h2", {}, nameOf(face)), h("p", { class: "muted" }, explanation(face))),
+      h(
+        "div",
+        {},
+        h("h2", {}, nameOf(face)),
+        face.display_name && h("p", {}, face.subject),
+        h("p", { class: "muted" }, explanation(face)),
+      ),
       answer.faces.length > 1 && badge(at + 1, face.subject === null ? "warning" : "success"),
     ),
+    metadataList(face.metadata),
     first && h("ol", { class: "candidates", "aria-label": "Candidates" }, listed.map(candidate)),
     corrections?.forFace(),
   );
 }
 
 function explanation(face) {
+  if (face.stranger?.label) return `${REASONS.known_stranger} Note: ${face.stranger.label}`;
   if (face.subject === null) return REASONS[face.reason];
   const scored = `Score ${score(face.score)}.`;
   if (face.threshold === null)

@@ -1,59 +1,144 @@
 // What the user can teach the gallery about a face that was just identified.
 
-import { galleryPath, postPhoto } from "../api.js";
+import { galleryPath, postPhoto, remove } from "../api.js";
+import { enrollAsking } from "../enroll/questions.js";
+import { movePhoto, personIn, titleOf } from "../people.js";
 import { button, buttonRow, field, iconButton, textInput } from "../ui/controls.js";
-import { formDialog } from "../ui/dialog.js";
+import { formDialog, openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { toast } from "../ui/feedback.js";
+import { isQuestion, weighEvidence } from "../ui/evidence.js";
+import { notice, toast } from "../ui/feedback.js";
 import { personField } from "../ui/name-input.js";
 
-/** `face` is an index into the answer's faces. */
-export function correctionsFor({ gallery, signal }, file, answer, face, onChange) {
-  const { subject: named, reason } = answer.faces[face];
-  const send = (route, fields) => postPhoto(galleryPath(gallery, route), file, { ...fields, face });
-  const added = ({ subject, images }) => {
-    toast(images[0].duplicate ? `${subject} has this photo already.` : `Added to ${subject}.`);
-    onChange();
-  };
+const CLOSED_SET =
+  "This gallery is a closed set: every face gets a member's name, even a known stranger's. To leave strangers unknown, choose another false match rate in Settings.";
 
-  // Adding a face to someone it was not matched with can cause wrong names, so it takes two steps.
-  const addAs = (value) =>
+/**
+ * `photo` is as for `enrollAsking`, and `found` is what identify said of its face. `identifyAgain`
+ * redraws the answer, and resolves to what is said of that face now.
+ */
+export function correctionsFor(context, photo, found, identifyAgain) {
+  const { gallery, signal } = context;
+  const named = personIn(found);
+
+  /** Where this very face of this very file is stored. Such a copy outweighs any new one. */
+  async function storedCopies() {
+    const { items } = await postPhoto(galleryPath(gallery, "images", "search"), photo.file);
+    return items.filter(
+      ({ box }) => holdsMiddleOf(box, found.box) && holdsMiddleOf(found.box, box),
+    );
+  }
+
+  async function addTo(wanted) {
+    const copies = await storedCopies();
+    let [person, said] = [wanted, "Moved to"];
+    for (const copy of copies) person = await movePhoto(gallery, copy.id, person);
+    if (!copies.length) {
+      const reply = await enrollAsking(context, photo, person);
+      if (!reply) return;
+      [person, said] = [personIn(reply), "Added to"];
+    } else if (copies.every((copy) => copy.subject_id === person.id)) said = "It was already with";
+    return { person, sentence: `${said} ${person.name}.` };
+  }
+
+  /** Says what was done, and whether the face now gets the name that the user gave it. */
+  async function confirm({ person, sentence } = {}) {
+    const now = await identifyAgain();
+    if (!sentence) return;
+    if (!now || now.subject_id === (person?.id ?? null)) return toast(sentence);
+    if (now.stranger && person && (await isSamePerson(now.stranger))) {
+      await movePhoto(gallery, now.stranger.id, person);
+      return confirm({ person, sentence });
+    }
+    const outcome = now.subject ? `is named ${titleOf(personIn(now))}` : "stays unknown";
+    toast(`${sentence} But the face ${outcome}; its card says why.`, "warning");
+  }
+
+  const isSamePerson = ({ id, label }) =>
+    weighEvidence(
+      context,
+      { other_is_stranger: true, other_label: label, other_image: id },
+      {
+        face: photo.crop(),
+        advice: "It stays unknown while that photo is marked as a stranger's.",
+        options: { yes: "Same person: add that photo too" },
+      },
+    );
+
+  const askWho = () =>
     formDialog({
       title: "Who is this?",
-      fields: personField(gallery, signal, { value }),
+      fields: personField(gallery, signal),
       action: "Add the photo",
-      submit: (data) => send("enroll", { subject: data.get("name") }),
-      done: added,
+      submit: (data) => addTo({ name: data.get("name") }),
+      done: confirm,
     });
 
-  const markStranger = () =>
+  // Adding a face to someone it was not matched with can cause wrong names, so it takes two steps.
+  const askIfItIs = (person) =>
+    formDialog({
+      title: `Is this ${titleOf(person)}?`,
+      fields: h("p", { class: "muted" }, "The photo is stored as theirs, and as nobody else's."),
+      action: "Add the photo",
+      submit: () => addTo(person),
+      done: confirm,
+    });
+
+  async function markAsStranger(label) {
+    const send = (force) =>
+      postPhoto(galleryPath(gallery, "strangers"), photo.file, { face: photo.face, label, force });
+    const marked = await send().catch(async (evidence) => {
+      if (!isQuestion(evidence)) throw evidence;
+      const advice = "If it is them, most of their photos would stay unknown from now on.";
+      const options = { anyway: "Mark anyway" };
+      return (
+        (await weighEvidence(context, evidence, { face: photo.crop(), advice, options })) &&
+        send(true)
+      );
+    });
+    if (!marked) return;
+    for (const copy of await storedCopies())
+      if (copy.subject_id) await remove(galleryPath(gallery, "images", copy.id));
+    return { sentence: "Marked as a stranger." };
+  }
+
+  const askIfStranger = () =>
     formDialog({
       title: "Mark as a stranger?",
       fields: [
         h(
           "p",
           { class: "muted" },
-          "The photo is stored, and faces like this one stay unknown from now on. You can take it back under Strangers.",
+          "The photo is stored as a stranger's, and no longer as any member's. Faces like this one stay unknown from now on. You can take it back under Strangers.",
         ),
         field("Note (optional)", textInput({ name: "label" })),
       ],
       action: "Mark as a stranger",
-      submit: (data) => send("strangers", { label: data.get("label") }),
-      done() {
-        toast("Marked as a stranger.");
-        onChange();
-      },
+      submit: (data) => markAsStranger(data.get("label")),
+      done: confirm,
     });
 
-  const small = (label, onclick, icon) => button(label, { kind: "small", icon, onclick });
+  const explainClosedSet = () =>
+    openDialog("Nobody is a stranger here", (close) => [
+      notice("info", CLOSED_SET),
+      buttonRow(button("Close", { onclick: close })),
+    ]);
+
+  const isClosedSet = named ? found.threshold === null : gallery.false_match_rate === 1;
+  const small = (label, onclick) => button(label, { kind: "small", onclick });
   return {
-    forCandidate: (name) => iconButton(`Add to ${name}`, "plus", { onclick: () => addAs(name) }),
+    forCandidate: (person) =>
+      iconButton(`Add to ${titleOf(person)}`, "plus", { onclick: () => askIfItIs(person) }),
     forFace: () =>
       buttonRow(
-        named !== null &&
-          small("Add to this person", () => send("enroll", { subject: named }).then(added)),
-        small(named === null ? "Add as a person" : "Someone else", () => addAs()),
-        reason !== "known_stranger" && small("This is a stranger", markStranger),
+        named && small("Add to this person", () => addTo(named).then(confirm)),
+        small(named ? "Someone else" : "Add as a person", askWho),
+        found.reason !== "known_stranger" &&
+          small("This is a stranger", isClosedSet ? explainClosedSet : askIfStranger),
       ),
   };
 }
+
+const holdsMiddleOf = (box, other) =>
+  Math.abs(box.x + box.width / 2 - other.x - other.width / 2) < box.width / 2 &&
+  Math.abs(box.y + box.height / 2 - other.y - other.height / 2) < box.height / 2;

@@ -3,16 +3,17 @@
 import { galleryPath, isAbort, postPhoto } from "../api.js";
 import { fill, h } from "../ui/dom.js";
 import { announce, notice, waiting } from "../ui/feedback.js";
-import { pointAtEachOther, previewOf, stage } from "../ui/photo.js";
+import { faceCrop, pointAtEachOther, previewOf, stage } from "../ui/photo.js";
 import { boxesOf, faceCard, inWords, remarksOn, sideBySide, summaryOf } from "./answer.js";
 import { correctionsFor } from "./corrections.js";
 
-/** `show` resolves to the answer in words, once it is drawn. `focus` moves the keyboard to it. */
+/** `show` resolves to the answer, once it is drawn. `focus` moves the keyboard to it. */
 export function photoAnswer(context, file, { titled }) {
   const { gallery, may, signal } = context;
   const body = h("div", {}, waiting("Looking for faces"));
   let [preview, cards, asked] = [null, [], 0];
 
+  /** Resolves to nothing if the photo is refused. */
   async function show() {
     const turn = ++asked;
     try {
@@ -20,23 +21,26 @@ export function photoAnswer(context, file, { titled }) {
       preview ??= await previewOf(gallery, file, answer, signal);
       signal.throwIfAborted();
       if (turn === asked) draw(answer);
-      return inWords(answer);
+      return answer;
     } catch (error) {
       if (isAbort(error)) throw error;
       cards = [];
       fill(body, notice("error", error.message));
-      return ""; // the notice is an alert, which announces itself
     }
   }
 
   function draw(answer) {
     const boxes = boxesOf(answer, (at) => cards[at].focus());
-    cards = answer.faces.map((_, at) => {
+    cards = answer.faces.map((face, at) => {
       const again = async () => {
-        announce(await show());
+        if (signal.aborted) return; // the user has gone on to another photo
+        const now = await show();
+        announce(inWords(now));
         focus(at);
+        return now?.faces[at];
       };
-      const corrections = may("write") ? correctionsFor(context, file, answer, at, again) : null;
+      const photo = { file, face: at, crop: () => faceCrop(preview, face.box, answer) };
+      const corrections = may("write") ? correctionsFor(context, photo, face, again) : null;
       const onLocate = () => {
         boxes[at].focus({ preventScroll: true });
         boxes[at].scrollIntoView({ block: "center", inline: "center" });

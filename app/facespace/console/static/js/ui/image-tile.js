@@ -2,15 +2,17 @@
 
 import { galleryPath, get, remove } from "../api.js";
 import { moment } from "../format.js";
+import { movePhoto } from "../people.js";
 import { button, buttonRow, iconButton } from "./controls.js";
-import { confirmErasure, openDialog } from "./dialog.js";
+import { confirmErasure, formDialog, openDialog } from "./dialog.js";
 import { download, h } from "./dom.js";
 import { badge, toast } from "./feedback.js";
+import { personField } from "./name-input.js";
 import { fetchFace, imageOf, thumbnail } from "./thumbnail.js";
 
 const LARGE_SIZE = 640;
 
-export function imageTile({ gallery, signal }, image, title, onErase) {
+export function imageTile({ gallery, signal }, image, title, { onMove, onErase }) {
   const enlarge = () => showPhoto(gallery, image, signal);
   return h(
     "li",
@@ -31,9 +33,24 @@ export function imageTile({ gallery, signal }, image, title, onErase) {
           ? h("small", {}, `${image.quality.face_size} px face`)
           : badge("Not matched", "warning"),
       ),
+      iconButton(`Move ${title} to a person`, "person", { onclick: onMove }),
       iconButton(`Erase ${title}`, "trash", { onclick: onErase }),
     ),
   );
+}
+
+/** Asks to whom a stored photo belongs, and moves it there. */
+export function askWhose({ gallery, signal, reload }, image) {
+  formDialog({
+    title: "Whose photo is this?",
+    fields: [thumbnail(gallery, image.id, signal), personField(gallery, signal)],
+    action: "Move the photo",
+    submit: (data) => movePhoto(gallery, image.id, { name: data.get("name") }),
+    done({ name }) {
+      toast(`Moved to ${name}.`);
+      reload();
+    },
+  });
 }
 
 export function erasePhoto(gallery, image, onErased) {

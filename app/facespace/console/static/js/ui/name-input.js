@@ -10,13 +10,13 @@ export function personField(gallery, signal, attributes) {
   const suggestions = h("datalist", { id: newId() });
   const input = nameInput({ list: suggestions.id, ...attributes });
   input.addEventListener("input", async () => {
-    const query = { search: input.value, order: "name", limit: 8 };
+    const query = { search: input.value, order: "display_name", limit: 8 };
     // Suggestions are a convenience; submitting the form reports whatever is wrong.
     const page = await get(galleryPath(gallery, "subjects"), { query, signal }).catch(() => null);
     if (page && query.search === input.value) {
       fill(
         suggestions,
-        page.items.map(({ name }) => h("option", { value: name })),
+        page.items.map(({ name, display_name: label }) => h("option", { value: name, label })),
       );
     }
   });

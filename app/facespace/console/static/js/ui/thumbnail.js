@@ -1,6 +1,7 @@
 // Stored pictures. They need the key in a header, so they are fetched and shown as blobs.
 
 import { galleryPath, get } from "../api.js";
+import { personPath } from "../people.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 
@@ -42,11 +43,11 @@ export function thumbnail(gallery, imageId, signal) {
   return frame;
 }
 
-/** The same for a person, of whom only the name is known. */
-export function portrait(gallery, name, signal) {
+/** The same for a person, of whom only the id is known. */
+export function portrait(gallery, person, signal) {
   const placeholder = thumbnail();
-  get(galleryPath(gallery, "subjects", name), { signal }).then(
-    ({ images }) => placeholder.replaceWith(thumbnail(gallery, images[0]?.id, signal)),
+  get(personPath(gallery, person), { signal }).then(
+    ({ first_image: imageId }) => placeholder.replaceWith(thumbnail(gallery, imageId, signal)),
     () => {},
   );
   return placeholder;

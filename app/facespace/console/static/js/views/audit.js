@@ -1,11 +1,12 @@
-import { galleryPath, get, isAbort, patch } from "../api.js";
-import { score } from "../format.js";
+import { galleryPath, get, isAbort, patch, post, remove } from "../api.js";
+import { count, score } from "../format.js";
+import { movePhoto, personIn, personPath, titleOf } from "../people.js";
 import { linkToPerson } from "../routes.js";
 import { button, field, select } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { badge, emptyState, notice, waiting } from "../ui/feedback.js";
-import { erasePhoto } from "../ui/image-tile.js";
+import { badge, emptyState, notice, toast, waiting } from "../ui/feedback.js";
+import { askWhose, erasePhoto } from "../ui/image-tile.js";
 import { card, nobodyEnrolled, pageHeader, row } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
 import { portrait, thumbnail } from "../ui/thumbnail.js";
@@ -27,7 +28,7 @@ export function auditView(context) {
 
   const body = h("div", { class: "stack" }, waiting("Comparing the photos"));
   get(galleryPath(gallery, "audit"), { signal }).then(
-    (audit) => fill(body, findings(context, audit)),
+    (audit) => fill(body, findings(context, audit), dismissedNote(context, audit.dismissed)),
     (error) => isAbort(error) || fill(body, notice("error", error.message)),
   );
   return [header, body];
@@ -63,52 +64,81 @@ function findings(context, { images, pairs }) {
   ];
 }
 
-const personLink = (gallery, name) => h("a", { href: linkToPerson(gallery, name) }, name);
+const personLink = (gallery, person) =>
+  h("a", { href: linkToPerson(gallery, person) }, titleOf(person));
 
-function imageRow({ gallery, signal, reload }, image) {
+const small = (label, onclick, kind = "") => button(label, { kind: `small ${kind}`, onclick });
+
+const dismissButton = ({ gallery, reload }, label, json) =>
+  small(label, () => post(galleryPath(gallery, "audit", "dismissed"), { json }).then(reload));
+
+function dismissedNote({ gallery, reload }, dismissed) {
+  const restore = () => remove(galleryPath(gallery, "audit", "dismissed")).then(reload);
+  return (
+    dismissed > 0 &&
+    notice(
+      "info",
+      `Dismissed, and not listed: ${count(dismissed, "finding")}.`,
+      small("List again", restore),
+    )
+  );
+}
+
+function imageRow(context, image) {
+  const { gallery, signal, reload } = context;
+  const [owner, other] = [personIn(image), personIn(image, "other_")];
   const own =
     image.own_score === null
       ? ""
       : ` Against this person's other photos it scores ${score(image.own_score)}.`;
-  const why =
-    image.reason === "looks_like_other" && image.other_subject !== null
-      ? ["Looks like ", personLink(gallery, image.other_subject), ` (${score(image.other_score)}).`]
-      : "Unlike the rest.";
+  const why = other
+    ? ["Looks like ", personLink(gallery, other), ` (${score(image.other_score)}).`]
+    : "Unlike the rest.";
+  const giveToOther = async () => {
+    await movePhoto(gallery, image.id, other);
+    toast(`Moved to ${titleOf(other)}.`);
+    await reload();
+  };
   return row(
-    thumbnail(gallery, image.id, signal),
-    [personLink(gallery, image.subject), ` · ${image.filename}`],
+    [thumbnail(gallery, image.id, signal), other && portrait(gallery, other, signal)],
+    [owner ? personLink(gallery, owner) : "Known stranger", ` · ${image.filename}`],
     [why, own],
-    button("Erase photo", {
-      kind: "small risky",
-      onclick: () => erasePhoto(gallery, image, reload),
-    }),
+    other && small("Move to them", giveToOther),
+    small(other ? "Someone else" : "Move", () => askWhose(context, image)),
+    dismissButton(context, "It is right", { image: image.id }),
+    small("Erase photo", () => erasePhoto(gallery, image, reload), "risky"),
   );
 }
 
-function merge({ gallery, reload }, names) {
-  const kept = select(names.map((name, at) => [at, name]));
+function merge({ gallery, reload }, both) {
+  const kept = select(both.map((person, at) => [at, titleOf(person)]));
   formDialog({
     title: "Merge these two?",
     fields: field("Name to keep", kept, "All their photos go under it. This can't be undone."),
     action: "Merge",
-    submit() {
-      const [name, other] = [names[kept.value], names[1 - kept.value]];
-      return patch(galleryPath(gallery, "subjects", other), { json: { name, merge: true } });
+    async submit() {
+      // A merge goes by name, and with one that nobody has any longer it would be a rename.
+      const { name } = await get(personPath(gallery, both[kept.value]));
+      return patch(personPath(gallery, both[1 - kept.value]), { json: { name, merge: true } });
     },
     done: reload,
   });
 }
 
-function pairRow(context, { subjects, score: likeness, verdict }) {
+function pairRow(context, pair) {
   const { gallery, signal } = context;
-  const [first, second] = subjects;
-  const [label, advice] = VERDICTS[verdict];
+  const both = pair.subject_ids.map((id, at) => ({
+    id,
+    name: pair.subjects[at],
+    display_name: pair.display_names[at],
+  }));
+  const [label, advice] = VERDICTS[pair.verdict];
   return row(
-    [portrait(gallery, first, signal), portrait(gallery, second, signal)],
-    [personLink(gallery, first), " and ", personLink(gallery, second)],
-    `Score ${score(likeness)}. ${advice}`,
-    verdict === "same_person" &&
-      button("Merge", { kind: "small", onclick: () => merge(context, subjects) }),
+    both.map((person) => portrait(gallery, person, signal)),
+    [personLink(gallery, both[0]), " and ", personLink(gallery, both[1])],
+    `Score ${score(pair.score)}. ${advice}`,
     badge(label, "warning"),
+    pair.verdict === "same_person" && small("Merge", () => merge(context, both)),
+    dismissButton(context, "They are two people", { subject_ids: pair.subject_ids }),
   );
 }

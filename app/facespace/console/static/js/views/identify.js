@@ -1,5 +1,5 @@
 import { galleryPath, isAbort, pause, postPhoto } from "../api.js";
-import { boxesOf, faceCard, remarksOn, sideBySide } from "../identify/answer.js";
+import { boxesOf, faceCard, inWords, remarksOn, sideBySide } from "../identify/answer.js";
 import { openCamera, snapshot } from "../identify/camera.js";
 import { photoAnswer } from "../identify/photo-answer.js";
 import { linkTo, remember } from "../routes.js";
@@ -134,7 +134,7 @@ export function identifyView(context) {
 async function answerInTurn(answers) {
   const sentences = [];
   for (const answer of answers) {
-    sentences.push(await answer.show());
+    sentences.push(inWords(await answer.show()));
     if (answer === answers[0]) answer.focus();
   }
   announce(sentences.join(" "));

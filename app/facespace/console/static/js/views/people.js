@@ -1,5 +1,7 @@
 import { galleryPath, get } from "../api.js";
 import { photos, size } from "../format.js";
+import { titleOf } from "../people.js";
+import { rosterButton } from "../person/roster.js";
 import { linkTo, linkToPerson, remember } from "../routes.js";
 import { linkButton, select, textInput } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -11,11 +13,11 @@ import { thumbnail } from "../ui/thumbnail.js";
 
 const PAGE_SIZE = 36;
 const ORDERS = [
-  ["name", "By name"],
+  ["display_name", "By name"],
   ["enrolled", "Oldest first"],
 ];
 
-export async function peopleView({ gallery, query, signal }) {
+export async function peopleView({ gallery, query, signal, reload }) {
   if (gallery.subject_count === 0) {
     return [
       pageHeader("People", "Everyone whom the gallery can name."),
@@ -39,13 +41,13 @@ export async function peopleView({ gallery, query, signal }) {
       {},
       h(
         "a",
-        { class: "tile", href: linkToPerson(gallery, person.name), title: person.name },
+        { class: "tile", href: linkToPerson(gallery, person), title: titleOf(person) },
         thumbnail(gallery, person.first_image, signal),
         h(
           "span",
           { class: "caption" },
-          h("strong", {}, person.name),
-          h("small", {}, photos(person.image_count)),
+          h("strong", {}, person.display_name ?? person.name),
+          h("small", {}, person.display_name && `${person.name} · `, photos(person.image_count)),
         ),
       ),
     );
@@ -76,6 +78,7 @@ export async function peopleView({ gallery, query, signal }) {
     pageHeader(
       "People",
       size(gallery),
+      rosterButton(gallery, reload),
       linkButton("Enroll people", linkTo(gallery, "enroll"), { kind: "primary", icon: "plus" }),
     ),
     h(

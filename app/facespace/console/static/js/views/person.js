@@ -1,50 +1,52 @@
-import { galleryPath, get, patch, remove } from "../api.js";
+import { galleryPath, get, remove } from "../api.js";
 import { runForPerson } from "../enroll/review.js";
 import { runOf } from "../enroll/run.js";
 import { photos } from "../format.js";
+import { personPath, titleOf } from "../people.js";
+import { editDetails, metadataList } from "../person/details.js";
 import { goTo, linkBackTo, linkTo, linkToPerson } from "../routes.js";
-import { button, field } from "../ui/controls.js";
-import { confirmErasure, formDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { button } from "../ui/controls.js";
+import { confirmCountedErasure } from "../ui/dialog.js";
+import { download, h } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, fileButton } from "../ui/files.js";
 import { icon } from "../ui/icons.js";
-import { erasePhoto, imageTile } from "../ui/image-tile.js";
-import { pageHeader } from "../ui/layout.js";
-import { nameInput } from "../ui/name-input.js";
+import { askWhose, erasePhoto, imageTile } from "../ui/image-tile.js";
+import { card, pageHeader } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
 
 const PAGE_SIZE = 36;
+const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 export async function personView(context) {
   const { gallery, item, signal, reload } = context;
-  const path = galleryPath(gallery, "subjects", item);
-  const { name, images } = await get(path, { signal });
+  // An address that someone typed has a name.
+  const address = ID.test(item)
+    ? personPath(gallery, { id: item })
+    : galleryPath(gallery, "subjects", item);
+  const person = await get(address, { signal });
+  if (item !== person.id) history.replaceState(null, "", linkToPerson(gallery, person));
+  const path = personPath(gallery, person);
 
   async function addPhotos(files) {
     if (runOf(gallery)?.state === "running")
       return toast("Another enrollment is running. Wait for it to finish.", "error");
     try {
-      (await runForPerson(gallery, files, name)).start();
+      (await runForPerson(gallery, files, await get(path))).start();
       goTo(linkTo(gallery, "enroll"));
     } catch (error) {
       toast(error.message, "error");
     }
   }
 
-  const rename = () =>
-    formDialog({
-      title: "Rename this person",
-      fields: field("Name", nameInput({ value: name, onfocus: (event) => event.target.select() })),
-      action: "Rename",
-      submit: (data) => patch(path, { json: { name: data.get("name") } }),
-      done: (renamed) => location.replace(linkToPerson(gallery, renamed.name)),
-    });
+  const save = async () =>
+    download(await get(personPath(gallery, person, "export")), `${person.name}.zip`);
 
   const erase = () =>
-    confirmErasure({
-      title: `Erase ${name}?`,
-      text: `The name and ${photos(images.length)} are erased, and so is all that models have learned from them.`,
+    confirmCountedErasure({
+      title: `Erase ${titleOf(person)}?`,
+      describe: async () =>
+        `The name, the details and ${photos((await get(path)).image_count)} are erased, and so is all that models have learned from them.`,
       action: "Erase",
       submit: () => remove(path),
       done() {
@@ -54,11 +56,14 @@ export async function personView(context) {
     });
 
   const tile = (image, signal) =>
-    imageTile({ gallery, signal }, image, image.filename, () => erasePhoto(gallery, image, reload));
+    imageTile({ gallery, signal }, image, image.filename, {
+      onMove: () => askWhose(context, image),
+      onErase: () => erasePhoto(gallery, image, reload),
+    });
   const list = pagedList({
     pageSize: PAGE_SIZE,
     signal,
-    load: pagesOf(images),
+    load: pagesOf(person.images),
     draw: (shown, signal) =>
       shown.length
         ? h(
@@ -75,19 +80,22 @@ export async function personView(context) {
   await list.show();
   acceptFiles(addPhotos, signal);
 
+  const details = metadataList(person.metadata);
   return [
     h("a", { class: "back", href: linkBackTo(gallery, "people") }, icon("back"), "All people"),
     pageHeader(
-      name,
-      photos(images.length),
+      person.display_name ?? person.name,
+      [person.display_name && `${person.name} · `, photos(person.image_count)],
       fileButton(
         "Add photos",
         { kind: "primary", icon: "plus", input: { multiple: true, accept: PHOTO_TYPES } },
         addPhotos,
       ),
-      button("Rename", { icon: "edit", onclick: rename }),
+      button("Edit", { icon: "edit", onclick: () => editDetails(gallery, person, reload) }),
+      button("Download their data", { icon: "download", onclick: save }),
       button("Erase person", { kind: "risky", icon: "trash", onclick: erase }),
     ),
+    details && card(null, details),
     list.element,
   ];
 }

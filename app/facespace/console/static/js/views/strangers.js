@@ -3,14 +3,15 @@ import { linkTo } from "../routes.js";
 import { linkButton } from "../ui/controls.js";
 import { confirmErasure } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { emptyState } from "../ui/feedback.js";
-import { imageTile } from "../ui/image-tile.js";
+import { emptyState, notice } from "../ui/feedback.js";
+import { askWhose, imageTile } from "../ui/image-tile.js";
 import { pageHeader } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 
 const PAGE_SIZE = 36;
 
-export async function strangersView({ gallery, signal, reload }) {
+export async function strangersView(context) {
+  const { gallery, signal, reload } = context;
   const erase = (stranger) =>
     confirmErasure({
       title: "Erase this known stranger?",
@@ -20,9 +21,10 @@ export async function strangersView({ gallery, signal, reload }) {
       done: reload,
     });
   const tile = (stranger, signal) =>
-    imageTile({ gallery, signal }, stranger, stranger.label ?? stranger.filename, () =>
-      erase(stranger),
-    );
+    imageTile({ gallery, signal }, stranger, stranger.label ?? stranger.filename, {
+      onMove: () => askWhose(context, stranger),
+      onErase: () => erase(stranger),
+    });
   const empty = () =>
     emptyState({
       icon: "strangers",
@@ -46,6 +48,8 @@ export async function strangersView({ gallery, signal, reload }) {
   await list.show();
   return [
     pageHeader("Known strangers", "Faces that stay unknown, however like a member's they are."),
+    gallery.false_match_rate === 1 &&
+      notice("warning", "This gallery is a closed set, so these faces get a member's name too."),
     list.element,
   ];
 }

@@ -1,0 +1,98 @@
+// Shows whom a zip would enroll. Only the server can tell, so the zip is sent for that too.
+
+import { galleryPath, isAbort, post } from "../api.js";
+import { count, people, photos } from "../format.js";
+import { peopleFound } from "../ui/chips.js";
+import { button, field, form, select, submitButton, textInput } from "../ui/controls.js";
+import { fill, h } from "../ui/dom.js";
+import { notice, progressBar } from "../ui/feedback.js";
+import { card } from "../ui/layout.js";
+import { ZipRun } from "./zip-run.js";
+
+const MAX_ZIP_BYTES = 2 * 2 ** 30;
+const ENCODINGS = [
+  ["utf-8", "Unicode (most zips)"],
+  ["cp437", "US (cp437)"],
+  ["cp850", "Western European (cp850)"],
+  ["cp852", "Central European (cp852)"],
+  ["cp866", "Cyrillic (cp866)"],
+  ["cp932", "Japanese (cp932)"],
+  ["cp949", "Korean (cp949)"],
+  ["gbk", "Chinese, simplified (gbk)"],
+  ["cp950", "Chinese, traditional (cp950)"],
+];
+
+export function zipReview({ gallery, signal: viewSignal }, archive, { onStart, onCancel }) {
+  if (archive.size > MAX_ZIP_BYTES) {
+    throw new Error(
+      "A zip may have 2 GB at most. Unpack it and give the folder, which may be of any size.",
+    );
+  }
+  const encoding = select(ENCODINGS, null, { onchange: check });
+  const subject = textInput({ onchange: check });
+  const depth = textInput({ type: "number", min: 1, onchange: check });
+  const fields = () => ({
+    archive,
+    encoding: encoding.value,
+    subject: subject.value.trim(),
+    depth: depth.value,
+  });
+  const preview = h("div", { class: "stack", "aria-live": "polite" });
+  let checking = new AbortController();
+
+  async function check() {
+    checking.abort();
+    checking = new AbortController();
+    const signal = AbortSignal.any([viewSignal, checking.signal]);
+    const bar = progressBar();
+    const onUpload = (share) => bar.update("Reading the names", share);
+    onUpload(0);
+    fill(preview, bar.element);
+    await post(galleryPath(gallery, "import", "dry-run"), {
+      form: fields(),
+      signal,
+      onUpload,
+    }).then(
+      (plan) => fill(preview, planned(plan)),
+      (error) => isAbort(error) || fill(preview, notice("warning", error.message)),
+    );
+  }
+  check();
+
+  const leaving = (action) => () => (checking.abort(), action());
+  return card(
+    archive.name,
+    form(
+      [
+        h(
+          "div",
+          { class: "field-grid" },
+          field("Whose are they? (optional)", subject, "Give a name if all are one person's."),
+          field("Depth (optional)", depth, "The level that names the people: 1 is the zip's top."),
+          field(
+            "Encoding of the file names",
+            encoding,
+            "Only zips from Windows may need another choice.",
+          ),
+        ),
+        preview,
+      ],
+      [submitButton("Enroll the zip"), button("Cancel", { onclick: leaving(onCancel) })],
+      leaving(() => onStart(new ZipRun(gallery, { form: fields() }))),
+    ),
+  );
+}
+
+function planned({ subjects, known_strangers: strangers }) {
+  const total = subjects.reduce((sum, each) => sum + each.photo_count, 0);
+  const known = subjects.filter((each) => !each.is_new).length;
+  const parts = [
+    `${photos(total)} of ${people(subjects.length)}`,
+    known > 0 && `${people(known)} enrolled already`,
+    strangers > 0 && count(strangers, "known stranger"),
+  ];
+  return [
+    h("p", {}, parts.filter(Boolean).join(" · ")),
+    peopleFound(subjects.map((each) => [each.name, each.photo_count])),
+  ];
+}

@@ -1,0 +1,84 @@
+"""Display names, details, the roster, and a person's own data."""
+
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.support.api import Gallery, ok
+from tests.support.photos import face, pattern, zipped
+
+
+def test_details_are_edited_shown_and_downloaded(tab, club):
+    stored = {"badges": [1, 2], "address": "1 High St\nLeeds", "old": "x"}
+    ok(club.request("PATCH", "subjects", "Ada", json={"metadata": stored}))
+    tab.open(club.name, "people", "Ada")
+    tab.click("Edit")
+    tab.fill("Display name", "<b>Countess</b>")
+    tab.front.get_by_role("button", name="Remove this detail").last.click()
+    tab.click("Add a detail")
+    tab.page.keyboard.type("team")
+    tab.page.keyboard.press("Tab")
+    tab.page.keyboard.type("Red")
+    ok(club.request("PATCH", "subjects", "Ada", json={"name": "1007"}))
+    tab.click("Save")
+    tab.heading("<b>Countess</b>")
+    expected = {"badges": [1, 2], "address": "1 High St\nLeeds", "team": "Red"}
+    assert club.get("subjects", "1007")["metadata"] == expected
+
+    with tab.page.expect_download() as saved:
+        tab.click("Download their data")
+    with zipfile.ZipFile(saved.value.path()) as archive:
+        assert face(0) in map(archive.read, archive.namelist())
+
+    tab.go("Identify")
+    tab.identify(face(0, 4))
+    expect(tab.page.locator(".box")).to_have_text("<b>Countess</b>")
+    expect(tab.page.get_by_role("article").locator("dd").last).to_have_text("Red")
+
+
+def test_a_photo_is_moved_from_a_persons_page_and_from_the_strangers(tab, club):
+    ok(club.send("strangers", face(5), label="courier"), 201)
+
+    def give_to_alan(photo):
+        tab.click(f"Move {photo} to a person")
+        tab.fill("Name", "Alan")
+        tab.click("Move the photo")
+        expect(tab.page.get_by_label(f"Move {photo} to a person")).to_have_count(0)
+
+    tab.open(club.name, "people", "Ada")
+    give_to_alan("photo-0.img")
+    tab.go("Strangers")
+    give_to_alan("courier")
+    assert club.get("subjects", "Alan")["image_count"] == 2
+
+
+def test_a_roster_is_previewed_and_then_names_the_people(tab, client):
+    gallery = Gallery.of_patterns(client)
+    for person, name in enumerate(["1007", "1008", "1009"]):
+        gallery.add(name, pattern(person))
+    roster = "No;Name;Team\n1007;Zoë Müller;Red\n1008;Zoë Müller;Blue\n1010;Bob;Red\n"
+    tab.expect_refusals(422)
+    tab.open(gallery.name, "people")
+    tab.choose("Add a roster", {"members.csv": roster.encode("cp1252")})
+    tab.sees("name its code page under “Encoding”")
+    tab.page.get_by_label("Encoding").select_option("cp1252")
+    tab.page.get_by_label("Column with the names").select_option("No")
+    tab.page.get_by_label("Column with the display names").select_option("Name")
+    expect(tab.page.get_by_label("1 row without photos")).to_have_text("1010")
+    expect(tab.page.get_by_label("1 person without a row")).to_have_text("1009")
+    assert gallery.get("subjects", "1007")["display_name"] is None
+    tab.click("Apply the roster")
+    expect(tab.page.locator(".tile strong")).to_have_text(["1009", "Zoë Müller", "Zoë Müller"])
+    assert gallery.get("subjects", "1008")["metadata"] == {"Team": "Blue"}
+
+
+def test_a_zips_names_are_shown_before_anything_is_stored(tab, gallery):
+    archive = zipped({"Red/Ada/1.pgm": face(0), "Blue/Grace/1.pgm": face(1)})
+    found = tab.page.get_by_label("People found").get_by_role("listitem")
+    tab.open(gallery.name, "enroll")
+    tab.choose("Choose photos or a zip", {"teams.zip": archive})
+    expect(found).to_have_text(["Red1", "Blue1"])
+    tab.fill("Depth (optional)", "2")
+    tab.page.keyboard.press("Tab")
+    expect(found).to_have_text(["Ada1", "Grace1"])
+    assert gallery.names() == []
