@@ -2,21 +2,28 @@
 
 import io
 from fractions import Fraction
+from functools import reduce
+from operator import add
 
 import av
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageFilter
 
-from tests.support.api import ok
+from facespace.core.matching.pooling import Pool
+from facespace.service.runtime.spaces import SFACE
+from tests.support.api import Gallery, ok
+from tests.support.assets import people
+from tests.support.needs import data_set
 from tests.support.photos import encoded, face
 
 SIZE = (480, 240)
 LEFT, MIDDLE, RIGHT = 20, 170, 320
 
 
-def frame(*people, size=SIZE):
-    """Each of the people is (person, shot, x). The last one stands in front."""
+def frame(*shown, size=SIZE):
+    """Each one shown is (person, shot, x). The last one stands in front."""
     canvas = Image.new("RGB", size, (70, 70, 70))
-    for person, shot, x in people:
+    for person, shot, x in shown:
         canvas.paste(Image.open(io.BytesIO(face(person, shot))).resize((138, 168)), (round(x), 36))
     return canvas
 
@@ -51,7 +58,7 @@ def clip(frames, container="mp4", codec="libx264", rate=10, rotation=0, aspect=1
 
 
 _QUICKLY = {
-    "libx264": {"preset": "superfast", "g": "10"},
+    "libx264": {"preset": "superfast", "g": "10", "bf": "0"},
     "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "crf": "20"},
 }
@@ -74,3 +81,41 @@ def who(response):
 def spans(response):
     visits = ok(response)["visits"]
     return [(visit["subject"], visit["first_frame"], visit["last_frame"]) for visit in visits]
+
+
+def nuaa_takes(kind="live"):
+    """Each person's takes, as lists of image files."""
+    return {
+        person: [[file.read_bytes() for file in sorted(take.iterdir())] for take in takes]
+        for person, takes in people(data_set(f"nuaa/{kind}")).items()
+    }
+
+
+def nuaa_gallery(client, take=0, without=None, **settings):
+    """NUAA's people, with three frames of one take each."""
+    gallery = Gallery.create(client, **settings)
+    for person, takes in nuaa_takes().items():
+        if person != without:
+            gallery.add(person, *takes[take][5::10])
+    return gallery
+
+
+def spoilt(photo, random, zoom=1.0, gain=1.0, noise=0, blur=0, quality=75):
+    image = Image.open(io.BytesIO(photo)).convert("RGB")
+    image = image.resize((round(image.width * zoom), round(image.height * zoom)), Image.BOX)
+    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(blur * random.uniform(0.6, 1.4))))
+    pixels = gain * pixels + random.normal(0, noise, pixels.shape)
+    return encoded(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), "JPEG", quality=quality)
+
+
+def pool_of(faces, rows):
+    pairs = zip(faces.features[rows], faces.length[rows], strict=True)
+    return reduce(add, (Pool.of(SFACE.population, *pair) for pair in pairs))
+
+
+def other_takes(client):
+    """Each take of those who have two, with a gallery in which their other take is enrolled."""
+    galleries = [nuaa_gallery(client, take) for take in (-1, 0)]
+    for person, own in nuaa_takes().items():
+        if len(own) > 1:
+            yield from zip([person] * 2, own, galleries, strict=False)

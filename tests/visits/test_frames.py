@@ -98,6 +98,14 @@ def test_a_blur_or_a_hand_makes_no_stranger_of_a_member(club, post):
     assert spans(post(club, frames)) == [("Ada", 0, 8)]
 
 
+def test_min_face_size_finds_a_face_that_is_small_in_its_frame(club):
+    far = [frame((0, 4, 2000), size=(3840, 2160))] * 2
+    finer = {"min_face_size": 80}
+    assert who(post_frames(club, far)) == []
+    assert who(post_frames(club, far, finer)) == ["Ada"]
+    assert who(post_clip(club, clip(far, "avi", "mjpeg"), finer)) == ["Ada"]
+
+
 def test_two_faces_in_one_frame_are_not_one_subject(club):
     visits = ok(post_frames(club, [frame((0, 4, LEFT), (0, 5, RIGHT))] * 3))["visits"]
     assert {(each["subject"], each["reason"]) for each in visits} == {

@@ -42,7 +42,7 @@ def watch(
         Option(help="Each visit's `source`. By default, the file's name or the camera's host."),
     ] = None,
     min_face_size: Annotated[
-        int | None, Option(min=1, help="Search for every face that is so many pixels wide.")
+        int | None, Option(min=10, max=65_535, help="Search for every face of so many pixels.")
     ] = None,
 ) -> None:
     """Follow a video or a camera, and print one line of JSON for each visit."""

@@ -97,13 +97,14 @@ class Extractor(ABC):
     def embed(self, faces: Sequence[Assessed]) -> list[Face]:
         """The features of each face, in order. The faces may come from different frames."""
 
-    def decode(self, data: bytes) -> Frame:
+    def decode(self, data: bytes, *, kept: bool = False) -> Photo:
         """An image file as a frame, at the smallest size that `locate` needs.
 
-        It counts against the memory budget only while it is decoded: the frame is the caller's.
+        It counts against the memory budget only while it is decoded, or if `kept`, until the end
+        of a `with` block.
         """
         refuse_raw(data)
-        return Photo(data, self._decoded_side, self._memory, kept=False)
+        return Photo(data, self._decoded_side, self._memory, kept=kept)
 
     def read(
         self,

@@ -9,6 +9,7 @@ from facespace.api import openapi
 from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import MAX_FILES, read_recording_form
 from facespace.api.openapi import PHOTO_REFUSALS, operation
+from facespace.api.parameters import MinFaceSize
 from facespace.service.features.opening import SpaceChanged
 from facespace.service.runtime.names import checked_source
 from facespace.service.visits.records import Visits
@@ -31,7 +32,9 @@ _REFUSALS = (*PHOTO_REFUSALS, errors.UnsupportedVideo, errors.DamagedVideo, erro
 
 
 @router.post("/visits", **operation("identify", *_REFUSALS, form=_FORM))
-async def decide_visits(request: Request, access: InGallery) -> Visits:
+async def decide_visits(
+    request: Request, access: InGallery, min_face_size: MinFaceSize = None
+) -> Visits:
     """Say who appears in a series of frames or a clip: one answer for each person.
 
     The gallery's false match rate holds for each visit, however many frames it has.
@@ -47,7 +50,9 @@ async def decide_visits(request: Request, access: InGallery) -> Visits:
             )
         while True:
             with suppress(SpaceChanged):
-                recording = await slot.run(Recording, access.service, access.gallery, source)
+                recording = await slot.run(
+                    Recording, access.service, access.gallery, source, min_face_size
+                )
                 if form.has_file("video"):
                     await slot.on(server.clip_threads).run(
                         recording.add_clip, form.upload("video"), lambda: server.stopping

@@ -8,6 +8,9 @@ import numpy as np
 from facespace.core.arrays import Floats, unit_rows
 from facespace.core.threshold.population import Population
 
+# Pooling different photos of one person raised strangers' high scores by about this share.
+_LEAST_SHARE_OF_STRETCH = 0.3
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -37,13 +40,14 @@ class Pool:
         """How many times as widely strangers' scores spread for this probe as for one photo.
 
         The mean of the frames' scores spreads no wider than one frame's. But where frames differ
-        their mean is short, and scaling it to unit length stretches every score. That goes only
-        as far as the spread of an embedding that has no noise left, which the population knows.
+        their mean is short, and scaling it to unit length stretches every score. Most of that
+        stretch only makes up for the noise that has cancelled out. So it counts in full up to the
+        spread that the population has for such a face without noise, and in part beyond.
         """
         population = self.population
-        stretch = self.full_length / float(self.total @ population.project(self.total))
-        noiseless = float((population.deviations_of_many / population.deviations_of_one).max())
-        return max(1.0, min(stretch, noiseless))
+        stretch = max(1, self.full_length / float(self.total @ population.project(self.total)))
+        noiseless = min(stretch, population.spread_without_noise(self.probe))
+        return max(noiseless, 1 + _LEAST_SHARE_OF_STRETCH * (stretch - 1))
 
 
 def standard_scores(population: Population, probes: Floats, others: Floats) -> Floats:

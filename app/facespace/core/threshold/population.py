@@ -70,6 +70,11 @@ class Population:
         means, of_one, of_many = self._table @ nearness.T
         return Scales(means, of_many + (of_one - of_many) / run_lengths(owners))
 
+    def spread_without_noise(self, embedding: Floats) -> float:
+        """Near this (d,) face, the deviation against many photos over that against one."""
+        _, of_one, of_many = self._table @ self.nearness(embedding[None])[0]
+        return float(of_many / of_one)
+
     @cached_property
     def extreme_scales(self) -> Scales:
         """Every subject's scale is a weighted average of these."""

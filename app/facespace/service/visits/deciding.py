@@ -6,12 +6,14 @@ on checks along the way, each smaller than the last, so that they add up to no m
 the visit lasts.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from facespace.core.matching.answers import Reason
 from facespace.service.features.opening import OpenGallery
 from facespace.service.recognition.identification import search
-from facespace.service.visits.scene import LIVE_CHECKS, Scene
+from facespace.service.visits.following import LIVE_CHECKS, is_glitch
+from facespace.service.visits.scene import Scene
 from facespace.service.visits.visitors import Evidence, Visitor
 from facespace.store.subjects import Identity
 
@@ -23,8 +25,6 @@ _STAYED_SECONDS, _STAYED_SECONDS_IF_UNCLEAR = 2.0, 10.0
 # A clear face that strangers match as well as this, in so many frames, won't get a name by waiting.
 _PLAIN_STRANGER_CHANCE = 0.1
 _PLAIN_STRANGER_SAMPLES = 3
-# An unclear face that interrupts a track for less than this is a blur or a hand, not a visitor.
-_GLITCH_SECONDS = 0.7
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,12 @@ def decide_all(gallery: OpenGallery, scene: Scene, *, watched: bool = False) -> 
     return sorted(kept, key=lambda decision: decision.visitor.first.frame)
 
 
-def decide_early(gallery: OpenGallery, scene: Scene, now: float) -> list[Decision]:
+def decide_early(gallery: OpenGallery, scene: Scene, now: float) -> Iterator[Decision]:
     """While frames keep coming: the decisions that have become sure since the last call."""
-    decisions = (_when_sure(gallery, visitor, now) for visitor in scene.visitors)
-    return [final for each in decisions if each and (final := _settle(gallery, scene, each))]
+    for visitor in scene.visitors:
+        decision = _when_sure(gallery, visitor, now)
+        if decision and (settled := _settle(gallery, scene, decision)):
+            yield settled
 
 
 def _when_sure(gallery: OpenGallery, visitor: Visitor, now: float) -> Decision | None:
@@ -86,7 +88,7 @@ def _when_sure(gallery: OpenGallery, visitor: Visitor, now: float) -> Decision |
     clear = visitor.best.clear
     stay = _STAYED_SECONDS if clear and plain_stranger else _STAYED_SECONDS_IF_UNCLEAR
     gone = now - visitor.last.seconds >= (_GONE_SECONDS if clear else _GONE_SECONDS_IF_UNCLEAR)
-    if not visitor.reported and not _is_glitch(visitor) and (gone or visitor.seconds >= stay):
+    if not visitor.reported and (gone or visitor.seconds >= stay) and not is_glitch(visitor):
         return _judge(gallery, visitor, 1 - _EARLY_SHARE)
     return None
 
@@ -115,7 +117,7 @@ def _judge(gallery: OpenGallery, visitor: Visitor, share: float) -> Decision:
 def _settle(gallery: OpenGallery, scene: Scene, decision: Decision) -> Decision | None:
     """Note that the visitor is decided. None if that is nothing new to report."""
     visitor, was_reported = decision.visitor, decision.visitor.reported
-    if decision.subject is None and _is_glitch(visitor):
+    if decision.subject is None and is_glitch(visitor):
         return None
     visitor.reported = True
     _drop_evidence(visitor)
@@ -131,10 +133,6 @@ def _settle(gallery: OpenGallery, scene: Scene, decision: Decision) -> Decision 
             return None
     visitor.reported_subject = decision.subject
     return decision
-
-
-def _is_glitch(visitor: Visitor) -> bool:
-    return visitor.shared_track and visitor.seconds < _GLITCH_SECONDS and not visitor.best.clear
 
 
 def _drop_evidence(visitor: Visitor) -> None:

@@ -8,8 +8,10 @@ from PIL import Image
 from facespace.core.matching.pooling import Pool
 from facespace.vision import Box, Face, Frame
 
-# An embedding that is shorter than this share of the usual length is of a covered or unclear face.
-_WEAK_LENGTH = 0.8
+# The embedding of a small, turned or covered face varies much from frame to frame. The network
+# shows the last two by a short embedding; these are shares of its usual length.
+_CLEAR_SIZE = 44
+_CLEAR_LENGTH, _STRONG_LENGTH = 0.8, 0.9
 # Sharpness above this is mostly noise.
 _SHARP_ENOUGH = 0.55
 # A portrait shows this many times the face's box, which is at most this many pixels wide.
@@ -49,15 +51,25 @@ class Sample:
 
     @property
     def clear(self) -> bool:
-        least = _WEAK_LENGTH * self.pool.population.length
-        return self.usable and not self.face.quality.problem and (self.face.length or 0) >= least
+        quality = self.face.quality
+        flawless = self.usable and not quality.problem and quality.face_size >= _CLEAR_SIZE
+        return flawless and self._relative_length >= _CLEAR_LENGTH
+
+    @property
+    def strong(self) -> bool:
+        """Good enough that pooling has little to add."""
+        return self.clear and self._relative_length >= _STRONG_LENGTH
 
     @property
     def merit(self) -> tuple[bool, bool, float]:
         """Orders samples, worst first."""
         quality = self.face.quality
-        clarity = (self.face.length or 0) * min(quality.sharpness, _SHARP_ENOUGH)
+        clarity = self._relative_length * min(quality.sharpness, _SHARP_ENOUGH)
         return self.usable, not quality.problem, clarity
+
+    @property
+    def _relative_length(self) -> float:
+        return (self.face.length or 0) / self.pool.population.length
 
 
 def portrait_of(frame: Frame, box: Box) -> Portrait:

@@ -17,14 +17,15 @@ from facespace.service.visits.reporting import report
 from facespace.service.visits.samples import Moment
 from facespace.service.visits.scene import Scene
 from facespace.store.galleries import GalleryRow
-from facespace.vision.faces.detect import DETECTION_SIDE
-from facespace.vision.images.decode import Photo
 from facespace.vision.video import require_pyav
 
 MAX_CLIP_SECONDS = 600
 MAX_CLIP_FRAMES = 20_000
+# A header's count includes the sound, which has many more frames than the picture.
+_CLAIMED_PER_FRAME = 25
 MAX_VISITORS = 500
 MAX_FACES_ASSESSED = 10_000
+MAX_SEARCHES = 10_000
 # Photos come without times, so they are taken to be this far apart.
 _SECONDS_BETWEEN_PHOTOS = 0.2
 
@@ -35,10 +36,12 @@ class Recording:
     Raises SpaceChanged if the gallery switches its embedder meanwhile.
     """
 
-    def __init__(self, service: Service, gallery: GalleryRow, source: str | None) -> None:
+    def __init__(
+        self, service: Service, gallery: GalleryRow, source: str | None, min_face_size: int | None
+    ) -> None:
         self._gallery = open_gallery(service, gallery)
         self._source = source
-        self._scene = Scene(self._gallery)
+        self._scene = Scene(self._gallery, min_face_size)
         self._received_at = time.time()
         self._frames = 0
         self._clip_seconds: float | None = None
@@ -48,7 +51,7 @@ class Recording:
         moment = Moment(self._frames, self._frames * _SECONDS_BETWEEN_PHOTOS)
         try:
             check_file_size(len(upload.content))
-            with Photo(upload.content, DETECTION_SIDE, self._gallery.service.memory) as frame:
+            with self._gallery.extractor.decode(upload.content, kept=True) as frame:
                 self._scene.see(frame, moment)
         except Refusal as refusal:
             raise refusal.about_file(clean_filename(upload.filename)) from None
@@ -60,6 +63,7 @@ class Recording:
         from facespace.vision.video.clips import Clip
 
         clip = Clip(io.BytesIO(upload.content), self._gallery.service.memory)
+        _check_length(clip.claimed_frames // _CLAIMED_PER_FRAME, 0)
         _check_length(*clip.measure(MAX_CLIP_FRAMES))
         with closing(clip.pictures()) as pictures:
             for picture in pictures:
@@ -94,6 +98,11 @@ class Recording:
             raise TooLarge(
                 f"A request may show {MAX_VISITORS} people and need a closer look at "
                 f"{MAX_FACES_ASSESSED:,} faces at most. Send it in parts."
+            )
+        if scene.searches > MAX_SEARCHES:
+            raise TooLarge(
+                f"A request may take as long as {MAX_SEARCHES:,} ordinary searches for faces. "
+                "Send it in parts, or raise `min_face_size`."
             )
 
 

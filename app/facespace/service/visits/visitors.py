@@ -52,8 +52,8 @@ class Visitor:
     evidence: Evidence
     seen_with: "WeakSet[Visitor]" = field(default_factory=WeakSet)
     """Those who shared a frame with this visitor, and so are other people."""
-    shared_track: bool = False
-    """Another visitor came just before or after, at the same spot."""
+    better_neighbours: "WeakSet[Visitor]" = field(default_factory=WeakSet)
+    """Those with a better face whom the same track showed just before or after."""
 
     # What a watcher has done about the visitor so far.
     checks: int = 0
@@ -77,7 +77,7 @@ class Visitor:
             self.best, self.portrait = sample, portrait_of(frame, sample.face.box)
 
     def start_over(self, sample: Sample, frame: Frame) -> None:
-        """Keep this face in place of unclear ones that can't be shown to be the same person's."""
+        """Keep this face in place of worse ones, which it is too unlike to be pooled with."""
         self.best, self.portrait = sample, portrait_of(frame, sample.face.box)
         self.latest, self.appearance, self.evidence = sample, sample.pool, Evidence.of(sample)
         self.checked_samples = 0

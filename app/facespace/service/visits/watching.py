@@ -23,6 +23,13 @@ from facespace.vision.video.sources import CameraSource
 _REMEMBERED_SECONDS = 60.0
 # Decisions follow every look at a frame. They also fall due while nothing moves.
 _DECIDING_SECONDS = 0.5
+_PROLONGING_SECONDS = 15.0
+
+
+@dataclass
+class _Stay:
+    decision: Decision
+    logged_until: float
 
 
 @dataclass
@@ -38,6 +45,7 @@ class Watcher:
     def __post_init__(self) -> None:
         self._opened = open_gallery(self.service, self.gallery)
         self._scene = Scene(self._opened, self.min_face_size)
+        self._stays: list[_Stay] = []
         self._trouble = ""
 
     def watch_file(self, path: Path) -> None:
@@ -79,6 +87,9 @@ class Watcher:
             with suppress(SpaceChanged):  # the next call opens the gallery in its new space
                 for decision in self._decisions(now):
                     self.on_visit(report(self._opened, decision, self.source, clock))
+                    if decision.subject is not None:
+                        self._stays.append(_Stay(decision, decision.visitor.last.seconds))
+                self._prolong_stays(now, clock)
             self._trouble = ""
         except passing as refusal:
             if self._trouble != str(refusal):
@@ -86,6 +97,21 @@ class Watcher:
             self._trouble = str(refusal)
         if now is not None:
             self._scene.forget(now - _REMEMBERED_SECONDS)
+
+    def _prolong_stays(self, now: float | None, clock: Clock) -> None:
+        """A name is reported on arrival. The log takes a repeat as the same visit, ending later."""
+        self._stays = [
+            stay
+            for stay in self._stays
+            if stay.decision.visitor in self._scene.visitors
+            and stay.decision.visitor.reported_subject == stay.decision.subject
+        ]
+        for stay in self._stays:
+            last_seen = stay.decision.visitor.last.seconds
+            due = now is None or now - stay.logged_until >= _PROLONGING_SECONDS
+            if due and last_seen > stay.logged_until:
+                report(self._opened, stay.decision, self.source, clock)
+                stay.logged_until = last_seen
 
     def _decisions(self, now: float | None) -> Iterable[Decision]:
         self.service.tidy_caches()  # so that an erased face leaves memory on an empty scene too

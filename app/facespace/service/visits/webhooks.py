@@ -10,7 +10,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
@@ -51,9 +51,16 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class Webhook:
     """Delivers in order on a thread of its own, so that a slow receiver holds up no camera."""
 
-    def __init__(self, url: str, secret: str, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        url: str,
+        secret: str,
+        tell: Callable[[str], None],
+        retry_seconds: Sequence[float] = _RETRY_SECONDS,
+    ) -> None:
         """`tell` hears of each message that is given up. It never gets the URL, a secret too."""
         self._url, self._key, self._tell = _checked(url), _key_of(secret), tell
+        self._retry_seconds = retry_seconds
         self._opener = urllib.request.build_opener(_NoRedirects)
         self._waiting: queue.Queue[bytes | None] = queue.Queue()
         self._sender = threading.Thread(target=self._send_all, name="webhook", daemon=True)
@@ -82,7 +89,7 @@ class Webhook:
     def _deliver(self, body: bytes) -> str | None:
         """Why it was given up, if it was. All attempts share an id, by which repeats are told."""
         message_id, failure = f"msg_{uuid.uuid4().hex}", None
-        for pause in (0, *_RETRY_SECONDS):
+        for pause in (0, *self._retry_seconds):
             time.sleep(pause)
             try:
                 self._opener.open(self._request(message_id, body), timeout=_TIMEOUT_SECONDS).close()

@@ -9,24 +9,26 @@ from av.container import InputContainer
 
 from facespace.errors import DamagedVideo, TooLarge, UnsupportedVideo
 from facespace.vision.budget import MemoryBudget
+from facespace.vision.video import mp4
 from facespace.vision.video.pictures import Converter, Picture
 
 MAX_WIDTH, MAX_HEIGHT = 4096, 2304
 
-_CONTAINERS = "mov,matroska,mpeg,mpegts,mpegvideo,avi,mjpeg,mpjpeg"
+_OTHER_CONTAINERS = "matroska,mpeg,mpegts,mpegvideo,avi,mpjpeg"
 _CODECS = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
 _OPTIONS = {
     # A playlist would make FFmpeg open the files and addresses in it.
-    "format_whitelist": _CONTAINERS,
     "protocol_whitelist": "none",
     # It would also decode a few frames of every stream, before their size could be checked.
     "codec_whitelist": "none",
+    "max_streams": "32",
 }
 _SUPPORTED = (
     "Send MP4, MOV, MKV, WebM, MPEG, AVI or MJPEG, coded as H.264, H.265, VP8, VP9, AV1, "
     "MPEG-1, 2 or 4, or JPEG."
 )
 _JPEG_START = b"\xff\xd8\xff"
+_MATROSKA_START = b"\x1a\x45\xdf\xa3"
 _USUAL_FRAME_RATE = 25
 # A file that ends this much sooner than its header says was cut off.
 _CUT_OFF_SECONDS = 0.5
@@ -41,6 +43,7 @@ _JPEG_FRAMES_HELD = 3
 _FIRST_FRAME_BYTES_PER_PIXEL = 8
 # A frame in RGB, as FFmpeg and Pillow hold it, and once more turned upright.
 _CONVERTED_BYTES_PER_PIXEL = 11
+_INDEX_BYTES_PER_FRAME = 80
 _WORKING_BYTES = 4 << 20
 
 
@@ -48,23 +51,28 @@ class Clip:
     def __init__(self, file: IO[bytes], memory: MemoryBudget) -> None:
         self._file = file
         self._memory = memory
+        file.seek(0)
+        self._start = file.read(12)
+        self.claimed_frames = mp4.claimed_frames(file) if mp4.is_mp4(self._start) else 0
+        """Of picture and sound, by its header. Opening it takes memory for each."""
         self.damaged = False
         """Some of it could not be read. Known once the pictures have ended."""
 
     def measure(self, most_frames: int) -> tuple[int, float]:
         """Its frames and seconds, without decoding any. Counting stops just past `most_frames`."""
         frames = 0
-        with self._opened() as (container, stream), suppress(av.FFmpegError):
+        with ExitStack() as reservation, self._opened(reservation) as (container, stream):
             declared = (container.duration or 0) / av.time_base
-            for packet in container.demux(stream):
-                frames += bool(packet.size)
-                if frames > most_frames:
-                    break
+            with suppress(av.FFmpegError, IndexError):  # `pictures` tells of damage
+                for packet in container.demux(stream):
+                    frames += bool(packet.size)
+                    if frames > most_frames:
+                        break
         return frames, declared
 
     def pictures(self) -> Generator[Picture, None, None]:
         """Holds memory from the budget until it ends or is closed."""
-        with self._opened() as (container, stream), ExitStack() as reservation:
+        with ExitStack() as reservation, self._opened(reservation) as (container, stream):
             codec, converter = stream.codec_context, Converter(stream)
             allowed = _allowed_pixels(codec)
             codec.options = {"max_pixels": str(round(_PADDING * allowed))}
@@ -91,7 +99,8 @@ class Clip:
     def _reserve(self, reservation: ExitStack, n_bytes: int) -> None:
         # First, since two clips that each held memory while waiting for more could deadlock.
         reservation.close()
-        reservation.enter_context(self._memory.reserve(n_bytes + _WORKING_BYTES, "This clip"))
+        n_bytes += _INDEX_BYTES_PER_FRAME * self.claimed_frames + _WORKING_BYTES
+        reservation.enter_context(self._memory.reserve(n_bytes, "This clip"))
 
     def _decoded(
         self, container: InputContainer, stream: av.VideoStream
@@ -123,18 +132,19 @@ class Clip:
             return []
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    def _opened(self, reservation: ExitStack) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        self._reserve(reservation, 0)
         self._file.seek(0)
-        start = self._file.read(12)
-        self._file.seek(0)
-        # Otherwise FFmpeg takes a few JPEGs in a row for one image.
-        known_format = "mjpeg" if start.startswith(_JPEG_START) else None
+        is_mp4 = mp4.is_mp4(self._start)
+        # FFmpeg would take a few JPEGs in a row for one image.
+        known = "mov" if is_mp4 else "mjpeg" if self._start.startswith(_JPEG_START) else None
+        options = _OPTIONS | {"format_whitelist": known or _OTHER_CONTAINERS}
         try:
             container = av.open(
-                self._file, "r", known_format, container_options=_OPTIONS, metadata_errors="replace"
+                self._file, "r", known, container_options=options, metadata_errors="replace"
             )
         except (av.FFmpegError, OSError, ValueError):
-            if start[4:8] == b"ftyp" or start.startswith(b"\x1a\x45\xdf\xa3"):
+            if is_mp4 or self._start.startswith(_MATROSKA_START):
                 raise DamagedVideo(
                     "The clip is cut off or corrupt, and its list of frames is missing. "
                     "Send it again once the recording has ended."

@@ -1,59 +1,116 @@
-"""Which frames of a video are worth a search for faces."""
+"""Which frames of a video are worth a search for faces, told from thumbnails of all of them."""
 
 import math
-from enum import Enum, auto
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-# Seconds between searches: while something moves, and while nothing does, with and without a face
-# in view. Each is just short of a round number, so that rounding doesn't make it a frame late.
+from facespace.vision.images.frame import Frame
+from facespace.vision.reading import Box
+
+THUMBNAIL_SIZE = (80, 60)
+
+# Seconds between searches. Each is just short of a round number, so that rounding doesn't make it
+# a frame late.
 _MOVING_SECONDS = 0.19
+_SETTLED_SECONDS = 0.49
 _STILL_SECONDS = 0.99
-_EMPTY_SECONDS = 4.99
+_STILL_AND_EMPTY_SECONDS = 4.99
 # A thumbnail's pixel has moved if it changed by so many grey levels, and by so many times the
 # median change, which is the sensor's noise. The smallest face that is found covers several.
 _MOVED_LEVELS = 6
 _MOVED_OVER_NOISE = 6
 _MOVED_PIXELS = 2
-# At a cut, the mean change from one frame to the next reaches this, and jumps by this factor.
-_CUT_LEVELS = 6
+# From one frame to the next, a region that changes by this share of its own contrast may show
+# something else. It is a cut if that is also so many times its recent changes.
+_ROUGH = 0.3
 _CUT_JUMP = 3
+_RECENT_FRAMES = 5
+_LEAST_CONTRAST = 8
 
 Thumbnail = NDArray[np.int16]
+Region = tuple[slice, slice]
 
 
-class Look(Enum):
-    SKIP = auto()
-    SEARCH = auto()
-    CUT = auto()
-    """Search, and don't trust that a face is the one that was at its spot before."""
+@dataclass(frozen=True)
+class Continuity:
+    """What happened since the last search."""
+
+    cut: bool
+    """The scene, or a face's spot in it, has just changed all at once."""
+    unbroken: bool
+    """Every face's spot changed only gradually, so it still shows the same head."""
 
 
 class Pacer:
     def __init__(self) -> None:
-        self._previous: Thumbnail | None = None
-        self._previous_change = 0.0
+        self._latest: Thumbnail | None = None
+        self._changes: deque[Thumbnail] = deque(maxlen=_RECENT_FRAMES)
         self._searched: Thumbnail | None = None
         self._searched_at = -math.inf
+        self._faces: list[Region] = []
+        self._settled = self._cut = self._rough = False
 
-    def look(self, thumbnail: Image.Image, seconds: float, *, faces_in_view: bool) -> Look:
+    def show(self, thumbnail: Image.Image) -> None:
+        """Call with every frame."""
         current = np.asarray(thumbnail, np.int16)
-        change = 0.0 if self._previous is None else float(np.abs(current - self._previous).mean())
-        cut = change >= max(_CUT_LEVELS, _CUT_JUMP * self._previous_change)
-        self._previous, self._previous_change = current, change
-        waited = seconds - self._searched_at
-        overdue = waited >= (_STILL_SECONDS if faces_in_view else _EMPTY_SECONDS)
-        if not (cut or overdue or (waited >= _MOVING_SECONDS and self._has_moved(current))):
-            return Look.SKIP
-        self._searched, self._searched_at = current, seconds
-        return Look.CUT if cut else Look.SEARCH
+        if self._latest is None or current.shape != self._latest.shape:
+            self._changes.clear()
+            self._cut = True
+        else:
+            self._compare(self._latest, current)
+        self._latest = current
 
-    def _has_moved(self, current: Thumbnail) -> bool:
+    def is_due(self, seconds: float) -> bool:
+        """Whether the frame that was last shown is worth a search."""
+        waited = seconds - self._searched_at
+        if self._cut or waited >= (_STILL_SECONDS if self._faces else _STILL_AND_EMPTY_SECONDS):
+            return True
+        if waited < (_SETTLED_SECONDS if self._settled and not self._rough else _MOVING_SECONDS):
+            return False
+        # A face that is new gets its next look even if it keeps still.
+        return (bool(self._faces) and not self._settled) or self._has_moved()
+
+    @property
+    def continuity(self) -> Continuity:
+        return Continuity(self._cut, unbroken=not (self._rough or self._cut))
+
+    def searched(
+        self, frame: Frame, boxes: Sequence[Box], seconds: float, *, settled: bool
+    ) -> None:
+        """Note the faces of the last frame. `settled` says that more views of them can wait."""
+        assert self._latest is not None
+        self._searched, self._searched_at, self._settled = self._latest, seconds, settled
+        self._cut = self._rough = False
+        rows, columns = self._latest.shape
+        down, across = rows / frame.height, columns / frame.width
+        self._faces = [
+            (_span(box.y, box.height, down), _span(box.x, box.width, across)) for box in boxes
+        ]
+
+    def _compare(self, previous: Thumbnail, current: Thumbnail) -> None:
+        change = np.abs(current - previous)
+        for region in [np.s_[:, :], *self._faces]:
+            amount = float(change[region].mean())
+            if amount >= _ROUGH * max(_LEAST_CONTRAST, float(previous[region].std())):
+                recent = [float(each[region].mean()) for each in self._changes] or [0.0]
+                self._cut |= amount >= _CUT_JUMP * float(np.median(recent))
+                self._rough = True
+        self._changes.append(change)
+
+    def _has_moved(self) -> bool:
         """Since the last search, so that slow movement adds up."""
+        assert self._latest is not None
         assert self._searched is not None
-        changes = np.abs(current - self._searched)
-        noise = float(np.median(changes))
-        moved = np.count_nonzero(changes > max(_MOVED_LEVELS, _MOVED_OVER_NOISE * noise))
+        change = np.abs(self._latest - self._searched)
+        noise = float(np.median(change))
+        moved = np.count_nonzero(change > max(_MOVED_LEVELS, _MOVED_OVER_NOISE * noise))
         return bool(moved >= _MOVED_PIXELS) or noise > _MOVED_LEVELS
+
+
+def _span(start: int, length: int, zoom: float) -> slice:
+    return slice(math.floor(start * zoom), math.ceil((start + length) * zoom))

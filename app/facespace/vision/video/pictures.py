@@ -8,6 +8,7 @@ from PIL import Image
 
 from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.images.frame import Frame
+from facespace.vision.video.pacing import THUMBNAIL_SIZE
 
 # A phone stores its frames as the sensor saw them, with a tag that says how far to turn them.
 _TURNS = {
@@ -16,7 +17,6 @@ _TURNS = {
     270: Image.Transpose.ROTATE_270,
 }
 # A thumbnail's pixel is the mean of 16 that are picked from the frame, which evens out noise.
-_THUMBNAIL_SIZE = (80, 60)
 _PICKED = 4
 # Pixels that are further than this from square would distort a face, as some recorders' do.
 _SQUARE_ENOUGH = 1.15
@@ -43,12 +43,12 @@ class Picture:
     converter: Converter
 
     def thumbnail(self) -> Image.Image:
-        """Tiny and grey, to compare with others. It is not turned upright."""
-        width, height = (_PICKED * side for side in _THUMBNAIL_SIZE)
+        """Tiny and grey, to compare with others."""
+        width, height = (_PICKED * side for side in THUMBNAIL_SIZE)
         picked = self.converter.for_thumbnails.reformat(
             self.decoded, width, height, "gray", interpolation="POINT", threads=1
         )
-        return _image(picked, "L").reduce(_PICKED)
+        return _upright(_image(picked, "L").reduce(_PICKED), self.decoded)
 
     def frame(self) -> Frame:
         return _VideoFrame(self.decoded, self.converter)
@@ -60,8 +60,7 @@ class _VideoFrame(Frame):
     def __init__(self, decoded: av.VideoFrame, converter: Converter) -> None:
         self._decoded, self._converter = decoded, converter
         self._size = max(1, round(decoded.width * converter.pixel_aspect)), decoded.height
-        self._degrees = round(decoded.rotation / 90) % 4 * 90
-        self.width, self.height = self._size[:: -1 if self._degrees % 180 else 1]
+        self.width, self.height = self._size[:: -1 if _degrees(decoded) % 180 else 1]
         self._convert(converter.for_searches, min(1, DETECTION_SIDE / max(self._size)))
 
     def ensure_resolution(self, long_side: float) -> None:
@@ -71,7 +70,16 @@ class _VideoFrame(Frame):
     def _convert(self, scaler: VideoReformatter, zoom: float) -> None:
         width, height = (max(1, round(side * zoom)) for side in self._size)
         image = _image(scaler.reformat(self._decoded, width, height, "rgb24", threads=1), "RGB")
-        self.image = image.transpose(_TURNS[self._degrees]) if self._degrees else image
+        self.image = _upright(image, self._decoded)
+
+
+def _degrees(decoded: av.VideoFrame) -> int:
+    return round(decoded.rotation / 90) % 4 * 90
+
+
+def _upright(image: Image.Image, decoded: av.VideoFrame) -> Image.Image:
+    degrees = _degrees(decoded)
+    return image.transpose(_TURNS[degrees]) if degrees else image
 
 
 def _image(frame: av.VideoFrame, mode: str) -> Image.Image:

@@ -16,12 +16,14 @@ from facespace.vision.faces.align import aligned
 from facespace.vision.faces.locate import Located
 from facespace.vision.faces.quality import sharpness_of
 from facespace.vision.reading import Box, Floats
+from facespace.vision.video.pacing import Continuity
 
 # A track survives this long without its face, as when a hand or another person passes in front.
 _PATIENCE_SECONDS = 2.0
 # Between two sightings, a face may move by this many of its widths, and grow by this factor.
 _MAX_STEP = 1.5
 _MAX_GROWTH = 2.0
+_SMALL_STEP = 0.5
 # Two patches of one face mostly correlate above this, and those of two people hardly ever do.
 _ALIKE = 0.75
 # A face whose patch has drifted below this shows the embedder something new.
@@ -75,6 +77,12 @@ class Sighting:
     face: Located
     smooth: bool
     """The last look saw much the same face here, and no other face is mixed up with it."""
+    unbroken: bool
+    """The video shows that it is the same head, though it may have turned."""
+    cut: bool
+    """The picture has just changed all at once, so it may well be someone else."""
+    moving: bool
+    """It is new, or not near where it was."""
 
     @property
     def is_news(self) -> bool:
@@ -96,21 +104,28 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: list[Track] = []
 
-    def follow(self, faces: Sequence[Located], seconds: float, *, cut: bool) -> list[Sighting]:
-        """Put each face of a frame on a track. `cut` says that the whole scene has just changed."""
+    def follow(
+        self, faces: Sequence[Located], seconds: float, continuity: Continuity
+    ) -> list[Sighting]:
+        """Put each face of a frame on a track."""
         since = seconds - _PATIENCE_SECONDS
         tracks = [each for each in self._tracks if not each.missed or each.seconds > since]
         glances = [Glance.at(face) for face in faces]
         continued = _pairs(tracks, glances)
         sightings = []
         for place, (face, glance) in enumerate(zip(faces, glances, strict=True)):
-            track, smooth = continued.get(place), False
+            track, smooth, unbroken = continued.get(place), False, False
+            alone = all(each is face or each.box.overlap(face.box) <= _MIXED_UP for each in faces)
+            step = _step(track.latest.box, face.box) if track else math.inf
             if track is None:
                 tracks.append(track := Track(glance, seconds))
-            elif not (cut or track.missed) and track.latest.correlation(glance) >= _ALIKE:
-                smooth = all(f is face or f.box.overlap(face.box) <= _MIXED_UP for f in faces)
+            elif alone and not track.missed and not continuity.cut:
+                smooth = track.latest.correlation(glance) >= _ALIKE
+                unbroken = continuity.unbroken and step <= _SMALL_STEP
             track.latest, track.seconds = glance, seconds
-            sightings.append(Sighting(track, face, smooth))
+            sightings.append(
+                Sighting(track, face, smooth, unbroken, continuity.cut, step > _SMALL_STEP)
+            )
         seen = {sighting.track for sighting in sightings}
         for track in tracks:
             track.missed = track not in seen

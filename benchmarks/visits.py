@@ -1,0 +1,260 @@
+"""How well visits are decided, and at what cost.
+
+    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [cameras]
+
+takes      NUAA's members on a take other than the enrolled one, and its people as strangers.
+degraded   Pooled frames against single ones, on those takes made small, dark or noisy.
+strangers  The share of strangers' visits that get a name, over random galleries.
+speed      640×480 clips, against OpenCV on every frame. Each has one core.
+cameras    The share of a core that `facespace watch` takes for a 1080p RTSP stream.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+
+import av
+import numpy as np
+import psutil
+from PIL import Image
+
+from benchmarks.harness import fresh_server, print_table, scratch_folder
+from tests.matching.faces import draw_split, index_of
+from tests.matching.sets import CHILDREN, faces_of
+from tests.support.api import Gallery, ok
+from tests.support.assets import networks_dir
+from tests.support.films import (
+    nuaa_gallery,
+    nuaa_takes,
+    other_takes,
+    pool_of,
+    post_clip,
+    post_frames,
+    spoilt,
+    who,
+)
+from tests.support.needs import data_set
+from tests.support.photos import encoded
+from tests.support.rtsp import RtspCamera
+
+VISIT_FRAMES = 25
+# Clips of one signer, by the model's reading of them. The first of each is enrolled.
+SIGNERS = [["again", "no"], ["school", "book"], ["milk", "sorry", "thanks"], ["hungry", "want"]]
+
+
+def takes():
+    with fresh_server() as server:
+        members = [
+            who(post_frames(gallery, take[start : start + VISIT_FRAMES])).count(person) == 1
+            for person, take, gallery in other_takes(server.client)
+            for start in range(len(take) - VISIT_FRAMES + 1)
+        ]
+        strangers = []
+        for person, own in nuaa_takes().items():
+            gallery = nuaa_gallery(server.client, without=person)
+            strangers += [any(who(post_frames(gallery, take[:VISIT_FRAMES]))) for take in own]
+    rows = [
+        ["Members named exactly once", sum(members), len(members)],
+        ["Strangers named", sum(strangers), len(strangers)],
+    ]
+    print_table([f"Visits of {VISIT_FRAMES} frames", "Count", "Of"], rows)
+
+
+SPOILING = {
+    "A fifth of the size, JPEG 30": {"zoom": 0.2, "noise": 4, "quality": 30},
+    "A quarter of the size, noise of 14": {"zoom": 0.25, "noise": 14},
+    "Half size, dark, noise of 8": {"zoom": 0.5, "gain": 0.3, "noise": 8},
+    "Half size, blur, noise of 20": {"zoom": 0.5, "blur": 1.5, "noise": 20},
+}
+
+
+def degraded(frames_each=10):
+    def outcomes(person, frames, gallery):
+        visits = ok(post_frames(gallery, frames))["visits"]
+        main = max(visits, key=lambda visit: visit["box"]["width"], default={"best_frame": 0})
+        single = [
+            person in [face["subject"] for face in gallery.identify(frame)["faces"]]
+            for frame in frames
+        ]
+        pooled = [visit["subject"] for visit in visits].count(person) == 1
+        return np.mean(single), single[main["best_frame"]], pooled, len(visits)
+
+    def row(title, spoiling):
+        random = np.random.default_rng(0)
+        results = [
+            outcomes(person, [spoilt(each, random, **spoiling) for each in part], gallery)
+            for person, take, gallery in probes
+            for part in zip(*[iter(take)] * frames_each, strict=False)
+        ]
+        *shares, reported = np.mean(results, axis=0)
+        return [title, len(results), *(f"{100 * each:.0f}" for each in shares), f"{reported:.2f}"]
+
+    with fresh_server() as server:
+        probes = list(other_takes(server.client))
+        print_table(
+            ["Frames", "Takes", "One frame, %", "The best frame, %", "Pooled, %", "Visits a take"],
+            (row(*each) for each in SPOILING.items()),
+        )
+
+
+def strangers(rate=0.01, galleries=150):
+    """A visit is all of a stranger's photos, which differ far more than frames and so pool more."""
+
+    def row(name, size):
+        faces, random = faces_of(name), np.random.default_rng(0)
+        faces = faces.only(faces.usable)
+        rows_of = [np.flatnonzero(faces.person == each) for each in np.unique(faces.person)]
+        visits = {
+            faces.person[rows[0]]: (rows, pool_of(faces, rows))
+            for rows in rows_of
+            if len(rows) >= 3
+        }
+        named = []
+        for _ in range(galleries):
+            enrolled = draw_split(faces, size, 3, random).enrolled
+            index = index_of(faces, enrolled)
+            outside = np.setdiff1d(list(visits), faces.person[enrolled])
+            for person in random.permutation(outside)[:20]:
+                rows, pool = visits[person]
+                single = is_named(index, faces.features[rows])
+                plain, widened = (is_named(index, [pool.probe], w) for w in (1, pool.widening))
+                named.append([np.mean(single), any(single), *plain, *widened])
+        return [f"{name}: {size} × 3", *(f"{100 * each:.2f}" for each in np.mean(named, axis=0))]
+
+    def is_named(index, probes, widening=1):
+        options = {"top_k": 1, "false_match_rate": rate, "one_photo": False, "widening": widening}
+        return [match.subject is not None for match in index.search(probes, **options).matches]
+
+    sets = {"NUAA": 1, "ORL": 2, "Bollywood": 4, "RMFRD": 4, CHILDREN: 4}
+    print_table(
+        [
+            f"Strangers named at a rate of {rate:.0%}",
+            "One frame",
+            "Any frame",
+            "Plain mean",
+            "Visit",
+        ],
+        (row(*each) for each in sets.items()),
+    )
+
+
+def signer_file(word):
+    return data_set("video") / f"signer_{word}.mkv"
+
+
+def signer_frames(word):
+    with av.open(signer_file(word)) as clip:
+        return [frame.to_image() for frame in clip.decode(video=0)]
+
+
+def signers_gallery(server):
+    gallery, portraits = Gallery.create(server.client, "signers"), {}
+    for first, *_ in SIGNERS:
+        portraits[first] = [encoded(each) for each in signer_frames(first)[::15][:3]]
+        gallery.add(first, *portraits[first])
+    return gallery, portraits
+
+
+def speed(repeats=3):
+    import cv2
+
+    from benchmarks.peer import OpenCvPipeline
+
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # the server inherits it
+    peer = OpenCvPipeline(networks_dir())
+
+    def peer_names(file):
+        """Whom most frames show, by the mean of a subject's photos at OpenCV's threshold."""
+        capture, names = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]), []
+        while (image := capture.read()[1]) is not None:
+            for face in peer.detect(image):
+                scores = templates @ peer.embed(image, face)
+                names.append(list(portraits)[scores.argmax()] if scores.max() > 0.363 else None)
+        return [max(names, key=names.count)]
+
+    def row(word):
+        file, began = signer_file(word), time.process_time()
+        theirs = peer_names(str(file))
+        their_seconds = time.process_time() - began
+        began = sum(process.cpu_times()[:2]) + time.process_time()
+        for _ in range(repeats):
+            answer = post_clip(gallery, file.read_bytes())
+        seconds = (sum(process.cpu_times()[:2]) + time.process_time() - began) / repeats
+        totals.append((seconds, their_seconds))
+        same = [name for name in who(answer) if name] == theirs
+        figures = f"{seconds:.2f}", f"{their_seconds:.2f}", f"{their_seconds / seconds:.1f}"
+        return [file.name, ok(answer)["frames"], *figures, "yes" if same else "NO"]
+
+    with fresh_server() as server:
+        gallery, portraits = signers_gallery(server)
+        means = [np.mean([peer.read(each)[0] for each in own], 0) for own in portraits.values()]
+        templates = means / np.linalg.norm(means, axis=1, keepdims=True)
+        process, totals = psutil.Process(server.process.pid), []
+        ok(post_clip(gallery, signer_file("eat").read_bytes()))
+        print_table(
+            ["Clip", "Frames", "Facespace, CPU s", "OpenCV, CPU s", "Ratio", "Same people"],
+            (row(word) for _, *others in SIGNERS for word in others),
+        )
+    ours, theirs = np.sum(totals, axis=0)
+    print(f"All clips: {theirs / ours:.1f} times as fast.\n")
+    os.sched_setaffinity(0, cores)
+
+
+def in_1080p(frames):
+    """As a camera sends it: H.264 at 25 frames and 4 Mbit a second, with a sensor's noise."""
+    file, random = io.BytesIO(), np.random.default_rng(0)
+    grain = random.normal(0, 2, (1200, 1920, 1)).round().astype(np.int16)
+    with av.open(file, "w", "mpegts") as output:
+        options = {"preset": "superfast", "bf": "0", "g": "50"}
+        stream = output.add_stream("libx264", 25, options, width=1920, height=1080)
+        stream.bit_rate = 4_000_000
+        for frame in frames:
+            large = np.asarray(frame.resize((1920, 1080), Image.BILINEAR, (0, 0, 640, 360)))
+            noisy = (large + grain[random.integers(120) :][:1080]).clip(0, 255).astype(np.uint8)
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(noisy)))
+        output.mux(stream.encode())
+    return file.getvalue()
+
+
+def cameras(seconds=10):
+    def row(title, frames, expected):
+        with scratch_folder() as folder, RtspCamera(folder, in_1080p(frames)) as camera:
+            command = [*server.command, "watch", "signers", camera.url]
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            with psutil.Popen(command, env=server.environment, text=True, **pipes) as watcher:
+                watcher.cpu_affinity([min(os.sched_getaffinity(0))])
+                try:
+                    watcher.stderr.readline()
+                    time.sleep(2)
+                    began = sum(watcher.cpu_times()[:2])
+                    time.sleep(seconds)
+                    share = (sum(watcher.cpu_times()[:2]) - began) / seconds
+                    megabytes = watcher.memory_info().rss / 1e6
+                finally:
+                    watcher.terminate()
+                assert [json.loads(line)["subject"] for line in watcher.stdout] == expected
+        return [title, f"{100 * share:.0f}", int(1 / share), f"{megabytes:.0f}"]
+
+    signing = signer_frames("no")[:50]
+    nobody = [signing[0].crop((0, 0, 160, 120)).resize((640, 480))] * 50
+    with fresh_server() as server:
+        signers_gallery(server)
+        scenes = [("Empty", nobody, []), ("One person, moving", signing, ["again"])]
+        print_table(
+            ["Scene", "Share of a core, %", "Cameras a core", "Memory, MB"],
+            (row(*each) for each in scenes),
+        )
+
+
+def main():
+    parts = {part.__name__: part for part in (takes, degraded, strangers, speed, cameras)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""A real RTSP server on loopback, MediaMTX, and a camera that publishes to it in real time."""
+
+import io
+import json
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from fractions import Fraction
+from urllib.parse import quote
+
+import av
+
+from tests.support.assets import ROOT
+from tests.support.needs import need
+from tests.support.server import eventually
+
+USER, PASSWORD = "viewer", "s3cret@#word"
+
+
+def _program():
+    found = shutil.which("mediamtx") or shutil.which("mediamtx", path=ROOT / ".cache/mediamtx/bin")
+    need(found, "needs mediamtx; see .ci/run")
+    return found
+
+
+class RtspCamera:
+    """Loops one H.264 clip in MPEG-TS until it is shown another of the same size and rate."""
+
+    def __init__(self, folder, clip):
+        self._program, self._folder = _program(), folder
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"rtsp://{USER}:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/door"
+        self._process = None
+        self.show(clip)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def show(self, clip):
+        """From the end of the current loop."""
+        self._clip = clip
+
+    def start(self):
+        reader = {"user": USER, "pass": PASSWORD, "permissions": [{"action": "read"}]}
+        settings = {
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
+            "authInternalUsers": [reader, {"user": "any", "permissions": [{"action": "publish"}]}],
+            "paths": {"door": {}},
+        }
+        file, log = self._folder / "mediamtx.yml", self._folder / "mediamtx.log"
+        file.write_text(json.dumps(settings))
+        with log.open("w") as output:
+            self._process = subprocess.Popen([self._program, file], stdout=output, cwd=self._folder)
+
+        def has_logged(words):
+            assert self._process.poll() is None, log.read_text()
+            return words in log.read_text()
+
+        eventually(lambda: has_logged("[RTSP]"))
+        self._stopping = threading.Event()
+        self._publisher = threading.Thread(target=self._publish, daemon=True)
+        self._publisher.start()
+        eventually(lambda: has_logged("is publishing"))
+        return self
+
+    def stop(self):
+        if self._process:
+            self._stopping.set()
+            self._publisher.join()
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+
+    def _publish(self):
+        address, options = f"rtsp://127.0.0.1:{self.port}/door", {"rtsp_transport": "tcp"}
+        with av.open(address, "w", "rtsp", options=options) as output:
+            stream, sent, began = None, 0, time.monotonic()
+            while True:
+                with av.open(io.BytesIO(self._clip)) as clip:
+                    source = clip.streams.video[0]
+                    stream = stream or output.add_stream_from_template(source)
+                    step = 1 / Fraction(source.guessed_rate)
+                    for packet in filter(lambda each: each.size, clip.demux(source)):
+                        if self._stopping.wait(max(0, began + sent * step - time.monotonic())):
+                            return
+                        packet.pts = packet.dts = round(sent * step / packet.time_base)
+                        packet.stream = stream
+                        output.mux(packet)
+                        sent += 1

@@ -1,0 +1,266 @@
+"""`facespace watch` on a file and on a real RTSP stream, with its webhook."""
+
+import base64
+import hashlib
+import hmac
+import json
+import signal
+import socket
+import stat
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from datetime import datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import islice
+
+import pytest
+
+from facespace.errors import InvalidRequest, Refusal
+from facespace.service.visits.webhooks import Webhook
+from facespace.vision.video.cameras import Camera
+from facespace.vision.video.sources import source_of
+from tests.support.api import Gallery, ok
+from tests.support.films import LEFT, clip, empty, post_clip, standing
+from tests.support.photos import faces
+from tests.support.rtsp import PASSWORD, RtspCamera
+from tests.support.server import eventually
+
+SECRET_WORD = PASSWORD[:6]
+
+
+def lines_of(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    """Ada, a stranger, Ada again, and Grace."""
+    frames = [*standing(0, 10), *standing(7, 10), *empty(30), *standing(0, 10, LEFT, 5)]
+    file = tmp_path_factory.mktemp("clips") / "front door: 1.mp4"
+    file.write_bytes(clip([*frames, *standing(1, 10)]))
+    return file
+
+
+class Watching:
+    def __init__(self, server, folder, *arguments):
+        self._out, self._err = folder / "stdout", folder / "stderr"
+        with self._out.open("w") as out, self._err.open("w") as err:
+            command = [*server.command, "watch", *arguments]
+            self.process = subprocess.Popen(command, env=server.environment, stdout=out, stderr=err)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        assert SECRET_WORD not in self._out.read_text() + self.asides
+
+    @property
+    def asides(self):
+        return self._err.read_text()
+
+    @property
+    def visits(self):
+        return lines_of(self._out.read_text().rpartition("\n")[0])
+
+    def await_subjects(self, *expected):
+        eventually(lambda: len(self.visits) >= len(expected) or self.process.poll() is not None)
+        assert tuple(visit["subject"] for visit in self.visits) == expected, self.asides
+
+
+@contextmanager
+def receiver(*statuses):
+    """Answers with these statuses in turn, and then with 204."""
+    posts, answers = [], iter(statuses)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(next(answers, 204))
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/hook", posts
+        server.shutdown()
+
+
+def is_signed(headers, body, secret):
+    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+    digest = hmac.new(base64.b64decode(secret.removeprefix("whsec_")), signed, hashlib.sha256)
+    recent = abs(int(headers["webhook-timestamp"]) - time.time()) < 300
+    return (
+        recent
+        and headers["webhook-signature"] == f"v1,{base64.b64encode(digest.digest()).decode()}"
+    )
+
+
+def test_a_file_gives_the_routes_visits_and_each_is_posted_signed(sqlite_server, club, recording):
+    with receiver(503) as (url, posts):
+        done = sqlite_server.run("watch", club.name, recording, "--webhook", url)
+    assert done.returncode == 0, done.stderr
+    visits, uploaded = lines_of(done.stdout), ok(post_clip(club, recording.read_bytes()))["visits"]
+    assert [(each["subject"], each["first_frame"]) for each in visits] == [
+        ("Ada", 0),
+        (None, 10),
+        ("Grace", 60),
+    ]
+    assert [each["subject_id"] for each in visits] == [each["subject_id"] for each in uploaded]
+    assert visits[0].keys() == uploaded[0].keys()
+    assert visits[0]["source"] == recording.name
+    assert visits[0]["last_frame"] < 5, "a member is reported on arrival"
+
+    secret_file = sqlite_server.data_dir / "webhook.secret"
+    secret = secret_file.read_text().strip()
+    assert stat.S_IMODE(secret_file.stat().st_mode) == 0o600
+    assert secret not in done.stderr
+    assert all(is_signed(*post, secret) for post in posts)
+    assert [json.loads(body) for _, body in posts] == [visits[0], *visits]
+    ids = [headers["webhook-id"] for headers, _ in posts]
+    assert ids[0] == ids[1]
+    assert len(set(ids)) == 3
+
+
+def test_a_webhook_gives_up_and_goes_on():
+    told, secret = [], "whsec_" + base64.b64encode(bytes(range(24))).decode()
+    with (
+        receiver(500, 429, 500, 404, 302) as (url, posts),
+        Webhook(url, secret, told.append, retry_seconds=(0, 0)) as webhook,
+    ):
+        for body in b"1", b"2", b"3", b"4":
+            webhook.post(body)
+    assert [body for _, body in posts] == [b"1", b"1", b"1", b"2", b"3", b"4"]
+    assert all(is_signed(*post, secret) for post in posts)
+    assert [line[-4:-1] for line in told] == ["500", "404", "302"]
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/{SECRET_WORD}"
+        with Webhook(url, secret, told.append, retry_seconds=(0,)) as webhook:
+            webhook.post(b"5")
+    assert told[3:] == ["The webhook did not take a visit: Connection refused."]
+
+
+@pytest.mark.parametrize(
+    ("url", "secret"),
+    [
+        ("ftp://127.0.0.1/hook", "A" * 32),
+        ("127.0.0.1/hook", "A" * 32),
+        (f"http://user:{SECRET_WORD}@127.0.0.1/hook", "A" * 32),
+        ("http://127.0.0.1/hook", "whsec_AAAA"),
+        ("http://127.0.0.1/hook", f"{SECRET_WORD} is not base64"),
+    ],
+)
+def test_a_bad_webhook_is_refused_at_once(url, secret):
+    with pytest.raises(InvalidRequest) as refused:
+        Webhook(url, secret, print)
+    assert SECRET_WORD not in refused.value.detail
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rtsp://admin:s3cret@camera:554/stream",
+        " RTSP://admin:x@s3cret@camera:554 ",
+        "rtsp://camera:554/user=admin_password=s3cret_channel=1",
+        "http://camera:554/video.cgi?user=admin&pwd=s3cret",
+    ],
+)
+def test_a_camera_is_known_by_its_host_alone(text):
+    source = source_of(text)
+    assert source.label.endswith("://camera:554")
+    assert SECRET_WORD not in repr(source)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rtsp://admin:s3cret/1@camera/stream",
+        "rtsp://admin:123#s3cret@camera/stream",
+        "rtsp://admin:[s3cret@camera/stream",
+        "rtsp://admin:s3cret",
+        "rtsp:/admin:s3cret@camera/stream",
+        "rstp://admin:s3cret@camera/stream",
+        "admin:s3cret@camera/stream" + "x" * 300,
+    ],
+)
+def test_a_mistyped_address_is_not_repeated(text):
+    with pytest.raises(Refusal) as refused:
+        source_of(text)
+    assert SECRET_WORD not in refused.value.detail
+
+
+def test_a_source_that_cant_be_read_ends_the_command(sqlite_server, club, tmp_path):
+    whole = clip(standing(0, 30), "matroska")
+    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
+    cut = sqlite_server.run("watch", club.name, tmp_path / "cut.mkv")
+    assert [visit["subject"] for visit in lines_of(cut.stdout)] == ["Ada"]
+    assert (cut.returncode, "cut off" in cut.stderr) == (1, True)
+    webcam = sqlite_server.run("watch", club.name, "/dev/video-that-is-not-there")
+    assert (webcam.returncode, "Can't open webcam" in webcam.stderr) == (1, True)
+
+
+def live(frames):
+    return clip(frames, "mpegts")
+
+
+def test_a_camera_is_followed_through_enrollment_erasure_and_an_outage(sqlite_server, tmp_path):
+    gallery = Gallery.create(sqlite_server.client)
+    gallery.add("Ada", *faces(0))
+    with (
+        RtspCamera(tmp_path, live(standing(0, 10))) as camera,
+        Watching(sqlite_server, tmp_path, gallery.name, camera.url) as watching,
+    ):
+        watching.await_subjects("Ada")
+        assert watching.visits[0]["source"] == f"rtsp://127.0.0.1:{camera.port}"
+        camera.show(live(standing(1, 10)))
+        watching.await_subjects("Ada", None)
+        gallery.add("Grace", *faces(1))
+        watching.await_subjects("Ada", None, "Grace")
+        gallery.delete("subjects", "Grace")
+        watching.await_subjects("Ada", None, "Grace", None)
+
+        camera.stop()
+        eventually(lambda: "Connection refused" in watching.asides)
+        camera.show(live(standing(0, 10)))
+        camera.start()
+        watching.await_subjects("Ada", None, "Grace", None, "Ada")
+        watching.process.send_signal(signal.SIGTERM)
+        assert watching.process.wait(60) == 0
+        assert "Traceback" not in watching.asides
+
+
+def test_a_wrong_password_ends_the_command(sqlite_server, club, tmp_path):
+    with RtspCamera(tmp_path, live(empty(10))) as camera:
+        done = sqlite_server.run("watch", club.name, camera.url.replace("word", "wrong"))
+    assert (done.returncode, "refused the user's name or password" in done.stderr) == (1, True)
+    assert SECRET_WORD not in done.stdout + done.stderr
+
+
+def test_a_slow_reader_loses_frames_and_keeps_up(tmp_path):
+    with RtspCamera(tmp_path, live(standing(0, 10))) as camera:
+        pictures = next(Camera(source_of(camera.url), print).connections())
+        numbers = []
+        for picture in islice(pictures, 4):
+            numbers.append(picture.number)
+            time.sleep(1.2)
+        pictures.close()
+    # The camera sent 36 frames meanwhile, in groups of 10 that can only be decoded from the start.
+    assert numbers[-1] - numbers[0] >= 20
+
+
+def test_the_log_has_a_members_whole_stay_though_they_are_reported_on_arrival(
+    sqlite_server, tmp_path
+):
+    gallery = Gallery.create(sqlite_server.client, keep_visits_days=1)
+    gallery.add("Ada", *faces(0))
+    (tmp_path / "stay.mp4").write_bytes(clip(standing(0, 81) + empty(3), rate=1))
+    done = sqlite_server.run("watch", gallery.name, tmp_path / "stay.mp4", "--name", "hall")
+    (line,), (logged,) = lines_of(done.stdout), gallery.get("visits")["items"]
+    assert (logged["id"], logged["source"]) == (line["id"], "hall")
+    started, ended = (datetime.fromisoformat(logged[at]) for at in ("started_at", "ended_at"))
+    assert (ended - started).total_seconds() == pytest.approx(80)
