@@ -19,6 +19,7 @@ from facespace.core.arrays import unit_rows
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.methods import create
 from facespace.service.runtime.spaces import SFACE
+from facespace.vision import byte_scan
 
 WIDTH, PHOTOS, TOP_K, BATCH, ROUNDS = 128, 3, 3, 50_000, 31
 
@@ -45,11 +46,12 @@ def search(index, probes):
 
 def build(size, random):
     """Both indexes, and probes of the first subjects."""
-    index, peer = GalleryIndex(SFACE, WIDTH), faiss.IndexFlatIP(WIDTH)
+    index, peer = GalleryIndex(SFACE, WIDTH, scan=byte_scan), faiss.IndexFlatIP(WIDTH)
     before, loading = resident_megabytes(), 0
     for start in range(0, size, BATCH):
         people = random.standard_normal((min(BATCH, size - start), WIDTH), np.float32)
-        photos = photos_of(people, random)
+        # In the half precision that a large index holds, so that faiss is given the same numbers.
+        photos = photos_of(people, random).astype(np.float16).astype(np.float32)
         subjects = np.repeat(start + np.arange(len(people)), PHOTOS)
         loading += milliseconds(index.put, photos.reshape(-1, WIDTH), subjects)
         peer.add(unit_rows(SFACE.project(photos).mean(axis=1)))
@@ -105,7 +107,7 @@ def measure(size):
             print(f"| {size:,} | {name} | {faces} | {times} |", flush=True)
     with threadpool_limits(1):
         usual, slow = cost_of_changes(index, size, random)
-    vectors = 4 * WIDTH * (PHOTOS + 1) * size / 1e6
+    vectors = WIDTH * (2 * PHOTOS + 1) * size / 1e6
     return (
         f"| {size:,} | {loading:.2f} | {memory:,.0f} | {vectors:,.0f} | {usual:.2f} | {slow:.2f} |"
     )

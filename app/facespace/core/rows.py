@@ -1,9 +1,10 @@
-"""A dense float32 matrix whose rows belong to owners and can be added or erased in place."""
+"""A dense matrix whose rows belong to owners and can be added or erased in place."""
 
 from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from facespace.core.arrays import Floats, Integers
 
@@ -53,11 +54,19 @@ class RowTable:
 
     `order` is numpy's. "C" suits fetching a few rows; "F" suits scanning them all, as the product
     with one probe then streams several columns from memory at once, and runs a quarter faster.
+    Each row has so many float32 `notes`, which move with it.
     """
 
-    def __init__(self, width: int, order: Literal["C", "F"] = "C") -> None:
+    def __init__(
+        self,
+        width: int,
+        order: Literal["C", "F"] = "C",
+        dtype: DTypeLike = np.float32,
+        notes: int = 0,
+    ) -> None:
         self._order = order
-        self._rows = np.zeros((0, width), np.float32)
+        self._rows: np.ndarray = np.zeros((0, width), dtype)
+        self._notes = np.zeros((0, notes), np.float32)
         self._owners = np.zeros(0, np.int64)
         self._previous = np.zeros(0, np.int32)
         self._next = np.zeros(0, np.int32)
@@ -74,6 +83,10 @@ class RowTable:
     @property
     def rows(self) -> Floats:
         return self._rows[: self._size]
+
+    @property
+    def notes(self) -> Floats:
+        return self._notes[: self._size]
 
     @property
     def owners(self) -> Integers:
@@ -93,7 +106,7 @@ class RowTable:
                 places.append(place)
                 place, taken = following[place], taken + 1
         chosen = np.array(places, dtype=np.intp)
-        return self._rows[chosen], self._owners[chosen]
+        return self._rows[chosen].astype(np.float32, copy=False), self._owners[chosen]
 
     def append(self, rows: Floats, owners: Integers) -> None:
         """Add the rows of new owners. Each owner's rows are adjacent."""
@@ -114,11 +127,16 @@ class RowTable:
         if size <= len(self._rows):
             return
         old = self._rows
-        self._rows, self._owners, self._previous, self._next = (
-            self._lengthened(array, size + size // 4)
-            for array in (self._rows, self._owners, self._previous, self._next)
+        self._rows, self._notes, self._owners, self._previous, self._next = (
+            self._lengthened(array, size + size // 4) for array in self._arrays
         )
         old[: self._size] = 0
+
+    def halve_precision(self) -> None:
+        """Hold the rows as float16 from now on."""
+        old = self._rows
+        self._rows = np.zeros(old.shape, np.float16, self._order)
+        self._rows[: self._size], old[: self._size] = old[: self._size], 0
 
     def erase(self, owner: int) -> None:
         """Overwrite an owner's rows, if it has any."""
@@ -140,8 +158,12 @@ class RowTable:
         self._first.clear()
         self._size = 0
 
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self._rows, self._notes, self._owners, self._previous, self._next
+
     def _move(self, source: int, target: int) -> None:
-        for array in (self._rows, self._owners, self._previous, self._next):
+        for array in self._arrays:
             array[target] = array[source]
         before, after = self._previous[target], self._next[target]
         if before == _NONE:

@@ -9,6 +9,7 @@ from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import preview, thumbnail
 from facespace.vision.images.xmp import box_without_xmp
 from facespace.vision.memory import keep_heap_small
+from facespace.vision.networks.byte_scan import byte_scan
 from facespace.vision.networks.minifasnet import LIVE
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
 from facespace.vision.networks.protocols import Detector, Embedder, Liveness
@@ -67,6 +68,7 @@ __all__ = [
     "SFace",
     "Scaling",
     "box_without_xmp",
+    "byte_scan",
     "core_count",
     "default_scaling",
     "keep_heap_small",

@@ -9,6 +9,7 @@ import numpy as np
 from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.answers import Candidate, Match, Reason, Search, Verification
 from facespace.core.matching.calibration import Calibration
+from facespace.core.matching.codes import Scan
 from facespace.core.matching.ranking import Ranking
 from facespace.core.matching.roster import Roster
 from facespace.core.methods import Method
@@ -37,11 +38,17 @@ class GalleryIndex:
     """
 
     def __init__(
-        self, comparator: Comparator, n_features: int, model: Method | None = None
+        self,
+        comparator: Comparator,
+        n_features: int,
+        model: Method | None = None,
+        scan: Scan | None = None,
     ) -> None:
+        """With a `scan`, a large gallery of embeddings takes half the memory, and is faster."""
+        scan = scan if comparator.kind == "embedding" else None
         self._comparator = comparator
         self._n_features = n_features
-        self._subjects = Roster(n_features, comparator.project, model)
+        self._subjects = Roster(n_features, comparator.project, model, scan)
         self._strangers = Roster(n_features, comparator.project)
         self._calibration = Calibration(comparator, self._subjects)
 

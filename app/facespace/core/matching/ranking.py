@@ -17,7 +17,7 @@ def best_owners(scores: Floats, owners: Integers, count: int) -> Ranking:
     """The `count` best owners, each with its best score. Ties go to the lower id."""
     wanted = count
     while True:
-        places = _leading_places(scores, wanted)
+        places = leading_places(scores, wanted)
         best: dict[int, float] = {}
         tied = math.inf
         leading = zip(scores[places].tolist(), owners[places].tolist(), strict=True)
@@ -34,8 +34,8 @@ def _slack(score: float) -> float:
     return _TIE * max(1, abs(score))
 
 
-def _leading_places(scores: Floats, count: int) -> Integers:
-    """The places of at least the `count` highest scores, with all that tie with them."""
+def leading_places(scores: Floats, count: int, margin: float = 0) -> Integers:
+    """The places of at least the `count` highest scores, and of all that tie within the margin."""
     if count >= len(scores):
         return np.arange(len(scores))
     # The best blocks' maxima bound the best scores from below, at a tenth of a partition's cost.
@@ -44,5 +44,5 @@ def _leading_places(scores: Floats, count: int) -> Integers:
         bound = sorted(scores[: blocks * _BLOCK].reshape(-1, _BLOCK).max(axis=1).tolist())[-count]
     else:
         bound = float(np.partition(scores, -count)[-count])
-    leading: Integers = (scores >= bound - 2 * _slack(bound)).nonzero()[0]
+    leading: Integers = (scores >= bound - margin - 2 * _slack(bound)).nonzero()[0]
     return leading

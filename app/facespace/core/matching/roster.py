@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.matching.codes import CodeTable, Scan
 from facespace.core.matching.ranking import Ranking, best_owners
 from facespace.core.methods import Method
 from facespace.core.rows import RowTable, mean_rows, run_starts
@@ -14,6 +15,8 @@ _FLOATS_AT_ONCE = 1 << 20
 _SCORES_AT_ONCE = 1 << 24
 # A matrix product first repacks the templates, which costs as much as this many plain scans.
 _FEW_PROBES = 2
+# From about here, scanning codes and scoring the contenders exactly beats one exact scan.
+COMPACT_FROM = 20_000
 
 
 def canonical_order(features: Floats, owners: Integers) -> Integers:
@@ -22,12 +25,21 @@ def canonical_order(features: Floats, owners: Integers) -> Integers:
 
 
 class Roster:
-    """With no model, a person's template is the unit mean of their photos after `project`."""
+    """With no model, a person's template is the unit mean of their photos after `project`.
+
+    Given a `scan`, a roster that has grown large becomes compact, and stays so: it holds photos in
+    half precision, which moves a score by less than 1e-4, and cosine templates only as codes.
+    """
 
     def __init__(
-        self, n_features: int, project: Callable[[Floats], Floats], model: Method | None = None
+        self,
+        n_features: int,
+        project: Callable[[Floats], Floats],
+        model: Method | None = None,
+        scan: Scan | None = None,
     ) -> None:
         self._n_features, self._project = n_features, project
+        self._scan, self._compact = scan, False
         self.photos = RowTable(n_features)
         self.templates = RowTable(n_features)
         self.use_model(model)
@@ -40,14 +52,18 @@ class Roster:
         order = canonical_order(features, owners)
         owners = owners[order]
         starts = run_starts(owners)
+        if self._scan and not self._compact and len(self) + len(starts) >= COMPACT_FROM:
+            self._compact = True
+            self.photos.halve_precision()
+            self.use_model(self.model)
         self.photos.reserve(len(self.photos.rows) + len(owners))
         self._reserve_templates(len(owners), len(starts))
         # In batches of whole people, so that a cold start needs no second copy of the gallery.
         cuts = starts[run_starts(starts // max(1, _FLOATS_AT_ONCE // self._n_features))].tolist()
         for start, stop in pairwise([*cuts, len(owners)]):
-            batch = features[order[start:stop]], owners[start:stop]
-            self.photos.append(*batch)
-            self._add_templates(*batch)
+            held = features[order[start:stop]].astype(self.photos.rows.dtype, copy=False)
+            self.photos.append(held, owners[start:stop])
+            self._add_templates(held.astype(np.float32, copy=False), owners[start:stop])
         return owners[starts]
 
     def erase(self, people: Iterable[int]) -> None:
@@ -61,6 +77,8 @@ class Roster:
         width = self._n_features if model is None else model.templates(blank).shape[1]
         self.templates.wipe()
         self.model, self.templates = model, RowTable(width, "F")
+        if self._scan and self._compact and (model is None or model.scores_by_dot_product):
+            self.templates = CodeTable(width, self._scan)
         self._reserve_templates(len(self.photos.rows), len(self))
         people = self.photos.distinct_owners()
         step = max(1, _FLOATS_AT_ONCE * len(self) // max(1, self.photos.rows.size))
@@ -69,6 +87,12 @@ class Roster:
 
     def rank(self, probes: Floats, count: int) -> Iterator[Ranking]:
         """For each probe, the best `count` people with the model's scores. Somebody is held."""
+        if isinstance(self.templates, CodeTable):
+            for point in self._templates_of(probes, np.arange(len(probes)))[0]:
+                contenders = self.templates.contenders(point, count).tolist()
+                templates, owners = self._templates_of(*self.photos.gather(contenders))
+                yield best_owners(templates @ point, owners, count)
+            return
         templates, owners = self.templates.rows, self.templates.owners
         step = max(1, _SCORES_AT_ONCE // len(owners)) if len(probes) > _FEW_PROBES else 1
         for start in range(0, len(probes), step):
@@ -89,9 +113,11 @@ class Roster:
         self.templates.reserve(len(self.templates.rows) + (photos if self._per_image else people))
 
     def _add_templates(self, features: Floats, owners: Integers) -> None:
+        self.templates.append(*self._templates_of(features, owners))
+
+    def _templates_of(self, features: Floats, owners: Integers) -> tuple[Floats, Integers]:
         if self.model is None:
             features = self._project(features)
         if not self._per_image:
             features, owners = mean_rows(features, owners)
-        made = unit_rows(features) if self.model is None else self.model.templates(features)
-        self.templates.append(made, owners)
+        return unit_rows(features) if self.model is None else self.model.templates(features), owners

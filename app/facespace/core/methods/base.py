@@ -104,6 +104,11 @@ class Method(ABC):
         """The size of the learned subspace."""
         return int(self.arrays()["projection"].shape[1])
 
+    @property
+    def scores_by_dot_product(self) -> bool:
+        """Whether a subject has one unit template, and its score is that times the probe's."""
+        return False
+
     def basis(self, count: int) -> Floats:
         """The first directions of the subspace, as (count or fewer, d) rows of features."""
         return self.arrays()["projection"][:, :count].T

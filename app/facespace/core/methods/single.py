@@ -15,6 +15,10 @@ class SingleSubspace(Method):
     def metric(self) -> Literal["cosine", "l2"]:
         return "l2"
 
+    @property
+    def scores_by_dot_product(self) -> bool:
+        return self.metric == "cosine" and not self.per_image
+
     def _templates(self, rows: Floats) -> Floats:
         points = self._transform(rows)
         if self.metric == "cosine":

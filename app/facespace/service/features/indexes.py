@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection
 
+from facespace import vision
 from facespace.core import methods
 from facespace.core.matching.index import GalleryIndex
 from facespace.errors import NotFound, Overloaded
@@ -31,7 +32,7 @@ class LoadedGallery:
         self._start_afresh(gallery, space)
 
     def _start_afresh(self, gallery: GalleryRow, space: FeatureSpace) -> None:
-        self.index = GalleryIndex(space.comparator, space.size)
+        self.index = GalleryIndex(space.comparator, space.size, scan=vision.byte_scan)
         self.space = gallery.space
         self.identities: dict[int, Identity] = {}
         self.model_version: int | None = None

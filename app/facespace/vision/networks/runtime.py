@@ -46,7 +46,7 @@ class Session:
     def _load(self) -> None:
         # onnxruntime fixes the number of threads for each session, so there are two.
         graph = self._graph()
-        self._by_threads = {threads: _session(graph, threads) for threads in (1, 2)}
+        self._by_threads = {threads: inference_session(graph, threads) for threads in (1, 2)}
         session = self._by_threads[1]
         self.inputs = [*session.get_inputs(), *session.get_overridable_initializers()]
 
@@ -65,7 +65,7 @@ def _onnxruntime() -> Any:
     return ort
 
 
-def _session(model: bytes, threads: int) -> Any:
+def inference_session(model: bytes, threads: int) -> Any:
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
