@@ -3,7 +3,7 @@
     FACESPACE_TEST_NETWORKS=folder python -m benchmarks.liveness
 
 NUAA's people are enrolled from three frames of their first live take. Every other frame is sent to
-`identify`, and every five in a row (six, of a print) as one visit.
+`identify`, and every nine in a row (a print's six) as one visit. All are sent dimmed too.
 """
 
 import io
@@ -22,7 +22,7 @@ from tests.support.liveness import with_minifasnet
 from tests.support.photos import encoded
 
 ENROLLED = slice(0, 30, 12)
-VISIT_FRAMES = 5
+VISIT_FRAMES = 9
 
 
 def takes(kind):
@@ -31,35 +31,51 @@ def takes(kind):
             yield name, take.name, [file.read_bytes() for file in sorted(take.iterdir())]
 
 
+def dimmed(frame, draw):
+    """As a cheap camera gives it in a dark hall."""
+    pixels = 0.4 * np.asarray(Image.open(io.BytesIO(frame)), float)
+    pixels += draw.normal(0, 5, pixels.shape)
+    return encoded(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), "JPEG", quality=50)
+
+
 def probes():
     """The row of the table, the person, and a visit's frames."""
-    for name, take, frames in takes("live"):
-        row = "Live, the enrolled take" if take == "take1" else "Live, another take"
-        if take == "take1":
-            del frames[ENROLLED]
-        for start in range(0, len(frames) - VISIT_FRAMES + 1, VISIT_FRAMES):
-            yield row, name, frames[start : start + VISIT_FRAMES]
-    for name, _, frames in takes("print"):
-        yield "Prints", name, frames
+    draw = np.random.default_rng(0)
+    for kind, row in [("live", "Live"), ("print", "Prints")]:
+        for name, take, frames in takes(kind):
+            if (kind, take) == ("live", "take1"):
+                del frames[ENROLLED]
+            length = min(len(frames), VISIT_FRAMES)
+            for start in range(0, len(frames) - length + 1, length):
+                visit = frames[start : start + length]
+                yield row, name, visit
+                yield f"{row}, dimmed", name, [dimmed(frame, draw) for frame in visit]
 
 
 def is_named(name, faces):
     return any(each["subject"] == name for each in faces)
 
 
+def matches(name, faces):
+    """Whether the face would have been named without the check."""
+    return any(
+        f["candidates"][0]["subject"] == name and f["score"] >= f["threshold"] for f in faces
+    )
+
+
 def nuaa(client):
-    checking, plain = Gallery.create(client, require_live=True), Gallery.create(client)
+    gallery = Gallery.create(client, require_live=True)
     for name, take, frames in takes("live"):
-        for gallery in (checking, plain) if take == "take1" else ():
+        if take == "take1":
             gallery.add(name, *frames[ENROLLED], face="0")
     counts = {}
     for row, name, frames in probes():
         count = counts.setdefault(row, Counter())
         count.update(frames=len(frames), visits=1)
-        count["visits named"] += is_named(name, ok(post_frames(checking, frames))["visits"])
+        count["visits named"] += is_named(name, ok(post_frames(gallery, frames))["visits"])
         for frame in frames:
-            count["named"] += is_named(name, checking.identify(frame)["faces"])
-            count["unchecked"] += is_named(name, plain.identify(frame)["faces"])
+            faces = gallery.identify(frame)["faces"]
+            count.update(named=is_named(name, faces), unchecked=matches(name, faces))
     print_table(
         ["NUAA", "Frames", "Named without the check", "Named with it", "Visits", "Named with it"],
         [
@@ -74,7 +90,7 @@ def nuaa(client):
             for row, count in counts.items()
         ],
     )
-    return checking
+    return gallery
 
 
 def other_live_photos(gallery):

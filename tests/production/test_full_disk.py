@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import Gallery, ok, refusal
+from tests.support.keeping import door_of, visit
 from tests.support.needs import need
 from tests.support.photos import pattern, zipped
 from tests.support.server import FACESPACE, Server, altered, eventually
@@ -136,3 +137,20 @@ def test_an_old_import_is_forgotten_on_a_full_disk(disk):
     assert disk.holds(b"Erasmus")
     with disk.server(altered(_A_YEAR_LATER)):
         eventually(lambda: not disk.holds(b"Erasmus"), 30)
+
+
+def test_visits_are_answered_on_a_full_disk_and_a_long_log_can_be_erased(disk):
+    with disk.server(altered(_LOWER_THE_RESERVE)) as server:
+        door = door_of(server.client, keep_visits_days=1, keep_unknown_days=1)
+        visit(door, 7, source="a stranger's door")
+        for number in range(100):
+            visit(door, 0, source=f"Ada's door {number}")
+        disk.fill()
+        answers = (visit(door, 1, source=f"full {number}") for number in range(1000))
+        assert next(each for each in answers if each["id"] is None)["subject"] == "Grace"
+        door.delete("subjects", "Ada")
+        assert not disk.holds(b"Ada's door")
+        disk.fill()
+        assert disk.holds(b"a stranger's door")
+        ok(door.request("PATCH", json={"keep_visits_days": 0, "keep_unknown_days": 0}))
+        assert not disk.holds(b"a stranger's door")

@@ -83,6 +83,17 @@ def test_files_are_downloaded_once_and_anonymously(hub, fetch):
     assert hub.requests == []
 
 
+def test_either_published_export_of_a_network_is_taken(hub, fetch):
+    hub.files = {"/repository/name/resolve/main/n.onnx": b"the other export"}
+    other = hashlib.sha256(b"the other export").hexdigest()
+    script = (
+        "from facespace.vision.networks.download import NetworkFile, fetch\n"
+        f"file = NetworkFile('repository/name', 'n.onnx', '0' * 64, None, other_export='{other}')\n"
+        "print(fetch(file, None).read_text())"
+    )
+    assert fetch(script).stdout == "the other export\n"
+
+
 def test_a_damaged_cache_is_repaired(hub, fetch):
     Path(fetch().stdout.splitlines()[0]).write_bytes(b"rotten")
     assert Path(fetch().stdout.splitlines()[0]).read_bytes() == next(iter(hub.files.values()))

@@ -51,7 +51,7 @@ def outside(connection: Connection, gallery_id: int, space: str) -> list[FaceRow
 def visitors(connection: Connection, gallery_id: int) -> dict[int, str | None]:
     """By each face's id, oldest first."""
     query = select(faces.c.id, faces.c.visitor).where(faces.c.gallery_id == gallery_id)
-    return dict(connection.execute(query.order_by(faces.c.id)).tuples().all())
+    return dict(connection.execute(query.order_by(faces.c.id)).all())
 
 
 def ids(connection: Connection, gallery_id: int) -> list[int]:

@@ -22,6 +22,9 @@ _STILL_LOADING = (
     "their two files in a folder and set FACESPACE_NETWORKS_DIR to it. Galleries with `pixels` "
     "features work without them."
 )
+_STILL_LOADING_LIVENESS = (
+    "The liveness networks are still being fetched from huggingface.co. Try again shortly."
+)
 
 _Network = vision.Detector | vision.Embedder | vision.Liveness
 
@@ -79,6 +82,7 @@ class Extractors:
         self._yunet = _Loader("YuNet", self.networks.detector, retry, patient)
         self._sface = _Loader("SFace", self.networks.embedder, retry, patient)
         self._minifasnet = _Loader("MiniFASNet", self._source.liveness, retry, patient)
+        self._minifasnet.why_unavailable = _STILL_LOADING_LIVENESS
 
     @property
     def have_networks(self) -> bool:
