@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from facespace.store import hours
 from facespace.store.rows import Rows
@@ -41,15 +41,29 @@ def page(
 ) -> tuple[list[VisitRow], int]:
     """Newest first, unless the selection goes on `after` a visit."""
     order = visits.c.id.desc() if selection.after is None else visits.c.id
-    return _rows.page(connection, _selected(selection).order_by(order), limit, offset)
+    total = connection.execute(_selected(selection, func.count())).scalar_one()
+    return _slice(connection, selection, order, limit, offset), total
 
 
 def oldest(connection: Connection, selection: Selection, limit: int | None) -> list[VisitRow]:
-    return _rows.all(connection, _selected(selection).order_by(visits.c.id).limit(limit))
+    return _slice(connection, selection, visits.c.id, limit, 0)
 
 
-def _selected(selection: Selection) -> Select[Any]:
-    query = _rows.query.where(hours.ended_since(visits, selection.since))
+def _slice(
+    connection: Connection,
+    selection: Selection,
+    order: ColumnElement[Any],
+    limit: int | None,
+    offset: int,
+) -> list[VisitRow]:
+    # The ids first, since sorting whole rows would read every one of them past its spacer.
+    chosen = _selected(selection, visits.c.id).order_by(order).limit(limit).offset(offset)
+    query = _rows.query.where(visits.c.id.in_(chosen.correlate(None)))
+    return _rows.all(connection, query.order_by(order))
+
+
+def _selected(selection: Selection, column: ColumnElement[Any]) -> Select[Any]:
+    query = select(column).where(hours.ended_since(visits, selection.since))
     if selection.after is not None:
         query = query.where(visits.c.id > selection.after)
     if selection.subject_id is not None:
