@@ -66,6 +66,24 @@ def test_twins_who_were_seen_together_stay_apart(crowd):
     assert group_faces(twins, POPULATION, photos).tolist() == [0] * 20 + [1] * 20
 
 
+@pytest.mark.parametrize("mirrors", [1, 3, 10])
+def test_a_few_mirrors_do_not_split_a_person_with_many_photos(crowd, mirrors):
+    looks = crowd.people(1) + 0.45 * crowd.people(12)
+    photos = np.arange(1200)
+    photos[1 : 2 * mirrors : 2] -= 1
+    groups = group_faces(crowd.photos(np.tile(looks, (100, 1))), POPULATION, photos)
+    assert np.sum(groups != 0) == mirrors
+    assert len(set(photos[groups == 0])) == 1200 - mirrors
+
+
+def test_identical_twins_who_are_often_together_are_not_made_one(crowd):
+    one, other = crowd.people(2)
+    twins = crowd.photos(np.array([one, one + 0.35 * other]), 200)
+    photos = np.arange(400)
+    photos[200:260] = photos[:60]
+    assert np.bincount(group_faces(twins, POPULATION, photos)).max() < 300
+
+
 def test_faces_between_two_people_do_not_chain_them(crowd):
     faces, _ = crowd.labelled(2, 30)
     shares = np.linspace(0, 1, 12)[:, None]

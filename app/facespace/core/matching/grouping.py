@@ -24,6 +24,9 @@ _SAME_SHOT = 0.9
 # The most alike join first, as in exact average linkage, but in steps, so that one search serves
 # many joins. Each is a share of the way from the joining score up to that of one shot.
 _STEPS = 0.6, 0.4, 0.25, 0.15, 0.07, 0.0
+# Two groups whose means have this cosine are parts of one person, unless they are seen together in
+# more than one of so many photos, as twins are.
+_SAME_MEAN, _PHOTOS_FOR_EACH_SHARED = 0.9, 25
 _SCORES_AT_ONCE = 2**24
 
 
@@ -48,9 +51,8 @@ def group_faces(
         STANDARD.level(_LOOK_ALIKE_RATE / count)
     )
     joining = min(float(population.extreme_scales.scores(_JOINING_SCORE).min()), _SAME_SHOT)
-    groups = _Groups(
-        population.project(faces), np.arange(count) if photos is None else photos, joining, progress
-    )
+    faces, photos = population.project(faces), np.arange(count) if photos is None else photos
+    groups = _Groups(faces, photos, joining, progress)
     groups.join_down_to(_SAME_SHOT)
     shots = groups.of_faces()
     # Or a long burst would outweigh the person's other photos, and be its own proof.
@@ -59,7 +61,13 @@ def group_faces(
         groups.join_down_to(joining + step * (_SAME_SHOT - joining))
     people = groups.of_faces()
     needed = np.bincount(people, look_alike_scores)[people] / np.bincount(people)[people]
-    return _numbered_by_size(np.where(groups.closest_join[people] >= needed, people, shots))
+    people = _numbered_by_size(np.where(groups.closest_join[people] >= needed, people, shots))
+    return _numbered_by_size(_reunited(people, faces, photos))
+
+
+def rows_of_groups(groups: Integers) -> list[Integers]:
+    """For the result of `group_faces`, the row numbers in each group."""
+    return np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum())[:-1]
 
 
 class _Groups:
@@ -73,7 +81,7 @@ class _Groups:
         self, faces: Floats, photos: Integers, lowest: float, progress: Callable[[float], None]
     ) -> None:
         count = len(faces)
-        self._means, self._lowest, self._progress = faces, lowest, progress
+        self._means, self._lowest, self._progress = faces.copy(), lowest, progress
         self._weights = np.ones(count)
         self._parents = np.arange(count)
         self._photo_of_face = np.unique(photos, return_inverse=True)[1]
@@ -151,6 +159,24 @@ class _Groups:
             self._searched += scores.size
             # The first search scores every pair, and all later ones add up to less than that.
             self._progress(min(self._searched / (2 * count**2), 1))
+
+
+def _reunited(groups: Integers, faces: Floats, photos: Integers) -> Integers:
+    """One mirror or collage among a person's many photos splits them into two groups.
+
+    The smaller one moves into the larger, except for its faces in the photos that they share.
+    """
+    large = [rows for rows in rows_of_groups(groups) if len(rows) >= _PHOTOS_FOR_EACH_SHARED]
+    means = np.array([unit_rows(faces[rows].sum(axis=0)) for rows in large])
+    groups = groups.copy()
+    for group, rows in enumerate(large):
+        for larger in np.flatnonzero(means[:group] @ means[group] >= _SAME_MEAN):
+            shared = np.isin(photos[rows], photos[groups == larger])
+            if shared.sum() * _PHOTOS_FOR_EACH_SHARED <= len(rows):
+                groups[rows[~shared]] = larger
+                means[group] = 0  # so that no later part moves into what is left of this one
+                break
+    return groups
 
 
 def _numbered_by_size(groups: Integers) -> Integers:
