@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,9 +16,14 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from facespace.service.runtime.service import Service
+    from facespace.service.runtime.spaces import FeatureSpace
+    from facespace.vision import Extractor, Preparation
 
 GalleryName = Annotated[str, typer.Argument(metavar="GALLERY", help="The gallery's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+MinFaceSize = Annotated[
+    int | None, typer.Option(min=10, max=65_535, help="Search for every face of so many pixels.")
+]
 
 
 def open_service(*, create: bool = False) -> "Service":
@@ -34,6 +40,27 @@ def open_service(*, create: bool = False) -> "Service":
     return Service(settings)
 
 
+def loaded_space(
+    preparation: "Preparation | None", embedder: str | None
+) -> "tuple[FeatureSpace, Extractor]":
+    """For a command that needs no database, unless it names an embedder that was added."""
+    from facespace.service.runtime.extractors import Extractors
+    from facespace.service.runtime.settings import Settings
+    from facespace.service.runtime.spaces import BUILT_IN, pixel_space, sface_space
+    from facespace.vision import MemoryBudget
+
+    if embedder is None or embedder == BUILT_IN:
+        settings = Settings()
+        memory = MemoryBudget((settings.memory_mb or 0) * 2**20)
+        extractors = Extractors(settings.networks_dir, memory, patient=True)
+        space = pixel_space(extractors, preparation) if preparation else sface_space(extractors)
+        return space, space.load()
+    with open_service() as service:
+        with service.read() as connection:
+            space = service.spaces.named(embedder, connection)
+        return space, space.load()
+
+
 def parse_params(pairs: Iterable[str]) -> dict[str, Any]:
     params = {}
     for pair in pairs:
@@ -48,11 +75,12 @@ def parse_params(pairs: Iterable[str]) -> dict[str, Any]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+def progress_bar(title: str, *, shown: bool = True) -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), redirect_stdout=False, refresh_per_second=3) as bar:
+    console = Console(stderr=True, quiet=not shown)
+    with Progress(console=console, redirect_stdout=False, refresh_per_second=3) as bar:
         task = bar.add_task(title, total=1)
         yield lambda done: bar.update(task, completed=done)
         bar.update(task, completed=1)
@@ -69,13 +97,22 @@ def print_json(document: "BaseModel | dict[str, Any]") -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.cells import cell_len, set_cell_size
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(each, overflow="fold") for each in headings), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(displayable(str(cell))) for cell in row))
+    texts = [[displayable(str(cell)) for cell in row] for row in rows]
     console = Console()
-    # Into a pipe, a row stays one line.
-    (console if console.is_terminal else Console(width=10_000)).print(table)
+    if console.is_terminal:
+        columns = (Column(each, overflow="fold") for each in headings)
+        table = Table(*columns, box=None, pad_edge=False)
+        for row in texts:
+            table.add_row(*map(Text, row))
+        console.print(table)
+        return
+    # Into a pipe, a row stays one line, and thousands of rows must not take long to lay out.
+    lines = [headings, *texts]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*lines, fillvalue="")]
+    for line in lines:
+        typer.echo("  ".join(map(set_cell_size, line, widths)).rstrip())

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from facespace.cli.common import (
     AsJson,
-    open_service,
+    loaded_space,
     parse_params,
     print_json,
     print_table,
@@ -23,8 +23,6 @@ from facespace.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from facespace.service.evaluation import EvaluationOptions
-    from facespace.service.runtime.spaces import FeatureSpace
-    from facespace.vision import Extractor, Preparation
 
 _NAMES_SHOWN = 10
 _SPLITS, _PIXELS, _RUNNING = "Splits", "Pixels", "Where it runs"
@@ -123,7 +121,7 @@ def evaluate(
     grouping = read_groups(groups) if groups else None
     jobs = jobs or core_count()
     preparation = Preparation(**pixels) if features == "pixels" else None
-    space, extractor = _loaded_space(preparation, embedder)
+    space, extractor = loaded_space(preparation, embedder)
     with progress_bar("Reading") as progress:
         photos = read_folders(folders, extractor, progress, jobs)
     split = photos.given_split(0, 1, 2 if training else 0) if probes else None
@@ -144,23 +142,6 @@ def evaluate(
         source = f"the folder {displayable(folder.resolve().name)}"
         page = evaluation.render_report(result, source, datetime.now(UTC))
         report.write_text(page, encoding="utf-8")
-
-
-def _loaded_space(
-    preparation: "Preparation | None", embedder: str | None
-) -> "tuple[FeatureSpace, Extractor]":
-    from facespace.service.runtime.extractors import Extractors
-    from facespace.service.runtime.settings import Settings
-    from facespace.service.runtime.spaces import BUILT_IN, pixel_space, sface_space
-
-    if embedder is None or embedder == BUILT_IN:
-        extractors = Extractors(Settings().networks_dir, patient=True)
-        space = pixel_space(extractors, preparation) if preparation else sface_space(extractors)
-        return space, space.load()
-    with open_service() as service:
-        with service.read() as connection:
-            space = service.spaces.named(embedder, connection)
-        return space, space.load()
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -5,16 +5,17 @@ import sys
 
 import typer
 
-from facespace.cli import data, embedders, importing, keys, recognition, serve
+from facespace.cli import data, embedders, folders, importing, keys, serve
 from facespace.cli.common import print_json, say
 from facespace.cli.enroll import enroll
 from facespace.cli.evaluate import evaluate
+from facespace.cli.train import train
 from facespace.cli.watch import watch
 from facespace.errors import InvalidRequest, Refusal
 
 app = typer.Typer(
-    help="A self-hosted face identification service. All commands but `serve` work on the "
-    "database directly, whether or not a server is running.",
+    help="A self-hosted face identification service. Commands work on the database "
+    "directly, whether or not a server is running.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -22,8 +23,9 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(enroll)
 app.command("import")(importing.import_)
-app.command()(recognition.train)
-app.command()(recognition.identify)
+app.command()(train)
+app.command()(folders.identify)
+app.command()(folders.group)
 app.command()(watch)
 app.command()(evaluate)
 app.add_typer(keys.app, name="keys")

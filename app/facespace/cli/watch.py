@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import GalleryName, open_service, say
+from facespace.cli.common import GalleryName, MinFaceSize, open_service, say
 from facespace.service.runtime.names import checked_source, clean_filename
 
 if TYPE_CHECKING:
@@ -41,9 +41,7 @@ def watch(
         str | None,
         Option(help="Each visit's `source`. By default, the file's name or the camera's host."),
     ] = None,
-    min_face_size: Annotated[
-        int | None, Option(min=10, max=65_535, help="Search for every face of so many pixels.")
-    ] = None,
+    min_face_size: MinFaceSize = None,
 ) -> None:
     """Follow a video or a camera, and print one line of JSON for each visit."""
     from facespace.vision.video import require_pyav

@@ -26,6 +26,7 @@ from facespace.vision.faces.search import Found, search
 from facespace.vision.images.decode import Photo
 from facespace.vision.images.formats import refuse_raw
 from facespace.vision.images.frame import Frame
+from facespace.vision.images.portraits import with_portraits
 from facespace.vision.networks.protocols import SIDE, Liveness
 from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
@@ -114,6 +115,7 @@ class Extractor(ABC):
         *,
         liveness: Liveness | None = None,
         stored: bool = False,
+        portraits: bool = False,
     ) -> Reading:
         """All the steps, on an image file.
 
@@ -141,6 +143,8 @@ class Extractor(ABC):
                         replace(face, live=liveness.score(frame, face.box, face.quality.roll))
                         for face in faces
                     ]
+            if portraits:
+                faces = with_portraits(frame, faces)
         return Reading(
             frame.width, frame.height, faces, found.min_face_size, found.truncated, clock.seconds
         )
@@ -152,13 +156,11 @@ class EmbeddingExtractor(Extractor):
     kind: Kind = "embedding"
     _inspector: Inspector
 
-    def __init__(
-        self, networks: Networks, *, check_length: bool = True, memory: MemoryBudget | None = None
-    ) -> None:
+    def __init__(self, networks: Networks, *, memory: MemoryBudget | None = None) -> None:
         super().__init__(networks.cores, DETECTION_SIDE, memory)
         self._embedder = networks.embedder
         self._inspector = Inspector(networks.detector, networks.embedder)
-        population = networks.embedder.population if check_length else None
+        population = networks.embedder.population
         self._usual_length = population["length"] if population else None
 
     @property

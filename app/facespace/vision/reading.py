@@ -70,6 +70,8 @@ class Face:
     """The embedding's length as the network gave it. None for grey values."""
     live: float | None = None
     """From 0 for a held-up picture to 1 for a live face. None if it was not checked."""
+    portrait: bytes | None = None
+    """A JPEG of this face alone, if that was asked for and the face is good enough to enroll."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ chain them together. That average is the dot product of the groups' means. No ta
 therefore kept, and memory is linear in the number of faces.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -65,7 +65,7 @@ def group_faces(
     return _numbered_by_size(_reunited(people, faces, photos))
 
 
-def rows_of_groups(groups: Integers) -> list[Integers]:
+def rows_of_groups(groups: Integers) -> Sequence[Integers]:
     """For the result of `group_faces`, the row numbers in each group."""
     return np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum())[:-1]
 

@@ -1,6 +1,7 @@
 """Folders of photos as people keep them: which files there are, and which of them are litter."""
 
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 _IMAGE_SUFFIXES = {
@@ -21,22 +22,34 @@ _SYSTEM_FOLDERS = {
 }  # fmt: skip
 
 
-def list_photos(root: Path) -> list[PurePosixPath]:
+def list_photos(
+    root: Path, on_unlisted: Callable[[Path], None] | None = None
+) -> list[PurePosixPath]:
     """As `list_folder`, without the litter. Whether a file is an image, only its bytes tell."""
-    return [path for path in list_folder(root) if not is_litter(path)]
+    return [path for path in list_folder(root, on_unlisted) if not is_litter(path)]
 
 
-def list_folder(root: Path) -> list[PurePosixPath]:
-    """The regular files below a folder, relative to it and sorted. Raises OSError.
+def list_folder(
+    root: Path, on_unlisted: Callable[[Path], None] | None = None
+) -> list[PurePosixPath]:
+    """The regular files below a folder, relative to it and sorted.
 
-    Links are followed, but no folder is entered twice, nor any above the root.
+    Links are followed, but no folder is entered twice, nor any above the root. A folder that
+    can't be listed raises OSError, or is passed to `on_unlisted` and left out.
     """
     start = root.resolve()
     seen = {start, *start.parents}
     waiting = deque([root])
     files = []
     while waiting:
-        entries = sorted(waiting.popleft().iterdir(), key=lambda path: (path.is_symlink(), path))
+        folder = waiting.popleft()
+        try:
+            entries = sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path))
+        except OSError:
+            if on_unlisted is None:
+                raise
+            on_unlisted(folder)
+            continue
         for entry in entries:
             if entry.is_file():
                 files.append(PurePosixPath(entry.relative_to(root).as_posix()))

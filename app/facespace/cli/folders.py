@@ -1,0 +1,198 @@
+"""`facespace identify` and `facespace group`, which read photos from files and folders."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import closing, nullcontext
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from itertools import starmap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from facespace.cli.common import (
+    AsJson,
+    GalleryName,
+    MinFaceSize,
+    loaded_space,
+    open_service,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+)
+from facespace.errors import AlreadyExists
+
+if TYPE_CHECKING:
+    from facespace.service.folders.records import FailedFile, Grouping
+    from facespace.service.recognition.identification import Identification
+
+Repeats = Annotated[
+    bool,
+    Option("--repeats", help="A photo may show one person twice, as a collage or a mirror does."),
+]
+Result = dict[str, Any]
+
+_FACE_COLUMNS = "subject", "display_name", "subject_id", "score", "threshold", "reason"
+_BOX_COLUMNS = "x", "y", "width", "height"
+_CSV_HEADINGS = "file", *_FACE_COLUMNS, *_BOX_COLUMNS
+
+
+@dataclass
+class _Tally:
+    """What is left to say once the answers have gone by."""
+
+    photos: int = 0
+    named: int = 0
+    unknown: int = 0
+    failures: "list[FailedFile]" = field(default_factory=list)
+    details: set[str] = field(default_factory=set)
+
+    def counted(self, file: Path, answer: "Identification | FailedFile") -> Result:
+        """The answer as --json shows it."""
+        from facespace.service.folders.records import FailedFile
+
+        if isinstance(answer, FailedFile):
+            self.failures.append(answer)
+            return {"image": str(file), "error": {"code": answer.code, "detail": answer.detail}}
+        self.photos += 1
+        self.named += sum(face.subject is not None for face in answer.faces)
+        self.unknown += sum(face.subject is None for face in answer.faces)
+        if answer.detail:
+            self.details.add(answer.detail)
+        return {"image": str(file), **answer.model_dump(mode="json")}
+
+
+def identify(
+    gallery: GalleryName,
+    places: Annotated[
+        list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Photos, or folders of them.")
+    ],
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a row for each face to this new file.")
+    ] = None,
+    top_k: Annotated[int, Option(min=1, max=1000, help="Candidates for each face.")] = 3,
+    min_face_size: MinFaceSize = None,
+    repeats: Repeats = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say who is in each photo. Ends with status 1 if a file can't be read."""
+    from facespace.service import galleries
+    from facespace.service.folders.reading import photos_in, read_each
+    from facespace.service.recognition import identification
+    from facespace.service.runtime.spreadsheets import csv_lines
+    from facespace.store.files import new_file
+
+    if csv and csv.exists():
+        raise AlreadyExists(f"{csv} exists already. Name a new file.")
+    with open_service() as service, new_file(csv) if csv else nullcontext() as spreadsheet:
+        work = partial(
+            identification.identify,
+            service,
+            galleries.find(service, gallery),
+            top_k=top_k,
+            min_face_size=min_face_size,
+            repeats=repeats,
+        )
+        files = photos_in(places)
+        tally = _Tally()
+        with (
+            progress_bar("Identifying", shown=len(files) > 1) as progress,
+            closing(read_each(files, work, service.workers, progress)) as answers,
+        ):
+            # Only --json keeps whole answers, which would fill memory on a large archive.
+            results: Iterable[Result] = starmap(tally.counted, answers)
+            if as_json:
+                results = list(results)
+            if spreadsheet:
+                spreadsheet.writelines(csv_lines(_CSV_HEADINGS, _csv_rows(results)))
+            rows = list(_table_rows(results))
+    if as_json:
+        print_json({"results": results})
+    elif csv:
+        _print_photos(tally.photos, tally.failures)
+        say(f"Faces: {tally.named:,} named, {tally.unknown:,} unknown. Each has a row in {csv}.")
+    else:
+        print_table(["Image", "Subject", "Score", "Threshold", "Box"], rows)
+    for detail in tally.details:
+        say(detail, aside=True)
+    if tally.failures:
+        raise typer.Exit(1)
+
+
+def group(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos, in any subfolders.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")],
+    min_photos: Annotated[
+        int, Option(min=1, metavar="N", help="Leave out people who are in fewer photos.")
+    ] = 2,
+    min_face_size: MinFaceSize = None,
+    repeats: Repeats = False,
+    embedder: Annotated[
+        str | None, Option(metavar="NAME", help="One that was added. This needs the database.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find who recurs in unsorted photos, and write a folder of face crops for each person.
+
+    Rename the folders that you want, and import OUT. This needs no database.
+    """
+    from facespace.core.threshold import EmbeddingComparator
+    from facespace.service.folders import grouping
+
+    files = grouping.photos_to_group(folder, out)
+    space, extractor = loaded_space(None, embedder)
+    assert isinstance(space.comparator, EmbeddingComparator)
+    options = grouping.Options(min_photos, min_face_size, repeats)
+    result = grouping.group_photos(
+        files, out, extractor, space.comparator.population, options, progress_bar
+    )
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _print_grouping(result, out)
+    if not result.photos:
+        raise typer.Exit(1)
+
+
+def _csv_rows(results: Iterable[Result]) -> Iterator[list[Any]]:
+    for result in results:
+        for face in result.get("faces", []):
+            box = (face["box"][edge] for edge in _BOX_COLUMNS)
+            yield [result["image"], *(face[column] for column in _FACE_COLUMNS), *box]
+
+
+def _table_rows(results: Iterable[Result]) -> Iterator[list[str]]:
+    for result in results:
+        if "error" in result:
+            yield [result["image"], f"({result['error']['code']}: {result['error']['detail']})"]
+        elif not result["faces"]:
+            yield [result["image"], "(no face)"]
+        for face in result.get("faces", []):
+            scores = face["score"], face["threshold"]
+            figures = ["-" if each is None else f"{each:.3f}" for each in scores]
+            box = "{width}x{height}+{x}+{y}".format(**face["box"])
+            yield [result["image"], face["subject"] or "(unknown)", *figures, box]
+
+
+def _print_photos(read: int, failures: "list[FailedFile]") -> None:
+    for failure in failures:
+        say(f"Skipped {failure.file} ({failure.code}): {failure.detail}", aside=True)
+    say(f"Photos: {read:,} read, {len(failures):,} skipped.")
+
+
+def _print_grouping(result: "Grouping", out: Path) -> None:
+    from facespace.service.folders import contact_sheet
+
+    _print_photos(result.photos, result.failures)
+    grouped = sum(len(each.faces) for each in result.groups)
+    say(
+        f"Faces: {grouped:,} grouped, {result.ungrouped_faces:,} of people in too few photos, "
+        f"{result.poor_faces:,} too poor to enroll."
+    )
+    say(f"Groups: {len(result.groups):,}.")
+    if result.groups:
+        say(f"Look through {out / contact_sheet.FILE_NAME}, and rename the folders that you want.")
+        say(f"Then enroll them: facespace import GALLERY {shlex.quote(str(out))}")

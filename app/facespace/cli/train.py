@@ -1,0 +1,46 @@
+"""`facespace train`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from facespace.cli.common import (
+    AsJson,
+    GalleryName,
+    open_service,
+    parse_params,
+    print_json,
+    progress_bar,
+    say,
+)
+
+
+def train(
+    gallery: GalleryName,
+    method: Annotated[str | None, Option(help="By default, ifface-regularized.")] = None,
+    param: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="May be repeated.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model on a gallery, and make it active."""
+    from facespace.service import galleries
+    from facespace.service.jobs.performing import perform_here, result_of
+    from facespace.service.models import training
+
+    with open_service() as service:
+        started = training.start(
+            service,
+            galleries.find(service, gallery),
+            method or training.DEFAULT_METHOD,
+            parse_params(param or []),
+        )
+        with progress_bar("Training") as on_progress:
+            perform_here(service, training.TRAIN, started, on_progress)
+            model = result_of(service, training.TRAIN, started)
+    if as_json:
+        return print_json(model)
+    return say(
+        f"Model {model.version} is active: {model.method}, {model.dimensions} dimensions, from "
+        f"{model.image_count} images of {model.subject_count} subjects."
+    )
