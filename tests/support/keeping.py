@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 from facespace.service import galleries
 from facespace.service.features.opening import open_gallery
@@ -11,6 +12,7 @@ from facespace.service.visits.deciding import decide_all
 from facespace.service.visits.reporting import report
 from facespace.service.visits.samples import Moment
 from facespace.service.visits.scene import Scene
+from facespace.store import galleries as stored_galleries
 from facespace.vision import Frame
 from tests.support.api import Gallery, ok
 from tests.support.assets import networks_dir
@@ -49,3 +51,10 @@ def decided(service, name, person, shot=4):
     scene.see(Frame(standing(person, 1, shot=shot)[0]), Moment(0, 0))
     (decision,) = decide_all(gallery, scene)
     return lambda ago=0, source=None: report(gallery, decision, source, lambda _: time.time() - ago)
+
+
+def let_expire(server, name, **days):
+    """As if time had passed: it shortens a setting, but leaves the erasing to the server."""
+    with beside(server) as service, service.write() as connection:
+        gallery = galleries.find(service, name)
+        stored_galleries.save(connection, gallery, replace(gallery, **days))

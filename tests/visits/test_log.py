@@ -17,7 +17,7 @@ from facespace.store import unknown_faces, visits
 from tests.production.test_erasure import on_disk, query
 from tests.support.api import Gallery, ok, refusal
 from tests.support.films import clip, standing
-from tests.support.keeping import DAY, beside, decided, door_of, visit
+from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.photos import face
 from tests.support.server import Server, eventually
 
@@ -189,8 +189,7 @@ def test_the_csv_has_every_visit_and_names_stay_text(server):
 def test_visits_go_to_the_byte(local, how):
     door, source = door_of(local.client, keep_visits_days=1), f"door that saw {how}"
     with beside(local) as service:
-        ago = DAY - 3 if how == "expired" else DAY / 2
-        decided(service, door.name, 0)(ago, source)
+        decided(service, door.name, 0)(DAY / 2, source)
     visit(door, 1, source="stays")
 
     def traces():
@@ -207,6 +206,7 @@ def test_visits_go_to_the_byte(local, how):
         case "gallery":
             door.delete()
         case "expired":
+            let_expire(local, door.name, keep_visits_days=0.25)
             eventually(lambda: not traces())
     assert not traces()
     if how != "gallery":

@@ -15,11 +15,12 @@ from facespace.service.transfer import backups
 from facespace.service.unknown import faces as kept
 from facespace.service.unknown import naming, visitors
 from facespace.service.unknown.erasure import delete_visitor
+from facespace.service.visits.uploads import Recording
 from facespace.store import unknown_faces
 from tests.production.test_erasure import found, on_disk, query, traces
 from tests.support.api import Gallery, ok, refusal
 from tests.support.films import post_frames, standing
-from tests.support.keeping import DAY, beside, decided, door_of, visit
+from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.liveness import printed, with_stand_in
 from tests.support.photos import PATTERN_GALLERY, encoded, face, faces
 from tests.support.server import Server, eventually
@@ -186,25 +187,21 @@ def test_the_oldest_faces_make_room(server, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "how", ["visitor", "subject", "last image", "stranger", "lowered", "expired", "emptied"]
+    ("person", "how"),
+    list(
+        enumerate(
+            ["visitor", "subject", "last image", "stranger", "lowered", "expired", "emptied"], 7
+        )
+    ),
 )
-def test_kept_faces_go_to_the_byte(local, how):
-    person = 7 + [
-        "visitor",
-        "subject",
-        "last image",
-        "stranger",
-        "lowered",
-        "expired",
-        "emptied",
-    ].index(how)
+def test_kept_faces_go_to_the_byte(local, person, how):
     door = door_of(local.client, **KEEPING)
     come(door, 2, 0)
     with beside(local) as service:
         reports = [decided(service, door.name, person, shot) for shot in (4, 5)]
-        reports[0](7 * DAY - 4 if how == "expired" else 2 * DAY, f"{person}.4")
+        reports[0](2 * DAY, f"{person}.4")
         visitor = listed(door)[person]
-        reports[1](7 * DAY - 4 if how == "expired" else 2 * DAY, f"{person}.5")  # never listed
+        reports[1](2 * DAY, f"{person}.5")  # never listed
     where = f"FROM unknown_faces WHERE source IN ('{person}.4', '{person}.5')"
     stored = query(local, f"SELECT substr(content, 700) {where} UNION ALL SELECT vector {where}")
     needles = [needle for each in stored for needle in traces(each)]
@@ -227,6 +224,7 @@ def test_kept_faces_go_to_the_byte(local, how):
         case "lowered":
             ok(door.request("PATCH", json={"keep_unknown_days": 1}))
         case "expired":
+            let_expire(local, door.name, keep_visits_days=1, keep_unknown_days=1)
             eventually(lambda: not found(needles, on_disk(local.data_dir)))
         case "emptied":
             ok(door.request("POST", "empty"), 204)
@@ -252,6 +250,19 @@ def test_a_visitor_erased_while_being_named_stays_erased(server, monkeypatch):
             naming.name(service, gallery, visitor, "Edsger")
         late()
     assert (door.names(), listed(door)) == (["Ada", "Grace"], {})
+
+
+def test_frames_that_were_on_their_way_during_an_erasure_leave_no_face(server):
+    door = door_of(server.client, **KEEPING)
+    with beside(server) as service:
+        began = galleries.find(service, door.name)
+        door.delete("subjects", "Ada")
+        recording = Recording(service, began, None, None)
+        recording.add_photo(enrollment.Upload("frame", encoded(standing(0, 1)[0])))
+        assert [each.reason for each in recording.visits().visits] == ["below_threshold"]
+    assert listed(door) == {}
+    come(door, 0, 4)
+    assert listed(door).keys() == {0}
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])

@@ -32,12 +32,12 @@ _EVIDENCE = {
 }
 
 
-def keep(gallery: OpenGallery, decision: Decision, visit: Visit) -> int | None:
-    """The visit's id in the log, if it is logged. `gallery` was opened before the decision."""
-    service, began = gallery.service, gallery.row
+def keep(gallery: OpenGallery, decision: Decision, visit: Visit, began: GalleryRow) -> int | None:
+    """The visit's id in the log, if it is logged. Any erasure since `began` wins over it."""
+    service = gallery.service
     try:
         face = _keepable(gallery, decision)
-        if not (began.keep_visits_days or face):
+        if not (gallery.row.keep_visits_days or face):
             return None
         with service.write(gallery_id=began.id, quiet=True) as connection:
             now = galleries.lock(connection, began.id)

@@ -7,13 +7,23 @@ from facespace.service.runtime.records import moment
 from facespace.service.visits.deciding import Decision
 from facespace.service.visits.keeping import keep
 from facespace.service.visits.records import Visit
+from facespace.store.galleries import GalleryRow
 
 Clock = Callable[[float], float]
 """From a moment's `seconds` to Unix time."""
 
 
-def report(gallery: OpenGallery, decision: Decision, source: str | None, clock: Clock) -> Visit:
-    """The visit as users see it, once the gallery has stored what it keeps of it."""
+def report(
+    gallery: OpenGallery,
+    decision: Decision,
+    source: str | None,
+    clock: Clock,
+    began: GalleryRow | None = None,
+) -> Visit:
+    """The visit as users see it, once the gallery has stored what it keeps of it.
+
+    `began` is the gallery as an upload first saw it, which may be long before it was opened.
+    """
     visitor, identity = decision.visitor, decision.identity
     visit = Visit(
         id=None,
@@ -32,5 +42,5 @@ def report(gallery: OpenGallery, decision: Decision, source: str | None, clock: 
         started_at=moment(clock(visitor.first.seconds)),
         ended_at=moment(clock(visitor.last.seconds)),
     )
-    visit.id = keep(gallery, decision, visit)
+    visit.id = keep(gallery, decision, visit, began or gallery.row)
     return visit

@@ -40,6 +40,7 @@ class Recording:
         self, service: Service, gallery: GalleryRow, source: str | None, min_face_size: int | None
     ) -> None:
         self._gallery = open_gallery(service, gallery)
+        self._began = gallery
         self._source = source
         self._scene = Scene(self._gallery, min_face_size)
         self._received_at = time.time()
@@ -77,7 +78,7 @@ class Recording:
 
     def visits(self) -> Visits:
         visits = [
-            report(self._gallery, decision, self._source, self._unix_time)
+            report(self._gallery, decision, self._source, self._unix_time, self._began)
             for decision in decide_all(self._gallery, self._scene)
         ]
         remarks = []
