@@ -27,7 +27,6 @@ ROWS = [
     ("Yale B", 6, 3),
     ("ORL", 20, 3),
 ]
-MEMBERS_IN_A_ROW = 1500
 TABLES = [
     ["second name", "second person", "member as stranger", "newcomer", "further photo", "stranger"],
     ["wrongly named", "audit, misfiled", "audit, honest"],
@@ -37,10 +36,9 @@ TABLES = [
 def main():
     results = {}
     for name, size, photos in ROWS:
-        galleries = min(max(MEMBERS_IN_A_ROW // size, 15), 100)
-        results[f"{name}: {size} × {photos}"] = shares_questioned(
-            faces_of(name), size, photos, galleries
-        )
+        galleries = 100 if size < 50 else 40
+        title = f"{name}: {size} × {photos}"
+        results[title] = shares_questioned(faces_of(name), size, photos, galleries)
 
     def share(questioned, tries):
         return f"{100 * questioned / tries:.1f}" if tries >= 100 else f"{questioned} of {tries}"

@@ -5,13 +5,16 @@ from collections import defaultdict
 import numpy as np
 
 from facespace.core.matching.audit import audit
+from facespace.core.matching.likeness import MeanLikeness
 from facespace.core.matching.mistakes import doubt_enrollment, doubt_stranger
 from tests.matching.faces import draw_split, index_of, names
 
 NEWCOMER = 10**6
+# Far more than a gallery names wrongly. Searching for all strangers would take most of the time.
+_NEAREST_STRANGERS = 30
 
 
-def shares_questioned(faces, size, photos, galleries, tries=100):
+def shares_questioned(faces, size, photos, galleries, tries=50):
     """For each kind of enrollment, how many of its tries were questioned, and how many there were.
 
     Each sends one photo, which is the hardest case. A gallery gets so many `tries` of each kind.
@@ -42,6 +45,10 @@ def _try_each_kind(faces, split, random, tries):
         return [bool(doubt_stranger(index, faces.features[row])) for row in rows]
 
     members, others = one_of_each_person(split.members), one_of_each_person(split.strangers)
+    project = index.comparator.project
+    enrolled = MeanLikeness(project(faces.features[split.enrolled]), owners)
+    best = enrolled.score(project(faces.features[split.strangers])).max(axis=1)
+    nearest = split.strangers[np.argsort(-best)[:_NEAREST_STRANGERS]]
     hosts = random.choice(owners, len(others))
     listed = audit(faces.features[split.enrolled], owners, index.comparator).images
     planted = [*split.enrolled, others[0]], np.append(owners, hosts[0])
@@ -53,7 +60,7 @@ def _try_each_kind(faces, split, random, tries):
         "newcomer": enrolling(others, NEWCOMER),
         "further photo": enrolling(members, faces.person[members]),
         "stranger": as_strangers(others),
-        "wrongly named": as_strangers(split.strangers[names(index, faces, split.strangers) >= 0]),
+        "wrongly named": as_strangers(nearest[names(index, faces, nearest) >= 0]),
         "audit, misfiled": [any(each.row == len(owners) for each in found)],
         "audit, honest": [True] * len(listed) + [False] * (len(owners) - len(listed)),
     }

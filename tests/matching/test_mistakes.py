@@ -20,7 +20,7 @@ def club(orl):
     return index_of(orl, np.concatenate([rows_of(orl, person)[:3] for person in range(5)]))
 
 
-@pytest.mark.parametrize(("size", "photos", "galleries"), [(10, 2, 20), (150, 3, 4)])
+@pytest.mark.parametrize(("size", "photos", "galleries"), [(10, 2, 20), (150, 3, 8)])
 def test_lfw_mistakes_are_caught_and_honest_enrollments_pass(lfw, size, photos, galleries):
     counts = shares_questioned(lfw, size, photos, galleries)
     for kind in ["second name", "second person", "member as stranger"]:
@@ -33,8 +33,10 @@ def test_lfw_mistakes_are_caught_and_honest_enrollments_pass(lfw, size, photos, 
 @pytest.mark.parametrize(("own", "others"), [(1, 1), (3, 1), (2, 2), (3, 3), (4, 2)])
 def test_a_second_person_is_found_however_many_photos_they_have(lfw, own, others):
     index, caught, listed = index_of(lfw, rows_of(lfw, 0)), [], []
-    for first in range(1, 159, 2):
-        rows = [*rows_of(lfw, first)[:own], *rows_of(lfw, first + 1)[:others]]
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        first, second = random.choice(np.arange(1, 160), 2, replace=False)
+        rows = [*rows_of(lfw, first)[:own], *rows_of(lfw, second)[:others]]
         doubt = doubt_enrollment(index, lfw.features[rows], NEWCOMER)
         caught.append(doubt is not None and doubt.row >= own)
         found = audit(lfw.features[rows], np.zeros(len(rows), int), SFACE).images
@@ -53,6 +55,15 @@ def test_a_members_photo_among_a_newcomers_is_the_one_pointed_at(orl, club):
     doubt = doubt_enrollment(club, orl.features[rows], NEWCOMER)
     assert (doubt.row, doubt.reason, doubt.other_subject) == (2, "looks_like_other", 2)
     assert doubt.other_score > doubt.own_score
+
+
+def test_the_audit_spares_a_subjects_one_real_photo_among_two_of_another_member(orl):
+    ada, bob = rows_of(orl, 0), rows_of(orl, 1)
+    rows = [ada[0], *bob[:5], *rows_of(orl, 2)[:3]]
+    found = audit(orl.features[rows], np.array([0, 0, 0, 1, 1, 1, 2, 2, 2]), SFACE)
+    listed = sorted((each.row, each.reason, each.other_subject) for each in found.images)
+    assert listed == [(1, "looks_like_other", 1), (2, "looks_like_other", 1)]
+    assert found.pairs == []
 
 
 def test_most_people_who_were_wrongly_named_can_become_known_strangers_unquestioned(lfw):

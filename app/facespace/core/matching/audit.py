@@ -24,7 +24,6 @@ from facespace.core.threshold.embeddings import SAME_PERSON
 from facespace.core.threshold.pixels import phases
 
 MAX_FINDINGS = 200
-_LEAST_SHARE_OF_REAL = 0.25
 # Two subjects are confusable when one would be named as the other at this rate.
 _RATE = DEFAULT_FALSE_MATCH_RATE
 SCORES_AT_ONCE = 1 << 23
@@ -60,7 +59,6 @@ def audit(
     subjects: Integers,
     comparator: Comparator,
     among: NDArray[np.bool_] | None = None,
-    most: int = MAX_FINDINGS,
 ) -> Audit:
     """Check (n, d) features filed under (n,) subjects. Each list has the worst first.
 
@@ -85,28 +83,28 @@ def audit(
     scales = impostors.scales(photos, owners) if impostors else Scales.identity(len(everyone.ids))
     del photos
     unlike = own_score_at(comparator, levels.unlike)
-    intruding = _second_people(everyone, own, unlike) if embedded else np.zeros(len(own), bool)
     secure = scales.scores(levels.secure)[everyone.subject_of]
     resembles = scales.scores(levels.resembles)
+
+    intruding = np.zeros(len(own), bool)
+    if embedded:
+        checked = np.flatnonzero(np.isin(everyone.ids, involved) & (everyone.counts > 2))
+        for subject in checked.tolist():
+            rows, own_scores = _second_person(everyone, subject, unlike, resembles)
+            intruding[rows], own[rows] = True, own_scores
 
     rival, rival_score = _rivals(
         everyone, np.flatnonzero((own < secure) & np.isin(owners, involved))
     )
     misfiled = (rival_score >= resembles[rival]) & (rival_score > own)
-    for row in np.flatnonzero(misfiled):
+    for row in np.flatnonzero(misfiled & ~intruding):
         # When most of a subject's photos are like the rival, the finding is the pair.
         scores = everyone.between(everyone.subject_of[row], rival[row])
         misfiled[row] = np.mean(scores >= resembles[rival[row]]) <= 0.5
     # One wrong photo makes its subject's good ones look doubtful, so judge those without it.
-    suspect = misfiled | intruding | (_worst_of_three_or_more(everyone, own) & (own < unlike))
-    divided = everyone.subject_of[suspect & np.isin(owners, involved) & embedded]
-    for subject in np.unique(divided).tolist():
-        if outnumbering := _outnumbering(everyone, subject, unlike, resembles):
-            wrong, other = outnumbering
-            rows, held = everyone.subject_of == subject, everyone.photos_of(subject)
-            misfiled[rows] = suspect[rows] = wrong
-            rival[rows], rival_score[rows] = other, everyone.between(subject, other)
-            own[rows] = held @ unit_rows(held[~wrong].sum(axis=0))
+    unexplained = ~np.isin(owners, owners[intruding])
+    worst = _worst_of_three_or_more(everyone, own) & (own < unlike) & unexplained
+    suspect = misfiled | intruding | worst
     rest = everyone
     if suspect.any() and not suspect.all():
         rest = compare(everyone.photos[~suspect], owners[~suspect])
@@ -122,13 +120,13 @@ def audit(
             int(everyone.ids[rival[row]]) if misfiled[row] else None,
             float(rival_score[row]) if misfiled[row] else None,
         )
-        for row in doubtful[np.argsort(-badness, kind="stable")[:most]]
+        for row in doubtful[np.argsort(-badness, kind="stable")[:MAX_FINDINGS]]
     ]
     kept = np.isin(everyone.ids, rest.ids)
     scales = Scales(scales.means[kept], scales.deviations[kept])
     same_person = own_score_at(comparator, levels.same_person)
     confusable, firsts = scales.scores(levels.confusable), int(np.isin(rest.ids, involved).sum())
-    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person, most))
+    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person))
 
 
 def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
@@ -174,34 +172,27 @@ def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
     return rival, score
 
 
-def _second_people(likeness: Likeness, own: Floats, unlike: float) -> NDArray[np.bool_]:
-    """Photos of a second person under one name. Their `own` becomes the score against the first."""
-    found = np.zeros(len(own), bool)
-    for subject in np.flatnonzero(likeness.counts > 3).tolist():
-        apart, scores = second_person(likeness.photos_of(subject), unlike)
-        rows = likeness.starts[subject] + np.flatnonzero(apart)
-        found[rows], own[rows] = True, scores[apart]
-    return found
-
-
-def _outnumbering(
+def _second_person(
     likeness: Likeness, subject: int, unlike: float, resembles: Floats
-) -> tuple[NDArray[np.bool_], int] | None:
-    """Which of a subject's photos are another subject's, and whose, if those are the majority.
+) -> tuple[Integers, Floats]:
+    """The rows of a second person under this name, and their scores against the first."""
+    photos = likeness.photos_of(subject)
+    rows = likeness.starts[subject] + np.arange(len(photos))
+    apart, _ = second_person(photos, unlike)
 
-    The odd ones out are then the subject's real photos. If they are very few, it is likelier that
-    one person has two names.
-    """
-    apart, _ = second_person(likeness.photos_of(subject), unlike)
-    if apart.mean() < _LEAST_SHARE_OF_REAL:
-        return None
-    scores = likeness.against_all(likeness.starts[subject] + np.arange(len(apart)))
-    theirs = (scores[~apart] >= resembles).all(axis=0) & (scores[apart] < resembles).all(axis=0)
-    theirs &= likeness.counts >= np.sum(~apart)
-    theirs[subject] = False
-    if not theirs.any():
-        return None
-    return ~apart, int(np.argmax(np.where(theirs, scores[~apart].mean(axis=0), -np.inf)))
+    def photos_elsewhere(group: Integers) -> int:
+        """How many another subject has who is this group's person."""
+        scores = likeness.against_all(group).mean(axis=0)
+        scores[subject] = -np.inf
+        return int(likeness.counts[scores >= resembles].max(initial=0))
+
+    # Someone who has a name of their own is the intruder even with most of the photos, unless
+    # that other name is the small one, and so more likely the mistake.
+    if apart.any() and not photos_elsewhere(rows[apart]):
+        elsewhere = photos_elsewhere(rows[~apart])
+        if elsewhere and elsewhere + apart.sum() >= (~apart).sum():
+            apart = ~apart
+    return rows[apart], photos[apart] @ unit_rows(photos[~apart].sum(axis=0))
 
 
 def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_]:
@@ -212,7 +203,7 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
 
 
 def _similar_pairs(
-    likeness: Likeness, firsts: int, confusable: Floats, same_person: float, most: int
+    likeness: Likeness, firsts: int, confusable: Floats, same_person: float
 ) -> list[SimilarPair]:
     """Those with one of the first so many subjects.
 
@@ -228,12 +219,12 @@ def _similar_pairs(
         places = np.argwhere(block >= floor)
         scores, pairs = block[places[:, 0], places[:, 1]], start + places
         close = np.flatnonzero(scores >= confusable[pairs].min(axis=1))
-        for at in close[np.argsort(-scores[close], kind="stable")[:most]]:
+        for at in close[np.argsort(-scores[close], kind="stable")[:MAX_FINDINGS]]:
             first, second = likeness.ids[pairs[at]].tolist()
             score = min(1.0, float(scores[at]))
             same = score >= max(same_person, confusable[pairs[at]].max())
             found.append(SimilarPair(first, second, score, "same_person" if same else "confusable"))
-        found = sorted(found, key=lambda pair: -pair.score)[:most]
-        if len(found) == most:
+        found = sorted(found, key=lambda pair: -pair.score)[:MAX_FINDINGS]
+        if len(found) == MAX_FINDINGS:
             floor = found[-1].score
     return found

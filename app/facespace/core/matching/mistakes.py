@@ -17,7 +17,7 @@ Reason = Literal["looks_like_other", "unlike_own"]
 # false matches, because a question costs less than a wrong name.
 _QUESTIONED_NEWCOMERS = 0.007
 # The share of other people's photos that pass as a subject's own.
-_PASSING_STRANGERS = 0.02
+_PASSING_STRANGERS = 0.015
 # Known strangers are meant for faces that were wrongly named, so those must not all be questioned.
 # They score just above the threshold. A member scores most of what their own photos do, or, if
 # those are of one sitting and so agree unusually well, at least so many deviations above it.
