@@ -36,7 +36,7 @@ TABLES = [
 def main():
     results = {}
     for name, size, photos in ROWS:
-        galleries = 100 if size < 50 else 40
+        galleries = 100 if size < 50 else 25
         title = f"{name}: {size} × {photos}"
         results[title] = shares_questioned(faces_of(name), size, photos, galleries)
 

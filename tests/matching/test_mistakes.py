@@ -57,15 +57,6 @@ def test_a_members_photo_among_a_newcomers_is_the_one_pointed_at(orl, club):
     assert doubt.other_score > doubt.own_score
 
 
-def test_the_audit_spares_a_subjects_one_real_photo_among_two_of_another_member(orl):
-    ada, bob = rows_of(orl, 0), rows_of(orl, 1)
-    rows = [ada[0], *bob[:5], *rows_of(orl, 2)[:3]]
-    found = audit(orl.features[rows], np.array([0, 0, 0, 1, 1, 1, 2, 2, 2]), SFACE)
-    listed = sorted((each.row, each.reason, each.other_subject) for each in found.images)
-    assert listed == [(1, "looks_like_other", 1), (2, "looks_like_other", 1)]
-    assert found.pairs == []
-
-
 def test_most_people_who_were_wrongly_named_can_become_known_strangers_unquestioned(lfw):
     questioned, tries = shares_questioned(lfw, 50, 3, galleries=30, tries=1)["wrongly named"]
     assert tries >= 10

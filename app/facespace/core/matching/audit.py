@@ -59,6 +59,7 @@ def audit(
     subjects: Integers,
     comparator: Comparator,
     among: NDArray[np.bool_] | None = None,
+    most: int = MAX_FINDINGS,
 ) -> Audit:
     """Check (n, d) features filed under (n,) subjects. Each list has the worst first.
 
@@ -87,11 +88,13 @@ def audit(
     resembles = scales.scores(levels.resembles)
 
     intruding = np.zeros(len(own), bool)
-    if embedded:
+    if embedded and impostors:
         checked = np.flatnonzero(np.isin(everyone.ids, involved) & (everyone.counts > 2))
         for subject in checked.tolist():
-            rows, own_scores = _second_person(everyone, subject, unlike, resembles)
-            intruding[rows], own[rows] = True, own_scores
+            apart, _ = second_person(everyone.photos_of(subject), comparator, impostors)
+            if apart.any():
+                rows, own_scores = _intruder(everyone, subject, apart, resembles)
+                intruding[rows], own[rows] = True, own_scores
 
     rival, rival_score = _rivals(
         everyone, np.flatnonzero((own < secure) & np.isin(owners, involved))
@@ -120,13 +123,13 @@ def audit(
             int(everyone.ids[rival[row]]) if misfiled[row] else None,
             float(rival_score[row]) if misfiled[row] else None,
         )
-        for row in doubtful[np.argsort(-badness, kind="stable")[:MAX_FINDINGS]]
+        for row in doubtful[np.argsort(-badness, kind="stable")[:most]]
     ]
     kept = np.isin(everyone.ids, rest.ids)
     scales = Scales(scales.means[kept], scales.deviations[kept])
     same_person = own_score_at(comparator, levels.same_person)
     confusable, firsts = scales.scores(levels.confusable), int(np.isin(rest.ids, involved).sum())
-    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person))
+    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person, most))
 
 
 def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
@@ -172,13 +175,12 @@ def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
     return rival, score
 
 
-def _second_person(
-    likeness: Likeness, subject: int, unlike: float, resembles: Floats
+def _intruder(
+    likeness: Likeness, subject: int, apart: NDArray[np.bool_], resembles: Floats
 ) -> tuple[Integers, Floats]:
-    """The rows of a second person under this name, and their scores against the first."""
+    """Of two people under one name, the rows of the wrong one, and their scores with the other."""
     photos = likeness.photos_of(subject)
     rows = likeness.starts[subject] + np.arange(len(photos))
-    apart, _ = second_person(photos, unlike)
 
     def photos_elsewhere(group: Integers) -> int:
         """How many another subject has who is this group's person."""
@@ -188,7 +190,7 @@ def _second_person(
 
     # Someone who has a name of their own is the intruder even with most of the photos, unless
     # that other name is the small one, and so more likely the mistake.
-    if apart.any() and not photos_elsewhere(rows[apart]):
+    if not photos_elsewhere(rows[apart]):
         elsewhere = photos_elsewhere(rows[~apart])
         if elsewhere and elsewhere + apart.sum() >= (~apart).sum():
             apart = ~apart
@@ -203,7 +205,7 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
 
 
 def _similar_pairs(
-    likeness: Likeness, firsts: int, confusable: Floats, same_person: float
+    likeness: Likeness, firsts: int, confusable: Floats, same_person: float, most: int
 ) -> list[SimilarPair]:
     """Those with one of the first so many subjects.
 
@@ -219,12 +221,12 @@ def _similar_pairs(
         places = np.argwhere(block >= floor)
         scores, pairs = block[places[:, 0], places[:, 1]], start + places
         close = np.flatnonzero(scores >= confusable[pairs].min(axis=1))
-        for at in close[np.argsort(-scores[close], kind="stable")[:MAX_FINDINGS]]:
+        for at in close[np.argsort(-scores[close], kind="stable")[:most]]:
             first, second = likeness.ids[pairs[at]].tolist()
             score = min(1.0, float(scores[at]))
             same = score >= max(same_person, confusable[pairs[at]].max())
             found.append(SimilarPair(first, second, score, "same_person" if same else "confusable"))
-        found = sorted(found, key=lambda pair: -pair.score)[:MAX_FINDINGS]
-        if len(found) == MAX_FINDINGS:
+        found = sorted(found, key=lambda pair: -pair.score)[:most]
+        if len(found) == most:
             floor = found[-1].score
     return found

@@ -16,8 +16,9 @@ Reason = Literal["looks_like_other", "unlike_own"]
 # The share of newcomers who are taken for someone already there. It is above the default rate of
 # false matches, because a question costs less than a wrong name.
 _QUESTIONED_NEWCOMERS = 0.007
-# The share of other people's photos that pass as a subject's own.
-_PASSING_STRANGERS = 0.015
+# A photo is its subject's own if it scores this share of what their photos do with each other. That
+# level is kept between those at which the most and the fewest of other people's photos may pass.
+_SHARE_OF_AGREEMENT, _MOST_PASSING, _FEWEST_PASSING = 0.45, 0.015, 0.002
 # Known strangers are meant for faces that were wrongly named, so those must not all be questioned.
 # They score just above the threshold. A member scores most of what their own photos do, or, if
 # those are of one sitting and so agree unusually well, at least so many deviations above it.
@@ -39,8 +40,8 @@ def resembling_level(impostors: Impostors, people: int) -> float:
 
 
 def unlike_level(impostors: Impostors) -> float:
-    """A photo below this standard score against its own subject might be anyone."""
-    return impostors.level(_PASSING_STRANGERS)
+    """A photo below this standard score against its own subject might be anyone, in any case."""
+    return impostors.level(_MOST_PASSING)
 
 
 def own_score_at(comparator: Comparator, level: float) -> float:
@@ -51,7 +52,18 @@ def own_score_at(comparator: Comparator, level: float) -> float:
     return float(comparator.extreme_scales.scores(level).min())
 
 
-def second_person(photos: Floats, unlike: float) -> tuple[NDArray[np.bool_], Floats]:
+def unlike_score(photos: Floats, comparator: Comparator, impostors: Impostors) -> float:
+    """Below this score against these unit rows of one person, a photo is not taken for theirs."""
+    count = len(photos)
+    agreement = (np.square(photos.sum(axis=0)).sum() - count) / max(count * (count - 1), 1)
+    lowest = own_score_at(comparator, unlike_level(impostors))
+    highest = own_score_at(comparator, impostors.level(_FEWEST_PASSING))
+    return min(max(_SHARE_OF_AGREEMENT * float(agreement), lowest), highest)
+
+
+def second_person(
+    photos: Floats, comparator: Comparator, impostors: Impostors
+) -> tuple[NDArray[np.bool_], Floats]:
     """Which of one subject's unit rows show someone else, and each row's score against the rest.
 
     Several photos of a second person vouch for each other, so the two most different groups are
@@ -63,6 +75,7 @@ def second_person(photos: Floats, unlike: float) -> tuple[NDArray[np.bool_], Flo
     if 2 * apart.sum() + apart[0] > len(photos):
         apart = ~apart
     scores = photos @ unit_rows(photos[~apart].sum(axis=0))
+    unlike = unlike_score(photos[~apart], comparator, impostors)
     return apart & (apart.any() and scores[apart].mean() < unlike), scores
 
 
@@ -70,13 +83,12 @@ def doubt_enrollment(index: GalleryIndex, features: Floats, subject: int) -> Dou
     """The strongest doubt about giving (n, d) features to a subject, who need not be held yet."""
     comparator, impostors = index.comparator, index.impostors()
     photos, stored = comparator.project(features), comparator.project(index.photos_of(subject))
-    unlike = own_score_at(comparator, unlike_level(impostors))
     own: Floats
     if len(stored):
         own = photos @ unit_rows(stored.sum(axis=0))
-        odd = own < unlike
+        odd = own < unlike_score(stored, comparator, impostors)
     else:
-        odd, own = second_person(photos, unlike)
+        odd, own = second_person(photos, comparator, impostors)
         own[~odd] = np.nan
 
     doubts = [Doubt(row, "unlike_own", float(own[row])) for row in np.flatnonzero(odd).tolist()]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from facespace.errors import AlreadyExists
+from facespace.service.features.indexes import NOTHING_LOADED
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.galleries.deletions import Deletions, record_former_name
 from facespace.service.runtime.names import checked_name
@@ -54,7 +55,8 @@ def _summaries(
 def names(service: Service, gallery: GalleryRow) -> list[str]:
     """All at once, in the order of enrollment, for clients that can't page."""
     with service.read() as connection:
-        return [row.name for row in subjects.of_gallery(connection, gallery.id)]
+        everyone = dict(subjects.changed_since(connection, gallery.id, NOTHING_LOADED))
+    return [identity.name for _, identity in sorted(everyone.items()) if identity]
 
 
 def get(service: Service, gallery: GalleryRow, who: Reference) -> Subject:
