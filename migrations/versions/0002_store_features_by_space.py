@@ -8,7 +8,7 @@ from dataclasses import asdict
 import sqlalchemy as sa
 from alembic import op
 
-from facespace.vision.images.xmp import XMP_ORIENTATION, box_without_xmp
+from facespace.vision.images.xmp import ORIENTATION_MARKS, box_without_xmp
 from facespace.vision.reading import Box
 
 revision = "0002"
@@ -256,12 +256,13 @@ def _turn_boxes_back_from_xmp() -> None:
     images = sa.table(
         "images", sa.column("id"), sa.column("box", _JSON), sa.column("content", sa.LargeBinary())
     )
-    mark = sa.literal(XMP_ORIENTATION, sa.LargeBinary())
+    marks = [sa.literal(mark, sa.LargeBinary()) for mark in ORIENTATION_MARKS]
     if connection.dialect.name == "sqlite":
-        place = sa.func.instr(images.c.content, mark)
+        places = [sa.func.instr(images.c.content, mark) for mark in marks]
     else:
-        place = sa.func.position(mark.op("IN")(images.c.content))
-    for image_id in connection.scalars(sa.select(images.c.id).where(place > 0)).all():
+        places = [sa.func.position(mark.op("IN")(images.c.content)) for mark in marks]
+    is_marked = sa.or_(*(place > 0 for place in places))
+    for image_id in connection.scalars(sa.select(images.c.id).where(is_marked)).all():
         this = images.c.id == image_id
         box, content = connection.execute(
             sa.select(images.c.box, images.c.content).where(this)

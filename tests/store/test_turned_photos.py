@@ -12,11 +12,12 @@ from tests.store.recipes import build, load
 from tests.support.api import Gallery, ok
 from tests.support.photos import zipped
 from tests.support.server import eventually
-from tests.vision.pictures import raw_file, saved, scene, turned_by_xmp
+from tests.vision.pictures import raw_file, saved, scene, turned_by_png_text, turned_by_xmp
 
 # Each photo, the box that it was stored with, and another photo of its person.
 STORED = {
     "by XMP": lambda: (turned_by_xmp(scene(1), 6), Box(58, 45, 120, 150), scene(1, 1)),
+    "by text": lambda: (turned_by_png_text(scene(3), 6), Box(58, 45, 120, 150), scene(3, 1)),
     "sideways": lambda: (
         saved(scene(2).rotate(90, expand=True)),
         Box(50, 215, 135, 135),
@@ -61,5 +62,5 @@ def test_an_export_of_format_1_gives_back_each_of_them(client):
     files = {f"{way}/1.img": content for way, (content, _, _) in stored.items()}
     gallery = Gallery.create(client)
     job = ok(gallery.upload(zipped(files | {MANIFEST_NAME: json.dumps(manifest)})))
-    assert job["result"]["enrolled"] == 3
+    assert job["result"]["enrolled"] == len(stored)
     assert [gallery.who(saved(probe)) for _, _, probe in stored.values()] == list(stored)

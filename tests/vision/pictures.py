@@ -98,6 +98,15 @@ def turned_by_xmp(image, orientation, format="JPEG"):
     return saved(stored, format, xmp=xmp.encode(), pnginfo=text, quality=95)
 
 
+def turned_by_png_text(image, orientation):
+    """As ImageMagick 6 converts a JPEG to PNG: its EXIF becomes hexadecimal text."""
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif[274] = orientation
+    raw = exif.tobytes()
+    text.add_text("Raw profile type exif", f"\nexif\n{len(raw):8}\n{raw.hex()}\n", zip=True)
+    return saved(image.transpose(STORED_AS[orientation]), "PNG", pnginfo=text)
+
+
 def raw_file(make):
     """A TIFF whose first directory is laid out as that kind of RAW file's is."""
     tags = {"DNG": {254: 1, 50706: b"\1\4\0\0"}, "NEF": {254: 1, 330: 8}}.get(make, {})

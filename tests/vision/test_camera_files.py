@@ -41,6 +41,23 @@ def test_a_jpeg_that_stops_just_short_is_read_and_half_of_one_is_not(embeddings,
         embeddings.read(data[: len(data) // 2])
 
 
+@pytest.mark.parametrize("kind", JPEGS)
+def test_a_grey_bottom_is_not_taken_for_missing_rows(embeddings, kind):
+    photo = scene(size=(640, 480)).convert("RGB")
+    photo.paste((128, 128, 128), (0, 400, 640, 480))
+    data = saved(photo, "JPEG", **JPEGS[kind])
+    assert len(embeddings.read(data[:-2]).faces) == 1
+
+
+def test_a_jpeg_that_is_cut_at_a_restart_marker_is_damaged(embeddings):
+    data = camera_frame(restart_marker_rows=1)
+    for marker in range(0xD0, 0xD8):
+        at = data.index(bytes([0xFF, marker]), len(data) // 3)
+        for end in range(at - 1, at + 3):
+            with pytest.raises(DamagedImage):
+                embeddings.decode(data[:end])
+
+
 @given(kind=st.sampled_from(list(JPEGS)), share=st.floats(0.05, 1))
 def test_a_cut_jpeg_is_damaged_or_shows_all_but_its_last_rows(embeddings, kind, share):
     data = camera_frame(**JPEGS[kind])

@@ -1,6 +1,7 @@
 """Small faces in large frames, and photos that are not upright."""
 
 import io
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facespace.errors import TooLarge
-from facespace.vision import MAX_FACES, EmbeddingExtractor, Frame, MemoryBudget, thumbnail
+from facespace.vision import MAX_FACES, Box, EmbeddingExtractor, Frame, MemoryBudget, thumbnail
 from tests.support.assets import people
 from tests.support.crowds import brickwork, crowd, foliage, lies_in
 from tests.support.needs import data_set
@@ -104,6 +105,15 @@ def test_a_crowd_past_the_limit_gives_its_largest_faces(embeddings):
     found = embeddings.search(Frame(photo))
     assert (len(found.faces), found.truncated) == (MAX_FACES, True)
     assert found.faces[0].box.x > 1900
+
+
+def test_a_dense_crowd_is_not_compared_pair_by_pair(embeddings, monkeypatch):
+    tile = np.asarray(crop().resize((28, 34), Image.Resampling.LANCZOS))
+    shared_area, compared = Box.shared_area, itertools.count()
+    monkeypatch.setattr(Box, "shared_area", lambda *boxes: (next(compared), shared_area(*boxes))[1])
+    found = embeddings.search(Frame(Image.fromarray(np.tile(tile, (40, 50)))), 18)
+    assert (len(found.faces), found.truncated) == (MAX_FACES, True)
+    assert next(compared) < 2000**2 / 8
 
 
 @pytest.mark.parametrize("texture", [brickwork, foliage])

@@ -5,7 +5,9 @@ is a face. Everything else is a candidate, which a closer look must confirm.
 """
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import product
 
 from facespace.errors import TooLarge
 from facespace.vision.faces.detect import (
@@ -19,6 +21,7 @@ from facespace.vision.faces.locate import SURE_CONFIDENCE, Located
 from facespace.vision.faces.looks import Inspector, turned
 from facespace.vision.images.frame import Frame
 from facespace.vision.networks.protocols import Detection
+from facespace.vision.reading import Box
 
 MAX_FACES = 300
 
@@ -50,6 +53,7 @@ _RIGHT_WAY_UP = 0.925
 _TRIED_EVERY_WAY = 3
 # Two boxes that share this much of the smaller one mark the same face.
 _SAME_FACE = 0.6
+_GRID = 128
 
 
 @dataclass(frozen=True)
@@ -217,8 +221,18 @@ def _is_new(face: Located, known: list[Located]) -> bool:
 
 def _distinct(faces: list[Located]) -> list[Located]:
     """Of those that mark the same face, the first."""
-    kept: list[Located] = []
+    # Each is compared only with those in the same squares of a grid, as a crowd has thousands.
+    kept, in_square = [], defaultdict[tuple[int, int], list[Located]](list)
     for face in faces:
-        if _is_new(face, kept):
+        squares = _squares_under(face.box)
+        if all(_is_new(face, in_square[square]) for square in squares):
             kept.append(face)
+            for square in squares:
+                in_square[square].append(face)
     return kept
+
+
+def _squares_under(box: Box) -> list[tuple[int, int]]:
+    spans = (box.x, box.x + box.width), (box.y, box.y + box.height)
+    across, down = (range(start // _GRID, end // _GRID + 1) for start, end in spans)
+    return list(product(across, down))

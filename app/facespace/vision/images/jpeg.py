@@ -22,6 +22,8 @@ _MAX_MARKERS = 10_000
 _COEFFICIENTS = 64
 # What may be missing at the bottom: a row of blocks, or this share of the rows.
 _BLOCK_ROWS, _MISSING_SHARE = 16, 0.02
+# With each restart marker, since a decoder that waits for one skips all other bytes.
+_FILLER = b"".join(bytes(range(255)) + bytes([0xFF, 0xD0 + n % 8]) for n in range(9))
 
 
 def first_scan(data: bytes) -> int:
@@ -56,18 +58,24 @@ def stops_early(data: bytes, end: int, image: Image.Image, full_height: int) -> 
     """Whether the data runs out well above the bottom. `image` is `ended`, and not yet loaded."""
     needed = 1 - max(_BLOCK_ROWS / full_height, _MISSING_SHARE)
     if image.info.get("progressive"):
-        # Earlier scans have drawn every row. Any further bytes show where the last one stopped.
-        copies = (_luma(ended(data, end, filler)) for filler in (b"", bytes(range(255))))
-        changed = ImageChops.difference(*copies).getbbox()
-        return changed is not None and changed[1] + _BLOCK_ROWS < needed * full_height
-    # The decoder fills the rows that it has no data for with mid-grey.
+        # Earlier scans have drawn every row, and the last adds only detail that a reduction hides.
+        return _share_with_data(data, end, reduction=1) + _BLOCK_ROWS / full_height < needed
+    # Rows without data come out mid-grey, but the picture itself may be grey there too.
     row = max(0, int(needed * image.height) - 1)
-    return set(image.crop((0, row, image.width, row + 1)).getchannel(0).tobytes()) <= {127, 128}
+    is_grey = set(image.crop((0, row, image.width, row + 1)).getchannel(0).tobytes()) <= {127, 128}
+    return is_grey and _share_with_data(data, end, reduction=8) < needed
 
 
-def _luma(data: bytes) -> Image.Image:
+def _share_with_data(data: bytes, end: int, reduction: int) -> float:
+    """Of the rows. Further bytes change the picture only from where its own data stops."""
+    plain, filled = (_luma(ended(data, end, filler), reduction) for filler in (b"", _FILLER))
+    changed = ImageChops.difference(plain, filled).getbbox()
+    return changed[1] / plain.height if changed else 1
+
+
+def _luma(data: bytes, reduction: int) -> Image.Image:
     image = Image.open(io.BytesIO(data), formats=["JPEG"])
-    image.draft("L", image.size)
+    image.draft("L", (max(1, image.width // reduction), max(1, image.height // reduction)))
     return image.getchannel(0)
 
 

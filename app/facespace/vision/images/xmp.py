@@ -7,7 +7,8 @@ from PIL import ExifTags, Image
 
 from facespace.vision.reading import Box
 
-XMP_ORIENTATION = b"tiff:Orientation"
+# The second is a PNG's text in which ImageMagick keeps EXIF. Browsers ignore it, as they do XMP.
+ORIENTATION_MARKS = b"tiff:Orientation", b"Raw profile type exif"
 _FORMATS = "JPEG", "PNG", "WEBP"
 # By orientation: whether it mirrors the file's picture across, and whether down.
 _MIRRORED = {
@@ -23,13 +24,15 @@ _MIRRORED = {
 
 def box_without_xmp(data: bytes, box: Box) -> Box:
     """Where a box in the photo as XMP turns it lies in the photo as it is now read."""
-    if XMP_ORIENTATION in data:
+    if any(mark in data for mark in ORIENTATION_MARKS):
         # As when a photo is read, metadata that makes no sense turned nothing.
         with suppress(Exception), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            # First, since this also reads the metadata that follows a PNG's pixels.
+            orientation = image.getexif()[ExifTags.Base.Orientation]
             exif = Image.Exif()
             exif.load(image.info.get("exif", b""))
             if ExifTags.Base.Orientation not in exif:
-                return _turned_back(box, image.getexif()[ExifTags.Base.Orientation], image.size)
+                return _turned_back(box, orientation, image.size)
     return box
 
 
