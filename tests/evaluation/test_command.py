@@ -61,6 +61,14 @@ def test_a_folder_as_people_keep_it_gives_the_figures_of_a_clean_one(command, tm
     assert (results[0]["image_count"], results[0]["failed_to_enroll"]) == (30, [])
 
 
+def test_a_depth_chooses_the_level_that_names_the_subjects(command, tmp_path):
+    copy_faces(tmp_path / "teams" / "Red", slice(2))
+    copy_faces(tmp_path / "teams" / "Blue", slice(2, 5))
+    result = result_of(command(tmp_path / "teams", *QUICK, "--depth=2", "--json"))
+    assert result["subject_count"] == 5
+    assert "lies above level 4" in command(tmp_path / "teams", *QUICK, "--depth=4").stderr
+
+
 def test_what_was_left_out_is_named_as_plain_text(command, tmp_path):
     root = copy_faces(tmp_path / "people")
     (root / AWKWARD_NAME).mkdir()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.api import Gallery, ok, refusal
-from tests.support.photos import blank, face, write_folder, zipped
+from tests.support.photos import blank, face, group, write_folder, zipped
 
 SHOTS = ["Front", "Side", "Smiling"]
 TEAMS = {"Red/Ada": 0, "Red/Bob": 1, "Blue/Cy": 2}
@@ -116,3 +116,10 @@ def test_a_known_stranger_who_would_lock_out_an_imported_member_is_listed(galler
     (listed,) = ok(gallery.upload(zipped(folders({"Ada": 0}))))["result"]["audit"]["images"]
     assert (listed["id"], listed["other_subject"]) == (stranger["id"], "Ada")
     assert ok(gallery.upload(zipped(folders({"Bob": 1}))))["result"]["audit"]["images"] == []
+
+
+def test_a_photo_of_two_is_told_the_command_that_picks_one(gallery):
+    both = group((face(0), 2), (face(1), 2))
+    (file,) = ok(gallery.upload(zipped({"Ada/1.png": both})))["result"]["files"]
+    assert file["code"] == "multiple_faces"
+    assert "facespace enroll --face" in file["detail"]

@@ -85,6 +85,8 @@ def test_a_depth_chooses_the_level_and_leaves_out_what_lies_above_it():
         *["IMG_0001.JPG", "IMG_E0001.HEIC", "_DSC1234.jpg", "DSCF0001.jpg", "P1010001.jpg"],
         *["PXL_20240101_120000123.jpg", "20240101_120000.jpg", "2024-01-01 12.00.00.jpg"],
         *["IMG-20240101-WA0001.jpg", "WhatsApp Image 2024-01-01 at 12.00.00.jpeg", "Photo 2.png"],
+        *["P5120034.JPG", "PA010001.JPG", "IMAG0001.jpg", "image.jpg", "download (1).jpg"],
+        *["Snapchat-1234567.jpg", "12345678_1015512345678_987654321_n.jpg", "FullSizeRender.jpg"],
         *["DCIM/100CANON/IMG_0001.JPG", "Ada/2019/1.jpg", "Ada/2020-06 Rome/1.jpg"],
     ],
 )
@@ -99,6 +101,12 @@ def test_names_that_cameras_and_albums_have_raise_a_doubt(path):
 )
 def test_peoples_names_and_numbers_raise_none(name):
     assert doubt_about_names(layout_of(f"{name}.jpg")) is None
+
+
+def test_a_roster_clears_members_numbers_that_look_like_years():
+    layout = layout_of("members/2001/1.jpg", "members/2002/1.jpg")
+    assert doubt_about_names(layout)
+    assert doubt_about_names(layout, listed={"2001"}) is None
 
 
 def test_folders_that_nobody_renamed_are_left_out_but_merged_ones_count():

@@ -208,3 +208,14 @@ def test_two_rows_for_one_folder_and_a_wrong_key_are_refused():
         matched(["Ada", "ada"], ["Ada"])
     with pytest.raises(InvalidRequest, match="--key Member"):
         match(read(CLEAN, key="Town"), ["1007"], [], lambda _: None)
+
+
+@pytest.mark.parametrize("second", ["Member,Parent,Name", "Member,Name,Parent,Phone", "Member,Age"])
+def test_a_second_table_with_other_columns_is_refused(second):
+    with pytest.raises(InvalidRequest, match="Rows 1 and 6 of the roster are both headers"):
+        read(f"{CLEAN}\nJuniors\n{second}\n1009,Eve\n")
+
+
+def test_a_row_whose_cells_repeat_headings_is_no_header():
+    rows = rows_of("Member,Name,Status,Paid\n1007,Ada,Member,paid\n")
+    assert rows == [("1007", "Ada", {"Status": "Member", "Paid": "paid"})]

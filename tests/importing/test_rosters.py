@@ -3,6 +3,7 @@
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, pattern, write_folder, zipped
 from tests.support.server import Server
+from tests.vision.pictures import raw_file
 
 ROSTER = "No;Name;Town\n1007;Zoë Müller;Köln\n1008;Ada King;\n1009;Grace Hopper;York\n;Total;3\n"
 FILES = {
@@ -120,3 +121,25 @@ def test_the_commands_dry_run_lists_the_people_and_creates_no_gallery(sqlite_ser
     assert "Rows without photos (3): 1008 (row 3), 1009 (row 4), ? (row 5)." in lines
     assert "Photos without a row (1): guest." in lines
     assert refusal(Gallery(sqlite_server.client, "never made").request("GET")) == (404, "not_found")
+
+
+def test_a_dry_run_lists_no_script_or_raw_file_as_a_person(client):
+    files = {"Ada.pgm": pattern(0), "Bob": pattern(1), "Ada.CR2": raw_file("CR2"), "sort.py": b"0"}
+    gallery = Gallery.of_patterns(client)
+    plan = ok(gallery.upload(zipped(files), dry_run=True))
+    outcomes = ok(gallery.upload(zipped(files)))["result"]["files"]
+    assert [each["name"] for each in plan["subjects"]] == gallery.names() == ["Ada", "Bob"]
+    assert [(each["file"], each["detail"]) for each in plan["refused_files"]] == [
+        (each["file"], each["detail"]) for each in outcomes if each["code"]
+    ]
+
+
+def test_only_an_import_that_passes_its_checks_creates_the_database(tmp_path):
+    server = Server(tmp_path / "data")
+    good = write_folder(tmp_path / "good", {"Ada/1.pgm": face(0), "M\udcfcller/1.pgm": face(1)})
+    bad = write_folder(tmp_path / "bad", {"IMG_0001.pgm": face(0)})
+    assert server.run("import", "club", bad).returncode == 1
+    assert "name is not in UTF-8" in server.run("import", "club", good, "--dry-run").stdout
+    assert not server.data_dir.exists()
+    assert server.run_json("import", "club", good)["enrolled"] == 1
+    assert server.data_dir.exists()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -31,11 +32,10 @@ def open_service(*, create: bool = False) -> "Service":
     from facespace.service.runtime.settings import Settings
 
     settings = Settings()
-    address = settings.database_address
-    if not create and isinstance(address, Path) and not address.exists():
+    if not create and settings.lacks_database:
         raise NotFound(
-            f"There is no database at {address}. Run this in the folder where the server runs, "
-            "or set FACESPACE_DATA_DIR."
+            f"There is no database at {settings.database_address}. Run this in the folder where "
+            "the server runs, or set FACESPACE_DATA_DIR."
         )
     return Service(settings)
 
@@ -59,6 +59,16 @@ def loaded_space(
         with service.read() as connection:
             space = service.spaces.named(embedder, connection)
         return space, space.load()
+
+
+@contextmanager
+def scratch_service() -> Iterator["Service"]:
+    """With an empty database that is thrown away."""
+    from facespace.service.runtime.service import Service
+    from facespace.service.runtime.settings import Settings
+
+    with TemporaryDirectory() as folder, Service(Settings(data_dir=Path(folder))) as service:
+        yield service
 
 
 def parse_params(pairs: Iterable[str]) -> dict[str, Any]:

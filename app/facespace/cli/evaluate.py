@@ -40,6 +40,8 @@ def _option(panel: str, text: str, **settings: Any) -> Any:
 # fmt: off
 def evaluate(
     folder: Annotated[Path, Argument(help="One subfolder of photos for each subject.")],
+    depth: Annotated[int | None, Option(
+        metavar="N", help="The level that names the subjects, as for an import.")] = None,
     features: Annotated[Features, Option(help="As for a gallery.")] = Features.embedding,
     embedder: Annotated[str | None, Option(
         metavar="NAME", help="One of `facespace embedders list`; sface by default.")] = None,
@@ -123,7 +125,7 @@ def evaluate(
     preparation = Preparation(**pixels) if features == "pixels" else None
     space, extractor = loaded_space(preparation, embedder)
     with progress_bar("Reading") as progress:
-        photos = read_folders(folders, extractor, progress, jobs)
+        photos = read_folders(folders, extractor, progress, jobs, depth)
     split = photos.given_split(0, 1, 2 if training else 0) if probes else None
     with progress_bar("Evaluating") as progress, photos.explaining_refusals():
         data = photos.features, photos.labels, space.comparator

@@ -1,6 +1,7 @@
 """`facespace import`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +16,7 @@ from facespace.cli.common import (
     print_table,
     progress_bar,
     say,
+    scratch_service,
 )
 
 if TYPE_CHECKING:
@@ -74,6 +76,7 @@ def import_(
 
     Ends with status 1 if every file was refused.
     """
+    from facespace.service.runtime.settings import Settings
     from facespace.service.transfer.local import import_path, plan_path
     from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES, roster_file
     from facespace.service.transfer.sources import Hints
@@ -83,12 +86,16 @@ def import_(
         with roster.open("rb") as stream:
             content = stream.read(MAX_ROSTER_BYTES + 1)
     hints = Hints(encoding, subject, depth, roster_file(content, key, display_name, sheet))
-    with open_service(create=True) as service:
-        if dry_run:
+    # The first database is created only by an import that passes its checks.
+    is_first = Settings().lacks_database
+    if dry_run or is_first:
+        with scratch_service() if is_first else open_service() as service:
             plan = plan_path(service, gallery, source, features, hints, embedder)
+        if dry_run:
             return print_json(plan) if as_json else _say_plan(plan)
-        with progress_bar("Importing") as on_progress:
-            result = import_path(service, gallery, source, features, hints, on_progress, embedder)
+        hints = replace(hints, is_checked=True)
+    with open_service(create=True) as service, progress_bar("Importing") as on_progress:
+        result = import_path(service, gallery, source, features, hints, on_progress, embedder)
     (print_json if as_json else _say_result)(result)
     if result.refused and not (result.enrolled or result.duplicate):
         raise typer.Exit(1)

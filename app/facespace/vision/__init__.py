@@ -4,7 +4,7 @@ from facespace.vision.budget import MemoryBudget, patiently
 from facespace.vision.cores import core_count
 from facespace.vision.faces.locate import Located
 from facespace.vision.faces.search import MAX_FACES
-from facespace.vision.images.formats import media_type
+from facespace.vision.images.formats import media_type, refuse_raw
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import preview, thumbnail
 from facespace.vision.images.xmp import box_without_xmp
@@ -76,5 +76,6 @@ __all__ = [
     "patiently",
     "preview",
     "quarter_turns",
+    "refuse_raw",
     "thumbnail",
 ]

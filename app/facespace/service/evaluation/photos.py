@@ -70,9 +70,12 @@ def read_folders(
     extractor: vision.Extractor,
     progress: Callable[[float], None] = lambda done: None,
     jobs: int = 1,
+    depth: int | None = None,
 ) -> Photos:
     """Read each photo as enrollment would. A name means the same person in every folder."""
-    files = [(place, *file) for place, folder in enumerate(folders) for file in _files(folder)]
+    files = [
+        (place, *file) for place, folder in enumerate(folders) for file in _files(folder, depth)
+    ]
     require_memory(4 * len(files) * extractor.n_features, f"Reading {len(files):,} photos")
     features = np.empty((len(files), extractor.n_features), np.float32)
     labels: dict[str, int] = {}
@@ -120,20 +123,25 @@ def _failures(failures: list[dict[str, str]]) -> str:
     return f"{len(failures):,} failed to enroll, such as {first['file']}: {first['detail']}"
 
 
-def _files(folder: Path) -> list[tuple[Path, str]]:
+def _files(folder: Path, depth: int | None) -> list[tuple[Path, str]]:
     try:
-        assigned = read_layout(list_folder(folder)).names
+        layout = read_layout(list_folder(folder), depth)
     except OSError as error:
         where = printable(str(error.filename))
         cure = " Unpack it first." if folder.suffix.lower() == ".zip" else ""
         raise InvalidRequest(
             f"{where} can't be read as a folder: {error.strerror}.{cure}"
         ) from None
-    if not assigned:
+    if layout.unplaced:
+        raise InvalidRequest(
+            f"{printable(str(folder / layout.unplaced[0]))} lies above level {depth}, which names "
+            "the subjects. Move it away, or give another `--depth`."
+        )
+    if not layout.names:
         raise InvalidRequest(
             f"{printable(str(folder))} holds no photos. Give it one subfolder for each subject."
         )
-    return [(folder / path, name) for path, name in assigned.items()]
+    return [(folder / path, name) for path, name in layout.names.items()]
 
 
 def _read(extractor: vision.Extractor, path: Path) -> vision.Face | dict[str, str]:

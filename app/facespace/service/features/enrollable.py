@@ -68,8 +68,8 @@ def _only_large(boxes: list[Box]) -> int:
     large = [box for box in boxes if box.area >= BACKGROUND_AREA * boxes[0].area]
     if len(large) > 1:
         raise errors.MultipleFaces(
-            f"The photo shows {len(large)} faces of like size. Crop it, or enroll it with "
-            "`face` to pick one (0 is the largest).",
+            f"The photo shows {len(large)} faces of like size. Crop it, or pick one with `face`, "
+            "as in `facespace enroll --face 0` for the largest.",
             boxes=[asdict(box) for box in large],
         )
     return 0

@@ -33,6 +33,8 @@ def checked_text(text: str, what: str) -> str:
     too_long = len(name) > 4 * MAX_NAME_LENGTH
     if not name or too_long or len(unicodedata.normalize("NFC", name)) > MAX_NAME_LENGTH:
         raise InvalidRequest(f"The {what} must have 1 to {MAX_NAME_LENGTH} characters.")
+    if any(unicodedata.category(each) == "Cs" for each in name):
+        raise InvalidRequest(f"The {what} is not in UTF-8. Rename it, or type it again.")
     if any(map(_is_control, name)):
         raise InvalidRequest(f"The {what} may not hold control characters.")
     if all(each.isspace() or unicodedata.category(each) == "Cf" for each in name):

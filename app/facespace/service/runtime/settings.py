@@ -32,3 +32,9 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return self.data_dir / DATABASE_FILE
+
+    @property
+    def lacks_database(self) -> bool:
+        """Whether the SQLite file in the data folder is yet to be created."""
+        address = self.database_address
+        return isinstance(address, Path) and not address.exists()

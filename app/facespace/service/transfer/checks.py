@@ -1,7 +1,6 @@
 """What can make a whole import refuse. All of it is looked at before anything is stored."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
@@ -16,7 +15,6 @@ from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.transfer.doubts import doubt_about_names
 from facespace.service.transfer.face_doubts import doubt_about_faces
-from facespace.service.transfer.layout import Layout
 from facespace.service.transfer.rosters import matching
 from facespace.service.transfer.sources import Source
 from facespace.service.transfer.staging import read_entry
@@ -29,8 +27,11 @@ def check(
 ) -> None:
     """`gallery` is None if the import would create it."""
     layout = None if source.is_confirmed else source.layout
-    if layout and (doubt := doubt_about_names(_without_rosters_names(layout, source))):
-        raise InvalidRequest(doubt)
+    if layout:
+        names = set(layout.names.values())
+        listed = matching.rows_by_name(source.roster, names) if source.roster else {}
+        if doubt := doubt_about_names(layout, listed):
+            raise InvalidRequest(doubt)
     extractor = space.load()  # without the networks, refuse now
     # Pixels can't tell plainly whether two photos show one person.
     if layout and isinstance(space.comparator, EmbeddingComparator):
@@ -58,13 +59,3 @@ def roster_matches(
     names = [each.name for _, each in subjects.changed_since(connection, gallery.id, -1) if each]
     enrolled = partial(subjects.named, connection, gallery.id)
     return matching.match(source.roster, source.photo_counts(), names, enrolled)
-
-
-def _without_rosters_names(layout: Layout, source: Source) -> Layout:
-    """A name that the roster lists is meant, even if a camera made it."""
-    if source.roster is None:
-        return layout
-    listed = matching.rows_by_name(source.roster, set(layout.names.values()))
-    return replace(
-        layout, names={p: name for p, name in layout.names.items() if name not in listed}
-    )

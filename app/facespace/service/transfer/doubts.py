@@ -4,7 +4,7 @@ Each doubt is a message that says what was seen, and which option settles it.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from facespace.service.runtime.names import printable
 from facespace.service.transfer.layout import Layout
@@ -12,11 +12,13 @@ from facespace.service.transfer.layout import Layout
 _NAMES_SHOWN = 3
 _CAMERA_NAME = re.compile(
     r"""
-    (cimg|dji|_?dsc[fn]?|fb_img|gopr|image|img|imgp|_mg|mvimg|photo|pic|pict|picture|pxl|scan
-       |screenshot|signal)[ _-]?[e(]?\d.*
-    | (photo\ on|screen\ ?shot|whatsapp\ image)\ \d.*
+    (cimg|dji|_?dsc[fn]?|fb_img|gopr|hpim|imag|image|img|imgp|kimg|_mg|mvimg|photo|pic|pict|picture
+       |pxl|received|scan|screenshot|sdc|signal|snapchat|wp)[ _-]?[e(]?\d.*
+    | (bildschirmfoto|photo\ on|screen\ ?shot|whatsapp\ (bild|image))\ \d.*
+    | (download|fullsizerender|images?|img|untitled)(\ ?\(\d+\))?   # saved without a name
     | (win_)?(19|20)\d\d-?[01]\d-?[0-3]\d[ _-]\d\d.*   # a date and a time
-    | p[01]\d{6} | (sam|1\d\d)_\d{4}
+    | p[01]\d{6} | p[2-9abc]([0-2]\d|3[01])\d{4} | (sam|1\d\d)_\d{4}
+    | \d{6,}_\d{6,}(_\d+)?_[no]   # from Facebook or Instagram
     | dcim | camera(\ roll)? | 1\d\d(?-i:[A-Z_]{5})   # a memory card's folders
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -24,14 +26,15 @@ _CAMERA_NAME = re.compile(
 _YEAR = re.compile(r"(19|20)\d\d\b")
 
 
-def doubt_about_names(layout: Layout) -> str | None:
+def doubt_about_names(layout: Layout, listed: Container[str] = ()) -> str | None:
+    """The names that a roster has `listed` are meant, whatever they look like."""
     names = list(dict.fromkeys(layout.names.values()))
-    if from_cameras := [name for name in names if is_camera_name(name)]:
+    if from_cameras := [name for name in names if is_camera_name(name) and name not in listed]:
         return (
             f"People would be called {some_of(from_cameras)}, as cameras name their files. Put "
             f"each person's photos in a folder with their name. {ways_out(layout)}"
         )
-    if layout.depth > 1 and names and all(map(is_dated, names)):
+    if layout.depth > 1 and names and all(is_dated(name) and name not in listed for name in names):
         return f"People would be called {some_of(names)}, as albums are. {ways_out(layout)}"
     return None
 

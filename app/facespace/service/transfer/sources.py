@@ -59,7 +59,7 @@ class Source:
     layout: Layout | None
     """None if one subject was named for all the photos."""
     is_confirmed: bool
-    """Whether an option said whose the photos are, so that no evidence counts against it."""
+    """Whether an option or a dry run has settled whose the photos are."""
 
     @property
     def unnamed_folders(self) -> list[str]:
@@ -90,6 +90,7 @@ class Hints:
     subject: str | None = None  # enroll every photo under this name
     depth: int | None = None  # the level that names the people
     roster: RosterFile | None = None
+    is_checked: bool = False  # a dry run has just found no evidence against the layout
 
 
 def from_upload(stream: IO[bytes], hints: Hints, memory: MemoryBudget) -> Source:
@@ -167,7 +168,8 @@ def _source(files: Files, hints: Hints, roster: Roster | None, find: Find) -> So
         raise InvalidRequest(_why_nobody(layout))
     entries += [_entry(files, path, name) for path, name in layout.names.items()]
     entries += [_entry(files, path, fault=_UNPLACED) for path in layout.unplaced]
-    return Source(entries, ignored, manifest, roster, layout, is_confirmed=bool(hints.depth))
+    is_confirmed = bool(hints.depth) or hints.is_checked
+    return Source(entries, ignored, manifest, roster, layout, is_confirmed)
 
 
 def _entry(

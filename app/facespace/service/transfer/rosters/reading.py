@@ -78,8 +78,7 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
     header = tables.find_header(lines, key)
     key_at = _column(header, file.key, "--key", sheets=list(sheets) if len(sheets) > 1 else None)
     name_at = _column(header, file.display_name, "--display-name") if file.display_name else None
-    # A sheet that was laid out for printing repeats its header.
-    lines = [line for line in lines if line.number > header.number and line.cells != header.cells]
+    lines = _below(header, lines, key_at)
     others = _other_columns(header, lines, {key_at, name_at})
     rows = []
     for line in lines:
@@ -132,6 +131,32 @@ def _column(header: Line, name: str | None, option: str, **facts: object) -> int
         columns = [cell for cell in header.cells[:_MAX_COLUMNS] if cell]
         raise InvalidRequest(detail, columns=columns, **facts)
     return found[0]
+
+
+def _below(header: Line, lines: list[Line], key_at: int) -> list[Line]:
+    """The members' rows. A sheet that was laid out for printing repeats its header among them."""
+    headings, rows = _headings(header), []
+    for line in lines:
+        cells = _headings(line)
+        if cells == headings:
+            continue
+        is_below, shared = line.number > header.number, set(cells.values()) & set(headings.values())
+        # A title may hold one heading. A member's row may hold several, but not as its key.
+        if {headings[key_at], cells.get(key_at)} <= shared and len(
+            cells if is_below else shared
+        ) > 1:
+            first, second = sorted([header.number, line.number])
+            raise InvalidRequest(
+                f"Rows {first} and {second} of the roster are both headers, and their columns "
+                "differ. Make one table of the two, or import with one of them at a time."
+            )
+        if is_below:
+            rows.append(line)
+    return rows
+
+
+def _headings(line: Line) -> dict[int, str]:
+    return {at: comparable(cell) for at, cell in enumerate(line.cells) if cell}
 
 
 def _other_columns(header: Line, lines: list[Line], taken: set[int | None]) -> dict[int, str]:
