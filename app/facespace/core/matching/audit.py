@@ -27,6 +27,7 @@ MAX_FINDINGS = 200
 # Two subjects are confusable when one would be named as the other at this rate.
 _RATE = DEFAULT_FALSE_MATCH_RATE
 SCORES_AT_ONCE = 1 << 23
+_LEAST_SHARE_LEFT = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,12 +189,14 @@ def _intruder(
         scores[subject] = -np.inf
         return int(likeness.counts[scores >= resembles].max(initial=0))
 
-    # Someone who has a name of their own is the intruder even with most of the photos, unless
-    # that other name is the small one, and so more likely the mistake.
-    if not photos_elsewhere(rows[apart]):
-        elsewhere = photos_elsewhere(rows[~apart])
-        if elsewhere and elsewhere + apart.sum() >= (~apart).sum():
-            apart = ~apart
+    # Someone who has a name of their own is the intruder even with most of the photos. But if that
+    # name has fewer of them, or very few photos would be left, one person has two names.
+    if (
+        apart.mean() >= _LEAST_SHARE_LEFT
+        and photos_elsewhere(rows[~apart]) >= np.sum(~apart)
+        and not photos_elsewhere(rows[apart])
+    ):
+        apart = ~apart
     return rows[apart], photos[apart] @ unit_rows(photos[~apart].sum(axis=0))
 
 
