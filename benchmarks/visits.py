@@ -1,11 +1,12 @@
 """How well visits are decided, and at what cost.
 
-    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [cameras]
+    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [memory] [cameras]
 
 takes      NUAA's members on a take other than the enrolled one, and its people as strangers.
 degraded   Pooled frames against single ones, on those takes made small, dark or noisy.
 strangers  The share of strangers' visits that get a name, over random galleries.
 speed      640×480 clips, against OpenCV on every frame. Each has one core.
+memory     The server's peak after a short clip, and after one that is ten times as long.
 cameras    The share of a core that `facespace watch` takes for a 1080p RTSP stream.
 """
 
@@ -21,7 +22,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from benchmarks.harness import fresh_server, print_table, scratch_folder
+from benchmarks.harness import fresh_server, peak_megabytes, print_table, scratch_folder
 from tests.matching.faces import draw_split, index_of
 from tests.matching.sets import CHILDREN, faces_of
 from tests.support.api import Gallery, ok
@@ -80,7 +81,7 @@ def degraded(frames_each=10):
             for frame in frames
         ]
         pooled = [visit["subject"] for visit in visits].count(person) == 1
-        return np.mean(single), single[main["best_frame"]], pooled, len(visits)
+        return np.mean(single), single[main["best_frame"]], pooled
 
     def row(title, spoiling):
         random = np.random.default_rng(0)
@@ -89,13 +90,12 @@ def degraded(frames_each=10):
             for person, take, gallery in probes
             for part in zip(*[iter(take)] * frames_each, strict=False)
         ]
-        *shares, reported = np.mean(results, axis=0)
-        return [title, len(results), *(f"{100 * each:.0f}" for each in shares), f"{reported:.2f}"]
+        return [title, len(results), *(f"{100 * each:.0f}" for each in np.mean(results, axis=0))]
 
     with fresh_server() as server:
         probes = list(other_takes(server.client))
         print_table(
-            ["Frames", "Takes", "One frame, %", "The best frame, %", "Pooled, %", "Visits a take"],
+            ["Frames", "Takes", "One frame, %", "The best frame, %", "Pooled, %"],
             (row(*each) for each in SPOILING.items()),
         )
 
@@ -204,6 +204,29 @@ def speed(repeats=3):
     os.sched_setaffinity(0, cores)
 
 
+def memory():
+    def looped(times):
+        file = io.BytesIO()
+        with av.open(file, "w", "matroska") as output:
+            stream, sent = None, 0
+            for _ in range(times):
+                with av.open(signer_file("book")) as clip:
+                    stream = stream or output.add_stream_from_template(clip.streams.video[0])
+                    for packet in filter(lambda each: each.size, clip.demux(video=0)):
+                        packet.pts = packet.dts = round(sent / 30 / packet.time_base)
+                        packet.stream, sent = stream, sent + 1
+                        output.mux(packet)
+        return file.getvalue()
+
+    def row(content):
+        frames = ok(post_clip(gallery, content))["frames"]
+        return [frames, f"{len(content) / 1e6:.1f}", f"{peak_megabytes(server):.0f}"]
+
+    with fresh_server() as server:
+        gallery = Gallery.create(server.client)
+        print_table(["Frames", "File, MB", "Peak, MB"], (row(looped(n)) for n in (3, 30)))
+
+
 def in_1080p(frames):
     """As a camera sends it: H.264 at 25 frames and 4 Mbit a second, with a sensor's noise."""
     file, random = io.BytesIO(), np.random.default_rng(0)
@@ -251,7 +274,7 @@ def cameras(seconds=10):
 
 
 def main():
-    parts = {part.__name__: part for part in (takes, degraded, strangers, speed, cameras)}
+    parts = {part.__name__: part for part in (takes, degraded, strangers, speed, memory, cameras)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

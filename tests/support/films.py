@@ -60,6 +60,7 @@ def clip(frames, container="mp4", codec="libx264", rate=10, rotation=0, aspect=1
 _QUICKLY = {
     "libx264": {"preset": "superfast", "g": "10", "bf": "0"},
     "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
+    "libsvtav1": {"preset": "12", "svtav1-params": "lp=1"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "crf": "20"},
 }
 

@@ -3,10 +3,12 @@
 import io
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import threading
 import time
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from urllib.parse import quote
 
@@ -71,17 +73,29 @@ class RtspCamera:
         eventually(lambda: has_logged("is publishing"))
         return self
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing comes through them. Afterwards it starts anew,
+        since it may have dropped the publisher for that silence."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.stop()
+        self.start()
+
     def stop(self):
         if self._process:
             self._stopping.set()
-            self._publisher.join()
             self._process.kill()
             self._process.wait()
+            self._publisher.join()
             self._process = None
 
     def _publish(self):
         address, options = f"rtsp://127.0.0.1:{self.port}/door", {"rtsp_transport": "tcp"}
-        with av.open(address, "w", "rtsp", options=options) as output:
+        # It ends with an error if the server is killed first.
+        with suppress(av.FFmpegError), av.open(address, "w", "rtsp", options=options) as output:
             stream, sent, began = None, 0, time.monotonic()
             while True:
                 with av.open(io.BytesIO(self._clip)) as clip:

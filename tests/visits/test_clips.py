@@ -51,6 +51,7 @@ def two_people():
         ("matroska", "libx264"),
         ("webm", "libvpx"),
         ("webm", "libvpx-vp9"),
+        ("webm", "libsvtav1"),
         ("mpeg", "mpeg1video"),
         ("vob", "mpeg2video"),
         ("mpeg1video", "mpeg1video"),

@@ -10,7 +10,7 @@ import stat
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
@@ -22,7 +22,7 @@ from facespace.service.visits.webhooks import Webhook
 from facespace.vision.video.cameras import Camera
 from facespace.vision.video.sources import source_of
 from tests.support.api import Gallery, ok
-from tests.support.films import LEFT, clip, empty, post_clip, standing
+from tests.support.films import LEFT, SIZE, clip, empty, post_clip, standing
 from tests.support.photos import faces
 from tests.support.rtsp import PASSWORD, RtspCamera
 from tests.support.server import eventually
@@ -72,6 +72,14 @@ class Watching:
 
 
 @contextmanager
+def serving(handler):
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/path"
+        server.shutdown()
+
+
+@contextmanager
 def receiver(*statuses):
     """Answers with these statuses in turn, and then with 204."""
     posts, answers = [], iter(statuses)
@@ -83,10 +91,8 @@ def receiver(*statuses):
             self.send_header("Location", "/elsewhere")
             self.end_headers()
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/hook", posts
-        server.shutdown()
+    with serving(Handler) as url:
+        yield url, posts
 
 
 def is_signed(headers, body, secret):
@@ -264,3 +270,31 @@ def test_the_log_has_a_members_whole_stay_though_they_are_reported_on_arrival(
     assert (logged["id"], logged["source"]) == (line["id"], "hall")
     started, ended = (datetime.fromisoformat(logged[at]) for at in ("started_at", "ended_at"))
     assert (ended - started).total_seconds() == pytest.approx(80)
+
+
+def test_a_camera_that_falls_silent_is_given_up_and_found_again(tmp_path):
+    told = []
+    with RtspCamera(tmp_path, live(empty(10))) as camera:
+        connections = Camera(source_of(camera.url), told.append).connections()
+        pictures = next(connections)
+        first = next(pictures)
+        with camera.frozen():
+            list(pictures)
+        with closing(next(connections)) as pictures:
+            assert next(pictures).number > first.number
+    assert [line.split()[0] for line in told] == ["Watching", "No", "Watching"]
+
+
+def test_a_camera_may_send_mjpeg_over_http():
+    content = clip(standing(0, 5), "mpjpeg", "mjpeg")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=ffmpeg")
+            self.end_headers()
+            self.wfile.write(content)
+
+    with serving(Handler) as url:
+        pictures = list(next(Camera(source_of(url), print).connections()))
+    assert pictures[0].frame().image.size == SIZE

@@ -62,7 +62,7 @@ class Clip:
         """Its frames and seconds, without decoding any. Counting stops just past `most_frames`."""
         frames = 0
         with ExitStack() as reservation, self._opened(reservation) as (container, stream):
-            declared = (container.duration or 0) / av.time_base
+            declared = _stated_seconds(container)
             with suppress(av.FFmpegError, IndexError):  # `pictures` tells of damage
                 for packet in container.demux(stream):
                     frames += bool(packet.size)
@@ -119,7 +119,7 @@ class Clip:
         except IndexError:
             pass  # PyAV's answer, at the very end, to a stream that began after the header
         yield from self._frames_of(stream, None)
-        self.damaged |= end < (container.duration or 0) / av.time_base - _CUT_OFF_SECONDS
+        self.damaged |= end < _stated_seconds(container) - _CUT_OFF_SECONDS
 
     def _frames_of(
         self, stream: av.VideoStream, packet: "av.Packet[Any] | None"
@@ -170,6 +170,12 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
             "many pixels in another shape. Send a smaller copy."
         )
     return stream
+
+
+def _stated_seconds(container: InputContainer) -> float:
+    """Zero for a bare stream, whose length FFmpeg only guesses from a bit rate."""
+    bare = container.format.name in ("mpegvideo", "mjpeg", "mpjpeg")
+    return 0 if bare else (container.duration or 0) / av.time_base
 
 
 def _allowed_pixels(codec: av.VideoCodecContext) -> int:
