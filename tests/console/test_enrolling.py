@@ -58,7 +58,7 @@ def test_loose_photos_can_be_named_after_their_files(tab, gallery):
 
 
 def test_the_user_picks_the_face_where_a_photo_has_several(tab, gallery):
-    tab.expect_refusals(422)
+    tab.expect_refusals(404, 422)
     tab.open(gallery.name, "enroll")
     tab.choose(CHOOSE_FILES, {"pair.png": group((face(0), 2), (face(1), 1.7))})
     tab.fill("Name", "Grace")

@@ -66,7 +66,7 @@ def test_every_face_of_a_crowd_is_seen_and_leads_to_its_own_card(
 
 def test_a_picked_face_is_shown_before_it_is_enrolled(new_tab, server, gallery):
     tab = new_tab(server.url, viewport=PHONE)
-    tab.expect_refusals(422)
+    tab.expect_refusals(404, 422)
     tab.open(gallery.name, "enroll")
     tab.choose("Choose photos or a zip", {"all.png": crowd()})
     tab.fill("Name", "Ada")

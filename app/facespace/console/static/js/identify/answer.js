@@ -16,6 +16,7 @@ const REASONS = {
   known_stranger: "This face was marked as a stranger's.",
   better_face: "Another face in the photo matches the same person better.",
   poor_quality: "The face is too small or too blurred to be named.",
+  not_live: "This looks like a picture of a face, and the gallery names only live ones.",
   empty_gallery: "Nobody is enrolled yet.",
   uncalibrated: "The gallery has too few people to tell a member from a stranger.",
 };

@@ -22,17 +22,13 @@ export function imageTile({ gallery, signal }, image, title, { onMove, onErase }
       { class: "plain", "aria-label": `View ${title}`, onclick: enlarge },
       thumbnail(gallery, image.id, signal),
     ),
+    h("span", { class: "caption" }, h("strong", { title }, title)),
     h(
       "div",
       { class: "split" },
-      h(
-        "span",
-        { class: "caption" },
-        h("strong", { title }, title),
-        image.usable
-          ? h("small", {}, `${image.quality.face_size} px face`)
-          : badge("Not matched", "warning"),
-      ),
+      image.usable
+        ? h("small", {}, `${image.quality.face_size} px face`)
+        : badge("Not matched", "warning"),
       iconButton(`Move ${title} to a person`, "person", { onclick: onMove }),
       iconButton(`Erase ${title}`, "trash", { onclick: onErase }),
     ),

@@ -1,7 +1,8 @@
 // Puts each box's label where it hides no face and no other label, or leaves it out.
 
-// From the best to the last resort. A short label is only the number.
-const PLACES = ["below", "above", "below short", "above short"];
+// A short label is only the number.
+const SHORT = ["below short", "above short"];
+const FULL = ["below", "above"];
 
 const overlap = (a, b) =>
   a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
@@ -17,25 +18,30 @@ export function placeLabels(canvas) {
   const labels = boxes.map((box) => box.querySelector(".box-label"));
   const frame = canvas.getBoundingClientRect();
   const faces = boxes.map((box) => box.getBoundingClientRect());
-  // Every label is measured in one place before any is moved, which takes one layout for each place.
-  const measured = PLACES.map((place) => {
-    for (const label of labels)
-      (Object.assign(label.dataset, { place }), label.removeAttribute("style"));
-    return labels.map((label) => label.getBoundingClientRect());
-  });
+  // All labels are measured in one place before any is moved, which takes one layout for each place.
+  const spotsAt = (place) => {
+    for (const label of labels) put(label, { place, shift: 0 });
+    return labels.map((label) => ({ place, ...slidInto(frame, label.getBoundingClientRect()) }));
+  };
+  const rounds = [SHORT, FULL].map((places) => places.map(spotsAt));
 
-  const taken = [...faces];
-  labels.forEach((label, at) => {
-    const spots = measured.map((rectangles) => slidInto(frame, rectangles[at]));
-    const isFree = (spot) =>
-      spot.right > spot.left && inside(spot, frame) && !taken.some((each) => overlap(spot, each));
-    const best = spots.findIndex(isFree);
-    // A lone face may fill the photo. Its label then lies on its chin, where it confuses nothing.
-    label.dataset.place = PLACES[best] ?? (labels.length === 1 ? "inside" : "nowhere");
-    if (best < 0) return;
-    label.style.marginLeft = `${spots[best].shift}px`;
-    taken.push(spots[best]);
-  });
+  // Every face gets its number before any name takes up room.
+  const chosen = labels.map(() => null);
+  for (const round of rounds) {
+    for (const at of labels.keys()) {
+      const taken = [...faces, ...chosen.filter((spot, other) => spot && other !== at)];
+      const isFree = (spot) => inside(spot, frame) && !taken.some((each) => overlap(spot, each));
+      chosen[at] = round.map((spots) => spots[at]).find(isFree) ?? chosen[at];
+    }
+  }
+  // A lone face may fill the photo. Its label then lies on its chin, where it confuses nothing.
+  const lastResort = { place: labels.length === 1 ? "inside" : "nowhere", shift: 0 };
+  labels.forEach((label, at) => put(label, chosen[at] ?? lastResort));
+}
+
+function put(label, { place, shift }) {
+  label.dataset.place = place;
+  label.style.marginLeft = `${shift}px`;
 }
 
 /** The rectangle, moved sideways if it sticks out of the frame. */
