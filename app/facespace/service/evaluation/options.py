@@ -72,8 +72,8 @@ class EvaluationOptions(BaseModel):
         gt=0,
         lt=1,
         description="Share of the subjects who are strangers in `open-set`, or are only trained "
-        "on in `separate-subjects`. By default half, or fewer if `pixels` features would be left "
-        "too few subjects to set a threshold.",
+        "on in `separate-subjects`. By default half, or fewer if an open set of `pixels` would "
+        "have too few subjects to set a threshold.",
     )
     false_match_rate: float = Field(
         # A plain default would go into OpenAPI, and generated clients would then always send it.

@@ -43,7 +43,9 @@ class RandomSplits:
                 f"needs {needed} subjects with at least {self.images_needed} images, and "
                 f"{eligible} of the {len(counts)} have that many. Add images{lower}."
             )
-        self._held_out_share = options.held_out_share or _default_share(int(eligible), kind)
+        self._held_out_share = options.held_out_share or _default_share(
+            int(eligible), kind, options
+        )
 
     def splits(self, size: int | None) -> Iterator[Split]:
         assert size is not None
@@ -104,10 +106,11 @@ def _default_size(counts: Integers, options: EvaluationOptions) -> int:
     return int(np.clip(np.median(several) // parts, 1, MOST_BY_DEFAULT)) if len(several) else 1
 
 
-def _default_share(eligible: int, kind: Kind) -> float:
+def _default_share(eligible: int, kind: Kind, options: EvaluationOptions) -> float:
     """Half, unless that leaves a gallery that can name nobody where the whole one could."""
     spare = eligible - FEWEST_SUBJECTS
-    return min(0.5, spare / eligible) if kind == "pixels" and spare > 0 else 0.5
+    tests_threshold = options.protocol == "open-set" and options.false_match_rate < 1
+    return min(0.5, spare / eligible) if kind == "pixels" and tests_threshold and spare > 0 else 0.5
 
 
 def _thinned(split: Split, limit: int, random: np.random.Generator) -> Split:
