@@ -99,7 +99,8 @@ def test_no_key_gets_further_than_it_may(stage, method, template):
 
 def test_a_tied_key_sees_its_own_gallery_alone(stage):
     assert ok(stage.others_admin.get("/v1/galleries"))["items"] == [stage.other.get()]
-    assert ok(stage.write.get("/v1/key")) == {"scope": "write", "gallery": stage.gallery.name}
+    own = ok(stage.write.get("/v1/key"))
+    assert own == {"id": own["id"], "scope": "write", "gallery": stage.gallery.name}
     assert ok(stage.write.get(f"/v1/jobs/{stage.job}"))["status"] == "succeeded"
     assert refusal(stage.write.get("/v1/galleries/there is none")) == (403, "forbidden")
 

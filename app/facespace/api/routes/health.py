@@ -11,6 +11,7 @@ from pydantic import Field
 from facespace.api.access import Authorized, InGallery, Untied, keyed_router
 from facespace.api.openapi import operation, refused
 from facespace.errors import DatabaseUnavailable, InvalidNetwork, NetworksUnavailable, Overloaded
+from facespace.kinds import Kind
 from facespace.service.background.status import count_unfinished
 from facespace.service.keys import Scope
 from facespace.service.runtime.records import Record
@@ -33,9 +34,11 @@ class Readiness(Health):
 class GalleryReadiness(Record):
     ready: bool = Field(description="Whether the networks that the gallery needs are loaded.")
     detail: str | None = Field(examples=[None], description="Why they are not.")
+    features: Kind
 
 
 class OwnKey(Record):
+    id: int | None = Field(description="As in `GET /v1/keys`. Null for FACESPACE_API_KEY.")
     scope: Scope
     gallery: str | None = Field(description="The gallery that the key is tied to.")
 
@@ -60,18 +63,25 @@ async def readiness(request: Request) -> Readiness:
 async def own_key(request: Request, access: Authorized) -> OwnKey:
     """What the key that is sent may do."""
     tied_to = request.state.gallery
-    return OwnKey(scope=access.caller.scope, gallery=tied_to.name if tied_to else None)
+    return OwnKey(
+        id=access.caller.key_id,
+        scope=access.caller.scope,
+        gallery=tied_to.name if tied_to else None,
+    )
 
 
 @keyed.get("/v1/galleries/{gallery}/ready", **operation("identify"))
 async def gallery_readiness(access: InGallery) -> GalleryReadiness:
     """Whether the gallery exists and can read a photo, for a client that has sent none yet."""
+    service, gallery = access.service, access.gallery
     try:
         with access.workload.slot() as slot:
-            await slot.run(lambda: access.service.spaces.of(access.gallery).load())
+            await slot.run(lambda: service.spaces.of(gallery).load())
+            if gallery.require_live:
+                await slot.run(service.extractors.liveness)
     except (NetworksUnavailable, InvalidNetwork) as refusal:
-        return GalleryReadiness(ready=False, detail=refusal.detail)
-    return GalleryReadiness(ready=True, detail=None)
+        return GalleryReadiness(ready=False, detail=refusal.detail, features=gallery.kind)
+    return GalleryReadiness(ready=True, detail=None, features=gallery.kind)
 
 
 @keyed.get("/metrics", response_class=PlainTextResponse, **operation("admin"))

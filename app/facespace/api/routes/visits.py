@@ -1,8 +1,9 @@
 """Visits in frames or a clip."""
 
 from contextlib import suppress
+from typing import Annotated, Literal
 
-from fastapi import Request
+from fastapi import Query, Request
 
 from facespace import errors
 from facespace.api import openapi
@@ -33,7 +34,16 @@ _REFUSALS = (*PHOTO_REFUSALS, errors.UnsupportedVideo, errors.DamagedVideo, erro
 
 @router.post("/visits", **operation("identify", *_REFUSALS, form=_FORM))
 async def decide_visits(
-    request: Request, access: InGallery, min_face_size: MinFaceSize = None
+    request: Request,
+    access: InGallery,
+    min_face_size: MinFaceSize = None,
+    keep: Annotated[
+        bool, Query(description="With false, nothing is logged or kept, whatever the gallery says.")
+    ] = True,
+    include: Annotated[
+        Literal["sighting"] | None,
+        Query(description="Adds each person's portrait, and where and when they were seen."),
+    ] = None,
 ) -> Visits:
     """Say who appears in a series of frames or a clip: one answer for each person.
 
@@ -61,4 +71,4 @@ async def decide_visits(
                     # Each frame queues by itself, so that many don't hold up identification.
                     for photo in form.uploads("image"):
                         await slot.run(recording.add_photo, photo)
-                return await slot.run(recording.visits)
+                return await slot.run(recording.visits, keep=keep, with_sightings=bool(include))

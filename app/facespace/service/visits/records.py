@@ -41,9 +41,26 @@ class Visit(Record):
     ended_at: datetime
 
 
+class Sighting(Record):
+    """What it takes to show a visit to someone who doesn't have its frames at hand."""
+
+    portrait: str = Field(description="A JPEG in Base64: the best frame's face, with a margin.")
+    first_box: Box = Field(description="Where the face was first found.")
+    last_box: Box = Field(description="Where it was last found.")
+    first_seconds: float = Field(description="From the clip's start. Frames count as 0.2 s each.")
+    last_seconds: float
+    best_seconds: float
+
+
+class SightedVisit(Visit):
+    """With `include=sighting`."""
+
+    sighting: Sighting
+
+
 class Visits(Record):
     frames: int = Field(examples=[25], description="How many frames were read.")
-    visits: list[Visit] = Field(description="One for each person, by first frame.")
+    visits: list[SightedVisit | Visit] = Field(description="One for each person, by first frame.")
     detail: str | None = Field(
         examples=[None],
         description="Says so if the clip is cut off or damaged, or if no face was found.",

@@ -1,12 +1,14 @@
 """The one place through which every decided visit passes, from a request or from a watcher."""
 
+import base64
 from collections.abc import Callable
 
 from facespace.service.features.opening import OpenGallery
 from facespace.service.runtime.records import moment
 from facespace.service.visits.deciding import Decision
 from facespace.service.visits.keeping import keep
-from facespace.service.visits.records import Visit
+from facespace.service.visits.records import SightedVisit, Sighting, Visit
+from facespace.service.visits.visitors import Visitor
 from facespace.store.galleries import GalleryRow
 
 Clock = Callable[[float], float]
@@ -24,8 +26,14 @@ def report(
 
     `began` is the gallery as an upload first saw it, which may be long before it was opened.
     """
+    visit = unlogged(decision, source, clock)
+    visit.id = keep(gallery, decision, visit, began or gallery.row)
+    return visit
+
+
+def unlogged(decision: Decision, source: str | None, clock: Clock) -> Visit:
     visitor, identity = decision.visitor, decision.identity
-    visit = Visit(
+    return Visit(
         id=None,
         subject=identity.name if identity else None,
         subject_id=identity.uuid if identity else None,
@@ -42,5 +50,15 @@ def report(
         started_at=moment(clock(visitor.first.seconds)),
         ended_at=moment(clock(visitor.last.seconds)),
     )
-    visit.id = keep(gallery, decision, visit, began or gallery.row)
-    return visit
+
+
+def sighted(visit: Visit, visitor: Visitor) -> SightedVisit:
+    sighting = Sighting(
+        portrait=base64.b64encode(visitor.portrait.content).decode(),
+        first_box=visitor.first_box,
+        last_box=visitor.last_box,
+        first_seconds=visitor.first.seconds,
+        last_seconds=visitor.last.seconds,
+        best_seconds=visitor.best.moment.seconds,
+    )
+    return SightedVisit(**dict(visit), sighting=sighting)

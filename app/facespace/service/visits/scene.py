@@ -85,6 +85,7 @@ class Scene:
                 due.append(sighting)
             elif following.visitor:
                 known.append(following.visitor)
+                following.visitor.last_box = sighting.face.box
         # Once for all the faces, or `assess` would decode again for each smaller one.
         frame.ensure_resolution(max((each.face.long_side_needed for each in due), default=0))
         samples = [(each, sample) for each in due if (sample := self._sample(each, moment))]
@@ -132,6 +133,7 @@ class Scene:
             elif sample.merit > visitor.best.merit:
                 visitor.start_over(sample, sighting.face.frame)
             self._following[sighting.track].found(visitor, pooled=pooled)
+            visitor.last_box = sample.face.box
             assigned.append(visitor)
         return assigned
 

@@ -13,7 +13,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.subjects.enrollment import Upload
 from facespace.service.visits.deciding import decide_all
 from facespace.service.visits.records import Visits
-from facespace.service.visits.reporting import report
+from facespace.service.visits.reporting import report, sighted, unlogged
 from facespace.service.visits.samples import Moment
 from facespace.service.visits.scene import Scene
 from facespace.store.galleries import GalleryRow
@@ -76,11 +76,14 @@ class Recording:
                 self._check_work()
         self._damaged = clip.damaged
 
-    def visits(self) -> Visits:
-        visits = [
-            report(self._gallery, decision, self._source, self._unix_time, self._began)
-            for decision in decide_all(self._gallery, self._scene)
-        ]
+    def visits(self, *, keep: bool = True, with_sightings: bool = False) -> Visits:
+        visits = []
+        for decision in decide_all(self._gallery, self._scene):
+            if keep:
+                visit = report(self._gallery, decision, self._source, self._unix_time, self._began)
+            else:
+                visit = unlogged(decision, self._source, self._unix_time)
+            visits.append(sighted(visit, decision.visitor) if with_sightings else visit)
         remarks = []
         if self._damaged:
             remarks.append(f"The clip is cut off or damaged; {self._frames} frames could be read.")

@@ -6,7 +6,7 @@ from weakref import WeakSet
 
 from facespace.core.matching.pooling import Pool
 from facespace.service.visits.samples import Moment, Portrait, Sample, portrait_of
-from facespace.vision import LIVE, Frame
+from facespace.vision import LIVE, Box, Frame
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Evidence:
 class Visitor:
     first: Moment
     last: Moment
+    first_box: Box
+    last_box: Box
     best: Sample
     portrait: Portrait
     """Of the best sample."""
@@ -63,8 +65,9 @@ class Visitor:
 
     @classmethod
     def of(cls, sample: Sample, frame: Frame) -> Self:
-        moment, portrait = sample.moment, portrait_of(frame, sample.face.box)
-        return cls(moment, moment, sample, portrait, sample, sample.pool, Evidence.of(sample))
+        moment, box = sample.moment, sample.face.box
+        portrait, evidence = portrait_of(frame, box), Evidence.of(sample)
+        return cls(moment, moment, box, box, sample, portrait, sample, sample.pool, evidence)
 
     @property
     def seconds(self) -> float:
@@ -96,8 +99,10 @@ class Visitor:
         self.reported_subject = self.reported_subject or other.reported_subject
 
     def span(self, other: "Visitor") -> None:
-        self.first = min(self.first, other.first, key=lambda moment: moment.frame)
-        self.last = max(self.last, other.last, key=lambda moment: moment.frame)
+        if other.first.frame < self.first.frame:
+            self.first, self.first_box = other.first, other.first_box
+        if other.last.frame > self.last.frame:
+            self.last, self.last_box = other.last, other.last_box
 
     def _pool(self, latest: Sample, appearance: Pool, evidence: Evidence) -> None:
         # Unusable faces resemble each other, whoever they are of. They count only until there
