@@ -15,14 +15,19 @@ def server(sqlite_server):
     return sqlite_server
 
 
+@pytest.fixture(scope="module")
+def film(tmp_path_factory):
+    """The file that the camera plays in a loop, at 30 frames a second. At first it shows Ada."""
+    file = tmp_path_factory.mktemp("camera") / "film.mjpeg"
+    frame = Image.open(io.BytesIO(group((face(0, 4), 2)))).convert("RGB")
+    file.write_bytes(5 * encoded(frame, "JPEG", quality=90))
+    return file
+
+
 # Not for the whole session: while it is open, no other test in this thread can start Playwright.
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    """Its camera shows Ada, of the `club` gallery."""
+def browser(film):
     need(CHROMIUM, "needs Chromium")
-    film = tmp_path_factory.mktemp("camera") / "film.mjpeg"
-    frame = Image.open(io.BytesIO(group((face(0, 4), 2)))).convert("RGB")
-    film.write_bytes(5 * encoded(frame, "JPEG", quality=90))
     camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
     with chromium(*camera) as running:
         yield running

@@ -50,7 +50,17 @@ def test_a_write_key_sees_no_settings_and_creates_no_gallery(tab, server, club):
     tab.page.goto(f"{tab.url}/#/{club.name}/settings")
     tab.sees("This page needs a key of scope admin, and yours is of scope write")
     expect(menu(tab)).to_have_text(
-        ["Identify", "Enroll", "People", "Strangers", "Models", "Evaluate", "Audit"]
+        [
+            "Identify",
+            "Enroll",
+            "People",
+            "Visits",
+            "Unknown visitors",
+            "Strangers",
+            "Models",
+            "Evaluate",
+            "Audit",
+        ]
     )
 
 

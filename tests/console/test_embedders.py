@@ -12,7 +12,8 @@ def test_the_settings_switch_the_embedder(new_tab, wide, tmp_path):
         tab = new_tab(server.url)
         tab.open(gallery.name, "settings")
         tab.sees("compared by the network sface")
-        tab.page.get_by_label("Network").select_option("wide")
+        tab.page.get_by_role("radio", name="wide").check()
         tab.click("Switch")
+        tab.sees("Faces are now compared by wide")
         tab.sees("compared by the network wide")
         assert gallery.who(face(0, 4)) == "Ada"

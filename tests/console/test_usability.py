@@ -1,8 +1,12 @@
+from functools import partial
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser import PHONE
 from tests.support.api import Gallery
+from tests.support.films import clip, standing
+from tests.support.keeping import door_of, visit
 from tests.support.photos import face, faces, group
 from tests.support.server import ADMIN_KEY
 
@@ -29,6 +33,12 @@ LOWEST_CONTRAST = """() => {
 }"""
 
 
+def check_usable(tab, place):
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], place
+    assert tab.page.evaluate(UNLABELLED) == [], place
+    assert tab.page.evaluate(LOWEST_CONTRAST) >= 4.5, place
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_every_page_fits_a_phone_and_is_labelled_and_legible(new_tab, server, scheme):
     gallery = Gallery.create(server.client, scheme + 190 * "W")
@@ -37,11 +47,7 @@ def test_every_page_fits_a_phone_and_is_labelled_and_legible(new_tab, server, sc
     gallery.train()
     tab = new_tab(server.url, viewport=PHONE, color_scheme=scheme, reduced_motion="reduce")
 
-    def check(place):
-        assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], place
-        assert tab.page.evaluate(UNLABELLED) == [], place
-        assert tab.page.evaluate(LOWEST_CONTRAST) >= 4.5, place
-
+    check = partial(check_usable, tab)
     tab.open()
     check("galleries")
     tab.page.goto(f"{tab.url}/#/{gallery.name}")
@@ -54,6 +60,27 @@ def test_every_page_fits_a_phone_and_is_labelled_and_legible(new_tab, server, sc
     tab.follow(200 * "M")
     tab.sees("3 photos")
     check("a person")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_so_do_the_pages_of_visits_and_keys(new_tab, server, scheme):
+    door = door_of(server.client, keep_visits_days=30, keep_unknown_days=7)
+    door.add(200 * "M", *faces(2))
+    visit(door, 2, source=100 * "W")
+    visit(door, 9, source=100 * "W")
+    server.client.post("/v1/keys", json={"label": 200 * "W", "gallery": door.name})
+    options = {"color_scheme": scheme, "reduced_motion": "reduce", "permissions": ["camera"]}
+    tab = new_tab(server.url, viewport=PHONE, **options)
+    tab.open(door.name, "identify")
+    tab.choose("Choose a clip", {"clip.mp4": clip(standing(2, 3))})
+    tab.heading(200 * "M")
+    check_usable(tab, "a clip")
+    tab.click("Use the camera")
+    tab.heading("Ada")
+    check_usable(tab, "the camera")
+    for section in ["Visits", "Unknown visitors", "Keys"]:
+        tab.go(section)
+        check_usable(tab, section)
 
 
 def test_the_keyboard_alone_signs_in_and_creates_a_gallery(tab):

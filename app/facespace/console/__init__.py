@@ -18,7 +18,7 @@ _MEDIA_TYPES = {
 # With Trusted Types required and none defined, the browser refuses to parse any string as markup.
 _CONSOLE_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
-    "connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; "
+    "media-src blob:; connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
 # A report has inline styles. A `srcdoc` or blob frame would inherit the console's ban on them.

@@ -3,7 +3,7 @@
 import { currentKey, signOut } from "./session.js";
 import { NEW_KEY, inPlainWords } from "./wording.js";
 
-const MAX_PHOTO_BYTES = 50 * 2 ** 20;
+const MAX_PHOTO_MEGABYTES = 50;
 const MAX_ATTEMPTS = 10;
 const DEFAULT_RETRY_SECONDS = 2;
 const LARGEST_PAGE = 10_000;
@@ -47,9 +47,14 @@ export async function everyItem(path, { query, signal }) {
 
 /** Post a photo with other form fields. */
 export async function postPhoto(path, file, fields, options) {
-  // A browser reports both of these faults as a lost connection, so they are looked for first.
-  if (file.size > MAX_PHOTO_BYTES) {
-    const detail = "An image file may have 50 MB at most. Use a smaller copy.";
+  await requireSendable(file, "An image file", MAX_PHOTO_MEGABYTES);
+  return post(path, { ...options, form: { ...fields, image: file } });
+}
+
+/** A browser reports both of these faults as a lost connection, so they are looked for first. */
+export async function requireSendable(file, what, megabytes) {
+  if (file.size > megabytes * 2 ** 20) {
+    const detail = `${what} may have ${megabytes} MB at most. Use a smaller copy.`;
     throw new Problem({ status: 413, code: "too_large", detail });
   }
   await file
@@ -59,7 +64,6 @@ export async function postPhoto(path, file, fields, options) {
       const detail = "The file can't be read. It may have been moved or changed; choose it again.";
       throw new Problem({ status: 422, code: "unreadable", detail });
     });
-  return post(path, { ...options, form: { ...fields, image: file } });
 }
 
 export function pause(seconds, signal) {
@@ -109,7 +113,8 @@ function send(method, path, key, { query, json, form, signal, onUpload }) {
     signal?.throwIfAborted();
     const xhr = new XMLHttpRequest();
     const abort = () => xhr.abort();
-    xhr.open(method, query ? `${path}?${new URLSearchParams(query)}` : path);
+    const search = String(new URLSearchParams(query));
+    xhr.open(method, search ? `${path}?${search}` : path);
     xhr.responseType = "blob";
     xhr.setRequestHeader("Authorization", `Bearer ${key}`);
     if (json) xhr.setRequestHeader("Content-Type", "application/json");
@@ -129,7 +134,7 @@ function send(method, path, key, { query, json, form, signal, onUpload }) {
 function formData(fields) {
   const data = new FormData();
   for (const [name, value] of Object.entries(fields)) {
-    if (value !== undefined) data.append(name, value);
+    if (value !== undefined) for (const each of [value].flat()) data.append(name, each);
   }
   return data;
 }

@@ -9,6 +9,8 @@ export const people = (value) => count(value, "person", "people");
 
 export const photos = (value) => count(value, "photo");
 
+export const days = (value) => `${value} ${value === 1 ? "day" : "days"}`;
+
 export const size = (gallery) =>
   `${people(gallery.subject_count)} · ${photos(gallery.image_count)}`;
 
@@ -24,6 +26,16 @@ export const moment = (text) =>
 
 export const exactMoment = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export const period = (start, end) =>
+  new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }).formatRange(
+    new Date(start),
+    new Date(end),
+  );
+
+/** A place in a clip: 65.4 is "1:05". */
+export const clockTime = (seconds) =>
+  `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
 /** 0.003 is "1 in 330". */
 export const oneIn = (chance) => `1 in ${number(Math.round((1 / chance).toPrecision(2)))}`;

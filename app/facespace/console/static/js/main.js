@@ -13,6 +13,7 @@ import { closeDialogs } from "./ui/dialog.js";
 import { fill } from "./ui/dom.js";
 import { announce, emptyState, notice, reportError } from "./ui/feedback.js";
 import { galleriesView } from "./views/galleries.js";
+import { keysView } from "./views/keys.js";
 import { signInView } from "./views/sign-in.js";
 import { howToGetKey } from "./wording.js";
 
@@ -58,9 +59,13 @@ async function locate(context) {
   const { signal } = context;
   const key = await get("v1/key", { signal });
   const may = (scope) => SCOPES.indexOf(key.scope) >= SCOPES.indexOf(scope);
-  Object.assign(context, { key, may });
+  Object.assign(context, { key, may, managesKeys: may("admin") && !key.gallery });
 
   const { galleryName, section: sectionId, item, query } = currentPlace();
+  if (!galleryName && sectionId === "keys") {
+    context.section = { id: "keys", title: "Keys" };
+    return keysView;
+  }
   const named = { name: galleryName || key.gallery };
   if (!named.name) return galleriesView;
 

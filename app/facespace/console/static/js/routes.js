@@ -2,10 +2,16 @@
 
 export const HOME = "#/";
 
+// The one page that belongs to no gallery. Any other first part could be a gallery's name.
+export const KEYS = "#//keys";
+
 export const linkTo = (gallery, ...parts) =>
   HOME + [gallery.name, ...parts].map(encodeURIComponent).join("/");
 
 export const linkToPerson = (gallery, { id }) => linkTo(gallery, "people", id);
+
+export const linkToVisits = (gallery, { id }) =>
+  `${linkTo(gallery, "visits")}?${new URLSearchParams({ person: id })}`;
 
 export function currentPlace() {
   const [path, query] = location.hash.slice(HOME.length).split("?");

@@ -9,11 +9,15 @@ import { peopleView } from "./views/people.js";
 import { personView } from "./views/person.js";
 import { settingsView } from "./views/settings.js";
 import { strangersView } from "./views/strangers.js";
+import { unknownView } from "./views/unknown.js";
+import { visitsView } from "./views/visits.js";
 
 export const SECTIONS = [
   { id: "identify", title: "Identify", scope: "identify", view: identifyView, readsPhotos: true },
   { id: "enroll", title: "Enroll", scope: "write", view: enrollView, readsPhotos: true },
   { id: "people", title: "People", scope: "write", view: peopleView, itemView: personView },
+  { id: "visits", title: "Visits", scope: "write", view: visitsView },
+  { id: "unknown", title: "Unknown visitors", scope: "write", view: unknownView },
   { id: "strangers", title: "Strangers", scope: "write", view: strangersView },
   { id: "models", title: "Models", scope: "write", view: modelsView },
   { id: "evaluate", title: "Evaluate", scope: "write", view: evaluateView },

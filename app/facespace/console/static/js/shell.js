@@ -1,7 +1,7 @@
 // What surrounds every view: the menu, and the key in use.
 
 import { hasUnsentPhotos } from "./enroll/run.js";
-import { HOME, linkTo } from "./routes.js";
+import { HOME, KEYS, linkTo } from "./routes.js";
 import { signOut } from "./session.js";
 import { button } from "./ui/controls.js";
 import { ask } from "./ui/dialog.js";
@@ -10,7 +10,7 @@ import { icon } from "./ui/icons.js";
 
 const KEY_NAMES = { identify: "Identify key", write: "Write key", admin: "Admin key" };
 
-export function shell({ key, gallery, sections, section }, content) {
+export function shell({ key, managesKeys, gallery, sections, section }, content) {
   const main = h("main", { tabindex: -1 }, content);
   const leave = async () => {
     const question = {
@@ -41,7 +41,8 @@ export function shell({ key, gallery, sections, section }, content) {
       h(
         "nav",
         { "aria-label": "Sections" },
-        gallery ? sections.map(sectionLink) : menuLink("Galleries", "galleries", HOME, true),
+        gallery ? sections.map(sectionLink) : menuLink("Galleries", "galleries", HOME, !section),
+        managesKeys && menuLink("Keys", "key", KEYS, section?.id === "keys"),
       ),
       h(
         "div",

@@ -2,6 +2,16 @@
 
 const WORDS = [
   [/There is no subject with that id\..*/, "This person has been erased, or merged with another."],
+  [
+    /There is no unknown visitor with that id\..*/,
+    "This visitor has been named, erased or regrouped meanwhile, or has expired.",
+  ],
+  [/The visitor has no face with that id\..*/, "One of those faces has expired meanwhile."],
+  [
+    /Visits need a gallery with `embedding` features(.*) Use `identify`.*/,
+    "A clip needs a gallery of ordinary photos$1",
+  ],
+  [/,? or raise `min_face_size`/, ""],
   [/The gallery has no image with that id/, "This photo is no longer in the gallery"],
   [/`--subject`/g, "“Whose are they?”"],
   [/`--depth (\d+)`/g, "a depth of $1"],

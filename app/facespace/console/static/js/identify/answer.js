@@ -4,6 +4,7 @@ import { count, oneIn, score } from "../format.js";
 import { personIn, titleOf } from "../people.js";
 import { metadataList } from "../person/details.js";
 import { linkToPerson } from "../routes.js";
+import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
 import { faceBox, faceCrop } from "../ui/photo.js";
@@ -11,6 +12,8 @@ import { inPlainWords } from "../wording.js";
 
 // Smaller chances are beyond what the calibration can tell apart.
 const SMALLEST_CHANCE = 1e-4;
+// In pixels, the least that the server searches for.
+const SMALLEST_FACE = 10;
 const REASONS = {
   below_threshold: "Not like enough to anyone in the gallery.",
   known_stranger: "This face was marked as a stranger's.",
@@ -21,7 +24,7 @@ const REASONS = {
   uncalibrated: "The gallery has too few people to tell a member from a stranger.",
 };
 
-const nameOf = (face) => face.display_name ?? face.subject ?? "Unknown";
+export const nameOf = (face) => face.display_name ?? face.subject ?? "Unknown";
 const isNamed = (face) => face.subject !== null;
 
 /** With `onChoose`, the boxes are buttons, which call it with their face's index. */
@@ -62,11 +65,28 @@ export const sideBySide = (picture, results) =>
     h("div", { class: "stack" }, results),
   );
 
-export function remarksOn({ faces, detail }) {
-  const text = "Try a sharper photo, in which the whole face shows.";
+/** `askAgain` takes the options with which to identify the photo once more. */
+export function remarksOn({ faces, detail, truncated, min_face_size: searched }, askAgain) {
+  const offer = (label, options) =>
+    button(label, { kind: "small", onclick: () => askAgain(options) });
+  const smaller = Math.max(SMALLEST_FACE, Math.floor(searched / 2));
+  const nothing = () =>
+    emptyState({
+      icon: "identify",
+      title: "No face found",
+      text: `The photo was searched for faces ${count(searched, "pixel")} wide or more.`,
+      actions: smaller < searched && offer("Look for smaller faces", { min_face_size: smaller }),
+    });
   return [
-    detail && notice("warning", inPlainWords(detail)),
-    faces.length === 0 && emptyState({ icon: "identify", title: "No face found", text }),
+    detail &&
+      notice("warning", inPlainWords(detail), truncated && "Crop the photo to see the rest."),
+    faces.length === 0 && nothing(),
+    faces.some((face) => face.reason === "better_face") &&
+      notice(
+        "info",
+        "Each person is named once. Is this a mirror or a collage?",
+        offer("Allow repeats", { repeats: true }),
+      ),
   ];
 }
 
@@ -114,7 +134,7 @@ export function faceCard({ gallery }, answer, at, { preview, corrections, onLoca
   );
 }
 
-function explanation(face) {
+export function explanation(face) {
   if (face.stranger?.label) return `${REASONS.known_stranger} Note: ${face.stranger.label}`;
   if (face.subject === null) return REASONS[face.reason];
   const scored = `Score ${score(face.score)}.`;

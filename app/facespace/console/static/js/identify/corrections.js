@@ -1,12 +1,12 @@
 // What the user can teach the gallery about a face that was just identified.
 
 import { galleryPath, postPhoto, remove } from "../api.js";
-import { enrollAsking } from "../enroll/questions.js";
+import { enrollAsking, markAsking } from "../enroll/questions.js";
 import { movePhoto, personIn, titleOf } from "../people.js";
 import { button, buttonRow, field, iconButton, textInput } from "../ui/controls.js";
 import { formDialog, openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { isQuestion, weighEvidence } from "../ui/evidence.js";
+import { weighEvidence } from "../ui/evidence.js";
 import { notice, toast } from "../ui/feedback.js";
 import { personField } from "../ui/name-input.js";
 
@@ -85,17 +85,13 @@ export function correctionsFor(context, photo, found, identifyAgain) {
     });
 
   async function markAsStranger(label) {
-    const send = (force) =>
-      postPhoto(galleryPath(gallery, "strangers"), photo.file, { face: photo.face, label, force });
-    const marked = await send().catch(async (evidence) => {
-      if (!isQuestion(evidence)) throw evidence;
-      const advice = "If it is them, most of their photos would stay unknown from now on.";
-      const options = { anyway: "Mark anyway" };
-      return (
-        (await weighEvidence(context, evidence, { face: photo.crop(), advice, options })) &&
-        send(true)
-      );
-    });
+    const send = (fields) =>
+      postPhoto(galleryPath(gallery, "strangers"), photo.file, {
+        face: photo.face,
+        label,
+        ...fields,
+      });
+    const marked = await markAsking(context, { crop: photo.crop, send });
     if (!marked) return;
     for (const copy of await storedCopies())
       if (copy.subject_id) await remove(galleryPath(gallery, "images", copy.id));

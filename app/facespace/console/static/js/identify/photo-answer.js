@@ -11,13 +11,13 @@ import { correctionsFor } from "./corrections.js";
 export function photoAnswer(context, file, { titled }) {
   const { gallery, may, signal } = context;
   const body = h("div", {}, waiting("Looking for faces"));
-  let [preview, cards, asked] = [null, [], 0];
+  let [preview, cards, asked, query] = [null, [], 0, {}];
 
   /** Resolves to nothing if the photo is refused. */
   async function show() {
     const turn = ++asked;
     try {
-      const answer = await postPhoto(galleryPath(gallery, "identify"), file, {}, { signal });
+      const answer = await postPhoto(galleryPath(gallery, "identify"), file, {}, { query, signal });
       preview ??= await previewOf(gallery, file, answer, signal);
       signal.throwIfAborted();
       if (turn === asked) draw(answer);
@@ -29,7 +29,15 @@ export function photoAnswer(context, file, { titled }) {
     }
   }
 
+  async function askAgain(options) {
+    query = { ...query, ...options };
+    announce(inWords(await show()));
+    focus();
+  }
+
   function draw(answer) {
+    // Enrolling makes the usual search, which didn't find these faces.
+    const isOutOfReach = "min_face_size" in query && answer.faces.length > 0;
     const boxes = boxesOf(answer, (at) => cards[at].focus());
     cards = answer.faces.map((face, at) => {
       const again = async () => {
@@ -40,7 +48,8 @@ export function photoAnswer(context, file, { titled }) {
         return now?.faces[at];
       };
       const photo = { file, face: at, crop: () => faceCrop(preview, face.box, answer) };
-      const corrections = may("write") ? correctionsFor(context, photo, face, again) : null;
+      const corrections =
+        may("write") && !isOutOfReach ? correctionsFor(context, photo, face, again) : null;
       const onLocate = () => {
         boxes[at].focus({ preventScroll: true });
         boxes[at].scrollIntoView({ block: "center", inline: "center" });
@@ -48,8 +57,12 @@ export function photoAnswer(context, file, { titled }) {
       return faceCard(context, answer, at, { preview, corrections, onLocate });
     });
     cards.forEach((card, at) => pointAtEachOther(card, boxes[at]));
+    const advice =
+      isOutOfReach &&
+      may("write") &&
+      notice("info", "To enroll so small a face, crop the photo to it.");
     const picture = [stage(preview, answer, boxes), summaryOf(answer)];
-    fill(body, sideBySide(picture, [remarksOn(answer), cards]));
+    fill(body, sideBySide(picture, [remarksOn(answer, askAgain), advice, cards]));
   }
 
   const element = h(

@@ -13,6 +13,7 @@ const PATHS = {
   book: "M12 6.5Q8 4 3.5 5v13Q8 17 12 19.5Q16 17 20.5 18V5Q16 4 12 6.5v13",
   camera: `M5 7h2.5L9 5h6l1.5 2H19a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V9a2 2 0 0 1 2-2z${circle(12, 13, 3)}`,
   check: "M5 12.5l4.5 4.5L19 7.5",
+  clip: `${FRAME}M10 9l5 3l-5 3z`,
   download: "M12 4v11M7.5 10.5L12 15l4.5-4.5M5 19.5h14",
   edit: "M4.5 19.5l1-4.5L16 4.5L19.5 8L9 18.5zM13.5 7l3.5 3.5",
   enroll: `${BUST}M19 8v6M16 11h6`,
@@ -34,7 +35,9 @@ const PATHS = {
   strangers: `${BUST}M16.5 8.5l5 5M21.5 8.5l-5 5`,
   switch: "M8 9.5l4-4l4 4M8 14.5l4 4l4-4",
   trash: "M4.5 7h15M9.5 7V4h5v3M6.5 7l1 13h9l1-13M10.5 11v5M13.5 11v5",
+  unknown: `${BUST}M17 7.5a2.3 2.3 0 1 1 3.2 2.1q-.9.5-.9 1.5M19.3 14v.01`,
   upload: "M12 15V4M7.5 8.5L12 4l4.5 4.5M4 14v4a2 2 0 0 0 2 2h12a2 2 0 0 0 2-2v-4",
+  visits: `${circle(12, 12, 9)}M12 7v5l3.5 2`,
   warning: "M12 4l9.5 16h-19zM12 10.5v4M12 17.2v.01",
 };
 

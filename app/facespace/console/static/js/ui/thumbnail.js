@@ -21,15 +21,20 @@ export async function imageOf(blob, alt = "") {
 export const fetchFace = (gallery, imageId, size, signal) =>
   get(galleryPath(gallery, "images", imageId, "thumbnail"), { query: { size }, signal });
 
-/** A square that loads the face of an enrolled image when it comes near the screen. */
-export function thumbnail(gallery, imageId, signal) {
-  const frame = h("span", { class: "thumbnail" }, icon("person"));
-  if (!imageId) return frame;
+const silhouette = () => h("span", { class: "thumbnail" }, icon("person"));
+
+/** The face of an enrolled image. */
+export const thumbnail = (gallery, imageId, signal) =>
+  imageId ? lazyFace((size) => fetchFace(gallery, imageId, size, signal), signal) : silhouette();
+
+/** A square that calls `load` for its picture when it comes near the screen. */
+export function lazyFace(load, signal) {
+  const frame = silhouette();
   const observer = new IntersectionObserver(
     (entries) => {
       if (!entries.some((entry) => entry.isIntersecting)) return;
       observer.disconnect();
-      fetchFace(gallery, imageId, SIZE, signal)
+      load(SIZE)
         .then(imageOf)
         .then(
           (image) => fill(frame, image),
@@ -43,7 +48,7 @@ export function thumbnail(gallery, imageId, signal) {
   return frame;
 }
 
-/** The same for a person, of whom only the id is known. */
+/** The face of a person, of whom only the id is known. */
 export function portrait(gallery, person, signal) {
   const placeholder = thumbnail();
   get(personPath(gallery, person), { signal }).then(

@@ -1,6 +1,8 @@
-import { galleryPath, isAbort, pause, postPhoto } from "../api.js";
-import { boxesOf, faceCard, inWords, remarksOn, sideBySide } from "../identify/answer.js";
+import { isAbort } from "../api.js";
+import { inWords } from "../identify/answer.js";
 import { openCamera, snapshot } from "../identify/camera.js";
+import { CLIP_TYPES, clipAnswer, isClip } from "../identify/clip-answer.js";
+import { liveAnswer } from "../identify/live-answer.js";
 import { photoAnswer } from "../identify/photo-answer.js";
 import { linkTo, remember } from "../routes.js";
 import { session } from "../session.js";
@@ -10,10 +12,7 @@ import { announce, notice, waiting } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, dropZone, fileButton } from "../ui/files.js";
 import { pageHeader } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
-import { stage } from "../ui/photo.js";
-import { imageOf } from "../ui/thumbnail.js";
 
-const SECONDS_BETWEEN_FRAMES = 0.4;
 const PHOTOS_ON_A_PAGE = 10;
 
 // The photos that were shown last. They are in memory only, and are identified afresh.
@@ -25,8 +24,6 @@ export function identifyView(context) {
   const toolbar = buttonRow();
   let task = new AbortController();
 
-  const identify = (file, signal) =>
-    postPhoto(galleryPath(gallery, "identify"), file, {}, { signal });
   function onFiles(given) {
     remember({ offset: 0 });
     if (given.length)
@@ -41,6 +38,7 @@ export function identifyView(context) {
       { kind: "primary", icon: "photo", input: { multiple: true, accept: PHOTO_TYPES } },
       onFiles,
     ),
+    fileButton("Choose a clip", { icon: "clip", input: { accept: CLIP_TYPES } }, onFiles),
     button("Use the camera", { icon: "camera", onclick: () => void begin(showCamera) }),
   ];
 
@@ -67,7 +65,11 @@ export function identifyView(context) {
           "Nobody is enrolled yet, so every face will be unknown.",
           linkButton("Enroll people", linkTo(gallery, "enroll"), { kind: "small" }),
         ),
-      dropZone("Drop photos here", "Or paste one. Every face is looked up.", sources()),
+      dropZone(
+        "Drop photos here",
+        "Or paste one, or drop a clip. Every face is looked up.",
+        sources(),
+      ),
     );
   }
 
@@ -79,7 +81,9 @@ export function identifyView(context) {
       signal,
       load: pagesOf(files),
       draw(shown, signal) {
-        const answers = shown.map((file) => photoAnswer({ ...context, signal }, file, { titled }));
+        const answers = shown.map((file) =>
+          (isClip(file) ? clipAnswer : photoAnswer)({ ...context, signal }, file, { titled }),
+        );
         answerInTurn(answers);
         return h(
           "div",
@@ -97,29 +101,11 @@ export function identifyView(context) {
     keep(null);
     fill(body, waiting("Waiting for the camera"));
     const video = await openCamera(signal);
-    const [boxes, results] = [h("div"), h("div", { class: "stack" })];
     const take = async () => onFiles([{ file: await snapshot(video) }]);
     const shutter = button("Take a photo", { kind: "primary", icon: "camera", onclick: take });
     fill(toolbar, shutter, button("Stop the camera", { onclick: () => begin(showStart) }));
-    const layOut = () => {
-      const size = { width: video.videoWidth, height: video.videoHeight };
-      fill(body, sideBySide(stage(video, size, boxes), results));
-    };
-    video.addEventListener("resize", layOut, { signal }); // a phone was turned
-    layOut();
     shutter.focus();
-    for (; ; await pause(SECONDS_BETWEEN_FRAMES, signal)) {
-      if (document.hidden) continue;
-      const frame = await snapshot(video);
-      const answer = await identify(frame, signal);
-      const preview = await imageOf(frame);
-      fill(boxes, boxesOf(answer));
-      fill(
-        results,
-        remarksOn(answer),
-        answer.faces.map((_, face) => faceCard(context, answer, face, { preview })),
-      );
-    }
+    await liveAnswer({ ...context, signal }, video, body);
   }
 
   acceptFiles(onFiles, context.signal);

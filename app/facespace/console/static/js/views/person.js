@@ -4,8 +4,8 @@ import { runOf } from "../enroll/run.js";
 import { photos } from "../format.js";
 import { personPath, titleOf } from "../people.js";
 import { editDetails, metadataList } from "../person/details.js";
-import { goTo, linkBackTo, linkTo, linkToPerson } from "../routes.js";
-import { button } from "../ui/controls.js";
+import { goTo, linkBackTo, linkTo, linkToPerson, linkToVisits } from "../routes.js";
+import { button, linkButton } from "../ui/controls.js";
 import { confirmCountedErasure } from "../ui/dialog.js";
 import { download, h } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
@@ -92,6 +92,8 @@ export async function personView(context) {
         addPhotos,
       ),
       button("Edit", { icon: "edit", onclick: () => editDetails(gallery, person, reload) }),
+      gallery.keep_visits_days > 0 &&
+        linkButton("Visits", linkToVisits(gallery, person), { icon: "visits" }),
       button("Download their data", { icon: "download", onclick: save }),
       button("Erase person", { kind: "risky", icon: "trash", onclick: erase }),
     ),

@@ -1,13 +1,15 @@
 import { galleryPath, get, patch, post, remove } from "../api.js";
 import { forgetRun, whileRenaming } from "../enroll/run.js";
 import { asPercent, count, oneIn, people, photos } from "../format.js";
-import { newestJob } from "../jobs.js";
+import { whatIsKept } from "../identify/sightings.js";
 import { HOME, linkTo } from "../routes.js";
-import { button, choice, choices, field, form, select, submitButton } from "../ui/controls.js";
+import { embedderCard } from "../settings/embedder.js";
+import { livenessCard } from "../settings/liveness.js";
+import { retentionCards } from "../settings/retention.js";
+import { button, choice, choices, field, form, submitButton } from "../ui/controls.js";
 import { ask, confirmCountedErasure } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { toast, withCode } from "../ui/feedback.js";
-import { failureOf, jobMonitor } from "../ui/job-monitor.js";
+import { toast } from "../ui/feedback.js";
 import { card, pageHeader, row } from "../ui/layout.js";
 import { nameInput } from "../ui/name-input.js";
 
@@ -26,6 +28,8 @@ export const settingsView = async (context) => [
     `This gallery matches by ${context.gallery.features === "pixels" ? "pixels" : "embeddings"}.`,
   ),
   rateCard(context),
+  livenessCard(context),
+  retentionCards(context),
   context.gallery.embedder && (await embedderCard(context)),
   nameCard(context),
   erasureCard(context),
@@ -100,32 +104,6 @@ function questionAbout(rate) {
   );
 }
 
-async function embedderCard({ gallery, signal, reload }) {
-  const { items } = await get("v1/embedders", { signal });
-  const monitor = jobMonitor(signal);
-  const job = gallery.next_embedder && (await newestJob(gallery, "recompute", signal));
-  if (job && !job.finished_at) {
-    const activity = `Switching to ${gallery.next_embedder}`;
-    monitor.watch(job, activity, { cancellable: false }).then(reload);
-  }
-  const options = items.map(({ name }) => [name, name]);
-  const chosen = select(options, gallery.next_embedder ?? gallery.embedder);
-  const hint = "The old one answers until every photo has been read by the new one.";
-  const submit = async () => {
-    await patch(galleryPath(gallery), { json: { embedder: chosen.value } });
-    await reload();
-  };
-  return card(
-    "Embedder",
-    h("p", { class: "muted" }, `Faces are compared by the network ${gallery.embedder}.`),
-    items.length > 1
-      ? form(field("Network", chosen, hint), submitButton("Switch", ""), submit)
-      : h("p", { class: "muted" }, withCode("To add another, run `facespace embedders add`.")),
-    monitor.element,
-    failureOf(job, "The switch"),
-  );
-}
-
 function nameCard({ gallery }) {
   const hint = "Programs that use the old name must be changed. Tied keys keep working.";
   return card(
@@ -148,7 +126,8 @@ function erasureCard({ gallery, reload }) {
     const describe = async () => {
       const now = await get(galleryPath(gallery));
       const strangers = count(now.stranger_count, "known stranger");
-      return `Erases ${people(now.subject_count)}, ${photos(now.image_count)} and ${strangers}. ${besides}`;
+      const kept = whatIsKept(now) && ` What it has kept of visits goes too: ${whatIsKept(now)}.`;
+      return `Erases ${people(now.subject_count)}, ${photos(now.image_count)} and ${strangers}.${kept} ${besides}`;
     };
     const submit = () => {
       forgetRun(gallery);
@@ -159,7 +138,7 @@ function erasureCard({ gallery, reload }) {
     return row(
       null,
       title,
-      `Erases every person, photo and known stranger. ${besides}`,
+      `Erases every person, photo, known stranger and visit. ${besides}`,
       button(title.split(" ")[0], { kind: "risky", "aria-label": title, onclick }),
     );
   };

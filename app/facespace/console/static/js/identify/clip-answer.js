@@ -1,0 +1,142 @@
+// One clip and its answer: a card for each person who appears in it.
+
+import { isAbort, requireSendable } from "../api.js";
+import { clockTime, count } from "../format.js";
+import { button, buttonRow } from "../ui/controls.js";
+import { openDialog } from "../ui/dialog.js";
+import { fill, h } from "../ui/dom.js";
+import { announce, notice, progressBar, toast, waiting } from "../ui/feedback.js";
+import { inWords, sideBySide } from "./answer.js";
+import { photoAnswer } from "./photo-answer.js";
+import {
+  keepVisits,
+  pictureOf,
+  portraitOf,
+  sightingsIn,
+  visitCard,
+  whatIsKept,
+} from "./sightings.js";
+
+const MAX_MEGABYTES = 200;
+const SOURCE = "a clip in the console";
+const ENDINGS = "mp4 m4v mov mkv webm mpg mpeg mts m2ts ts avi mjpg mjpeg 3gp".split(" ");
+
+export const CLIP_TYPES = ["video/*", ...ENDINGS.map((ending) => `.${ending}`)].join();
+
+export const isClip = ({ type, name }) =>
+  type.startsWith("video/") || ENDINGS.includes(name.split(".").at(-1).toLowerCase());
+
+/** Like `photoAnswer`. The answer's `faces` are the clip's visits. */
+export function clipAnswer(context, file, { titled }) {
+  const { gallery, signal } = context;
+  const body = h("div", {}, waiting("Waiting to send the clip"));
+  let cards = [];
+
+  async function show() {
+    const bar = progressBar();
+    function onUpload(share) {
+      bar.update("Sending the clip", share);
+      if (share === 1) fill(body, waiting("Following the faces"));
+    }
+    try {
+      await requireSendable(file, "A clip", MAX_MEGABYTES);
+      onUpload(0);
+      fill(body, h("div", { class: "card" }, bar.element));
+      const answer = await sightingsIn(gallery, { video: file }, { signal, onUpload });
+      await draw(answer, await playerOf(file, signal));
+      return { faces: answer.visits };
+    } catch (error) {
+      if (isAbort(error)) throw error;
+      fill(body, notice("error", error.message));
+    }
+  }
+
+  async function draw({ frames, visits, detail }, player) {
+    cards = await Promise.all(visits.map((visit) => cardOf(visit, player)));
+    signal.throwIfAborted();
+    const named = visits.filter((visit) => visit.subject_id).length;
+    const found = `${count(visits.length, "person", "people")}, ${named} named`;
+    const summary = h("p", { class: "muted summary" }, `${found} · ${count(frames, "frame")}`);
+    const results = [detail && notice("warning", detail), cards, visits.length > 0 && keeper()];
+    const unplayable = notice("info", "This browser can't play the clip, but the server read it.");
+    fill(body, sideBySide([player ?? unplayable, summary], results));
+  }
+
+  async function cardOf(visit, player) {
+    const { first_seconds: first, last_seconds: last, best_seconds: best } = visit.sighting;
+    const times = [...new Set([first, last].map(clockTime))].join(" – ");
+    function seek() {
+      player.pause();
+      player.currentTime = best;
+      player.scrollIntoView({ block: "nearest" });
+    }
+    const small = (label, onclick) => button(label, { kind: "small", onclick });
+    return visitCard(
+      context,
+      visit,
+      await pictureOf(visit),
+      h("p", { class: "muted" }, `Seen at ${times}`),
+      buttonRow(
+        player && small("Show in the clip", seek),
+        context.may("write") && small("Correct or enroll", () => void correct(visit)),
+      ),
+    );
+  }
+
+  /** The person's best frame is a photo like any other. */
+  async function correct(visit) {
+    const photo = photoAnswer(context, portraitOf(visit), { titled: false });
+    const build = (close) => [
+      photo.element,
+      buttonRow(
+        button("Identify the clip again", { onclick: () => close(true) }),
+        button("Close", { onclick: () => close() }),
+      ),
+    ];
+    const closed = openDialog("Their best frame", build, { wide: true });
+    const [again] = await Promise.all([closed, photo.show()]);
+    if (!again) return;
+    announce(inWords(await show()));
+    focus();
+  }
+
+  function keeper() {
+    const kept = whatIsKept(gallery);
+    async function keep() {
+      await keepVisits(gallery, { video: file, source: SOURCE });
+      control.ariaDisabled = "true"; // an unknown visitor would be logged twice
+      toast("The clip's visits were logged.");
+    }
+    const control = button("Log these visits", { kind: "small", onclick: keep });
+    const text = `Nothing was stored. Logging keeps ${kept}, as if the clip had just ended.`;
+    return kept !== "" && notice("info", text, control);
+  }
+
+  const element = h(
+    "section",
+    { class: "stack answer", tabindex: -1, "aria-label": file.name },
+    titled && h("h2", {}, file.name),
+    body,
+  );
+  const focus = () => (cards[0] ?? element).focus({ preventScroll: true });
+  return { element, show, focus };
+}
+
+/** Resolves to nothing if the browser lacks the clip's format. */
+function playerOf(file, signal) {
+  // Untyped, so that the address can never be opened as a page of this origin.
+  const src = URL.createObjectURL(file.slice(0, file.size, "application/octet-stream"));
+  signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+  return new Promise((resolve) => {
+    const video = h("video", {
+      class: "clip",
+      src,
+      controls: true,
+      playsinline: true,
+      preload: "metadata",
+      "aria-label": "The clip",
+      onloadedmetadata: () => resolve(video.videoWidth ? video : null),
+      onerror: () => resolve(null),
+    });
+  });
+}

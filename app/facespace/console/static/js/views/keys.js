@@ -1,0 +1,147 @@
+import { everyItem, get, post, remove } from "../api.js";
+import { moment } from "../format.js";
+import { signOut } from "../session.js";
+import { button, buttonRow, choice, choices, field, select, textInput } from "../ui/controls.js";
+import { confirmErasure, formDialog, openDialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { badge, emptyState, notice, toast } from "../ui/feedback.js";
+import { card, pageHeader, row } from "../ui/layout.js";
+import { pagedList } from "../ui/paging.js";
+import { NEW_KEY, howToGetKey } from "../wording.js";
+
+const PAGE_SIZE = 50;
+const SCOPES = {
+  identify: ["Identify", "Names faces, and can read nothing else. For a kiosk or a camera."],
+  write: ["Write", "Also enrolls, corrects and erases people, and reads the visits."],
+  admin: ["Admin", "Also changes settings and deletes galleries. Unless tied, it makes keys."],
+};
+
+export async function keysView({ key: own, managesKeys, signal }) {
+  if (!managesKeys) {
+    return emptyState({
+      icon: "key",
+      heading: "h1",
+      title: "Keys needs another key",
+      text: `This page needs a key of scope \`admin\` that is not tied to a gallery. ${howToGetKey("admin")}`,
+    });
+  }
+
+  function revoke(key) {
+    const isOwn = key.id === own.id;
+    confirmErasure({
+      title: `Revoke ${titleOf(key)}?`,
+      text: isOwn
+        ? "You are signed in with it, and will be signed out. Without another admin key, only a command on the server can make a new one."
+        : "Whatever uses it is refused from now on.",
+      action: isOwn ? "Revoke and sign out" : "Revoke",
+      submit: () =>
+        remove(`v1/keys/${key.id}`).catch((error) => {
+          if (error.status !== 404) throw error; // someone else was first
+        }),
+      async done() {
+        if (isOwn) return signOut(`You revoked your key. ${NEW_KEY}`);
+        toast(`Revoked ${titleOf(key)}.`);
+        await list.show();
+        creator.focus();
+      },
+    });
+  }
+
+  async function create() {
+    const galleries = await everyItem("v1/galleries", { signal });
+    askForKey(galleries, async (key) => {
+      await showOnce(key);
+      signal.throwIfAborted();
+      await list.show();
+      creator.focus();
+    });
+  }
+
+  const keyRow = (key) =>
+    row(
+      null,
+      [key.label ?? `Key ${key.id}`, " ", key.id === own.id && badge("Your key", "success")],
+      [SCOPES[key.scope][0], reachOf(key), `made ${moment(key.created_at)}`].join(" · "),
+      button("Revoke", {
+        kind: "risky small",
+        "aria-label": `Revoke ${titleOf(key)}`,
+        onclick: () => revoke(key),
+      }),
+    );
+  const list = pagedList({
+    pageSize: PAGE_SIZE,
+    signal,
+    load: (query, signal) => get("v1/keys", { query, signal }),
+    draw: (keys) =>
+      keys.length
+        ? card(null, h("ul", { class: "rows", "aria-label": "Keys" }, keys.map(keyRow)))
+        : emptyState({
+            icon: "key",
+            title: "No keys yet",
+            text: "Give each program and person a key of their own, so that you can revoke it alone.",
+          }),
+  });
+  const creator = button("New key", { kind: "primary", icon: "plus", onclick: create });
+  await list.show();
+  return [
+    pageHeader("Keys", "Who may use this server, and for what.", creator),
+    own.id === null &&
+      notice(
+        "info",
+        "Your key is set on the server, as `FACESPACE_API_KEY`. It is not listed, and can't be revoked here.",
+      ),
+    list.element,
+  ];
+}
+
+const titleOf = ({ id, label }) => (label ? `“${label}”` : `key ${id}`);
+
+const reachOf = ({ gallery }) => (gallery === null ? "every gallery" : `only ${gallery}`);
+
+function askForKey(galleries, done) {
+  const scope = ([value, words]) =>
+    choice({ name: "scope", value, checked: value === "identify" }, ...words);
+  const reaches = [["", "Every gallery"], ...galleries.map(({ name }) => [name, `Only ${name}`])];
+  formDialog({
+    title: "New key",
+    fields: [
+      field("Label", textInput({ name: "label" }), "Whose key it is, such as “front door”."),
+      choices("What may it do?", Object.entries(SCOPES).map(scope)),
+      field("Gallery", select(reaches, "", { name: "gallery" })),
+    ],
+    action: "Make the key",
+    submit: (data) =>
+      post("v1/keys", {
+        json: {
+          scope: data.get("scope"),
+          gallery: data.get("gallery") || null,
+          label: data.get("label").trim() || null,
+        },
+      }),
+    done,
+  });
+}
+
+function showOnce({ key }) {
+  const secret = h("code", { class: "secret" }, key);
+  const outcome = h("p", { class: "muted", role: "status" });
+  async function copy() {
+    getSelection().selectAllChildren(secret);
+    try {
+      await navigator.clipboard.writeText(key);
+      outcome.textContent = "Copied.";
+    } catch {
+      // Browsers offer the clipboard only on localhost or over HTTPS.
+      outcome.textContent = "The browser won't copy it for you. It is selected, so copy it now.";
+    }
+  }
+  return openDialog("Your new key", (close) => [
+    notice("warning", "Copy it now. It is shown only this once."),
+    secret,
+    buttonRow(
+      outcome,
+      button("Copy", { kind: "primary", autofocus: true, onclick: copy }),
+      button("Done", { onclick: () => close() }),
+    ),
+  ]);
+}

@@ -1,0 +1,81 @@
+import { galleryPath, get } from "../api.js";
+import { count, days, period } from "../format.js";
+import { button, buttonRow } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { emptyState, toast } from "../ui/feedback.js";
+import { pageHeader } from "../ui/layout.js";
+import { pagedList } from "../ui/paging.js";
+import { askIfStranger, askToErase, askWhoVisited, visitorFace } from "../visits/naming.js";
+import { switchedOff } from "../visits/switched-off.js";
+
+const PAGE_SIZE = 12;
+const TITLE = "Unknown visitors";
+
+export async function unknownView(context) {
+  const { gallery, signal } = context;
+  if (!gallery.keep_unknown_days) {
+    return [
+      pageHeader(TITLE, "People whom a camera saw, and the gallery didn't know."),
+      switchedOff(context, {
+        icon: "unknown",
+        title: "No faces are kept",
+        text: "The gallery can keep the face of each visit that got no name, so that you can name it here.",
+      }),
+    ];
+  }
+
+  function visitorCard(visitor, place, pageSignal) {
+    async function done(...outcome) {
+      toast(...outcome);
+      await list.show();
+      const cards = [...list.element.querySelectorAll("article, .empty h2")];
+      (cards[place] ?? cards.at(-1)).focus();
+    }
+    const action = (label, ask, kind = "") =>
+      button(label, { kind: `small ${kind}`, onclick: () => void ask(context, visitor, done) });
+    const face = (each) => visitorFace({ gallery, signal: pageSignal }, visitor, each);
+    const visits = count(visitor.visit_count, "visit");
+    return h(
+      "article",
+      { class: "card stack", tabindex: -1, "aria-label": `Visitor ${place + 1}: ${visits}` },
+      h("div", { class: "strip" }, visitor.faces.map(face)),
+      h(
+        "div",
+        {},
+        h("h2", {}, visits),
+        h("p", { class: "muted" }, period(visitor.first_seen_at, visitor.last_seen_at)),
+        h("p", { class: "muted" }, visitor.sources.join(" · ")),
+      ),
+      buttonRow(
+        action("Name", askWhoVisited, "primary"),
+        action("This is a stranger", askIfStranger),
+        action("Erase", askToErase, "risky"),
+      ),
+    );
+  }
+  const list = pagedList({
+    pageSize: PAGE_SIZE,
+    signal,
+    load: (query, signal) => get(galleryPath(gallery, "unknown"), { query, signal }),
+    draw: (visitors, signal) =>
+      visitors.length
+        ? h(
+            "div",
+            { class: "visitors" },
+            visitors.map((visitor, place) => visitorCard(visitor, place, signal)),
+          )
+        : emptyState({
+            icon: "unknown",
+            title: "Nobody to name",
+            text: "Someone appears here once a camera has seen their face clearly, and the gallery didn't know them.",
+          }),
+  });
+  await list.show();
+  return [
+    pageHeader(
+      TITLE,
+      `Most visits first. A face is erased after ${days(gallery.keep_unknown_days)} unless you name it.`,
+    ),
+    list.element,
+  ];
+}
