@@ -50,7 +50,11 @@ def decided(service, name, person, shot=4):
     scene = Scene(gallery)
     scene.see(Frame(standing(person, 1, shot=shot)[0]), Moment(0, 0))
     (decision,) = decide_all(gallery, scene)
-    return lambda ago=0, source=None: report(gallery, decision, source, lambda _: time.time() - ago)
+
+    def reported(ago=0, source=None):
+        return report(gallery, decision, source, lambda _: time.time() - ago, gallery.row)
+
+    return reported
 
 
 def let_expire(server, name, **days):

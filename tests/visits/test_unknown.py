@@ -16,10 +16,11 @@ from facespace.service.unknown import faces as kept
 from facespace.service.unknown import naming, visitors
 from facespace.service.unknown.erasure import delete_visitor
 from facespace.service.visits.uploads import Recording
+from facespace.service.visits.watching import Watcher
 from facespace.store import unknown_faces
 from tests.production.test_erasure import found, on_disk, query, traces
 from tests.support.api import Gallery, ok, refusal
-from tests.support.films import post_frames, standing
+from tests.support.films import clip, post_frames, standing
 from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.liveness import printed, with_stand_in
 from tests.support.photos import PATTERN_GALLERY, encoded, face, faces
@@ -287,3 +288,21 @@ def test_kept_faces_follow_a_switch_of_embedder(service, wide, first):
     after = visitors.page(service, gallery, 9, 0).items
     assert [each.id for each in after] == [before["7.4"].id, before["9.4"].id]
     assert len(naming.name(service, gallery, after[0].id, "Edsger").images) == 2
+
+
+def test_a_watcher_keeps_no_face_of_someone_who_is_erased_while_in_view(server, tmp_path):
+    door = door_of(server.client, **KEEPING)
+    (tmp_path / "door.mp4").write_bytes(clip(standing(0, 50) + standing(7, 5)))
+    seen = []
+
+    def on_visit(visit):
+        seen.append(visit)
+        if visit.subject:
+            door.delete("subjects", visit.subject)
+
+    with beside(server) as service:
+        watcher = Watcher(service, galleries.find(service, door.name), None, None, on_visit, print)
+        watcher.watch_file(tmp_path / "door.mp4")
+    assert [each.subject for each in seen] == ["Ada", None, None]
+    (visitor,) = door.get("unknown")["items"]
+    assert visitor["first_seen_at"] == seen[2].model_dump(mode="json")["started_at"]

@@ -16,18 +16,14 @@ Clock = Callable[[float], float]
 
 
 def report(
-    gallery: OpenGallery,
-    decision: Decision,
-    source: str | None,
-    clock: Clock,
-    began: GalleryRow | None = None,
+    gallery: OpenGallery, decision: Decision, source: str | None, clock: Clock, began: GalleryRow
 ) -> Visit:
     """The visit as users see it, once the gallery has stored what it keeps of it.
 
-    `began` is the gallery as an upload first saw it, which may be long before it was opened.
+    `began` is the gallery as it was before the visit's frames arrived.
     """
     visit = unlogged(decision, source, clock)
-    visit.id = keep(gallery, decision, visit, began or gallery.row)
+    visit.id = keep(gallery, decision, visit, began)
     return visit
 
 

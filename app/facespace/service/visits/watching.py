@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from facespace.errors import DamagedVideo, DatabaseUnavailable, Overloaded
 from facespace.service.features.opening import SpaceChanged, open_gallery
@@ -13,6 +14,7 @@ from facespace.service.visits.deciding import Decision, decide_all, decide_early
 from facespace.service.visits.records import Visit
 from facespace.service.visits.reporting import Clock, report
 from facespace.service.visits.scene import Scene
+from facespace.service.visits.visitors import Visitor
 from facespace.store.galleries import GalleryRow
 from facespace.vision.video.cameras import Camera
 from facespace.vision.video.clips import Clip
@@ -46,6 +48,8 @@ class Watcher:
         self._opened = open_gallery(self.service, self.gallery)
         self._scene = Scene(self._opened, self.min_face_size)
         self._stays: list[_Stay] = []
+        # The gallery as it was when each one arrived, so that any later erasure wins over them.
+        self._began: WeakKeyDictionary[Visitor, GalleryRow] = WeakKeyDictionary()
         self._trouble = ""
 
     def watch_file(self, path: Path) -> None:
@@ -86,7 +90,7 @@ class Watcher:
         try:
             with suppress(SpaceChanged):  # the next call opens the gallery in its new space
                 for decision in self._decisions(now):
-                    self.on_visit(report(self._opened, decision, self.source, clock))
+                    self.on_visit(self._report(decision, clock))
                     if decision.subject is not None:
                         self._stays.append(_Stay(decision, decision.visitor.last.seconds))
                 self._prolong_stays(now, clock)
@@ -97,6 +101,9 @@ class Watcher:
             self._trouble = str(refusal)
         if now is not None:
             self._scene.forget(now - _REMEMBERED_SECONDS)
+
+    def _report(self, decision: Decision, clock: Clock) -> Visit:
+        return report(self._opened, decision, self.source, clock, self._began[decision.visitor])
 
     def _prolong_stays(self, now: float | None, clock: Clock) -> None:
         """A name is reported on arrival. The log takes a repeat as the same visit, ending later."""
@@ -110,10 +117,12 @@ class Watcher:
             last_seen = stay.decision.visitor.last.seconds
             due = now is None or now - stay.logged_until >= _PROLONGING_SECONDS
             if due and last_seen > stay.logged_until:
-                report(self._opened, stay.decision, self.source, clock)
+                self._report(stay.decision, clock)
                 stay.logged_until = last_seen
 
     def _decisions(self, now: float | None) -> Iterable[Decision]:
+        for visitor in self._scene.visitors:
+            self._began.setdefault(visitor, self._opened.row)
         self.service.tidy_caches()  # so that an erased face leaves memory on an empty scene too
         before, current = self._opened.row, open_gallery(self.service, self.gallery)
         if (current.row.space, current.row.require_live) != (before.space, before.require_live):
