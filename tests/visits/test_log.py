@@ -271,8 +271,8 @@ def test_visits_follow_a_merge_and_are_in_the_persons_export(server):
     (stranger,) = door.get("strangers")["items"]
     ok(door.request("PATCH", "images", stranger["id"], json={"subject": "Ada"}))
     own = door.get("visits", subject_id=ada["subject_id"], after=0)["items"]
-    assert [(each["subject"], each["source"]) for each in own] == [
-        ("Ada", f"p{n}") for n in (0, 1, 7)
+    assert [(each["subject"], each["reason"], each["source"]) for each in own] == [
+        ("Ada", None, f"p{n}") for n in (0, 1, 7)
     ]
     exported = server.client.get(f"/v1/subjects/{ada['subject_id']}/export").content
     assert json.loads(zipfile.ZipFile(io.BytesIO(exported)).read("visits.json")) == own

@@ -108,5 +108,6 @@ def _record(row: VisitRow, subject: SubjectRow | None) -> Visit:
         source=row.source,
         started_at=moment(row.started_at),
         ended_at=moment(row.ended_at),
-        **row.evidence,
+        # A subject who was a known stranger then has those visits too, now under their name.
+        **row.evidence | ({"reason": None} if subject else {}),
     )
