@@ -29,7 +29,6 @@ _OTHER_FACE = "The visitor has no face with that id. It may have expired. List t
 Group = list[FaceRow]
 
 
-@repeated_after_switch
 def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page[UnknownVisitor]:
     """Most visits first."""
     groups = regrouped(service, gallery)
@@ -48,6 +47,7 @@ def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page
     return Page(items=visitors[offset : offset + limit], total=len(visitors))
 
 
+@repeated_after_switch
 def regrouped(service: Service, gallery: GalleryRow) -> list[Group]:
     """The gallery's faces by person, as they group now. Largest first."""
     if not gallery.keep_unknown_days:
