@@ -306,3 +306,12 @@ def test_a_watcher_keeps_no_face_of_someone_who_is_erased_while_in_view(server, 
     assert [each.subject for each in seen] == ["Ada", None, None]
     (visitor,) = door.get("unknown")["items"]
     assert visitor["first_seen_at"] == seen[2].model_dump(mode="json")["started_at"]
+
+
+def test_a_known_stranger_is_known_before_anyone_is_enrolled(client):
+    door = Gallery.create(client, **KEEPING)
+    ok(door.send("strangers", face(7)), 201)
+    first, again = (visit(door, 7, shot) for shot in (1, 2))
+    come(door, 8, 0)
+    assert first["id"] == again["id"]
+    assert listed(door).keys() == {8}

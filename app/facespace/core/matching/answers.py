@@ -29,7 +29,7 @@ class Match:
     stranger_chance: float | None  # that a stranger would match someone this well in this gallery
     candidates: list[Candidate]
     reason: Reason | None  # why there is no name
-    stranger: int | None = None  # the known stranger who is that reason
+    stranger: int | None = None  # the known stranger whose face it is
 
 
 @dataclass(frozen=True, slots=True)

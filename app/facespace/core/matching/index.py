@@ -106,8 +106,14 @@ class GalleryIndex:
 
         matches = []
         for place, ranking in enumerate(self._rankings(probes, max(1, top_k))):
+            fit = closed or usable is None or usable[place]
             if not ranking:
-                matches.append(Match(None, None, None, None, [], "empty_gallery"))
+                stranger = None
+                if self._strangers and odds and fit and not closed:
+                    # Strict, since each of the known strangers is another try.
+                    level = widening * odds.threshold(min(false_match_rate, VERIFY_RATE))
+                    stranger = self._stranger_above(probes[place], odds.impostors, level)
+                matches.append(Match(None, None, None, None, [], "empty_gallery", stranger))
                 continue
             candidates = self._candidates(probes[place], ranking)
             best = candidates[0]
@@ -115,7 +121,7 @@ class GalleryIndex:
                 probes[place], best.subject, best.score, odds, false_match_rate, widening
             )
             threshold, reason = (None, None) if closed else (verdict.threshold, verdict.reason)
-            if not closed and usable is not None and not usable[place]:
+            if not fit:
                 reason = "poor_quality"
             named, chance = None if reason else best.subject, verdict.stranger_chance
             stranger = verdict.stranger if reason == "known_stranger" else None
@@ -218,12 +224,23 @@ class GalleryIndex:
         threshold = scale.scores(widening * odds.threshold(rate)).item()
         reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
-            [nearest] = self._strangers.rank(probe[None], _NEAREST)
-            scores = self._scores(self._strangers, probe, nearest)
-            rival, (stranger, _) = max(zip(scores, nearest, strict=True))
+            stranger, rival = self._nearest_stranger(probe)
             if rival >= (threshold if reason else self._comparator.rival_score(score, photos)):
                 return Verification(False, score, threshold, chance, "known_stranger", stranger)
         return Verification(reason is None, score, threshold, chance, reason)
+
+    def _nearest_stranger(self, probe: Floats) -> tuple[int, float]:
+        """That known stranger, and the probe's score against them."""
+        [nearest] = self._strangers.rank(probe[None], _NEAREST)
+        scores = self._scores(self._strangers, probe, nearest)
+        score, (stranger, _) = max(zip(scores, nearest, strict=True))
+        return stranger, score
+
+    def _stranger_above(self, probe: Floats, impostors: Impostors, level: float) -> int | None:
+        """For a gallery without subjects, where no subject's threshold can serve."""
+        stranger, score = self._nearest_stranger(probe)
+        scale = impostors.scales(*self._strangers.photos.gather([stranger]))
+        return stranger if score >= scale.scores(level).item() else None
 
 
 def _name_each_subject_once(matches: list[Match]) -> None:

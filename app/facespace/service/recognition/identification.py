@@ -89,7 +89,7 @@ class DetailedFace(IdentifiedFace):
         examples=[{"team": "Red"}], description="The named subject's."
     )
     stranger: MatchedStranger | None = Field(
-        examples=[None], description="The known stranger who kept the face from being named."
+        examples=[None], description="The known stranger whose face it is."
     )
     embedding: list[float] | None = Field(
         None,

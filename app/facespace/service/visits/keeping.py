@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 # One person's visits at one source are one visit, if they are no further apart than this.
 _REPEAT_SECONDS = 60
-# Of a face that nothing else kept from being named.
+# The reasons of a good face that matches no subject.
 _UNKNOWN = ("below_threshold", "empty_gallery")
 _EVIDENCE = {
     *("score", "stranger_chance", "reason", "live"),
@@ -65,8 +65,9 @@ def keep(gallery: OpenGallery, decision: Decision, visit: Visit, began: GalleryR
 
 def _keepable(gallery: OpenGallery, decision: Decision) -> Keepable | None:
     best, portrait = decision.visitor.best, decision.visitor.portrait
-    wanted = gallery.row.keep_unknown_days and decision.reason in _UNKNOWN
-    if wanted and best.clear and gallery.passes_as_live(best.live):
+    unknown = decision.reason in _UNKNOWN and decision.stranger is None
+    good = best.clear and gallery.passes_as_live(best.live)
+    if gallery.row.keep_unknown_days and unknown and good:
         return Keepable.of(gallery, portrait.content, portrait.box)
     return None
 
