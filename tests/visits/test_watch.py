@@ -18,11 +18,15 @@ from itertools import islice
 import pytest
 
 from facespace.errors import InvalidRequest, Refusal
+from facespace.service import galleries
+from facespace.service.visits.watching import Watcher
 from facespace.service.visits.webhooks import Webhook
 from facespace.vision.video.cameras import Camera
+from facespace.vision.video.clips import Clip
 from facespace.vision.video.sources import source_of
 from tests.support.api import Gallery, ok
 from tests.support.films import LEFT, SIZE, clip, empty, post_clip, standing
+from tests.support.keeping import beside
 from tests.support.photos import faces
 from tests.support.rtsp import PASSWORD, RtspCamera
 from tests.support.server import eventually
@@ -129,6 +133,29 @@ def test_a_file_gives_the_routes_visits_and_each_is_posted_signed(sqlite_server,
     ids = [headers["webhook-id"] for headers, _ in posts]
     assert ids[0] == ids[1]
     assert len(set(ids)) == 3
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "options"),
+    [
+        ("mp4", "libx264", {}),
+        ("mjpeg", "mjpeg", {}),
+        ("mpeg2video", "mpeg2video", {}),
+        ("webm", "libvpx-vp9", {"live": "1"}),
+    ],
+)
+def test_a_file_ends_now_even_if_it_states_no_length(
+    sqlite_server, club, tmp_path, container, codec, options
+):
+    file, seen = tmp_path / "door", []
+    file.write_bytes(clip(empty(75) + standing(0, 1), container, codec, rate=25, **options))
+    with beside(sqlite_server) as service:
+        gallery = galleries.find(service, club.name)
+        watcher, before = Watcher(service, gallery, None, None, seen.append, print), time.time()
+        watcher.watch_file(file)
+    with file.open("rb") as stream:
+        assert Clip(stream, service.memory).seconds() == pytest.approx(3, abs=0.1)
+    assert before - 0.1 <= seen[0].ended_at.timestamp() <= time.time() + 0.1
 
 
 def test_a_webhook_gives_up_and_goes_on():

@@ -56,7 +56,7 @@ class Watcher:
         """As fast as it can be read. Like an upload, it is taken to have ended just now."""
         with path.open("rb") as file:
             clip = Clip(file, self.service.memory)
-            began = time.time() - clip.measure(most_frames=0)[1]
+            began = time.time() - clip.seconds()
             with closing(clip.pictures()) as pictures:
                 self._follow(pictures, lambda seconds: began + seconds, live=False)
         if clip.damaged:

@@ -1,5 +1,6 @@
 """Video files, read frame by frame. Whatever a file says, FFmpeg opens nothing else for it."""
 
+import math
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
@@ -70,6 +71,17 @@ class Clip:
                         break
         return frames, declared
 
+    def seconds(self) -> float:
+        """How long it plays. If its header doesn't say, all of it is read, but not decoded."""
+        with ExitStack() as reservation, self._opened(reservation) as (container, stream):
+            if stated := _stated_seconds(container):
+                return stated
+            first, last = math.inf, 0.0
+            with suppress(av.FFmpegError, IndexError):  # `pictures` tells of damage
+                for end in filter(None, map(_end_of, container.demux(stream))):
+                    first, last = min(first, end), max(last, end)
+        return max(0, last - first)
+
     def pictures(self) -> Generator[Picture, None, None]:
         """Holds memory from the budget until it ends or is closed."""
         with ExitStack() as reservation, self._opened(reservation) as (container, stream):
@@ -110,8 +122,7 @@ class Clip:
         try:
             # The sound too, as the header's duration is that of the longest stream.
             for packet in container.demux():
-                if packet.pts is not None and packet.time_base:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                end = max(end, _end_of(packet))
                 if packet.stream_index == stream.index and packet.size:
                     yield from self._frames_of(stream, packet)
         except av.FFmpegError:
@@ -176,6 +187,13 @@ def _stated_seconds(container: InputContainer) -> float:
     """Zero for a bare stream, whose length FFmpeg only guesses from a bit rate."""
     bare = container.format.name in ("mpegvideo", "mjpeg", "mpjpeg")
     return 0 if bare else (container.duration or 0) / av.time_base
+
+
+def _end_of(packet: "av.Packet[Any]") -> float:
+    """In seconds. Zero if it has no time."""
+    if packet.pts is None or not packet.time_base:
+        return 0
+    return float((packet.pts + (packet.duration or 0)) * packet.time_base)
 
 
 def _allowed_pixels(codec: av.VideoCodecContext) -> int:
