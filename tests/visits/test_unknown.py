@@ -20,7 +20,7 @@ from facespace.service.visits.watching import Watcher
 from facespace.store import unknown_faces
 from tests.production.test_erasure import found, on_disk, query, traces
 from tests.support.api import Gallery, ok, refusal
-from tests.support.films import clip, post_frames, standing
+from tests.support.films import clip, frame, post_frames, standing
 from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.liveness import printed, with_stand_in
 from tests.support.photos import PATTERN_GALLERY, encoded, face, faces
@@ -173,6 +173,17 @@ def test_poor_faces_and_prints_are_not_kept(local):
     assert door.get("unknown")["total"] == 1
 
 
+def test_a_kept_face_shows_nothing_of_a_member_beside_it(local):
+    door = door_of(local.client, **KEEPING)
+    visits = ok(post_frames(door, [frame((0, 4, 100), (7, 4, 225))], source="7.beside"))["visits"]
+    assert {each["subject"] for each in visits} == {"Ada", None}
+    (content,) = query(local, "SELECT content FROM unknown_faces WHERE source = '7.beside'")
+    picture = Image.open(io.BytesIO(content)).convert("L")
+    middle = picture.height // 2
+    darkest, lightest = picture.crop((0, middle - 40, 24, middle + 40)).getextrema()
+    assert lightest - darkest < 8
+
+
 def test_a_gallery_of_pixels_keeps_no_faces(local):
     body = {"name": "crops", "keep_unknown_days": 1, **PATTERN_GALLERY}
     assert refusal(local.client.post("/v1/galleries", json=body)) == (422, "invalid_request")
@@ -205,7 +216,8 @@ def test_kept_faces_go_to_the_byte(local, person, how):
         reports[1](2 * DAY, f"{person}.5")  # never listed
     where = f"FROM unknown_faces WHERE source IN ('{person}.4', '{person}.5')"
     stored = query(local, f"SELECT substr(content, 700) {where} UNION ALL SELECT vector {where}")
-    needles = [needle for each in stored for needle in traces(each)]
+    # A plain background is the same four bytes over and over, in everyone's crop.
+    needles = [needle for each in stored for needle in traces(each) if len(set(needle)) > 4]
     assert len(stored) == 4
     assert len(found(needles, on_disk(local.data_dir))) > 0.8 * len(needles)
 

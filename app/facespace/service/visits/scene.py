@@ -6,6 +6,7 @@ one person, so a mistake of the tracker can't mix two people.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -21,6 +22,7 @@ from facespace.service.features.opening import OpenGallery
 from facespace.service.visits.following import SAME, Following
 from facespace.service.visits.samples import Moment, Sample
 from facespace.service.visits.visitors import Visitor
+from facespace.vision.images.portraits import portrait_of
 from facespace.vision.video.pacing import THUMBNAIL_SIZE, Pacer
 from facespace.vision.video.tracking import Sighting, Track, Tracker
 
@@ -89,7 +91,8 @@ class Scene:
         # Once for all the faces, or `assess` would decode again for each smaller one.
         frame.ensure_resolution(max((each.face.long_side_needed for each in due), default=0))
         samples = [(each, sample) for each in due if (sample := self._sample(each, moment))]
-        sampled = self._assign(samples, known)
+        boxes = [face.box for face in faces]
+        sampled = self._assign(samples, known, boxes)
         self._in_view = [*known, *sampled]
         for visitor in self._in_view:
             visitor.seen_with.update(each for each in self._in_view if each is not visitor)
@@ -97,7 +100,6 @@ class Scene:
         for visitor in sampled:
             self._reunite(visitor)
         settled = [self._following[each.track].settled and not each.moving for each in sightings]
-        boxes = [face.box for face in faces]
         self._pacer.searched(frame, boxes, moment.seconds, settled=bool(settled) and all(settled))
 
     def _extend(self, moment: Moment) -> None:
@@ -119,19 +121,23 @@ class Scene:
         return Sample(face, moment, pool, live)
 
     def _assign(
-        self, samples: Sequence[tuple[Sighting, Sample]], known: Sequence[Visitor]
+        self,
+        samples: Sequence[tuple[Sighting, Sample]],
+        known: Sequence[Visitor],
+        everyone: Sequence[vision.Box],
     ) -> list[Visitor]:
         """Give each sample to a visitor of its own, other than those `known` to be elsewhere."""
         matched = self._match(samples, [each for each in self.visitors if each not in known])
         assigned = []
         for place, (sighting, sample) in enumerate(samples):
             visitor, pooled = matched.get(place, (None, True))
+            portray = partial(portrait_of, sighting.face.frame, sample.face, everyone)
             if visitor is None:
-                self.visitors.append(visitor := Visitor.of(sample, sighting.face.frame))
+                self.visitors.append(visitor := Visitor.of(sample, portray))
             elif pooled:
-                visitor.add(sample, sighting.face.frame)
+                visitor.add(sample, portray)
             elif sample.merit > visitor.best.merit:
-                visitor.start_over(sample, sighting.face.frame)
+                visitor.start_over(sample, portray)
             self._following[sighting.track].found(visitor, pooled=pooled)
             visitor.last_box = sample.face.box
             assigned.append(visitor)

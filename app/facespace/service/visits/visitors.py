@@ -1,12 +1,17 @@
 """One person in front of the camera, and what their frames have shown so far."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 from weakref import WeakSet
 
 from facespace.core.matching.pooling import Pool
-from facespace.service.visits.samples import Moment, Portrait, Sample, portrait_of
-from facespace.vision import LIVE, Box, Frame
+from facespace.service.visits.samples import Moment, Sample
+from facespace.vision import LIVE, Box
+from facespace.vision.images.portraits import Portrait
+
+Portray = Callable[[], Portrait]
+"""Makes a sample's portrait, which only the best sample so far needs."""
 
 
 @dataclass(frozen=True)
@@ -64,24 +69,24 @@ class Visitor:
     reported_subject: int | None = None
 
     @classmethod
-    def of(cls, sample: Sample, frame: Frame) -> Self:
+    def of(cls, sample: Sample, portray: Portray) -> Self:
         moment, box = sample.moment, sample.face.box
-        portrait, evidence = portrait_of(frame, box), Evidence.of(sample)
+        portrait, evidence = portray(), Evidence.of(sample)
         return cls(moment, moment, box, box, sample, portrait, sample, sample.pool, evidence)
 
     @property
     def seconds(self) -> float:
         return self.last.seconds - self.first.seconds
 
-    def add(self, sample: Sample, frame: Frame) -> None:
+    def add(self, sample: Sample, portray: Portray) -> None:
         """Pool a face that is known to be this person's."""
         self._pool(sample, sample.pool, Evidence.of(sample))
         if sample.merit > self.best.merit:
-            self.best, self.portrait = sample, portrait_of(frame, sample.face.box)
+            self.best, self.portrait = sample, portray()
 
-    def start_over(self, sample: Sample, frame: Frame) -> None:
+    def start_over(self, sample: Sample, portray: Portray) -> None:
         """Keep this face in place of worse ones, which it is too unlike to be pooled with."""
-        self.best, self.portrait = sample, portrait_of(frame, sample.face.box)
+        self.best, self.portrait = sample, portray()
         self.latest, self.appearance, self.evidence = sample, sample.pool, Evidence.of(sample)
         self.checked_samples = 0
 

@@ -1,7 +1,8 @@
 """One face of a photo as a picture of its own, which can be enrolled in the photo's place."""
 
 import io
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from facespace.vision.images.frame import Frame
 from facespace.vision.reading import Box, Face, quarter_turns
@@ -16,31 +17,47 @@ _ENOUGH_SIDE = 256
 Edges = tuple[int, int, int, int]
 
 
+@dataclass(frozen=True)
+class Portrait:
+    content: bytes
+    """An upright JPEG without metadata."""
+    box: Box
+    """Where the face is in that file."""
+
+
 def with_portraits(frame: Frame, faces: list[Face]) -> list[Face]:
     """All of a frame's faces, where each that is good enough to enroll has its portrait."""
+    boxes = [face.box for face in faces]
     return [
-        face if face.quality.problem else replace(face, portrait=_portrait(frame, face, faces))
+        face
+        if face.quality.problem
+        else replace(face, portrait=portrait_of(frame, face, boxes).content)
         for face in faces
     ]
 
 
-def _portrait(frame: Frame, face: Face, everyone: list[Face]) -> bytes:
-    """An upright JPEG without metadata. Neighbours are covered, so that it shows one face.
+def portrait_of(frame: Frame, face: Face, everyone: Sequence[Box]) -> Portrait:
+    """Neighbours are covered, so that it shows one face.
 
     It is never enlarged or resampled at an angle, as that would blur a small face.
     """
     region = _around(frame, face.box, _MARGIN)
     picture = frame.image.crop(region)
     for other in everyone:
-        picture.paste("grey", _within(region, _around(frame, other.box, _COVER_MARGIN)))
+        picture.paste("grey", _within(region, _around(frame, other, _COVER_MARGIN)))
     own = _around(frame, face.box, _COVER_MARGIN)
     picture.paste(frame.image.crop(own), _within(region, own))
-    picture = picture.reduce(max(1, max(picture.size) // _ENOUGH_SIDE))
-    picture = picture.rotate(90 * quarter_turns(face.quality.roll), expand=True)
+    factor = max(1, max(picture.size) // _ENOUGH_SIDE)
+    picture = picture.reduce(factor)
+    inside = _within(region, _around(frame, face.box, 0))
+    left, top, right, bottom = (edge // factor for edge in inside)
+    for _ in range(quarter_turns(face.quality.roll)):
+        left, top, right, bottom = top, picture.width - right, bottom, picture.width - left
+        picture = picture.rotate(90, expand=True)
     picture.info.clear()
     output = io.BytesIO()
     picture.save(output, "JPEG", quality=95)
-    return output.getvalue()
+    return Portrait(output.getvalue(), Box(left, top, right - left, bottom - top))
 
 
 def _around(frame: Frame, box: Box, margin: float) -> Edges:
