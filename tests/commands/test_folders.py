@@ -169,6 +169,8 @@ def test_nothing_is_overwritten_and_earlier_crops_are_not_taken_for_photos(comma
     folder = write_folder(tmp_path / "photos", photos)
     said = commands.run("group", folder, folder / "people").stdout
     assert "2 grouped, 1 of people in too few photos" in said
+    commands.run_json("import", "own", folder / "people/unnamed-001", "--subject", "Ada")
+    assert len(commands.run_json("identify", "own", folder)["results"]) == len(photos)
     before = contents(folder)
     for taken in (folder / "people", folder, folder / "a.pgm"):
         refused = commands.run("group", folder, taken, "--json")

@@ -65,11 +65,7 @@ def photos_to_group(folder: Path, out: Path) -> list[Path]:
         raise InvalidRequest(f"{folder} is not a folder.")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise AlreadyExists(f"{out} exists already. Name a new folder, or an empty one.")
-    files = photos_in([folder])
-    # The crops of an earlier run would make everybody in them recur.
-    below = {parent for file in files for parent in file.parents} - {folder, *folder.parents}
-    earlier = {each for each in below if contact_sheet.is_in(each)}
-    return [file for file in files if earlier.isdisjoint(file.parents)]
+    return photos_in([folder])
 
 
 def group_photos(

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from facespace import errors, vision
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
+from facespace.service.folders import contact_sheet
 from facespace.service.folders.records import FailedFile
 from facespace.service.jobs.lease import Progress
 from facespace.service.transfer.folders import list_photos
@@ -30,13 +31,21 @@ def photos_in(places: Sequence[Path]) -> list[Path]:
     files = []
     for place in places:
         if place.is_dir():
-            unlisted: list[Path] = []
-            files += [place / each for each in list_photos(place, unlisted.append)] + unlisted
+            files += _photos_below(place)
         else:
             files.append(place)
     if not files:
         raise errors.InvalidRequest(f"There are no photos in {', '.join(map(str, places))}.")
     return files
+
+
+def _photos_below(folder: Path) -> list[Path]:
+    """Without the crops that `facespace group` wrote, which would count each face twice."""
+    unlisted: list[Path] = []
+    files = [folder / each for each in list_photos(folder, unlisted.append)] + unlisted
+    below = {parent for file in files for parent in file.parents} - {folder, *folder.parents}
+    grouped = {each for each in below if contact_sheet.is_in(each)}
+    return [file for file in files if grouped.isdisjoint(file.parents)]
 
 
 def read_each(
