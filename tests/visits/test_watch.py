@@ -227,6 +227,13 @@ def test_a_mistyped_address_is_not_repeated(text):
     assert SECRET_WORD not in refused.value.detail
 
 
+def test_a_misplaced_address_is_not_repeated(sqlite_server):
+    address = f"rtsp://viewer:{PASSWORD}@camera.invalid/stream"
+    done = sqlite_server.run("watch", "home", "--name", "front", "door", address)
+    assert (done.returncode, "quotes" in done.stderr) == (1, True)
+    assert SECRET_WORD not in done.stdout + done.stderr
+
+
 def test_a_source_that_cant_be_read_ends_the_command(sqlite_server, club, tmp_path):
     whole = clip(standing(0, 30), "matroska")
     (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])

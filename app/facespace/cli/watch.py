@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from facespace.cli.common import GalleryName, MinFaceSize, open_service, say
+from facespace.errors import InvalidRequest
 from facespace.service.runtime.names import checked_source, clean_filename
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def watch(
+    context: typer.Context,
     gallery: GalleryName,
     source: Annotated[
         str,
@@ -44,6 +46,8 @@ def watch(
     min_face_size: MinFaceSize = None,
 ) -> None:
     """Follow a video or a camera, and print one line of JSON for each visit."""
+    if context.args:
+        raise InvalidRequest("Give one gallery and one source. Put quotes around a name's words.")
     from facespace.vision.video import require_pyav
     from facespace.vision.video.sources import source_of
 
