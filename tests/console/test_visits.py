@@ -132,12 +132,13 @@ def test_a_visitor_goes_to_the_chosen_person_after_a_rename_and_the_evidence(tab
     assert door.names() == ["Ada", "Hopper"]
 
 
-def test_a_name_that_someone_is_shown_under_is_not_guessed_at(tab, door):
+@pytest.mark.parametrize("typed", ["amazing", "Gra"])
+def test_a_display_name_or_part_of_a_name_is_not_guessed_at(tab, door, typed):
     comes(door, 9, 0)
     ok(door.request("PATCH", "subjects", "Grace", json={"display_name": "Amazing"}))
     tab.open(door.name, "unknown")
     tab.click("Name")
-    tab.fill("Name", "amazing")
+    tab.fill("Name", typed)
     tab.click("Enroll")
     tab.sees("choose who is meant")
     expect(tab.page.get_by_role("radio")).to_have_count(2)

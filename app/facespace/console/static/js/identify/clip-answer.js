@@ -47,6 +47,7 @@ export function clipAnswer(context, file, { titled }) {
       return { faces: answer.visits };
     } catch (error) {
       if (isAbort(error)) throw error;
+      cards = [];
       fill(body, notice("error", error.message));
     }
   }

@@ -115,7 +115,11 @@ function boxOf({ box, shown }, size) {
 /** Off at first. While it is on, frames are logged when someone in them has just got an answer. */
 function logSwitch(gallery) {
   const kept = whatIsKept(gallery);
-  const element = choice({ type: "checkbox" }, "Log these visits", `The gallery keeps ${kept}.`);
+  const element = choice(
+    { type: "checkbox" },
+    "Log these visits",
+    `The gallery then keeps ${kept}.`,
+  );
   const logged = new WeakSet();
   async function note(audience, frames, signal) {
     const due = audience.filter(

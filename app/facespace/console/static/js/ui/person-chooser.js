@@ -42,8 +42,9 @@ export function personChooser({ gallery, signal }) {
     const others = items.filter((each) => each !== owner);
     const namesakes = others.filter((each) => isTyped(each.display_name));
     listed = [owner ?? { name }, ...new Set([...namesakes, ...others.slice(0, MOST_SHOWN)])];
-    // Where someone is shown under this very name, only the user can tell who is meant.
-    const draw = (person, place) => option(person, place, place === 0 && !namesakes.length);
+    // A part of a name, or one that someone is shown under, leaves it to the user who is meant.
+    const isPlain = owner ? !namesakes.length : !others.length;
+    const draw = (person, place) => option(person, place, isPlain && place === 0);
     fill(options, choices("Add the faces to", listed.map(draw)));
   }
   // Submitting searches again, and reports whatever is wrong.

@@ -6,6 +6,7 @@ import { linkTo, linkToPerson, linkToVisits, remember } from "../routes.js";
 import { button, linkButton, select } from "../ui/controls.js";
 import { download, fill, h } from "../ui/dom.js";
 import { RECONNECTING, announce, emptyState, notice } from "../ui/feedback.js";
+import { icon } from "../ui/icons.js";
 import { card, pageHeader, row } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 import { portrait, thumbnail } from "../ui/thumbnail.js";
@@ -20,6 +21,11 @@ const PERIODS = [
   ["7", "Last 7 days"],
   ["30", "Last 30 days"],
 ];
+const THEIR_VISITS = {
+  class: "button quiet square",
+  "aria-label": "Only their visits",
+  title: "Only their visits",
+};
 
 export async function visitsView(context) {
   const { gallery, query, signal } = context;
@@ -141,7 +147,7 @@ function rowsOf({ gallery, signal }, { isFiltered }) {
       h("a", { href: linkToPerson(gallery, person) }, titleOf(person)),
       facts,
       !isFiltered &&
-        linkButton("Their visits", linkToVisits(gallery, person), { kind: "quiet small" }),
+        h("a", { ...THEIR_VISITS, href: linkToVisits(gallery, person) }, icon("search")),
     );
   }
   let drawn = new Map();
