@@ -46,7 +46,7 @@ export async function personView(context) {
     confirmCountedErasure({
       title: `Erase ${titleOf(person)}?`,
       describe: async () =>
-        `The name, the details and ${photos((await get(path)).image_count)} are erased, and so is all that models have learned from them.`,
+        `The name, the details and ${photos((await get(path)).image_count)} are erased, and so is all that models have learned from them.${gallery.keep_visits_days ? " Their visits go too." : ""}`,
       action: "Erase",
       submit: () => remove(path),
       done() {
