@@ -24,7 +24,7 @@ CLIENTS, PEER_WORKERS = 4, 2
 def latency(identify, peer, probes):
     """Median milliseconds for us and for the peer. Every answer is checked first."""
     for name, photo in probes:
-        assert identify(photo)[0]["subject"] in (name, None)
+        assert identify(photo)[0]["subject"] == name
         assert peer.read(photo)
     ours, theirs = [], []
     for _ in range(ROUNDS):
