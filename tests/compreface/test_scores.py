@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from facespace.compreface import scores
 from facespace.core.matching.answers import Candidate, Match, Search
-from facespace.service.recognition.identification import NamedSearch
+from facespace.service.recognition.searching import NamedSearch
 from facespace.store.subjects import Identity
 
 # Rounding can carry a cosine past 1.

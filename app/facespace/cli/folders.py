@@ -27,7 +27,7 @@ from facespace.errors import AlreadyExists
 
 if TYPE_CHECKING:
     from facespace.service.folders.records import FailedFile, Grouping
-    from facespace.service.recognition.identification import Identification
+    from facespace.service.recognition.records import Identification
 
 Repeats = Annotated[
     bool,

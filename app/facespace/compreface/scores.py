@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from facespace.service.recognition.comparison import Comparison
-from facespace.service.recognition.identification import NamedSearch
+from facespace.service.recognition.searching import NamedSearch
 
 # A Home Assistant integration keeps only what is above 0.8.
 LEAST_NAMED = 0.81

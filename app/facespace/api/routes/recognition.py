@@ -10,8 +10,8 @@ from facespace.api.access import InGallery, gallery_router
 from facespace.api.forms import MAX_FILES, read_form, read_photo
 from facespace.api.openapi import FACE_REFUSALS, PHOTO_REFUSALS, operation
 from facespace.api.parameters import MinFaceSize
-from facespace.service.recognition import identification
-from facespace.service.recognition.identification import Identification, Verification
+from facespace.service.recognition import identification, verification
+from facespace.service.recognition.records import Identification, Verification
 from facespace.service.subjects import enrollment
 from facespace.service.subjects.finding import reference
 from facespace.service.subjects.records import Enrollment
@@ -101,7 +101,7 @@ async def verify(request: Request, access: InGallery) -> Verification:
         who = reference(form.texts.get("subject"), form.texts.get("subject_id"))
         photo = form.upload("image")
         return await slot.run(
-            identification.verify,
+            verification.verify,
             access.service,
             access.gallery,
             who,

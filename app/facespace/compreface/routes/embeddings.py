@@ -16,7 +16,7 @@ from facespace.compreface.inputs import Input, parsed, query_of
 from facespace.core.arrays import Floats, unit_rows
 from facespace.errors import NotFound
 from facespace.service.features.opening import open_gallery, repeated_after_switch
-from facespace.service.recognition import comparison, identification
+from facespace.service.recognition import comparison, searching
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.vision import MAX_FACES
 
@@ -61,7 +61,7 @@ async def _with_body(call: Call, work: Callable[[Call, object], Results]) -> Res
 def _recognize(call: Call, body: object) -> Results:
     embeddings, top_k = _for_gallery(call, body), Options.of(query_of(call.request)).top_k
     gallery = open_gallery(call.service, call.gallery)
-    found = identification.search(gallery, _rows(gallery.space, embeddings), top_k, one_photo=False)
+    found = searching.search(gallery, _rows(gallery.space, embeddings), top_k, one_photo=False)
     candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     return [
         {"embedding": embedding, "similarities": subjects}

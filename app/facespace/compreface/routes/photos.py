@@ -13,7 +13,7 @@ from facespace.compreface.uploads import read_photos
 from facespace.errors import NotFound, Refusal
 from facespace.service.features.enrollable import chooser
 from facespace.service.features.opening import open_gallery, repeated_after_switch
-from facespace.service.recognition import comparison, identification
+from facespace.service.recognition import comparison, searching
 
 routes = Endpoints()
 
@@ -51,7 +51,7 @@ async def _with_photos(call: Call, work: Callable[..., Reply], *fields: str) -> 
 def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
     detected = detect(gallery.space, photo, options, liveness=gallery.liveness)
-    found = identification.search_faces(gallery, detected.reading, options.top_k)
+    found = searching.search_faces(gallery, detected.reading, options.top_k)
     candidates = scores.candidates(found, match_only=not call.caller.may("write"))
     faces = [
         face | {"subjects": subjects}

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from facespace.core.matching.answers import Reason
 from facespace.service.features.opening import OpenGallery
-from facespace.service.recognition.identification import search
+from facespace.service.recognition.searching import search
 from facespace.service.visits.following import LIVE_CHECKS, is_glitch
 from facespace.service.visits.scene import Scene
 from facespace.service.visits.visitors import Evidence, Visitor
