@@ -79,7 +79,8 @@ def test_no_key_gets_further_than_it_may(stage, method, template):
     before = stage.gallery.get()
 
     def answer_to(client):
-        return refusal(client.request(method, path, json={"name": "taken over"}))
+        body = {"into": own_id} if template.endswith("/merge") else {"name": "taken over"}
+        return refusal(client.request(method, path, json=body))
 
     for client in [stage.none, stage.wrong, stage.revoked]:
         assert answer_to(client) == (401, "unauthorized")

@@ -182,3 +182,58 @@ def test_one_call_gives_all_that_is_held_on_a_person_and_nothing_on_others(clien
     outcomes = {each["file"]: each["outcome"] for each in json.loads(held["imports.json"])}
     assert outcomes == {"1007/new.pgm": "enrolled", "1007/bad.pgm": "refused"}
     assert not any(b"theirs" in content or b'"p0"' in content for content in held.values())
+
+
+def test_a_merge_by_id_follows_renames_and_never_becomes_one(client, gallery, ada):
+    kept, erased = (gallery.get("subjects", name) for name in ("p0", "p1"))
+    elsewhere = create(Gallery.of_patterns(client), "p0")
+
+    def merge_into(subject):
+        return client.post(f"/v1/subjects/{ada['id']}/merge", json={"into": subject["id"]})
+
+    gallery.delete("subjects", "p1")
+    change(gallery, "p0", name="King")
+    create(gallery, "p0")
+    before = described(gallery)
+    assert refusal(merge_into(erased)) == refusal(merge_into(elsewhere)) == (404, "not_found")
+    assert refusal(merge_into(ada)) == (422, "invalid_request")
+    assert described(gallery) == before
+
+    merged = ok(merge_into(kept))
+    assert merged == gallery.get("subjects", "King")
+    assert (merged["id"], merged["display_name"]) == (kept["id"], DETAILS["display_name"])
+    assert {each["name"]: each["image_count"] for each in described(gallery)} == {
+        "King": kept["image_count"] + len(patterns(5)),
+        "p0": 0,
+    }
+
+
+def test_dismissed_findings_are_disclosed_without_the_other_person_and_go_with_them(
+    client, gallery, ada
+):
+    other = gallery.get("subjects", "p0")
+    image = gallery.get("subjects", "1007")["first_image"]
+
+    def dismiss(**finding):
+        return gallery.request("POST", "audit", "dismissed", json=finding)
+
+    def disclosed(subject):
+        answer = client.get(f"/v1/subjects/{subject['id']}/export")
+        with zipfile.ZipFile(io.BytesIO(answer.content)) as archive:
+            return json.loads(archive.read("audit.json"))
+
+    assert refusal(dismiss(subject_ids=[ada["id"]] * 2)) == (422, "invalid_request")
+    ok(dismiss(image=image), 204)
+    ok(dismiss(subject_ids=[ada["id"], other["id"]]), 204)
+    assert disclosed(ada) == {"confirmed_images": [image], "told_apart_from": 1}
+    assert disclosed(other) == {"confirmed_images": [], "told_apart_from": 1}
+
+    nothing = {"confirmed_images": [], "told_apart_from": 0}
+    ok(gallery.request("PATCH", "images", image, json={"subject": "p1"}))
+    gallery.delete("subjects", "p0")
+    assert disclosed(ada) == nothing
+
+    ok(dismiss(subject_ids=[ada["id"], gallery.get("subjects", "p1")["id"]]), 204)
+    assert disclosed(ada) != nothing
+    ok(gallery.request("DELETE", "audit", "dismissed"), 204)
+    assert disclosed(ada) == nothing

@@ -13,7 +13,7 @@ from facespace.service.subjects.catalog import record
 from facespace.service.subjects.finding import Reference, find
 from facespace.service.transfer.exporting import Paths, safe_name
 from facespace.service.visits import log
-from facespace.store import features, images, import_files
+from facespace.store import dismissals, features, images, import_files
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
@@ -52,12 +52,21 @@ def _visits(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files
     yield "visits.json", logged
 
 
+def _dismissed_findings(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    """Those whom they resemble are only counted, since who they are is those people's own data."""
+    with service.read() as connection:
+        confirmed = dismissals.confirmed_images(connection, subject.id)
+        pairs = dismissals.count_pairs(connection, subject.id)
+    yield "audit.json", {"confirmed_images": confirmed, "told_apart_from": pairs}
+
+
 # Whatever an erasure deletes with a subject belongs here too.
 _PARTS: tuple[Callable[[Service, GalleryRow, SubjectRow], Files], ...] = (
     _subject_and_images,
     _features,
     _imported_files,
     _visits,
+    _dismissed_findings,
 )
 
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
-from facespace.store.tables import dismissals, subjects
+from facespace.store.tables import dismissals, images, subjects
 
 
 class Dismissal(NamedTuple):
@@ -26,10 +26,27 @@ def of_gallery(connection: Connection, gallery_id: int) -> set[Dismissal]:
     return {Dismissal(*row) for row in connection.execute(query)}
 
 
+def confirmed_images(connection: Connection, subject_id: int) -> list[str]:
+    """The ids that users see."""
+    query = select(images.c.uuid).join(dismissals, dismissals.c.image_id == images.c.id)
+    own = query.where(dismissals.c.subject_id == subject_id)
+    return list(connection.scalars(own.order_by(images.c.id)))
+
+
+def count_pairs(connection: Connection, subject_id: int) -> int:
+    either = (dismissals.c.subject_id == subject_id) | (dismissals.c.other_subject_id == subject_id)
+    query = select(func.count()).where(either, dismissals.c.image_id.is_(None))
+    return connection.execute(query).scalar_one()
+
+
 def add(connection: Connection, dismissal: Dismissal) -> None:
     values = dismissal._asdict()
     if connection.scalar(select(dismissals.c.id).filter_by(**values)) is None:
         connection.execute(dismissals.insert(), values)
+
+
+def delete_of_image(connection: Connection, image_id: int) -> None:
+    connection.execute(dismissals.delete().where(dismissals.c.image_id == image_id))
 
 
 def delete_all(connection: Connection, gallery_id: int) -> None:

@@ -8,10 +8,12 @@ from typing import IO, Annotated
 
 from fastapi import Path, Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from facespace import errors
 from facespace.api.access import Access, Authorized, keyed_router
 from facespace.api.openapi import media, operation
+from facespace.api.parameters import Body
 from facespace.api.routes.subjects import SubjectChange
 from facespace.service import disclosure, erasure, subjects
 from facespace.service.galleries import GalleryRow
@@ -26,6 +28,10 @@ Which = Annotated[
     str | None, Query(description="Which gallery's, if an export took the subject to several.")
 ]
 _PIECE_BYTES = 2**18
+
+
+class Merger(Body):
+    into: str = Field(examples=[EXAMPLE_ID], description="The id of the subject that is kept.")
 
 
 def _galleries(access: Access, subject_id: str, name: str | None) -> list[GalleryRow]:
@@ -50,6 +56,13 @@ def change_subject_by_id(
     return subjects.update(
         access.service, found, ById(id), body.details(), name=body.name, merge=body.merge
     )
+
+
+@router.post("/{id}/merge", **operation("write", errors.AmbiguousId))
+def merge_subject(access: Authorized, id: Id, body: Merger, gallery: Which = None) -> Subject:
+    """Give its images and visits to another subject of the gallery, who is the answer."""
+    found = only_one(_galleries(access, id, gallery))
+    return subjects.merge_into(access.service, found, ById(id), ById(body.into))
 
 
 @router.delete("/{id}", status_code=204, **operation("write", errors.AmbiguousId))

@@ -1,5 +1,6 @@
 """Let a user call a finding of the audit false, so that it is listed no longer."""
 
+from facespace.errors import InvalidRequest
 from facespace.service.galleries.changes import existing
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import finding, images
@@ -20,6 +21,8 @@ def dismiss_pair(service: Service, gallery: GalleryRow, subject_ids: tuple[str, 
     with service.write(gallery_id=gallery.id) as connection:
         existing(galleries.lock(connection, gallery.id))
         pair = [finding.find(connection, gallery.id, finding.ById(each)).id for each in subject_ids]
+        if pair[0] == pair[1]:
+            raise InvalidRequest("Give the ids of two different subjects.")
         dismissals.add(connection, Dismissal.of_pair(*pair))
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from facespace.errors import AlreadyExists
+from facespace.errors import AlreadyExists, InvalidRequest
 from facespace.service.features.indexes import NOTHING_LOADED
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.galleries.deletions import Deletions, record_former_name
@@ -111,19 +111,34 @@ def update(
         return record(change.connection, gallery, describe(change, subject, details or {}))
 
 
+def merge_into(service: Service, gallery: GalleryRow, who: Reference, kept: Reference) -> Subject:
+    """Unlike a rename with `merge`, it is refused if the subject to keep is gone."""
+    with changing(service, gallery.id) as change:
+        subject, target = (find(change.connection, gallery.id, each) for each in (who, kept))
+        if subject.id == target.id:
+            raise InvalidRequest("A subject can't be merged into itself.")
+        _give_up_name(change, subject, target)
+        moving.merge(change, subject, target)
+        return record(change.connection, gallery, find(change.connection, gallery.id, kept))
+
+
 def _rename(change: Change, subject: SubjectRow, name: str, merge: bool) -> None:
-    connection, gallery_id = change.connection, change.gallery.id
-    target = subjects.named(connection, gallery_id, name) or subject
+    target = subjects.named(change.connection, change.gallery.id, name) or subject
     if target.id != subject.id and not merge:
         raise AlreadyExists(_NAME_TAKEN)
-    record_former_name(change, subject, target.id)
-    # Import rows hold the old name. Link them by id, so that an erasure still finds them.
-    files = import_files.of_subject(connection, gallery_id, subject.id, subject.name)
-    import_files.update(connection, {file.id: {"subject_id": target.id} for file in files})
+    _give_up_name(change, subject, target)
     if target.id == subject.id:
-        subjects.update(connection, subject.id, revision=change.revision, name=name)
+        subjects.update(change.connection, subject.id, revision=change.revision, name=name)
     else:
         moving.merge(change, subject, target)
+
+
+def _give_up_name(change: Change, subject: SubjectRow, successor: SubjectRow) -> None:
+    record_former_name(change, subject, successor.id)
+    # Import rows hold the old name. Link them by id, so that an erasure still finds them.
+    connection = change.connection
+    files = import_files.of_subject(connection, change.gallery.id, subject.id, subject.name)
+    import_files.update(connection, {file.id: {"subject_id": successor.id} for file in files})
 
 
 def record(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> Subject:

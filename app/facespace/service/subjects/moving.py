@@ -9,7 +9,7 @@ from facespace.service.subjects.enrollment import copies_of, has_other_face, rec
 from facespace.service.subjects.finding import Reference
 from facespace.service.subjects.images import find
 from facespace.service.subjects.records import MovedImage
-from facespace.store import images, import_files, removals, subjects, visits
+from facespace.store import dismissals, images, import_files, removals, subjects, visits
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -58,6 +58,7 @@ def _move(change: Change, image: ImageRow, target: SubjectRow) -> ImageRow:
         waiting = [file for file in files if file.digest == image.digest and not file.outcome]
         import_files.update(connection, {file.id: done for file in waiting})
 
+    dismissals.delete_of_image(connection, image.id)
     kept = _give(connection, image, target)
     change.count(images=(kept.id == image.id) - (not image.is_stranger))
     subjects.recount(connection, target.id, change.revision)

@@ -1,4 +1,4 @@
-import { galleryPath, get, isAbort, patch, post, remove } from "../api.js";
+import { galleryPath, get, isAbort, post, remove } from "../api.js";
 import { count, score } from "../format.js";
 import { movePhoto, personIn, personPath, titleOf } from "../people.js";
 import { linkToPerson } from "../routes.js";
@@ -116,11 +116,10 @@ function merge({ gallery, reload }, both) {
     title: "Merge these two?",
     fields: field("Name to keep", kept, "All their photos go under it. This can't be undone."),
     action: "Merge",
-    async submit() {
-      // A merge goes by name, and with one that nobody has any longer it would be a rename.
-      const { name } = await get(personPath(gallery, both[kept.value]));
-      return patch(personPath(gallery, both[1 - kept.value]), { json: { name, merge: true } });
-    },
+    submit: () =>
+      post(personPath(gallery, both[1 - kept.value], "merge"), {
+        json: { into: both[kept.value].id },
+      }),
     done: reload,
   });
 }
