@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import Gallery, ok
 from tests.support.photos import face, pattern
+from tests.support.wording import API_WORDS
 
 
 @pytest.fixture
@@ -25,8 +26,8 @@ def test_versions_are_trained_compared_and_activated(tab, patterns):
 
     tab.page.get_by_label("Method").select_option("eigenfaces")
     tab.page.get_by_text("Parameters").click()
-    tab.fill("keep", "0.5")
-    tab.page.get_by_label("metric").select_option("l2")
+    tab.fill("Keep", "0.5")
+    tab.page.get_by_label("Metric").select_option("l2")
     tab.click("Train")
     expect(version(tab, 2)).to_contain_text("Active")
     assert patterns.get("models", 2)["params"] == {"keep": 0.5, "drop_first": 0, "metric": "l2"}
@@ -92,11 +93,26 @@ def test_a_training_that_fails_says_why(tab, client):
     tab.open(gallery.name, "models")
     tab.page.get_by_label("Method").select_option("fisherfaces")
     tab.click("Train")
-    said = reason.replace("`", "").replace("subjects", "people").replace("subject", "person")
-    expect(tab.page.get_by_role("alert")).to_contain_text(said)
+    expect(tab.page.get_by_role("alert")).to_contain_text(reason)
     tab.go("People")
     tab.go("Models")
-    expect(tab.page.get_by_role("alert")).to_contain_text(said)
+    expect(tab.page.get_by_role("alert")).to_contain_text(reason)
+
+
+def test_the_training_form_its_errors_and_the_versions_have_no_word_of_the_api(tab, patterns):
+    patterns.train("ifface")
+    tab.open(patterns.name, "models")
+    tab.page.get_by_text("Parameters").click()
+    main, method = tab.page.get_by_role("main"), tab.page.get_by_label("Method")
+    for each in ok(patterns.client.get("/v1/methods"))["items"]:
+        method.select_option(each["method"])
+        assert API_WORDS.findall(main.inner_text()) == []
+    method.select_option("eigenfaces")
+    tab.fill("Drop first", "500")
+    tab.click("Train")
+    tab.sees("Lower “Drop first”")
+    expect(version(tab, 1)).to_contain_text("Selection ratio: ")
+    assert API_WORDS.findall(main.inner_text()) == []
 
 
 def test_an_evaluation_gives_a_styled_report_that_runs_no_script_and_can_be_saved(tab, patterns):

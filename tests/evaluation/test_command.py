@@ -81,7 +81,7 @@ def test_what_was_left_out_is_named_as_plain_text(command, tmp_path):
     assert process.returncode == 0, process.stderr
     assert "Broken (0)\n  [bold]<img src=x> :smile: \ufffd[2J (1)" in process.stdout
     assert "Broken/caf\ufffd.jpg (unsupported_image)" in process.stdout
-    assert "1 duplicate image" in process.stdout
+    assert "1 duplicate photo" in process.stdout
     rows = [line.split() for line in process.stdout.splitlines() if line.startswith("ifface")]
     assert [row[1] for row in rows[:3]] == ["1", "2", "4"]
     assert "Evaluating" in process.stderr

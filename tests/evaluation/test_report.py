@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ from facespace.core.threshold import PixelComparator
 from facespace.service.evaluation import EvaluationOptions, evaluate, render_report, tables
 from tests.methods.faces import clusters
 from tests.support.needs import need
+from tests.support.wording import API_WORDS
 
 MARKUP = '<script>alert(1)</script><img src="x">&amp;'
 
@@ -90,3 +92,12 @@ def test_splits_that_are_too_small_for_a_threshold_give_no_rates():
     result = result_for(method="nearest-mean", protocol="open-set", held_out_share=0.5)
     assert tables.service_table(result).rows[0][2:] == [tables.MISSING] * 4
     assert "the splits enrolled fewer" in rendered(result)
+
+
+def test_the_report_has_no_word_of_the_api():
+    result = result_for(method=["fisherfaces", "eigenfaces", "ifface"], train_per_subject=[1, 3])
+    result["duplicate_images"] = 1
+    text = re.sub(r"<style>.*</style>|<[^>]*>", " ", rendered(result), flags=re.DOTALL)
+    assert "could not be trained" in text
+    assert "drop first: 0" in text
+    assert API_WORDS.findall(text) == []

@@ -159,7 +159,7 @@ def test_probes_are_sampled_down_to_the_limit():
 
 @pytest.mark.parametrize("count", [0, 7, 72])
 def test_too_few_images_are_refused_with_the_numbers(count):
-    with pytest.raises(InvalidRequest, match="2 subjects with at least 7 images, and 0 of"):
+    with pytest.raises(InvalidRequest, match="2 people with at least 7 photos, and 0 of"):
         run(FEATURES[:count], LABELS[:count], train_per_subject=6)
 
 

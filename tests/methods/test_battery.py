@@ -66,7 +66,7 @@ def test_one_image_each_is_enough_except_for_fisherfaces(method):
 def test_one_subject_trains_or_is_refused_with_the_cure(method):
     features, labels = clusters([8])
     if method.name in NEED_TWO_SUBJECTS:
-        with pytest.raises(CannotTrain, match="Add a second subject"):
+        with pytest.raises(CannotTrain, match="Add a second person"):
             method.fit(features, labels)
     else:
         assert accuracy(method, features, labels, 6) == 1
@@ -78,12 +78,12 @@ def test_identical_images_never_give_noise(method):
         scores = scores_by_subject(method.fit(features, labels), features, labels, features)
         np.testing.assert_allclose(scores, 1, atol=1e-6)
     else:
-        with pytest.raises(CannotTrain, match="images are the same"):
+        with pytest.raises(CannotTrain, match="photos are the same"):
             method.fit(features, labels)
 
 
 def test_no_images_and_bad_numbers_are_refused(method):
-    with pytest.raises(CannotTrain, match="no images"):
+    with pytest.raises(CannotTrain, match="no photos"):
         method.fit(np.empty((0, 9), np.float32), [])
     features, labels = clusters([3, 3])
     features[2, 2] = np.nan

@@ -84,7 +84,7 @@ class Method(ABC):
         except ValueError as error:
             raise CannotTrain(str(error)) from None
         if rows.size == 0:
-            raise CannotTrain("There are no images to train on. Enroll some first.")
+            raise CannotTrain("There are no photos to train on. Enroll some first.")
         self.params = dict(self._asked)
         return self.restore(self._fit(Training(rows, classes, kind, mapper)))
 

@@ -17,8 +17,8 @@ from facespace.errors import CannotTrain
 def require_two_subjects(method: str, classes: Integers) -> None:
     if not classes.any():
         raise CannotTrain(
-            f"{method} learns what tells subjects apart, and all images are of one class. "
-            "Add a second subject, or use ifface-regularized."
+            f"{method} learns what tells people apart, and all photos are of one class. "
+            "Add a second person, or use ifface-regularized."
         )
 
 
@@ -43,7 +43,7 @@ def unit_directions(between: Floats, total: Floats) -> tuple[Floats, Floats]:
     ratios, vectors = solve(between, total)
     if len(ratios) == 0:
         raise CannotTrain(
-            "The subjects' mean images are the same, so nothing tells them apart. "
+            "Everyone's mean photo is the same, so nothing tells them apart. "
             "Check that the same photos are not enrolled under several names."
         )
     directions = unit_rows((vectors / np.sqrt(total)[:, None]).T).T

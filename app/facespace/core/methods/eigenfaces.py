@@ -12,7 +12,7 @@ from facespace.core.methods.single import SingleSubspace
 
 class Eigenfaces(SingleSubspace):
     name = "eigenfaces"
-    summary = "Principal components, matched to the nearest image. It does not use the names."
+    summary = "Principal components, matched to the nearest photo. It does not use the names."
     per_image = True
     parameters = (
         KEEP,

@@ -15,13 +15,13 @@ from facespace.errors import CannotTrain
 
 class Fisherfaces(SingleSubspace):
     name = "fisherfaces"
-    summary = "PCA, then Fisher's discriminant, matched to the nearest subject mean by distance."
+    summary = "PCA, then Fisher's discriminant, matched to the nearest person's mean by distance."
     parameters = (
         direction_count(
-            "pca_components", None, "Principal axes to keep. By default, images minus subjects."
+            "pca_components", None, "Principal axes to keep. By default, photos minus people."
         ),
         direction_count(
-            "components", None, "Discriminant directions to keep. By default, subjects minus one."
+            "components", None, "Discriminant directions to keep. By default, people minus one."
         ),
     )
 
@@ -30,8 +30,8 @@ class Fisherfaces(SingleSubspace):
         spare_images = len(training.features) - training.n_subjects
         if spare_images == 0:
             raise CannotTrain(
-                "The within-class matrix is singular, because every subject has one image. "
-                "Add more images, or use ifface, which works with one."
+                "The within-class matrix is singular, because each person has one photo. "
+                "Add more photos, or use ifface, which works with one."
             )
         space = FaceSpace(training.features)
         space.require_variance()
@@ -43,7 +43,7 @@ class Fisherfaces(SingleSubspace):
         if ratios[0] < NEGLIGIBLE:
             raise CannotTrain(
                 f"The within-class matrix is singular after PCA to {count} directions, so "
-                "Fisher's criterion has no solution; repeated images are the usual cause. "
+                "Fisher's criterion has no solution; repeated photos are the usual cause. "
                 "Use ifface, which is made for this case, or lower pca_components."
             )
         mix = mix[:, : self.params["components"]]

@@ -18,7 +18,7 @@ COMPONENTS = direction_count("components", None, "Directions to keep, best first
 
 class IFFace(SingleSubspace):
     name = "ifface"
-    summary = "Zhuang and Dai's inverse Fisher criterion, matched to the nearest subject mean."
+    summary = "Zhuang and Dai's inverse Fisher criterion, matched to the nearest person's mean."
     parameters = (
         COMPONENTS,
         Param(
@@ -42,7 +42,7 @@ class IFFace(SingleSubspace):
         selected = np.flatnonzero(apart > ratio * (space.variances - apart))
         if len(selected) == 0:
             raise CannotTrain(
-                f"No principal axis varies over {ratio:g} times as much between subjects as "
+                f"No principal axis varies over {ratio:g} times as much between people as "
                 "within them, so ifface selects none. Lower selection_ratio, or use "
                 "ifface-regularized."
             )

@@ -24,7 +24,7 @@ class RegularizedIFFace(SingleSubspace):
     name = "ifface-regularized"
     summary = (
         "Plays down the ways in which photos of one person differ, then matches to the nearest "
-        "subject mean by cosine."
+        "person's mean by cosine."
     )
     parameters = (
         Param(
@@ -32,7 +32,7 @@ class RegularizedIFFace(SingleSubspace):
             "number",
             None,
             "Added to the within-class covariance, in units of its mean variance. More is closer "
-            "to no training. By default, 4 for embeddings and 1 for pixels.",
+            "to no training. By default, 4 for ordinary photos and 1 for pixels.",
             0.0001,
             10_000,
         ),

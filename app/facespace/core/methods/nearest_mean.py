@@ -11,7 +11,7 @@ from facespace.core.methods.single import SingleSubspace
 
 class NearestMean(SingleSubspace):
     name = "nearest-mean"
-    summary = "No training: the cosine to each subject's mean features."
+    summary = "No training: the cosine to the mean of each person's photos."
     parameters = ()
 
     @property

@@ -44,8 +44,8 @@ class FaceSpace:
     def require_variance(self) -> None:
         if self.rank == 0:
             raise CannotTrain(
-                "All the images are the same, so there is nothing to learn. "
-                "Add at least two different images."
+                "All the photos are the same, so there is nothing to learn. "
+                "Add at least two different photos."
             )
 
     def coordinates(self) -> Floats:
@@ -106,8 +106,8 @@ def kept_axes(rank: int, keep: float, drop_first: int) -> slice:
     remaining = rank - drop_first
     if remaining < 1:
         raise CannotTrain(
-            f"These images span {rank} directions, and drop_first is {drop_first}, so none is "
-            "left. Lower drop_first, or add more different images."
+            f"These photos span {rank} directions, and drop_first is {drop_first}, so none is "
+            "left. Lower drop_first, or add more different photos."
         )
     return slice(drop_first, drop_first + share_of(remaining, keep))
 

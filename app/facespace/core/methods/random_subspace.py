@@ -23,7 +23,7 @@ from facespace.errors import CannotTrain
 class RandomSubspace(Ensemble):
     name = "random-subspace"
     summary = (
-        "Chawla and Bowyer's ensemble: each member matches the nearest image by MahCosine on a "
+        "Chawla and Bowyer's ensemble: each member matches the nearest photo by MahCosine on a "
         "random share of the principal axes."
     )
     parameters = (
@@ -32,7 +32,7 @@ class RandomSubspace(Ensemble):
         KEEP,
         DROP_FIRST,
         COMBINE,
-        share("subsample", 1.0, "Below 1, each member does its own PCA on this share of images."),
+        share("subsample", 1.0, "Below 1, each member does its own PCA on this share of photos."),
         SEED,
     )
 
@@ -91,7 +91,7 @@ def _fit_member(
     space = FaceSpace(points[drawn])
     if space.rank <= drop_first:
         raise CannotTrain(
-            f"A member's {len(drawn)} images span {space.rank} directions, which leaves it none "
+            f"A member's {len(drawn)} photos span {space.rank} directions, which leaves it none "
             "to use. Raise subsample, or lower drop_first."
         )
     kept = np.arange(space.rank)[kept_axes(space.rank, keep, drop_first)]

@@ -32,9 +32,9 @@ def start(service: Service, gallery: GalleryRow, options: EvaluationOptions) -> 
 
 def check_feasible(service: Service, gallery: GalleryRow) -> None:
     if gallery.image_count == 0:
-        raise CannotTrain("The gallery has no images to evaluate on. Enroll some first.")
+        raise CannotTrain("The gallery has no photos to evaluate on. Enroll some first.")
     features_bytes = 4 * gallery.image_count * service.spaces.of(gallery).size
-    require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} images")
+    require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} photos")
 
 
 @repeated_after_switch

@@ -39,9 +39,9 @@ class RandomSplits:
         if eligible < needed:
             lower = ", or lower train_per_subject" if sizes[-1] > 1 else ""
             raise InvalidRequest(
-                f"A {options.protocol} evaluation with {sizes[-1]} enrolled for each subject "
-                f"needs {needed} subjects with at least {self.images_needed} images, and "
-                f"{eligible} of the {len(counts)} have that many. Add images{lower}."
+                f"This evaluation, with {sizes[-1]} enrolled for each person, "
+                f"needs {needed} people with at least {self.images_needed} photos, and "
+                f"{eligible} of the {len(counts)} have that many. Add photos{lower}."
             )
         self._held_out_share = options.held_out_share or _default_share(
             int(eligible), kind, options

@@ -35,8 +35,8 @@ class Plot:
 
 
 def by_gallery_size(entries: list[Result]) -> Plot:
-    plot = Plot("Rank one by images enrolled")
-    with _axes(plot, "Images for each subject", "Rank one") as axes:
+    plot = Plot("Rank one by photos enrolled")
+    with _axes(plot, "Photos for each person", "Rank one") as axes:
         for method in dict.fromkeys(entry["method"] for entry in entries):
             own = [entry for entry in entries if entry["method"] == method]
             sizes = [entry["train_per_subject"] for entry in own]

@@ -1,7 +1,6 @@
 """A result as one HTML file that needs nothing else: no script, no request, no face."""
 
 import base64
-import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from html import escape
@@ -48,12 +47,12 @@ img { width: 100%; }
 """
 _RANKING = (
     "Every method saw the same splits. The interval is for other people photographed like these, "
-    "so it narrows with more subjects; more splits help only until every photo has been a probe. "
-    "Search time is for one probe of a batch, after its features are made."
+    "so it narrows with more people; more splits help only until every photo has been tested. "
+    "Search time is for one photo of a batch, without reading it and finding its face."
 )
 _SERVICE = (
     "A member is missed when the answer is not their name, and misnamed when it is someone else's. "
-    "The threshold is set as the service sets it, with no sight of the probes."
+    "The threshold is set as the service sets it, with no sight of the test photos."
 )
 _GROUPS = (
     "Everyone is enrolled in one gallery, and each search counts for the groups of its photo. "
@@ -119,15 +118,20 @@ def _listings(result: Result) -> list[Table]:
         [
             tables.label(entry),
             *(str(entry[name] or tables.MISSING) for name in ("probes", "dimensions")),
-            json.dumps(entry["params"]),
+            _settings(entry["params"]),
         ]
         for entry in result["results"]
     ]
     return [
-        Table("Images that failed to enroll", ["File", "Code", "Cause"], failures),
-        Table("Subjects with too few images", ["Subject", "Images"], skipped),
+        Table("Photos that failed to enroll", ["File", "Code", "Cause"], failures),
+        Table("People with too few photos", ["Person", "Photos"], skipped),
         Table("Runs", ["Method", "Searches", "Dimensions", "Parameters"], settings),
     ]
+
+
+def _settings(params: Result) -> str:
+    chosen = {name: value for name, value in params.items() if value is not None}
+    return ", ".join(f"{tables.in_words(name)}: {value}" for name, value in chosen.items())
 
 
 def _section(table: Table, explanation: str, plots: list["Plot"]) -> str:

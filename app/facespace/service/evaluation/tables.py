@@ -1,5 +1,6 @@
 """A result in words and tables of plain text, for the terminal and the HTML report alike."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,12 @@ Result = dict[str, Any]
 MISSING = "–"
 
 _PROTOCOLS = {
-    "closed-set": "Each method trains on the gallery; the subjects' other images are the probes.",
-    "open-set": "Each method trains on the gallery; the subjects' other images are the probes, "
-    "and the held-out subjects are strangers.",
+    "closed-set": "Each method trains on the gallery; each person's other photos are the test.",
+    "open-set": "Each method trains on the gallery; each person's other photos are the test, "
+    "and the held-out people are strangers.",
     "separate-subjects": "Each method trains on people who are not in the gallery.",
-    "separate-images": "Each method trains on images that are neither enrolled nor probes.",
-    "given-sets": "The training, gallery and probe sets are the folders that were given.",
+    "separate-images": "Each method trains on photos that are neither enrolled nor tested.",
+    "given-sets": "The training, gallery and test sets are the folders that were given.",
 }
 
 
@@ -26,10 +27,11 @@ class Table:
 
 
 def headline(result: Result) -> str:
-    embedder = f" by {result['embedder']}" if result.get("embedder") else ""
+    seen = "as pixels" if result["features"] == "pixels" else "by a face network"
+    embedder = f" ({result['embedder']})" if result.get("embedder") else ""
     text = (
-        f"{_count(result['image_count'], 'image')} of {_count(result['subject_count'], 'subject')}"
-        f", as {result['features']} features{embedder}. {_PROTOCOLS[result['protocol']]}"
+        f"{_count(result['image_count'], 'photo')} of {_people(result['subject_count'])}"
+        f", compared {seen}{embedder}. {_PROTOCOLS[result['protocol']]}"
     )
     if result["protocol"] == "given-sets":
         return text
@@ -47,8 +49,8 @@ def ranking_table(result: Result) -> Table:
         figures = [percent(entry["rank_one"]), f"{100 * low:.1f}–{100 * high:.1f}"]
         times = [f"{entry['train_seconds']:.2f}", f"{1000 * entry['search_seconds']:.3f}"]
         rows.append([*start, *figures, *times])
-    columns = ["Method", "K", "Subjects", "Rank one", "95% interval", "Train s", "Search ms"]
-    return Table("Right person ranked first, with K images enrolled for each", columns, rows)
+    columns = ["Method", "K", "People", "Rank one", "95% interval", "Train s", "Search ms"]
+    return Table("Right person ranked first, with K photos enrolled for each", columns, rows)
 
 
 def service_table(result: Result) -> Table:
@@ -113,22 +115,22 @@ def notes(result: Result) -> list[str]:
     if failed := len(result["failed_to_enroll"]):
         share = percent(failed / (failed + result["image_count"]))
         found.append(
-            f"{_count(failed, 'image')} ({share}) failed to enroll; no figure counts them."
+            f"{_count(failed, 'photo')} ({share}) failed to enroll; no figure counts them."
         )
     if skipped := len(result["skipped_subjects"]):
         strangers = result["protocol"] in ("open-set", "given-sets")
         several = len({entry["train_per_subject"] for entry in result["results"]}) > 1
         needed = result["images_needed"]
-        lack = f"too few images (under {needed})" if needed > 1 else "no image"
+        lack = f"too few photos (under {needed})" if needed > 1 else "no photo"
         found.append(
-            f"{_count(skipped, 'subject')} had {lack} "
+            f"{_people(skipped)} had {lack} "
             f"to be enrolled{' at the largest K' if several else ''}"
             f"{', and served only as strangers' if strangers else ''}."
         )
     if duplicates := result["duplicate_images"]:
         found.append(
-            f"Found and kept {_count(duplicates, 'duplicate image')}. A probe that is also in "
-            "the gallery is an easy match, so the figures run high."
+            f"Found and kept {_count(duplicates, 'duplicate photo')}. A test photo that is also "
+            "in the gallery is an easy match, so the figures run high."
         )
     if unmatched := result.get("unmatched_in_groups"):
         found.append(
@@ -139,7 +141,8 @@ def notes(result: Result) -> list[str]:
         if entry["failed_repeats"]:
             found.append(
                 f"{label(entry)} could not be trained in {entry['failed_repeats']} of "
-                f"{_count(entry['repeats'], 'split')}, which its figures omit. {entry['error']}"
+                f"{_count(entry['repeats'], 'split')}, which its figures omit. "
+                f"{in_words(entry['error'])}"
             )
     if any(entry["service"]["reason"] for entry in trained(result)):
         found.append(
@@ -182,8 +185,17 @@ def percent(share: float | None, decimals: int = 1) -> str:
     return MISSING if share is None else f"{100 * share:.{decimals}f}%"
 
 
+def in_words(text: str) -> str:
+    """With parameters such as `drop_first` spelled as a reader would."""
+    return re.sub(r"\bpca\b", "PCA", text.replace("_", " "))
+
+
 def _key(entry: Result) -> list[str]:
     return [entry["method"], str(entry["train_per_subject"] or MISSING)]
+
+
+def _people(number: int) -> str:
+    return "1 person" if number == 1 else f"{number:,} people"
 
 
 def _count(number: int, noun: str) -> str:

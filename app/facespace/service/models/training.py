@@ -69,8 +69,8 @@ def _run_train(service: Service, lease: Lease) -> None:
             if _publish(change, lease, fit):
                 return
     raise CannotTrain(
-        f"Images were deleted during each of {MAX_FITS} tries, and a model may not keep a deleted "
-        "image. Train again once the deletions are done."
+        f"Photos were deleted during each of {MAX_FITS} tries, and a model may not keep a deleted "
+        "photo. Train again once the deletions are done."
     )
 
 
@@ -116,8 +116,8 @@ def _put_off(service: Service, lease: Lease, seconds: float) -> None:
 
 def _check_feasible(method: methods.Method, gallery: GalleryRow, n_features: int) -> None:
     if gallery.image_count == 0:
-        raise CannotTrain("The gallery has no images to train on. Enroll some first.")
-    what = f"Training {method.name} on {gallery.image_count:,} images"
+        raise CannotTrain("The gallery has no photos to train on. Enroll some first.")
+    what = f"Training {method.name} on {gallery.image_count:,} photos"
     require_memory(_fit_bytes(method, gallery, n_features), what)
 
 

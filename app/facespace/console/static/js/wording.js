@@ -18,6 +18,7 @@ const WORDS = [
   [/`--depth`/g, "depth"],
   [/`--key ([^`]+)`/g, "the column $1"],
   [/`--key`/g, "column of names"],
+  [/with `--sheet`/g, "under “Sheet”"],
   [/`--display-name`/g, "display names"],
   [/with `--encoding`/g, "under “Encoding”"],
   // Not where it begins a name, as in a folder called "subject 7".
@@ -25,11 +26,16 @@ const WORDS = [
   [/\bset `?false_match_rate`? to 1\b/g, "choose a closed set in Settings"],
   [/`?\bfalse_match_rate\b`?/g, "false match rate"],
   [/`?\btrain_per_subject\b`?/g, "the number of photos enrolled"],
+  [/\b(drop_first|pca_components|selection_ratio)\b/g, (name) => `“${labelOf(name)}”`],
   [/\ban embedding gallery\b/g, "a gallery of ordinary photos"],
   [/,? as image [0-9a-f-]{36}/g, ""],
 ];
 // A message quotes the user's own names, which must stay as they are.
 const QUOTED = /((?<!\w)'[^']*'(?!\w)|"[^"]*"|“[^”]*”)/;
+
+/** A method's parameter as the training form calls it: "drop_first" is "Drop first". */
+export const labelOf = (parameter) =>
+  parameter.replaceAll("_", " ").replace(/^pca\b|^./, (start) => start.toUpperCase());
 
 const reword = (text) => WORDS.reduce((result, pair) => result.replace(...pair), text);
 

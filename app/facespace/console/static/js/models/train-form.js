@@ -2,7 +2,7 @@
 
 import { field, form, select, submitButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { inPlainWords } from "../wording.js";
+import { labelOf } from "../wording.js";
 
 export function trainForm(methods, onTrain) {
   const label = ({ method }) => (method === methods.default ? `${method} (recommended)` : method);
@@ -15,12 +15,10 @@ export function trainForm(methods, onTrain) {
   const chosen = () => methods.items.find(({ method }) => method === chooser.value);
 
   function showMethod() {
-    summary.textContent = inPlainWords(chosen().summary);
+    summary.textContent = chosen().summary;
     fill(
       fields,
-      chosen().params.map((param) =>
-        field(param.name, control(param), inPlainWords(param.description)),
-      ),
+      chosen().params.map((param) => field(labelOf(param.name), control(param), param.description)),
     );
   }
   chooser.addEventListener("change", showMethod);

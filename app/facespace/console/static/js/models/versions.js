@@ -9,7 +9,7 @@ import { badge, notice, toast } from "../ui/feedback.js";
 import { card, table } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
 import { imageOf } from "../ui/thumbnail.js";
-import { inPlainWords } from "../wording.js";
+import { inPlainWords, labelOf } from "../wording.js";
 
 const PAGE_SIZE = 10;
 const HEADINGS = ["Version", "Method", "Trained on", "Rank-one", "Status"];
@@ -90,7 +90,7 @@ function cells(context, version) {
 const settingsOf = ({ params }) =>
   Object.entries(params)
     .filter(([, value]) => value !== null)
-    .map((pair) => pair.join("="))
+    .map(([name, value]) => `${labelOf(name)}: ${value}`)
     .join(", ");
 
 function untrained(context) {
