@@ -124,5 +124,5 @@ def test_camera_files_beside_the_folders_are_not_taken_for_people(tab, gallery, 
     tab.open(gallery.name, "enroll")
     tab.drop(write_folder(tmp_path / "photos", files))
     tab.heading("2 photos to enroll")
-    tab.sees("still unnamed: 1 file")
+    tab.sees("still unnamed: 1 folder")
     expect(tab.page.get_by_label("One person's")).to_be_checked()

@@ -82,3 +82,19 @@ def test_a_zips_names_are_shown_before_anything_is_stored(tab, gallery):
     tab.page.keyboard.press("Tab")
     expect(found).to_have_text(["Ada1", "Grace1"])
     assert gallery.names() == []
+
+
+def test_a_zips_preview_and_report_account_for_the_files_that_have_no_row(tab, client):
+    gallery = Gallery.of_patterns(client)
+    files = {"Ada/1.pgm": pattern(0), "unnamed-002/1.pgm": pattern(1), "Ada/Thumbs.db": b"x"}
+    left_out = "Left out, as no photo: 1 file. Left out, as still unnamed: 1 folder."
+    tab.open(gallery.name, "enroll")
+    tab.choose("Choose photos or a zip", {"people.zip": zipped(files)})
+    tab.sees(left_out)
+    tab.click("Enroll the zip")
+    tab.tally(enrolled=1)
+    tab.sees(left_out)
+    gallery.delete("subjects", "Ada")
+    tab.page.reload()
+    tab.sees("Erased since, and no longer listed: 1 file.")
+    expect(tab.page.get_by_text("No photo was enrolled")).to_have_count(0)

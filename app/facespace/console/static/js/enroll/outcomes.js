@@ -45,6 +45,16 @@ export function runPanel({ gallery, signal }, run, onDismiss) {
   return card(null, bar.element, status, list.element);
 }
 
+/** Accounts for the files that get no row. It takes the fields of an import's plan or result. */
+export function leftOut({ ignored, unnamed_folders: unnamed, erased }) {
+  const sentences = [
+    ignored && `Left out, as no photo: ${count(ignored, "file")}.`,
+    unnamed?.length && `Left out, as still unnamed: ${count(unnamed.length, "folder")}.`,
+    erased && `Erased since, and no longer listed: ${count(erased, "file")}.`,
+  ].filter(Boolean);
+  return sentences.length > 0 && h("p", { class: "muted" }, sentences.join(" "));
+}
+
 const gainedNothing = ({ counts }) => !counts.enrolled && !counts.duplicate;
 
 function ending(gallery, run, onDismiss) {
@@ -58,9 +68,8 @@ function ending(gallery, run, onDismiss) {
       ),
     ];
   }
-  const ignored = run.ignored ? ` Left out, as no photo: ${count(run.ignored, "file")}.` : "";
   const summary = gainedNothing(run)
-    ? "No photo was enrolled; each row says why."
+    ? !run.omitted.erased && "No photo was enrolled; each row says why."
     : "Enrolled photos count at once; no training is needed.";
   const findings = notice(
     "warning",
@@ -70,7 +79,13 @@ function ending(gallery, run, onDismiss) {
   const header = h(
     "header",
     { class: "split" },
-    h("div", {}, h("h2", {}, "Finished"), h("p", { class: "muted" }, summary + ignored)),
+    h(
+      "div",
+      {},
+      h("h2", {}, "Finished"),
+      h("p", { class: "muted" }, summary),
+      leftOut(run.omitted),
+    ),
     buttonRow(
       onDismiss && !gainedNothing(run) && rosterButton(gallery),
       onDismiss && button("Enroll more", { onclick: onDismiss }),

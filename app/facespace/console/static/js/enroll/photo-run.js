@@ -18,9 +18,9 @@ export class PhotoRun extends Run {
   #ids;
 
   /** `files` are {path, file, subject}, and `ids` has those of the names that are known. */
-  constructor(gallery, files, ignored, ids = new Map()) {
+  constructor(gallery, files, omitted, ids = new Map()) {
     super(gallery);
-    this.ignored = ignored;
+    this.omitted = omitted;
     this.#waiting = new Set(files);
     this.#total = files.length;
     this.#ids = ids;

@@ -1,12 +1,13 @@
 // Before anything is sent, the user sees whom the files will be enrolled as.
 
 import { galleryPath, post } from "../api.js";
-import { count, people, photos } from "../format.js";
+import { people, photos } from "../format.js";
 import { peopleFound } from "../ui/chips.js";
 import { button, choice, choices, form, submitButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { card } from "../ui/layout.js";
 import { personField } from "../ui/name-input.js";
+import { leftOut } from "./outcomes.js";
 import { PhotoRun } from "./photo-run.js";
 import { zipReview } from "./zip-review.js";
 
@@ -25,14 +26,14 @@ export async function review(context, files, actions) {
   }
   const sorted = files.toSorted((a, b) => a.path.localeCompare(b.path));
   const reading = await readPaths(context.gallery, sorted, context.signal);
-  return photoReview(context, reading, files.length - reading.found.length, actions);
+  return photoReview(context, reading, actions);
 }
 
 /** For photos whose person is known already. */
 export async function runForPerson(gallery, files, { id, name }) {
-  const { found } = await readPaths(gallery, files);
+  const { found, omitted } = await readPaths(gallery, files);
   const named = found.map((photo) => ({ ...photo, subject: name }));
-  return new PhotoRun(gallery, named, files.length - found.length, new Map([[name, id]]));
+  return new PhotoRun(gallery, named, omitted, new Map([[name, id]]));
 }
 
 /** Asks the server whose each file is. One chosen folder is read as `facespace import` reads it. */
@@ -45,16 +46,20 @@ async function readPaths(gallery, files, signal) {
   const found = files
     .map((photo, at) => ({ ...photo, subject: reading.subjects[at] }))
     .filter(({ subject }) => subject !== null);
-  if (found.length) return { ...reading, folder, found };
+  const unnamed = new Set(reading.unnamed_folders);
+  const isUnnamed = ({ path }) => path.split("/").some((part) => unnamed.has(part));
+  const ignored = files.filter((file, at) => reading.subjects[at] === null && !isUnnamed(file));
+  const omitted = { ignored: ignored.length, unnamed_folders: reading.unnamed_folders };
+  if (found.length) return { ...reading, folder, found, omitted };
   throw new Error(
-    reading.unnamed_folders.length
+    unnamed.size
       ? "No folder has a person's name yet. Rename those that you want, and choose it again."
       : "There are no photos among those files.",
   );
 }
 
-function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel }) {
-  const { found, folder, doubt, unnamed_folders: unnamed } = reading;
+function photoReview({ gallery, signal }, reading, { onStart, onCancel }) {
+  const { found, folder, doubt, omitted } = reading;
   // Loose photos may be one person's, or one for each person.
   const isFlat = found.every(({ path }) => !path.slice(folder.length + 1).includes("/"));
   const seemsOnePerson = isFlat || Boolean(doubt);
@@ -78,11 +83,10 @@ function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel 
       ...words,
     );
   setMode(seemsOnePerson);
-  const why = unnamed.length ? "no photo, or in a folder that is still unnamed" : "no photo";
 
   return card(
     `${photos(found.length)} to enroll`,
-    ignored > 0 && h("p", { class: "muted" }, `Left out, as ${why}: ${count(ignored, "file")}.`),
+    leftOut(omitted),
     form(
       [
         choices(
@@ -101,7 +105,7 @@ function photoReview({ gallery, signal }, reading, ignored, { onStart, onCancel 
       (data) => {
         const subject = data.get("name");
         const named = subject === null ? found : found.map((photo) => ({ ...photo, subject }));
-        onStart(new PhotoRun(gallery, named, ignored));
+        onStart(new PhotoRun(gallery, named, omitted));
       },
     ),
   );

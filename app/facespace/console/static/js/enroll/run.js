@@ -18,7 +18,7 @@ export class Run extends EventTarget {
   progress = 0;
   error = null;
   outcomes = [];
-  ignored = 0;
+  omitted = {}; // as `leftOut` takes it
   findings = 0;
   needsThisTab = true;
   isStopping = false;

@@ -7,6 +7,7 @@ import { button, field, form, select, submitButton, textInput } from "../ui/cont
 import { fill, h } from "../ui/dom.js";
 import { notice, progressBar } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
+import { leftOut } from "./outcomes.js";
 import { ZipRun } from "./zip-run.js";
 
 const MAX_ZIP_BYTES = 2 * 2 ** 30;
@@ -83,16 +84,19 @@ export function zipReview({ gallery, signal: viewSignal }, archive, { onStart, o
   );
 }
 
-function planned({ subjects, known_strangers: strangers }) {
+function planned(plan) {
+  const { subjects, known_strangers: strangers, refused_files: refused } = plan;
   const total = subjects.reduce((sum, each) => sum + each.photo_count, 0);
   const known = subjects.filter((each) => !each.is_new).length;
   const parts = [
     `${photos(total)} of ${people(subjects.length)}`,
     known > 0 && `${people(known)} enrolled already`,
     strangers > 0 && count(strangers, "known stranger"),
+    refused.length > 0 && `${count(refused.length, "file")} will be refused`,
   ];
   return [
     h("p", {}, parts.filter(Boolean).join(" · ")),
     peopleFound(subjects.map((each) => [each.name, each.photo_count])),
+    leftOut(plan),
   ];
 }

@@ -76,7 +76,7 @@ export class ZipRun extends Run {
       path: file,
       detail: detail && inPlainWords(detail),
     }));
-    this.ignored = result.ignored;
+    this.omitted = result;
     this.findings = result.audit ? result.audit.images.length + result.audit.pairs.length : 0;
     this.error = error && !wasCancelled(this.#job) ? new Problem(error) : null;
     return !error;
