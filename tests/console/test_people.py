@@ -1,7 +1,9 @@
 """Display names, details, the roster, and a person's own data."""
 
+import io
 import zipfile
 
+from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from tests.support.api import Gallery, ok
@@ -62,6 +64,9 @@ def test_a_roster_is_previewed_and_then_names_the_people(tab, client):
     tab.choose("Add a roster", {"members.csv": roster.encode("cp1252")})
     tab.sees("name its code page under “Encoding”")
     tab.page.get_by_label("Encoding").select_option("cp1252")
+    for label, unchosen in [("names", "Choose a column"), ("display names", "None")]:
+        chosen = tab.page.get_by_label(f"Column with the {label}").locator("option:checked")
+        expect(chosen).to_have_text(unchosen)
     tab.page.get_by_label("Column with the names").select_option("No")
     tab.page.get_by_label("Column with the display names").select_option("Name")
     expect(tab.page.get_by_label("1 row without photos")).to_have_text("1010")
@@ -70,6 +75,27 @@ def test_a_roster_is_previewed_and_then_names_the_people(tab, client):
     tab.click("Apply the roster")
     expect(tab.page.locator(".tile strong")).to_have_text(["1009", "Zoë Müller", "Zoë Müller"])
     assert gallery.get("subjects", "1008")["metadata"] == {"Team": "Blue"}
+
+
+def test_a_workbooks_sheet_is_chosen_and_no_column_is_taken_for_names_unasked(tab, client):
+    gallery = Gallery.of_patterns(client, 1)
+    book, file = Workbook(), io.BytesIO()
+    for sheet, team in [(book.active, "Red"), (book.create_sheet("2027"), "Blue")]:
+        sheet.append(["No", "Team"])
+        sheet.append(["p0", team])
+    book.save(file)
+    tab.expect_refusals(422)
+    tab.open(gallery.name, "people")
+    tab.choose("Add a roster", {"members.xlsx": file.getvalue()})
+    tab.page.get_by_label("Column with the names").select_option("No")
+    tab.click("Apply the roster")
+    tab.sees("Choose one under “Sheet”")
+    tab.page.get_by_label("Sheet").select_option("2027")
+    tab.sees("It has a row for 1 person")
+    tab.click("Apply the roster")
+    tab.sees("The roster was applied")
+    person = gallery.get("subjects", "p0")
+    assert (person["display_name"], person["metadata"]) == (None, {"Team": "Blue"})
 
 
 def test_a_zips_names_are_shown_before_anything_is_stored(tab, gallery):

@@ -46,8 +46,9 @@ function askAbout(gallery, roster, done) {
   /** A refusal may list sheets or columns to choose from. Says whether that is all it asks for. */
   function offerChoices({ columns, sheets }) {
     const offer = (control, names, none) => {
-      const options = [["", none], ...names.map((name) => [name, name])];
-      fill(control, [...select(options, control.value).options]);
+      const chosen = names.includes(control.value) ? control.value : "";
+      fill(control, new Option(none, ""), ...names.map((name) => new Option(name, name)));
+      control.value = chosen;
     };
     if (sheets) offer(sheet, sheets, "Choose a sheet");
     if (sheets) sheetField.hidden = false;
