@@ -86,6 +86,24 @@ def test_refits_stay_with_their_version_which_can_be_left_and_deleted(tab, patte
     assert [each["refit_of"] for each in models] == [None, None, 2, 2, 1]
 
 
+def test_a_versions_refits_are_deleted_even_if_the_disk_is_not_cleared_at_once(tab, patterns):
+    patterns.train("eigenfaces")
+    patterns.add("p6", pattern(6))
+    patterns.settled()
+
+    def delete_but_warn(route):
+        route.fetch()
+        route.fulfill(status=503, json={"code": "erasure_pending", "detail": "Still on disk."})
+
+    tab.expect_refusals(503)
+    tab.open(patterns.name, "models")
+    tab.page.route("**/models/*", delete_but_warn)
+    tab.click("Delete version 1")
+    tab.click("Delete")
+    tab.heading("Deleted, but still on disk")
+    assert [each["erased"] for each in patterns.get("models")["items"]] == [True, True]
+
+
 def test_a_training_that_fails_says_why(tab, client):
     gallery = Gallery.of_patterns(client, people=1)
     reason = gallery.request("POST", "train", json={"method": "fisherfaces"}).json()["detail"]

@@ -166,8 +166,13 @@ function actions({ gallery, signal, refresh }, { original, current }) {
       async submit() {
         const models = await everyItem(galleryPath(gallery, "models"), {});
         const now = versionsOf(models).find((each) => each.original.version === original.version);
-        for (const fit of now.fits.filter((fit) => !fit.erased || fit === now.fits.at(-1)))
-          await remove(path(fit));
+        // Each deletion also clears the disk of the earlier ones, so only the last one's warning
+        // counts. That one is sent even if it is erased, since it may still be the chosen model.
+        for (const fit of now.fits.slice(0, -1).filter((fit) => !fit.erased))
+          await remove(path(fit)).catch((error) => {
+            if (error.code !== "erasure_pending") throw error;
+          });
+        await remove(path(now.fits.at(-1)));
       },
       done: refresh,
     });
