@@ -229,7 +229,8 @@ def test_a_bulk_deletion_reads_an_import_once_and_takes_the_copies_of_old_merges
     files = import_path(service, "club", folder, None, Hints(), lambda _: None).files
     with service.write() as connection:
         ada, twin = (subjects.named(connection, gallery.id, name) for name in ("Ada", "Twin"))
-        images.move_all(connection, twin.id, ada.id)
+        (copy,) = images.of_subject(connection, twin.id)
+        images.move(connection, copy.id, ada.id)
     statements = []
     event.listen(
         service.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2])

@@ -160,7 +160,7 @@ def test_a_rebuild_does_not_hold_the_table_in_memory(tmp_path):
         (
             "with op.batch_alter_table('subjects', recreate='always', "
             "partial_reordering=[('name', 'spacer')]): pass",
-            "subjects.name could not",
+            "subjects.name, subjects.uuid, subjects.display_name, subjects.metadata could not",
         ),
     ],
 )
