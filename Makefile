@@ -30,7 +30,9 @@ format: $(VENV)/.installed-lint
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
+# OpenVINO comes without its one dependency, which only reports usage to its maker.
 bench-setup: $(VENV)/.installed-test $(VENV)/.installed-bench
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps openvino
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \

@@ -1,14 +1,11 @@
 """What the benchmarks of the whole service share."""
 
 import io
-import json
-import socket
 import tempfile
 import time
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 from PIL import Image
@@ -17,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.api import Gallery
 from tests.support.assets import DATA_SETS, people
 from tests.support.photos import encoded
-from tests.support.server import ADMIN_KEY, Server, path_of
+from tests.support.server import ADMIN_KEY, Server
 
 
 @contextmanager
@@ -37,11 +34,11 @@ def georgia_tech():
     return {name: [file.read_bytes() for file in files] for name, files in found.items()}
 
 
-def enlarged(photo, size=(4000, 3000)):
+def enlarged(photo, size=(4000, 3000), grain=0.06):
     """With a camera's grain, or the file would be a fraction of a real one's size."""
     image = Image.open(io.BytesIO(photo)).resize(size, Image.BICUBIC)
-    grain = Image.effect_noise(size, 64).convert("RGB")
-    return encoded(Image.blend(image, grain, 0.06), "JPEG", quality=90)
+    noise = Image.effect_noise(size, 64).convert("RGB")
+    return encoded(Image.blend(image, noise, grain), "JPEG", quality=90)
 
 
 def small_gallery(server):
@@ -54,34 +51,13 @@ def small_gallery(server):
 
 
 class Identifier:
-    """A client on a bare socket, since its time counts as the server's and takes its cores."""
-
-    _OPENING = (
-        b"--facespace-benchmark\r\n"
-        b'Content-Disposition: form-data; name="image"; filename="probe.jpg"\r\n\r\n'
-    )
-    _CLOSING = b"\r\n--facespace-benchmark--\r\n"
+    """Sends photos as a form through httpx, on a connection of its own."""
 
     def __init__(self, server, gallery_name, key=ADMIN_KEY):
-        address = urlsplit(server.url)
-        self._socket = socket.create_connection((address.hostname, address.port))
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._replies = self._socket.makefile("rb")
-        self._head = (
-            f"POST {path_of(gallery_name, 'identify')} HTTP/1.1\r\n"
-            f"Host: {address.netloc}\r\nX-API-Key: {key}\r\n"
-            "Content-Type: multipart/form-data; boundary=facespace-benchmark\r\n"
-        ).encode()
+        self._gallery = Gallery(server.client_with(key), gallery_name)
 
-    def __call__(self, photo):
-        body = [self._OPENING, photo, self._CLOSING]
-        length = b"Content-Length: %d\r\n\r\n" % sum(map(len, body))
-        self._socket.sendall(b"".join([self._head, length, *body]))
-        status = self._replies.readline()
-        headers = dict(line.split(b": ", 1) for line in iter(self._replies.readline, b"\r\n"))
-        answer = json.loads(self._replies.read(int(headers[b"content-length"])))
-        assert b" 200 " in status, answer
-        return answer["faces"]
+    def __call__(self, photo, **options):
+        return self._gallery.identify(photo, **options)["faces"]
 
 
 def seconds(work, *arguments):

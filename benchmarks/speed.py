@@ -1,36 +1,106 @@
-"""Facespace over HTTP against OpenCV in process, in turn on the same files.
+"""Facespace over HTTP against OpenCV and OpenVINO in process, in turn on the same files.
 
-`--all` goes on with search against faiss, the large gallery, and training.
+`--all` goes on with the other benchmarks of docs/performance.md.
 """
 
 import argparse
+import io
 import multiprocessing
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
 from statistics import median
+
+from PIL import Image
 
 from benchmarks import harness
 from benchmarks.harness import Identifier, enlarged, seconds
+from benchmarks.openvino_peer import OpenVinoPipeline
 from benchmarks.peer import OpenCvPipeline
-from tests.support.assets import networks_dir
+from facespace.vision import core_count
+from tests.support.api import Gallery
+from tests.support.assets import DATA_SETS, networks_dir
+from tests.support.photos import encoded
 
 ROUNDS = 7
 THROUGHPUT_SECONDS = 3
 CLIENTS, PEER_WORKERS = 4, 2
+SOLVAY_FACES = 29
+OTHERS = ["search", "scale", "training"]
 
 
-def latency(identify, peer, probes):
-    """Median milliseconds for us and for the peer. Every answer is checked first."""
-    for name, photo in probes:
-        assert identify(photo)[0]["subject"] == name
-        assert peer.read(photo)
-    ours, theirs = [], []
+@dataclass
+class Case:
+    work: str
+    probes: list
+    """Each is a photo, with the names that its faces must be given."""
+    options: dict = field(default_factory=dict)
+
+
+def cases():
+    own = [([name], each) for name, all in harness.georgia_tech().items() for each in all[3:]]
+    smooth, grainy = ([(n, enlarged(p, grain=g)) for n, p in own[::4]] for g in (0, 0.06))
+    landscape = Image.open(DATA_SETS / "formats/exif/Landscape_1.jpg").resize((1920, 1080))
+    solvay = (DATA_SETS / "formats/groups/solvay_1927.jpg").read_bytes()
+    return [
+        Case("640×480", own),
+        Case("640×480, `min_face_size=80`", own, {"min_face_size": 80}),
+        Case(f"12 MP, smooth, {megabytes(smooth):.1f} MB", smooth),
+        Case(f"12 MP, grainy, {megabytes(grainy):.1f} MB", grainy),
+        Case("1080p with nobody in it", [([], encoded(landscape, "JPEG", quality=90))] * 5),
+        Case(f"The {SOLVAY_FACES} faces of Solvay 1927", [([None] * SOLVAY_FACES, solvay)] * 2),
+    ]
+
+
+def megabytes(probes):
+    return median(len(photo) for _, photo in probes) / 1e6
+
+
+def race(*runners):
+    """Each runner's median milliseconds. A runner is a list of calls, and they take turns."""
+    times = [[] for _ in runners]
     for _ in range(ROUNDS):
-        ours += [seconds(identify, photo) for _, photo in probes]
-        theirs += [seconds(peer.read, photo) for _, photo in probes]
-    return 1000 * median(ours), 1000 * median(theirs)
+        for own, calls in zip(times, runners, strict=True):
+            own += map(seconds, calls)
+    return [1000 * median(own) for own in times]
+
+
+def row(work, ours, *theirs):
+    return [work, f"{ours:.1f} ms", *(f"{each:.1f} ms: {each / ours:.1f} ×" for each in theirs)]
+
+
+def identifying(case, identify, peers):
+    def ours(names, photo):
+        assert [face["subject"] for face in identify(photo, **case.options)] == names
+
+    def theirs(peer, names, photo):
+        # To say that nobody is there, a peer has to search the frame at its full size.
+        found = peer.read(photo) if names else peer.detect_at_its_size(peer.decode(photo))
+        assert len(found) == len(names)
+
+    runners = [ours, *(partial(theirs, peer) for peer in peers)]
+    calls = ([partial(runner, *probe) for probe in case.probes] for runner in runners)
+    return row(f"Identify {case.work}", *race(*calls))
+
+
+def enrolling(server, peers):
+    """Facespace also checks for mistakes and stores the photos. The peers only embed them."""
+    name, originals = next(iter(harness.georgia_tech().items()))
+    images = [Image.open(io.BytesIO(photo)) for photo in originals]
+    photos = [encoded(each.rotate(angle), "JPEG") for each in images for angle in (-2, 0, 2)]
+    galleries = iter([Gallery.create(server.client) for _ in range(ROUNDS)])
+
+    def ours():
+        assert len(next(galleries).add(name, *photos)) == len(photos)
+
+    def theirs(peer):
+        assert all(peer.read(photo) for photo in photos)
+
+    times = race([ours], *([partial(theirs, peer)] for peer in peers))
+    return row(f"Enroll {len(photos)} photos", *times)
 
 
 def overhead(server, identify, photos):
@@ -45,33 +115,43 @@ def overhead(server, identify, photos):
 def rate(work, photos):
     started, done = time.perf_counter(), 0
     while (spent := time.perf_counter() - started) < THROUGHPUT_SECONDS:
-        work(photos[done % len(photos)])
+        assert work(photos[done % len(photos)])
         done += 1
     return done / spent
 
 
-def peer_worker(photos, start, rates):
-    peer = OpenCvPipeline(networks_dir())
+def peer_worker(pipeline, photos, start, rates):
+    peer = pipeline(networks_dir())
     peer.read(photos[0])
     start.wait()
     rates.put(rate(peer.read, photos))
 
 
-def throughput(clients, photos):
-    """Median photos a second, for us and for the peer."""
+def peers_rate(pipeline, photos):
     context = multiprocessing.get_context("spawn")
-    ours, theirs = [], []
-    for _ in range(3):
+    shared = (pipeline, photos, context.Barrier(PEER_WORKERS), rates := context.Queue())
+    workers = [context.Process(target=peer_worker, args=shared) for _ in range(PEER_WORKERS)]
+    for worker in workers:
+        worker.start()
+    total = sum(rates.get(timeout=120) for _ in workers)
+    for worker in workers:
+        worker.join()
+    return total
+
+
+def throughput(clients, photos):
+    def one_round():
         with ThreadPoolExecutor(len(clients)) as pool:
-            ours.append(sum(pool.map(lambda client: rate(client, photos), clients)))
-        shared = (photos, context.Barrier(PEER_WORKERS), rates := context.Queue())
-        workers = [context.Process(target=peer_worker, args=shared) for _ in range(PEER_WORKERS)]
-        for worker in workers:
-            worker.start()
-        theirs.append(sum(rates.get(timeout=120) for _ in workers))
-        for worker in workers:
-            worker.join()
-    return median(ours), median(theirs)
+            ours = sum(pool.map(lambda client: rate(client, photos), clients))
+        pipelines = OpenCvPipeline, partial(OpenVinoPipeline, threads=1)
+        return ours, *(peers_rate(pipeline, photos) for pipeline in pipelines)
+
+    ours, *theirs = map(median, zip(*(one_round() for _ in range(3)), strict=True))
+    return [
+        f"Throughput: {CLIENTS} clients, against {PEER_WORKERS} workers",
+        f"{ours:.0f} /s",
+        *(f"{each:.0f} /s: {ours / each:.1f} ×" for each in theirs),
+    ]
 
 
 def start_seconds(server):
@@ -84,47 +164,26 @@ def start_seconds(server):
     return median(restart() for _ in range(5))
 
 
-def against_opencv():
-    probes = [(name, each) for name, own in harness.georgia_tech().items() for each in own[3:]]
-    photos, large = [photo for _, photo in probes], [(n, enlarged(p)) for n, p in probes[::5]]
-    peer, rows = OpenCvPipeline(networks_dir()), []
+def against_peers():
+    peers = OpenCvPipeline(networks_dir()), OpenVinoPipeline(networks_dir(), core_count())
     with harness.fresh_server() as server:
         gallery, key = harness.small_gallery(server), server.new_key("write")
         identify, *clients = (Identifier(server, gallery.name, key) for _ in range(1 + CLIENTS))
-        megabytes = median(len(photo) for _, photo in large) / 1e6
-        for work, files in [
-            ("640×480 JPEG", probes),
-            (f"12-megapixel JPEG of {megabytes:.1f} MB", large),
-        ]:
-            ours, theirs = latency(identify, peer, files)
-            rows.append(
-                [
-                    f"Identify a {work}",
-                    f"{ours:.1f} ms",
-                    f"{theirs:.1f} ms",
-                    f"{theirs / ours:.1f} ×",
-                ]
-            )
+        every_case = cases()
+        photos = [photo for _, photo in every_case[0].probes]
+        yield from (identifying(case, identify, peers) for case in every_case)
+        yield enrolling(server, peers)
         outside = overhead(server, identify, photos)
-        ours, theirs = throughput(clients, photos)
-        rows += [
-            [
-                f"Throughput, {CLIENTS} clients",
-                f"{ours:.0f} /s",
-                f"{theirs:.0f} /s",
-                f"{ours / theirs:.1f} ×",
-            ],
-            ["Time outside decoding and the networks", f"{outside:.1f} ms", "", ""],
-            ["Memory after these runs", f"{harness.resident_megabytes(server):.0f} MB", "", ""],
-            ["Start to ready", f"{start_seconds(server):.2f} s", "", ""],
-        ]
-    harness.print_table(["Work", "Facespace", "OpenCV", "Speed ratio"], rows)
+        yield throughput(clients, photos)
+        yield ["Time outside decoding and the networks", f"{outside:.1f} ms", "", ""]
+        yield ["Memory after these runs", f"{harness.resident_megabytes(server):.0f} MB", "", ""]
+        yield ["Start to ready", f"{start_seconds(server):.2f} s", "", ""]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true")
     everything = parser.parse_args().all
-    against_opencv()
-    for other in ["search", "scale", "training"] if everything else []:
+    harness.print_table(["Work", "Facespace", "OpenCV", "OpenVINO"], against_peers())
+    for other in OTHERS if everything else []:
         subprocess.run([sys.executable, "-m", f"benchmarks.{other}"], check=True)
