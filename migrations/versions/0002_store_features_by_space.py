@@ -30,6 +30,7 @@ def upgrade() -> None:
     _describe_subjects()
     _turn_boxes_back_from_xmp()
     _create_dismissals()
+    _create_thumbnails()
 
 
 def _create_embedders() -> None:
@@ -123,6 +124,20 @@ def _create_dismissals() -> None:
     )
     for name in owners:
         op.create_index(op.f(f"ix_dismissals_{name}"), "dismissals", [name])
+
+
+def _create_thumbnails() -> None:
+    """They are filled in as the features are recomputed, which reads every image anyway."""
+    op.create_table(
+        "thumbnails",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("image_id", _ID, nullable=False),
+        sa.Column("spacer", sa.LargeBinary(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        _reference("thumbnails", "image_id", "images", "CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_thumbnails")),
+        sa.UniqueConstraint("image_id", name=op.f("uq_thumbnails_image_id")),
+    )
 
 
 def _mark_refits() -> None:

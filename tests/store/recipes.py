@@ -41,6 +41,7 @@ def photos():
     for who, day in [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (4, 0)]:
         drawing = scene([figure(who, day)], (400, 560)).reduce(2)
         found[f"drawing {who}.{day}"] = encoded(drawing, "PPM")
+    found["large drawing"] = encoded(scene([figure(0, 2)], (400, 560)).resize((600, 840)), "PPM")
     return found
 
 
@@ -122,6 +123,7 @@ def _fill(server):
     ok(door.send("visits", photos()["drawing 1.0"], source="gate"))
     door.add("Ada", photos()["drawing 0.0"])
     ok(door.send("visits", photos()["drawing 0.1"], source="gate"))
+    door.add("Ada", photos()["large drawing"])
     assert door.get("unknown")["total"] == 1
     return lab, club, [f"/v1/jobs/{job['id']}" for job in jobs]
 

@@ -13,7 +13,7 @@ from facespace.service.subjects.catalog import record
 from facespace.service.subjects.finding import Reference, find
 from facespace.service.transfer.exporting import Paths, safe_name
 from facespace.service.visits import log
-from facespace.store import dismissals, features, images, import_files
+from facespace.store import dismissals, features, images, import_files, thumbnails
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
@@ -31,6 +31,13 @@ def _subject_and_images(service: Service, gallery: GalleryRow, subject: SubjectR
             image["file"] = paths.in_folder("images", row)
             yield image["file"], content
     yield "subject.json", document
+
+
+def _thumbnails(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    with service.read() as connection:
+        rows = images.of_subject(connection, subject.id)
+        kept = {row.uuid: thumbnails.of_image(connection, row.id) for row in rows}
+    yield from ((f"thumbnails/{image}.jpg", jpeg) for image, jpeg in kept.items() if jpeg)
 
 
 def _features(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
@@ -63,6 +70,7 @@ def _dismissed_findings(service: Service, gallery: GalleryRow, subject: SubjectR
 # Whatever an erasure deletes with a subject belongs here too.
 _PARTS: tuple[Callable[[Service, GalleryRow, SubjectRow], Files], ...] = (
     _subject_and_images,
+    _thumbnails,
     _features,
     _imported_files,
     _visits,

@@ -165,6 +165,14 @@ features = _table(
     UniqueConstraint("image_id", "space"),
 )
 
+# The face of a large image as a small JPEG, since decoding the image again would be slow.
+thumbnails = _table(
+    "thumbnails",
+    _owner("image_id", "images"),
+    _personal("content", LargeBinary, nullable=False),
+    UniqueConstraint("image_id"),
+)
+
 # The networks that users have added. A population holds only averages over many people.
 embedders = _table(
     "embedders",

@@ -6,7 +6,7 @@ from facespace.vision.faces.locate import Located
 from facespace.vision.faces.search import MAX_FACES
 from facespace.vision.images.formats import media_type, refuse_raw
 from facespace.vision.images.frame import Frame
-from facespace.vision.images.thumbnails import preview, thumbnail
+from facespace.vision.images.thumbnails import KEPT_THUMBNAIL_SIDE, preview, shrunk, thumbnail
 from facespace.vision.images.xmp import box_without_xmp
 from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.byte_scan import byte_scan
@@ -40,6 +40,7 @@ from facespace.vision.reading import (
 
 __all__ = [
     "COMPARABLE_VERSIONS",
+    "KEPT_THUMBNAIL_SIDE",
     "LIVE",
     "MAX_FACES",
     "PIPELINE_VERSIONS",
@@ -77,5 +78,6 @@ __all__ = [
     "preview",
     "quarter_turns",
     "refuse_raw",
+    "shrunk",
     "thumbnail",
 ]

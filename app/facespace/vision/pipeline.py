@@ -27,6 +27,7 @@ from facespace.vision.images.decode import Photo
 from facespace.vision.images.formats import refuse_raw
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.portraits import with_portraits
+from facespace.vision.images.thumbnails import with_thumbnails
 from facespace.vision.networks.protocols import SIDE, Liveness
 from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
@@ -116,6 +117,7 @@ class Extractor(ABC):
         liveness: Liveness | None = None,
         stored: bool = False,
         portraits: bool = False,
+        thumbnails: bool = False,
     ) -> Reading:
         """All the steps, on an image file.
 
@@ -145,6 +147,8 @@ class Extractor(ABC):
                     ]
             if portraits:
                 faces = with_portraits(frame, faces)
+            if thumbnails:
+                faces = with_thumbnails(frame, faces)
         return Reading(
             frame.width, frame.height, faces, found.min_face_size, found.truncated, clock.seconds
         )

@@ -72,6 +72,8 @@ class Face:
     """From 0 for a held-up picture to 1 for a live face. None if it was not checked."""
     portrait: bytes | None = None
     """A JPEG of this face alone, if that was asked for and the face is good enough to enroll."""
+    thumbnail: bytes | None = None
+    """A small JPEG to show it by, if that was asked for and the photo is large."""
 
 
 @dataclass(frozen=True)

@@ -26,14 +26,15 @@ def read_photo(
     min_face_size: int | None = None,
     *,
     liveness: Liveness | None = None,
+    thumbnails: bool = False,
 ) -> Reading:
     check_file_size(len(data))
-    return extractor.read(data, choose, min_face_size, liveness=liveness)
+    return extractor.read(data, choose, min_face_size, liveness=liveness, thumbnails=thumbnails)
 
 
-def stored_face(extractor: Extractor, data: bytes, box: Box) -> Face:
+def stored_face(extractor: Extractor, data: bytes, box: Box, *, thumbnail: bool = False) -> Face:
     """The face that was once accepted at that box, whatever the limits have become since."""
-    (face,) = extractor.read(data, chooser(box), stored=True).faces
+    (face,) = extractor.read(data, chooser(box), stored=True, thumbnails=thumbnail).faces
     return face
 
 
@@ -75,8 +76,10 @@ def _only_large(boxes: list[Box]) -> int:
     return 0
 
 
-def enrollable_face(extractor: Extractor, data: bytes, face: int | Box | None = None) -> Face:
-    (chosen,) = read_photo(extractor, data, chooser(face)).faces
+def enrollable_face(
+    extractor: Extractor, data: bytes, face: int | Box | None = None, *, thumbnail: bool = False
+) -> Face:
+    (chosen,) = read_photo(extractor, data, chooser(face), thumbnails=thumbnail).faces
     if chosen.quality.problem:
         raise errors.PoorQuality(chosen.quality.problem)
     return chosen

@@ -29,7 +29,7 @@ from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease, Progress
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
-from facespace.store import features, galleries, images, jobs
+from facespace.store import features, galleries, images, jobs, thumbnails
 from facespace.store.galleries import GalleryRow
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,7 @@ class _Remade:
     vector: bytes | None
     turned: vision.Face | None = None
     """The face, if it proves to be another way up than was stored. Its thumbnail needs that."""
+    thumbnail: bytes | None = None
 
 
 def _run(service: Service, lease: Lease) -> None:
@@ -121,9 +122,11 @@ def vector_at(extractor: vision.Extractor, content: bytes, box: vision.Box) -> b
     return encode(face.features, extractor.kind) if face else None
 
 
-def _face_at(extractor: vision.Extractor, content: bytes, box: vision.Box) -> vision.Face | None:
+def _face_at(
+    extractor: vision.Extractor, content: bytes, box: vision.Box, *, thumbnail: bool = False
+) -> vision.Face | None:
     try:
-        return stored_face(extractor, content, box)
+        return stored_face(extractor, content, box, thumbnail=thumbnail)
     except errors.ExceedsMemory:
         raise
     except _ABOUT_THE_PHOTO:
@@ -159,6 +162,8 @@ def _fill(
                     if face := remade[each].turned:
                         box, quality = asdict(face.box), face.quality.model_dump()
                         images.relocate(connection, each, box, quality)
+                    if thumbnail := remade[each].thumbnail:
+                        thumbnails.put(connection, each, thumbnail)
             report((start + len(batch)) / (len(ids) + 1))
 
 
@@ -176,7 +181,9 @@ def _remake(
         return _Remade(None)
     comparable, face = stays_comparable(gallery, target), None
     try:
-        face = vision.patiently(partial(_face_at, extractor, content, vision.Box(**image.box)))
+        face = vision.patiently(
+            partial(_face_at, extractor, content, vision.Box(**image.box), thumbnail=True)
+        )
     except errors.ExceedsMemory as refusal:
         # It was enrolled with more memory, and must go on matching.
         if not comparable:
@@ -188,7 +195,9 @@ def _remake(
         turned = vision.quarter_turns(face.quality.roll) != vision.quarter_turns(
             image.quality["roll"]
         )
-        return _Remade(encode(face.features, extractor.kind), face if turned else None)
+        return _Remade(
+            encode(face.features, extractor.kind), face if turned else None, face.thumbnail
+        )
     if not comparable:
         return _Remade(None)
     log.warning("The face in image %s can't be read again, and keeps its features.", image.uuid)

@@ -27,7 +27,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, Reference, find
 from facespace.service.subjects.questioning import load_ahead, question
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
-from facespace.store import features, images, subjects
+from facespace.store import features, images, subjects, thumbnails
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -72,7 +72,8 @@ def examine(
     extractor = opened.extractor
     filename = clean_filename(upload.filename)
     try:
-        chosen = (stranger_face if stranger else enrollable_face)(extractor, upload.content, face)
+        find_face = stranger_face if stranger else enrollable_face
+        chosen = find_face(extractor, upload.content, face, thumbnail=True)
     except Refusal as refusal:
         raise refusal.about_file(filename) from None
     return Portrait.of(opened, filename, upload.content, chosen)
@@ -163,10 +164,14 @@ def enroll_stranger(
 
 
 def stranger_face(
-    extractor: vision.Extractor, content: bytes, face: int | vision.Box | None
+    extractor: vision.Extractor,
+    content: bytes,
+    face: int | vision.Box | None,
+    *,
+    thumbnail: bool = False,
 ) -> vision.Face:
     """Any face that could be named can be a known stranger, even one too poor to enroll."""
-    (chosen,) = read_photo(extractor, content, chooser(face)).faces
+    (chosen,) = read_photo(extractor, content, chooser(face), thumbnails=thumbnail).faces
     if chosen.quality.unusable:
         raise PoorQuality(f"{chosen.quality.unusable} Such a face is never named anyway.")
     return chosen
@@ -244,6 +249,8 @@ def _store(change: Change, subject_id: int, portrait: Portrait) -> ImageRow:
         quality=portrait.face.quality.model_dump(),
         content=portrait.content,
     )
+    if portrait.face.thumbnail:
+        thumbnails.put(change.connection, image.id, portrait.face.thumbnail)
     for space, vector in portrait.vectors.items():
         if space == change.gallery.space or is_moving(change.gallery):
             features.add(change.connection, space, {image.id: vector})

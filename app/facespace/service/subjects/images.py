@@ -13,7 +13,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.subjects import finding
 from facespace.service.subjects.enrollment import digest_of
 from facespace.service.subjects.records import KnownStranger, StoredCopy, SubjectImage
-from facespace.store import features, images, subjects
+from facespace.store import features, images, subjects, thumbnails
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 
@@ -37,6 +37,11 @@ def original(service: Service, gallery: GalleryRow, image_id: str) -> tuple[Imag
 
 
 def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -> bytes:
+    if side <= vision.KEPT_THUMBNAIL_SIDE:
+        with service.read() as connection:
+            kept = thumbnails.of_image(connection, find(connection, gallery.id, image_id).id)
+        if kept:
+            return vision.shrunk(kept, side)
     image, content = original(service, gallery, image_id)
     box, roll = vision.Box(**image.box), image.quality["roll"]
     return vision.thumbnail(content, box, side, service.memory, roll=roll)

@@ -154,9 +154,9 @@ def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> visi
         box = vision.Box(**{name: file.box[name] for name in ("x", "y", "width", "height")})
         if file.box.get("turned_by_xmp"):
             box = vision.box_without_xmp(content, box)
-        return stored_face(extractor, content, box)
+        return stored_face(extractor, content, box, thumbnail=True)
     find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
-    return find_face(extractor, content, None)
+    return find_face(extractor, content, None, thumbnail=True)
 
 
 def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> ImageRow | None:

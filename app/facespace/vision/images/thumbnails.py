@@ -1,13 +1,19 @@
 """Small copies of photos, in a format that any browser shows."""
 
 import io
+from dataclasses import replace
 
 from PIL import Image
 
+from facespace.errors import ExceedsMemory
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.images.decode import Photo
-from facespace.vision.reading import Box, quarter_turns
+from facespace.vision.reading import Box, Face, quarter_turns
 
+# The console shows faces at this size.
+KEPT_THUMBNAIL_SIDE = 256
+# A photo of no more pixels decodes in milliseconds in any format, so it needs no thumbnail kept.
+_SMALL_PHOTO_PIXELS = 400_000
 # Added on each side, as a share of the face's longer side.
 _MARGIN = 0.2
 # The first decode is this many times the thumbnail's size. That is enough for a face that spans
@@ -20,13 +26,42 @@ def thumbnail(
 ) -> bytes:
     """A JPEG of one face, at most `side` pixels each way. Given its roll, it is stood upright."""
     with Photo(data, side * _FIRST_DECODE, memory or MemoryBudget()) as photo:
-        return _jpeg(_cut_out(photo, box, side).rotate(90 * quarter_turns(roll), expand=True))
+        return _upright_face(photo, box, side, roll)
+
+
+def with_thumbnails(photo: Photo, faces: list[Face]) -> list[Face]:
+    """The faces of a large photo with a thumbnail each, made while the photo is decoded anyway."""
+    if photo.width * photo.height <= _SMALL_PHOTO_PIXELS:
+        return faces
+    try:
+        return [
+            replace(
+                face,
+                thumbnail=_upright_face(photo, face.box, KEPT_THUMBNAIL_SIDE, face.quality.roll),
+            )
+            for face in faces
+        ]
+    except ExceedsMemory:  # it may need a finer decode than the features did
+        return faces
+
+
+def shrunk(kept: bytes, side: int) -> bytes:
+    """A thumbnail that was made here, at most `side` pixels each way."""
+    with Image.open(io.BytesIO(kept), formats=["JPEG"]) as small:
+        if max(small.size) <= side:
+            return kept
+        small.thumbnail((side, side), Image.Resampling.BICUBIC)
+        return _jpeg(small)
 
 
 def preview(data: bytes, side: int, memory: MemoryBudget) -> bytes:
     """An upright JPEG of the whole photo, at most `side` pixels each way."""
     with Photo(data, side, memory) as photo:
         return _jpeg(_cut_out(photo, Box(0, 0, photo.width, photo.height), side))
+
+
+def _upright_face(photo: Photo, box: Box, side: int, roll: float) -> bytes:
+    return _jpeg(_cut_out(photo, box, side).rotate(90 * quarter_turns(roll), expand=True))
 
 
 def _jpeg(small: Image.Image) -> bytes:
