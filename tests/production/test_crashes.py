@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from facespace.service.transfer.staging import BATCH_FILES
+from tests.store import recipes
 from tests.support.api import Gallery, ok, refusal
 from tests.support.needs import need
 from tests.support.photos import pattern, patterns, write_folder, zipped
@@ -83,8 +84,17 @@ def test_a_killed_import_command_shows_as_failed_and_can_be_repeated(new_server,
     assert (result["duplicate"], result["enrolled"]) == (kept, len(CROWD) - kept)
 
 
-def test_a_kill_during_a_migration_leaves_a_database_that_migrates(new_server):
-    doomed = new_server(command=dying_after("alembic.op", "create_table", calls=4)).launch()
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_kill_during_a_migration_leaves_a_database_that_migrates(
+    new_server, database_url, is_new
+):
+    step = ("facespace.store.schema", "_create") if is_new else ("alembic.op", "create_table", 4)
+    doomed = new_server(command=dying_after(*step))
+    if not is_new:
+        doomed.data_dir.mkdir()
+        address = database_url or doomed.data_dir / "facespace.db"
+        recipes.build(recipes.load("0001"), "0001", address)
+    doomed.launch()
     assert doomed.process.wait(120) == -signal.SIGKILL
     server = new_server().start()
     assert Gallery.of_patterns(server.client, 2).who(pattern(1, 9)) == "p1"

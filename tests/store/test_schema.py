@@ -3,11 +3,11 @@ from contextlib import closing
 import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
-from sqlalchemy import JSON, LargeBinary, String
+from sqlalchemy import JSON, LargeBinary, String, inspect
 
 from facespace.store.database import UnusableDatabase
 from facespace.store.migrating import exposed_columns
-from facespace.store.schema import FORMATS, alembic_config, open_database
+from facespace.store.schema import FORMATS, alembic_config, connect, open_database
 from facespace.store.tables import metadata, personal_columns
 
 IMPERSONAL = {
@@ -24,12 +24,40 @@ IMPERSONAL = {
 }
 
 
-def test_the_migrations_make_the_tables_that_the_code_expects(service):
-    with service.database.migrating() as connection:
+def test_the_migrations_make_the_tables_that_the_code_expects(tmp_path, database_url):
+    database = connect(database_url or tmp_path / "new.db")
+    with closing(database), database.migrating() as connection:
         config = alembic_config(connection)
+        command.upgrade(config, "head")
         command.check(config)
     revisions = [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()]
     assert tuple(reversed(revisions)) == FORMATS
+
+
+def definitions(connection):
+    """All but the order of the columns, which depends on when each was added."""
+    stored = inspect(connection)
+    parts = stored.get_columns, stored.get_foreign_keys, stored.get_unique_constraints
+    return {
+        name: {
+            repr(each)
+            for part in (*parts, stored.get_indexes, lambda name: [stored.get_pk_constraint(name)])
+            for each in part(name)
+        }
+        for name in stored.get_table_names()
+    }
+
+
+def test_a_new_database_is_what_the_migrations_would_have_made(tmp_path, database_url):
+    with closing(open_database(database_url or tmp_path / "new.db")) as database:
+        with database.migrating() as connection:
+            created = definitions(connection)
+            command.check(alembic_config(connection))  # fails unless its format is the newest
+            metadata.drop_all(connection)
+            connection.exec_driver_sql("DROP TABLE alembic_version")
+        with database.migrating() as connection:
+            command.upgrade(alembic_config(connection), "head")
+            assert definitions(connection) == created
 
 
 def test_every_column_of_text_or_bytes_is_marked_personal_or_known_not_to_be():

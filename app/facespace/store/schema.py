@@ -3,17 +3,24 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, exc, inspect, make_url, text
+from sqlalchemy import Column, Connection, MetaData, String, Table, exc, inspect, make_url, select
 
 from facespace.store.database import Database, UnusableDatabase, first_line
 from facespace.store.postgres import PostgresDatabase
 from facespace.store.sqlite import SqliteDatabase
+from facespace.store.tables import metadata
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
 # Every migration, oldest first. Listed so that an ordinary start need not load Alembic.
 FORMATS = ("0001", "0002")
+# Where Alembic notes the format, as it would define the table itself.
+_version = Table(
+    "alembic_version",
+    MetaData(naming_convention={"pk": "%(table_name)s_pkc"}),
+    Column("version_num", String(32), primary_key=True),
+)
 
 
 def connect(address: str | Path) -> Database:
@@ -54,11 +61,27 @@ def migrate(database: Database) -> None:
     except exc.DatabaseError as error:
         raise UnusableDatabase(f"The database can't be opened: {first_line(error)}.") from None
 
+    with database.migrating() as connection:
+        # Asked again, as another process may have migrated while we waited.
+        if _format_of(connection) == FORMATS[-1]:
+            return
+        if inspect(connection).has_table(_version.name):
+            _upgrade(connection)
+        else:
+            _create(connection)
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would make. Alembic takes a quarter second, and stays in memory."""
+    metadata.create_all(connection, checkfirst=False)
+    _version.create(connection)
+    connection.execute(_version.insert().values(version_num=FORMATS[-1]))
+
+
+def _upgrade(connection: Connection) -> None:
     from alembic import command
 
-    with database.migrating() as connection:
-        _format_of(connection)  # another process may have migrated while we waited
-        command.upgrade(alembic_config(connection), "head")
+    command.upgrade(alembic_config(connection), "head")
 
 
 def is_ours(database: Database) -> bool:
@@ -81,9 +104,9 @@ def alembic_config(connection: Connection) -> "Config":
 
 
 def _format_of(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(_version.name):
         return None
-    found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    found: str | None = connection.scalar(select(_version.c.version_num))
     if found is not None and found not in FORMATS:
         raise UnusableDatabase(
             f"The database has format {found}, from a newer release of Facespace; this one reads "

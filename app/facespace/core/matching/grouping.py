@@ -8,7 +8,6 @@ therefore kept, and memory is linear in the number of faces.
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from facespace.core.arrays import Floats, Integers, unit_rows
 from facespace.core.threshold.normal import STANDARD
@@ -140,6 +139,8 @@ class _Groups:
 
     def _find_partners(self, groups: Integers) -> None:
         """Find each one's best match among the groups that share no photo with it."""
+        from scipy import sparse  # takes 11 MB, and most servers never group faces
+
         count = len(self._bounds)
         candidates = np.flatnonzero(self._bounds >= self._lowest)
         means = self._means[candidates]

@@ -82,4 +82,9 @@ def inference_session(model: bytes, threads: int) -> Any:
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.devnull
     )
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        model, options, ["CPUExecutionProvider"], enable_fallback=False
+    )
+    # It keeps the file, a whole copy of the weights, only to fall back on another provider.
+    session._model_bytes = None
+    return session
