@@ -91,13 +91,23 @@ class Extractor(ABC):
         with self._cores.working():
             return search(frame, self._inspector, min_face_size, quick=quick)
 
-    @abstractmethod
     def assess(self, face: Located) -> Assessed:
         """Look closer at a face if it needs that, cut it out and judge its quality."""
+        with self._cores.working():
+            face.frame.ensure_resolution(face.long_side_needed)
+            return self._assessed(face)
 
-    @abstractmethod
     def embed(self, faces: Sequence[Assessed]) -> list[Face]:
         """The features of each face, in order. The faces may come from different frames."""
+        with self._cores.working():
+            return self._cores.map(self._embedded, faces)
+
+    @abstractmethod
+    def _assessed(self, face: Located) -> Assessed:
+        """It only reads the frame, so that threads can share the faces of one."""
+
+    @abstractmethod
+    def _embedded(self, face: Assessed) -> Face: ...
 
     def decode(self, data: bytes, *, kept: bool = False) -> Photo:
         """An image file as a frame, at the smallest size that `locate` needs.
@@ -134,10 +144,9 @@ class Extractor(ABC):
                 found = self.search(frame, min_face_size)
             chosen = _chosen(found.faces, choose)
             with clock.stage("decode"):
-                # Once for all the faces, or `assess` would decode again for each smaller one.
                 frame.ensure_resolution(max((face.long_side_needed for face in chosen), default=0))
             with clock.stage("detect"):
-                assessed = [self.assess(face) for face in chosen]
+                assessed = self._cores.map(self._assessed, chosen)
             with clock.stage("embed"):
                 faces = self.embed(assessed)
                 if liveness:
@@ -163,7 +172,7 @@ class EmbeddingExtractor(Extractor):
     def __init__(self, networks: Networks, *, memory: MemoryBudget | None = None) -> None:
         super().__init__(networks.cores, DETECTION_SIDE, memory)
         self._embedder = networks.embedder
-        self._inspector = Inspector(networks.detector, networks.embedder)
+        self._inspector = Inspector(networks.cores, networks.detector, networks.embedder)
         population = networks.embedder.population
         self._usual_length = population["length"] if population else None
 
@@ -171,13 +180,8 @@ class EmbeddingExtractor(Extractor):
     def n_features(self) -> int:
         return self._embedder.size
 
-    def assess(self, face: Located) -> Assessed:
-        with self._cores.working():
-            return _assessed(face, self._inspector)
-
-    def embed(self, faces: Sequence[Assessed]) -> list[Face]:
-        with self._cores.working():
-            return [self._embedded(face) for face in faces]
+    def _assessed(self, face: Located) -> Assessed:
+        return _inspected(face, self._inspector)
 
     def _embedded(self, face: Assessed) -> Face:
         embedding = self._embedder.embed(face.crop)
@@ -205,7 +209,9 @@ class PixelExtractor(Extractor):
             raise ValueError("Alignment needs the networks.")
         self._size = preparation.width, preparation.height
         self._equalize = preparation.equalize
-        self._inspector = Inspector(networks.detector) if networks and preparation.align else None
+        self._inspector = (
+            Inspector(networks.cores, networks.detector) if networks and preparation.align else None
+        )
         side = DETECTION_SIDE if preparation.align else _OVERSAMPLING * max(self._size)
         super().__init__(networks.cores if networks else Cores(), side, memory)
 
@@ -213,27 +219,23 @@ class PixelExtractor(Extractor):
     def n_features(self) -> int:
         return self._size[0] * self._size[1]
 
-    def assess(self, face: Located) -> Assessed:
+    def _assessed(self, face: Located) -> Assessed:
         if self._inspector is None:
             grey = face.frame.image.convert("L")
             crop = grey.resize(self._size, Image.Resampling.BILINEAR)
             quality = crop_quality(grey, face.box, self._size)
             return Assessed(face.box, face.confidence, None, quality, crop)
-        with self._cores.working():
-            assessed = _assessed(face, self._inspector)
+        assessed = _inspected(face, self._inspector)
         assert assessed.landmarks is not None
         crop = cut_out(face.frame, assessed.landmarks, self._size)
         return replace(assessed, crop=crop.convert("L"))
 
-    def embed(self, faces: Sequence[Assessed]) -> list[Face]:
-        return [face.with_features(self._values(face.crop)) for face in faces]
-
-    def _values(self, crop: Image.Image) -> Floats:
-        return np.asarray(ImageOps.equalize(crop) if self._equalize else crop, np.float32).ravel()
+    def _embedded(self, face: Assessed) -> Face:
+        crop = ImageOps.equalize(face.crop) if self._equalize else face.crop
+        return face.with_features(np.asarray(crop, np.float32).ravel())
 
 
-def _assessed(face: Located, inspector: Inspector) -> Assessed:
-    face.frame.ensure_resolution(face.long_side_needed)
+def _inspected(face: Located, inspector: Inspector) -> Assessed:
     face = inspector.refined(face)
     crop = brightened(cut_out(face.frame, face.landmarks, (SIDE, SIDE)), _LEAST_GREY)
     quality = face_quality(crop, face)

@@ -1,12 +1,12 @@
 """One pass of the detector over a frame, at one scale and one way up."""
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from facespace.vision.cores import Cores
 from facespace.vision.images.frame import Frame
 from facespace.vision.networks.protocols import Detection, Detector
 from facespace.vision.reading import Floats
@@ -30,17 +30,28 @@ _TURNED_SHARE, _TURNED_SIDE = 0.4, 384
 _TURNED_CONFIDENCE = 0.6
 
 
-def candidates(frame: Frame, detector: Detector, zoom: float, turn: int = 0) -> list[Detection]:
+def candidates(
+    frame: Frame, detector: Detector, cores: Cores, zoom: float, turn: int = 0
+) -> list[Detection]:
     """What may be faces in the frame, once it is scaled and given `turn` quarter turns to the left.
 
     They are in the frame's own pixels, most certain first. One on a seam may be listed twice.
     """
-    found = []
-    for tile, corner, step in _tiles(frame, zoom):
-        for face in detector.detect(_turned(tile, turn), MIN_CONFIDENCE, _WEAKEST_CANDIDATE):
-            points = _turned_back(face.points, tile.size, turn) * step + corner
-            found.append(Detection(face.confidence, points.astype(np.float32)))
-    return sorted(found, key=lambda face: -face.confidence)
+    size = _size_at(frame, zoom)
+    step = np.divide((frame.width, frame.height), size, dtype=np.float32)
+
+    def in_tile(spans: tuple[tuple[int, int], ...]) -> list[Detection]:
+        (left, right), (top, bottom) = spans
+        edges = np.array([left, top, right, bottom]) * (frame.image.size * 2) / (size * 2)
+        tile = _resized(frame.image, (right - left, bottom - top), tuple(edges.tolist()))
+        corner = step * np.array([left, top], np.float32)
+        return [
+            Detection(face.confidence, _turned_back(face.points, tile.size, turn) * step + corner)
+            for face in detector.detect(_turned(tile, turn), MIN_CONFIDENCE, _WEAKEST_CANDIDATE)
+        ]
+
+    found = cores.map(in_tile, list(product(*map(_spans, size))))
+    return sorted(chain.from_iterable(found), key=lambda face: -face.confidence)
 
 
 def in_equalised_copy(frame: Frame, detector: Detector) -> list[Detection]:
@@ -49,11 +60,13 @@ def in_equalised_copy(frame: Frame, detector: Detector) -> list[Detection]:
     return _faces_in(copy, frame, detector, 0, _EQUALISED_CONFIDENCE)
 
 
-def in_turned_copies(frame: Frame, detector: Detector) -> list[Detection]:
+def in_turned_copies(frame: Frame, detector: Detector, cores: Cores) -> list[Detection]:
     """The likeliest face of each other way up."""
     side = round(_TURNED_SHARE * max(frame.width, frame.height))
     copy = _equalised(frame, min(max(side, _EQUALISED_SIDE), _TURNED_SIDE))
-    found = (_faces_in(copy, frame, detector, turn, _TURNED_CONFIDENCE) for turn in (1, 2, 3))
+    found = cores.map(
+        lambda turn: _faces_in(copy, frame, detector, turn, _TURNED_CONFIDENCE), (1, 2, 3)
+    )
     return [faces[0] for faces in found if faces]
 
 
@@ -74,16 +87,6 @@ def _faces_in(
 
 def _size_at(frame: Frame, zoom: float) -> tuple[int, int]:
     return max(1, round(frame.width * zoom)), max(1, round(frame.height * zoom))
-
-
-def _tiles(frame: Frame, zoom: float) -> Iterator[tuple[Image.Image, Floats, Floats]]:
-    """Each tile of the scaled frame, with its corner and its pixels' size in the frame's pixels."""
-    size = _size_at(frame, zoom)
-    step = np.divide((frame.width, frame.height), size, dtype=np.float32)
-    for (left, right), (top, bottom) in product(*map(_spans, size)):
-        edges = np.array([left, top, right, bottom]) * (frame.image.size * 2) / (size * 2)
-        tile = _resized(frame.image, (right - left, bottom - top), tuple(edges.tolist()))
-        yield tile, step * np.array([left, top], np.float32), step
 
 
 def _spans(length: int) -> list[tuple[int, int]]:

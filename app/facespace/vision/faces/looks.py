@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from facespace.vision.cores import Cores
 from facespace.vision.faces.align import TEMPLATE, cut_out, similarity, warped
 from facespace.vision.faces.exposure import brightened
 from facespace.vision.faces.locate import SURE_CONFIDENCE, Located, box_within
@@ -39,6 +40,7 @@ _CLOSE_CALL, _CLEARLY_LONGER = 0.03, 1.1
 
 @dataclass(frozen=True)
 class Inspector:
+    cores: Cores
     detector: Detector
     embedder: Embedder | None = None
 
@@ -54,9 +56,9 @@ class Inspector:
             best = self.right_way_up(best, turned(face, (2, 1, 3)))
         return replace(best, box=face.box) if best.turn == face.turn else best
 
-    def right_way_up(self, best: Located, guesses: Iterable[Located]) -> Located:
+    def right_way_up(self, best: Located, guesses: list[Located]) -> Located:
         """The face as it is, or one of the guesses if a look shows that to be a better way up."""
-        for guess in map(self.straightened, guesses):
+        for guess in self.cores.map(self.straightened, guesses):
             found = not guess.doubtful and guess.confidence >= _TURNED_CONFIDENCE
             if found and (best.doubtful or (guess.turn != best.turn and self._beats(guess, best))):
                 best = guess

@@ -51,6 +51,8 @@ _CONFIRMED_WIDTH, _CONFIRMED = 24, 0.86
 _RIGHT_WAY_UP = 0.925
 # So many candidates are tried every way up, to learn which way up the photo is.
 _TRIED_EVERY_WAY = 3
+# So many are shared among the cores before the faces are counted again.
+_LOOKS_AT_ONCE = 32
 # Two boxes that share this much of the smaller one mark the same face.
 _SAME_FACE = 0.6
 _GRID = 128
@@ -119,7 +121,7 @@ class _Search:
         self.faces: list[Located] = []
         self._frame = frame
         self._inspector = inspector
-        self._detector = inspector.detector
+        self._detector, self._cores = inspector.detector, inspector.cores
         self._any_way_up = any_way_up
         self._turn = 0
 
@@ -153,16 +155,17 @@ class _Search:
         found = _distinct(found)
         if found:
             self._ensure_zoom(_CONFIRMED_WIDTH / min(each.box.width for each in found))
-        added = 0
-        for candidate in sorted(found, key=lambda each: -each.box.area):
-            if added > MAX_FACES:
+        found.sort(key=lambda each: -each.box.area)
+        enough = len(self.faces) + MAX_FACES
+        for start in range(0, len(found), _LOOKS_AT_ONCE):
+            if len(self.faces) > enough:
                 break
-            if _is_new(candidate, self.faces):
-                face = self._inspector.straightened(candidate)
+            some = found[start : start + _LOOKS_AT_ONCE]
+            new = [candidate for candidate in some if _is_new(candidate, self.faces)]
+            for face in self._cores.map(self._inspector.straightened, new):
                 if _is_confirmed(face) and _is_new(face, self.faces):
                     # It stays doubtful, as its landmarks need a look at the full resolution.
                     self.faces.append(replace(face, doubtful=True))
-                    added += 1
 
     def has_reason(self, weak: list[Located], zoom: float, first: bool) -> bool:
         """Whether a finer pass is likely to find more."""
@@ -176,7 +179,7 @@ class _Search:
             self._frame.ensure_resolution(self.faces[0].long_side_needed)
         best = self._best_way_up(self.faces[:1] or found[:_TRIED_EVERY_WAY])
         if best is None or best.confidence < SURE_CONFIDENCE:
-            guesses = self._located(in_turned_copies(self._frame, self._detector))
+            guesses = self._located(in_turned_copies(self._frame, self._detector, self._cores))
             if guesses:
                 best = self._inspector.right_way_up(best or guesses[0], guesses)
         if best is None or best.doubtful or not (self.faces or _is_confirmed(best)):
@@ -186,14 +189,16 @@ class _Search:
 
     def _best_way_up(self, found: list[Located]) -> Located | None:
         """The candidate that a look from every side makes most certain."""
-        looked_at = (face for face in map(self._inspector.refined, found) if not face.doubtful)
-        best = max(looked_at, key=lambda face: face.confidence, default=None)
+        looked_at = self._cores.map(self._inspector.refined, found)
+        sure = (face for face in looked_at if not face.doubtful)
+        best = max(sure, key=lambda face: face.confidence, default=None)
         if best and SURE_CONFIDENCE <= best.confidence < _RIGHT_WAY_UP:
             return self._inspector.right_way_up(best, turned(best, [2]))
         return best
 
     def _candidates(self, zoom: float) -> list[Located]:
-        return self._located(candidates(self._frame, self._detector, zoom, self._turn), zoom)
+        found = candidates(self._frame, self._detector, self._cores, zoom, self._turn)
+        return self._located(found, zoom)
 
     def _located(self, found: list[Detection], zoom: float = 0) -> list[Located]:
         """Without the zoom that they were found at, all get a closer look."""
