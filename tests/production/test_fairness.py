@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -10,7 +11,7 @@ import pytest
 
 from facespace.api.connections import MAX_HEAD_BYTES
 from facespace.api.fairness import Quota, Turns
-from facespace.api.workload import MAX_ARCHIVE_UPLOADS, MIN_QUEUE_LENGTH
+from facespace.api.workload import MAX_ARCHIVE_UPLOADS, MIN_QUEUE_LENGTH, Slot, Threads
 from facespace.errors import Overloaded
 from facespace.service import keys
 from facespace.service.runtime.service import Service
@@ -202,6 +203,42 @@ def test_clients_take_turns_and_a_cancelled_one_holds_nothing():
         return "".join(order)
 
     assert asyncio.run(scenario()) == "aababac"
+
+
+def test_a_requests_files_fill_the_threads_and_let_the_same_key_in_between():
+    threads = Threads("test", width=2, most=2)
+    both, identified = threading.Barrier(2, timeout=60), threading.Event()
+
+    def examine(number):
+        if number < 2:
+            both.wait()
+        assert number < 5 or identified.wait(10)
+        return -number
+
+    async def enroll_and_identify():
+        enrolling = asyncio.create_task(Slot(threads, "key").map(examine, range(20)))
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        await Slot(threads, "key").run(identified.set)
+        return await enrolling
+
+    assert asyncio.run(enroll_and_identify()) == [-number for number in range(20)]
+
+
+def test_the_first_files_refusal_is_given_even_if_a_later_one_is_refused_sooner():
+    later_refused, examined = threading.Event(), []
+
+    def examine(name):
+        examined.append(name)
+        if name == "first":
+            later_refused.wait(60)
+        later_refused.set()
+        raise KeyError(name)
+
+    slot = Slot(Threads("test", width=2, most=2), "key")
+    with pytest.raises(KeyError, match="first"):
+        asyncio.run(slot.map(examine, ["first", "second", "third"]))
+    assert sorted(examined) == ["first", "second"]
 
 
 def test_a_long_job_holds_up_no_other_gallery_and_ends_when_cancelled(server):

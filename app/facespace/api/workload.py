@@ -5,7 +5,8 @@ between each key's galleries too, as one key may serve several.
 """
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterator
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
 from functools import partial
@@ -17,6 +18,7 @@ from starlette.responses import Response
 from facespace.api.downloads import Download
 from facespace.api.fairness import Quota, Turns
 
+Item = TypeVar("Item")
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
@@ -36,6 +38,7 @@ class Threads:
     """A pool of threads on which clients take turns."""
 
     def __init__(self, name: str, width: int, most: int) -> None:
+        self.width = width
         self._turns = Turns(width, most)
         self._pool = ThreadPoolExecutor(most, name)
 
@@ -154,6 +157,28 @@ class Slot:
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
         return await self._threads.run(self._client, partial(work, *args, **kwargs))
+
+    async def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The work on each item, in order. Of several failures, the first item's is raised.
+
+        Only as many queue as can run at once, so that they don't hold up the client's other work.
+        """
+        waiting = deque(enumerate(items))
+        results: dict[int, Result] = {}
+        failures: dict[int, Exception] = {}
+
+        async def work_through() -> None:
+            while waiting and not failures:
+                place, item = waiting.popleft()
+                try:
+                    results[place] = await self.run(work, item)
+                except Exception as failure:
+                    failures[place] = failure
+
+        await asyncio.gather(*(work_through() for _ in range(self._threads.width)))
+        if failures:
+            raise failures[min(failures)]
+        return [results[place] for place in range(len(items))]
 
     def on(self, threads: Threads) -> "Slot":
         """The same place in the queue, for work that turns out to belong on other threads."""

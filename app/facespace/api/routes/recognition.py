@@ -1,5 +1,6 @@
 """Enroll, identify and verify."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import Query, Request
@@ -135,10 +136,8 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
         who = reference(form.texts.get("subject"), form.texts.get("subject_id"))
         uploads, face = form.uploads("image"), form.whole_number("face")
         force = form.flag("force")
-        # Each file queues by itself, so that a large enrollment doesn't hold up identification.
-        portraits = [
-            await slot.run(enrollment.examine, service, gallery, upload, face) for upload in uploads
-        ]
+        examine = partial(enrollment.examine, service, gallery, face=face)
+        portraits = await slot.map(examine, uploads)
         return await access.workload.call(
             enrollment.enroll, service, gallery, who, portraits, force=force
         )
