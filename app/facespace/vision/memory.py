@@ -9,7 +9,9 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_KEPT_BYTES = 8 << 20
+_LARGEST_IN_HEAP = 8 << 20
+# Enough for a phone's photo. Taking that from the system afresh would add an eighth to its time.
+_KEPT_FREE = 24 << 20
 
 
 def memory_limit(root: Path = Path("/")) -> int:
@@ -49,8 +51,8 @@ def keep_heap_small() -> None:
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_ARENA_MAX, 1)
-        libc.mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES)
-        libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+        libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_IN_HEAP)
+        libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_FREE)
 
 
 def release_freed_memory() -> None:
