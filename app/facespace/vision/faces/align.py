@@ -1,6 +1,7 @@
 """Turning and scaling a face so that its landmarks lie where the embedder expects them."""
 
 import math
+from operator import mul
 
 import numpy as np
 from PIL import Image
@@ -20,6 +21,7 @@ TEMPLATE = np.array(
     ]
 )
 _CENTRE = complex(TEMPLATE.mean())
+_CENTRED: list[complex] = (TEMPLATE - _CENTRE).tolist()
 # The template counts from pixel centres, and Pillow from their corners.
 _HALF_PIXEL = 0.5 + 0.5j
 
@@ -29,10 +31,11 @@ def similarity(landmarks: Floats) -> tuple[complex, complex]:
 
     It is the inverse of the least-squares fit of the landmarks to the template.
     """
-    points = landmarks[:, 0] + 1j * landmarks[:, 1]
-    centre = complex(points.mean())
-    points -= centre
-    step = complex(np.vdot(points, points) / np.vdot(points, TEMPLATE - _CENTRE))
+    # For five points, plain numbers take a fifth of numpy's time.
+    points = [complex(x, y) for x, y in landmarks.tolist()]
+    centre = sum(points) / len(points)
+    mirrored = [(point - centre).conjugate() for point in points]
+    step = sum(abs(each) ** 2 for each in mirrored) / sum(map(mul, mirrored, _CENTRED))
     return step, centre - step * _CENTRE
 
 

@@ -20,7 +20,7 @@ from facespace.vision.networks.graphs import (
 from facespace.vision.networks.sface.weights import Layer, read_weights
 
 # In narrower layers, rounding the input costs as much time as the integer product saves.
-_MIN_INTEGER_CHANNELS = 256
+_MIN_INTEGER_CHANNELS = 128
 # Without VNNI, x86 adds two products of a byte and a weight in 16 bits, and saturates.
 # 2 × 255 × 64 fits, so every processor computes the same sums.
 MAX_WEIGHT = 64

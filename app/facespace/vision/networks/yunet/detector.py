@@ -1,6 +1,7 @@
 """YuNet: where the faces are, with five landmarks each."""
 
 import math
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -56,22 +57,29 @@ class YuNet:
 
         # A score is the geometric mean of two probabilities, so neither is below its square.
         least_logit = -math.log(weakest**-2 - 1)
-        candidates = []
-        for stride, (cells,) in zip(_STRIDES, self._session.run(planes), strict=True):
-            rows, columns = np.nonzero(cells[..., 1] >= least_logit)
-            places = np.stack([columns, rows, np.full_like(rows, stride)], axis=1)
-            candidates.append(np.hstack([cells[rows, columns], places], dtype=np.float32))
-        scores, points = _decoded(np.concatenate(candidates))
+        outputs = self._session.run(planes)
+        cells = np.concatenate([level.reshape(-1, level.shape[-1]) for level in outputs])
+        likely = cells[:, 1] >= least_logit
+        if not likely.any():
+            return []
+        scores, points = _decoded(cells[likely], _anchors(*planes.shape[2:])[likely])
         return _merged(scores[scores >= weakest], points[scores >= weakest], min_confidence)
 
 
-def _decoded(cells: Floats) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=8)
+def _anchors(height: int, width: int) -> Floats:
+    """Each cell's column, row and stride."""
+    levels = (np.mgrid[s : s + 1, : height // s, : width // s].reshape(3, -1) for s in _STRIDES)
+    return np.hstack(list(levels), dtype=np.float32)[::-1].T
+
+
+def _decoded(cells: Floats, anchors: Floats) -> tuple[Floats, Floats]:
     """Each cell's score, shape (n,), and its points in pixels, shape (n, 7, 2)."""
-    logits, centres, sizes, landmarks, places, strides = np.hsplit(cells, [2, 4, 6, 16, 18])
+    logits, centres, sizes, landmarks = cells[:, :2], cells[:, 2:4], cells[:, 4:6], cells[:, 6:]
     halves = np.exp(sizes) / 2
-    offsets = np.hstack([centres - halves, centres + halves, landmarks]).reshape(-1, 7, 2)
+    offsets = np.concatenate([centres - halves, centres + halves, landmarks], 1).reshape(-1, 7, 2)
     scores = (1 + np.exp(-logits)).prod(axis=1) ** -0.5
-    return scores, (offsets + places[:, None]) * strides[:, None]
+    return scores, (offsets + anchors[:, None, :2]) * anchors[:, None, 2:]
 
 
 def _merged(scores: Floats, points: Floats, min_confidence: float) -> list[Detection]:
