@@ -57,19 +57,22 @@ def test_a_gallery_that_grows_large_keeps_its_answers(method):
         scans.append(matrix.shape)
         return byte_scan(vector, matrix)
 
-    exact, compact = (GalleryIndex(SFACE, WIDTH, model, scan) for scan in (None, counted))
-    for index in (exact, compact):
+    def searched(held, scan):
+        index = GalleryIndex(SFACE, WIDTH, model, scan)
         for part in (slice(6000), slice(6000, None)):
-            index.put(enrolled[part], owners[part])
+            index.put(held[part], owners[part])
         index.remove(range(10))
+        return index.search(probes, top_k=2, false_match_rate=0.003).matches
+
     strangers = random.standard_normal((20, WIDTH), np.float32)
     probes = photos(np.vstack([people[:20], people[-20:], strangers]), random)
-    expected, found = (
-        index.search(probes, top_k=2, false_match_rate=0.003).matches for index in (exact, compact)
-    )
+    found, unrounded = searched(enrolled, counted), searched(enrolled, None)
     assert len(scans) == (0 if method == "ifface" else len(probes))
-    assert [match.subject for match in found] == [match.subject for match in expected]
+    assert [match.subject for match in found] == [match.subject for match in unrounded]
     assert sum(match.subject is not None for match in found) >= 20
-    for ours, theirs in zip(found, expected, strict=True):
-        assert [c.subject for c in ours.candidates] == [c.subject for c in theirs.candidates]
-        assert ours.score == pytest.approx(theirs.score, abs=1e-4)
+    # Half precision can swap two candidates that all but tie. The scan itself swaps none.
+    exact = searched(enrolled.astype(np.float16), None)
+    for ours, same, near in zip(found, exact, unrounded, strict=True):
+        assert [c.subject for c in ours.candidates] == [c.subject for c in same.candidates]
+        assert ours.score == pytest.approx(same.score, abs=1e-6)
+        assert ours.score == pytest.approx(near.score, abs=1e-4)

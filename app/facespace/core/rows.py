@@ -123,12 +123,12 @@ class RowTable:
         self._size = stop
 
     def reserve(self, size: int) -> None:
-        """Make room for `size` rows. A quarter is added, so growth is rare."""
+        """Make room for `size` rows. A sixteenth is added, so growth is rare and wastes little."""
         if size <= len(self._rows):
             return
         old = self._rows
         self._rows, self._notes, self._owners, self._previous, self._next = (
-            self._lengthened(array, size + size // 4) for array in self._arrays
+            self._lengthened(array, size + size // 16) for array in self._arrays
         )
         old[: self._size] = 0
 
