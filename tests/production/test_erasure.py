@@ -13,7 +13,7 @@ from sqlalchemy import Double, LargeBinary, event
 
 from facespace.errors import DatabaseUnavailable
 from facespace.service import erasure, galleries
-from facespace.service.runtime import service as runtime
+from facespace.service.runtime import storage
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
 from facespace.service.transfer.local import import_path
@@ -201,7 +201,7 @@ def test_a_deletion_does_not_answer_while_a_reader_keeps_the_bytes(local, monkey
             connection.exec_driver_sql("SELECT count(*) FROM subjects").all()
             deleting.start()
             eventually(lambda: gallery.names() == ["Prudence"])
-            monkeypatch.setattr(runtime, "SCRUB_PATIENCE_SECONDS", 0)
+            monkeypatch.setattr(storage, "SCRUB_PATIENCE_SECONDS", 0)
             with pytest.raises(DatabaseUnavailable, match="still on disk"):
                 erasure.delete_subject(service, row, "Prudence")
             assert deleting.is_alive()

@@ -131,7 +131,7 @@ def altered(code):
 
 
 IMPATIENT = altered(
-    "from facespace.service.runtime import service\nservice.SCRUB_PATIENCE_SECONDS = 0"
+    "from facespace.service.runtime import storage\nstorage.SCRUB_PATIENCE_SECONDS = 0"
 )
 
 

@@ -3,26 +3,21 @@
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import (
-    AsJson,
-    GalleryName,
-    open_service,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-)
+from facespace.cli.common import AsJson, GalleryName
+from facespace.cli.output import print_json, print_table, progress_bar, say
+from facespace.cli.services import open_service
 from facespace.errors import InvalidRequest
+from facespace.service import galleries
+from facespace.service.embedders import adding, catalog
+from facespace.service.embedders.records import AddedEmbedder
+from facespace.vision import default_scaling
 
-if TYPE_CHECKING:
-    from facespace.service.embedders.records import AddedEmbedder
-
-app = typer.Typer(help="Bring your own face network, and switch to it.", no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True)
 
 Name = Annotated[str, Argument(metavar="NAME", help="The embedder's name.")]
 
@@ -50,9 +45,6 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Store a network, with how strangers score in it, and show how it does beside SFace."""
-    from facespace.service.embedders import adding
-    from facespace.vision import default_scaling
-
     model = file.read_bytes()
     usual = default_scaling(model)
     scaling = replace(
@@ -69,8 +61,6 @@ def add(
 @app.command("list")
 def list_embedders(as_json: AsJson = False) -> None:
     """List the embedders that a gallery can use."""
-    from facespace.service.embedders import catalog
-
     with open_service(create=True) as service:
         found = catalog.every(service)
     if as_json:
@@ -85,9 +75,6 @@ def list_embedders(as_json: AsJson = False) -> None:
 @app.command()
 def switch(gallery: GalleryName, name: Name, as_json: AsJson = False) -> None:
     """Switch a gallery to an embedder, and wait for it. Servers keep answering meanwhile."""
-    from facespace.service import galleries
-    from facespace.service.embedders import catalog
-
     with open_service() as service, progress_bar("Switching") as progress:
         switched = catalog.switch_here(service, galleries.find(service, gallery), name, progress)
     if as_json:
@@ -98,8 +85,6 @@ def switch(gallery: GalleryName, name: Name, as_json: AsJson = False) -> None:
 @app.command()
 def remove(name: Name, as_json: AsJson = False) -> None:
     """Delete an embedder that no gallery uses."""
-    from facespace.service.embedders import catalog
-
     with open_service() as service:
         removed = catalog.remove(service, name)
     return print_json(removed) if as_json else say(f"Removed {removed.name}.")
@@ -114,7 +99,7 @@ def _channels(text: str, flag: str) -> tuple[float, float, float]:
     return red, green, blue
 
 
-def _print(added: "AddedEmbedder") -> None:
+def _print(added: AddedEmbedder) -> None:
     trial = added.trial
     say(
         f"Added {added.name}: {added.size} numbers for a face, fitted on {added.photos:,} photos "

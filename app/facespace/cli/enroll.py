@@ -1,14 +1,19 @@
 """`facespace enroll`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from facespace.cli.common import AsJson, GalleryName, open_service, print_json, say
-
-if TYPE_CHECKING:
-    from facespace.service.subjects.enrollment import Upload
+from facespace.cli.common import AsJson, GalleryName
+from facespace.cli.output import print_json, say
+from facespace.cli.services import open_service
+from facespace.service import galleries
+from facespace.service.features.enrollable import MAX_FILE_BYTES
+from facespace.service.galleries.deletions import under_way
+from facespace.service.models.training import perform_due_refit
+from facespace.service.subjects import enrollment
+from facespace.service.subjects.enrollment import Upload
 
 
 def enroll(
@@ -23,12 +28,6 @@ def enroll(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add photos to a subject, who is created if need be. It stores all of them, or none."""
-    from facespace.service import galleries
-    from facespace.service.galleries.deletions import under_way
-    from facespace.service.models.training import perform_due_refit
-    from facespace.service.subjects import enrollment
-
     with open_service() as service:
         began = galleries.find(service, gallery)
         with under_way(service, began):
@@ -42,9 +41,7 @@ def enroll(
     return say(f"{enrolled.subject}: {added} enrolled, {duplicates} already there.")
 
 
-def _read(file: Path) -> "Upload":
-    from facespace.service.features.enrollable import MAX_FILE_BYTES
-    from facespace.service.subjects.enrollment import Upload
+def _read(file: Path) -> Upload:
 
     with file.open("rb") as stream:
         return Upload(file.name, stream.read(MAX_FILE_BYTES + 1))

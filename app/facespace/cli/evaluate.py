@@ -5,24 +5,22 @@ import re
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from pydantic import ValidationError
 from typer import Argument, Option
 
-from facespace.cli.common import (
-    AsJson,
-    loaded_space,
-    parse_params,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-)
+from facespace.cli.common import AsJson, parse_params
+from facespace.cli.output import print_json, print_table, progress_bar, say
+from facespace.cli.services import loaded_space
 from facespace.errors import InvalidRequest
-
-if TYPE_CHECKING:
-    from facespace.service.evaluation import EvaluationOptions
+from facespace.service import evaluation
+from facespace.service.evaluation import EvaluationOptions, tables
+from facespace.service.evaluation.groups import read_groups
+from facespace.service.evaluation.photos import read_folders
+from facespace.service.runtime.names import displayable
+from facespace.vision import Preparation, core_count
 
 _NAMES_SHOWN = 10
 _SPLITS, _PIXELS, _RUNNING = "Splits", "Pixels", "Where it runs"
@@ -87,13 +85,6 @@ def evaluate(
         _RUNNING, "A Dask scheduler to send the features and work to.", metavar="ADDRESS")] = None,
 ) -> None:
     # fmt: on
-    """Measure each method on your own photos. Only --embedder needs a database."""
-    from facespace.service import evaluation
-    from facespace.service.evaluation.groups import read_groups
-    from facespace.service.evaluation.photos import read_folders
-    from facespace.service.runtime.names import displayable
-    from facespace.vision import Preparation, core_count
-
     drawn = _given(
         train_per_subject=_sizes(train_per_subject or []),
         repeats=repeats,
@@ -154,10 +145,8 @@ def _flags(values: dict[str, Any]) -> str:
     return ", ".join(f"--{name.replace('_', '-')}" for name in values)
 
 
-def _checked(**values: Any) -> "EvaluationOptions":
-    from pydantic import ValidationError
+def _checked(**values: Any) -> EvaluationOptions:
 
-    from facespace.service.evaluation import EvaluationOptions
 
     try:
         return EvaluationOptions(**values)
@@ -196,7 +185,6 @@ def _folders(gallery: Path, probes: Path | None, training: Path | None) -> list[
 
 
 def _print(result: dict[str, Any]) -> None:
-    from facespace.service.evaluation import tables
 
     say(tables.headline(result))
     for make in (

@@ -3,25 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import (
-    AsJson,
-    GalleryName,
-    open_service,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-    scratch_service,
-)
-
-if TYPE_CHECKING:
-    from facespace.service.recognition.auditing import Audit
-    from facespace.service.transfer.records import FileOutcome, ImportPlan, ImportResult
+from facespace.cli.common import AsJson, GalleryName
+from facespace.cli.output import print_json, print_table, progress_bar, say
+from facespace.cli.services import open_service, scratch_service
+from facespace.service.recognition.auditing import Audit
+from facespace.service.runtime.settings import Settings
+from facespace.service.transfer.local import import_path, plan_path
+from facespace.service.transfer.records import FileOutcome, ImportPlan, ImportResult
+from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES, roster_file
+from facespace.service.transfer.sources import Hints
 
 _NAMES_SHOWN = 10
 _LINES_SHOWN = 50
@@ -69,18 +64,11 @@ def import_(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Enroll a folder or zip of photos, creating the gallery if need be. Safe to repeat.
-
-    Each top folder is a person, and a loose file is named after the file.
+    """Each top folder is a person, and a loose file is named after the file.
     A lone top folder that holds only folders is looked into.
 
     Ends with status 1 if every file was refused.
     """
-    from facespace.service.runtime.settings import Settings
-    from facespace.service.transfer.local import import_path, plan_path
-    from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES, roster_file
-    from facespace.service.transfer.sources import Hints
-
     content = None
     if roster:
         with roster.open("rb") as stream:
@@ -102,7 +90,7 @@ def import_(
     return None
 
 
-def _say_plan(plan: "ImportPlan") -> None:
+def _say_plan(plan: ImportPlan) -> None:
     headings = ["Subject", "Photos", "New", *(["Display name"] if plan.roster else [])]
     rows = [
         [each.name, each.photo_count, "yes" if each.is_new else "no", each.display_name or ""]
@@ -120,7 +108,7 @@ def _say_plan(plan: "ImportPlan") -> None:
     )
 
 
-def _say_result(result: "ImportResult") -> None:
+def _say_result(result: ImportResult) -> None:
     _say_refusals([file for file in result.files if file.outcome == "refused"])
     say(
         f"{result.enrolled} enrolled, {result.duplicate} duplicate, {result.refused} refused, "
@@ -135,11 +123,11 @@ def _say_result(result: "ImportResult") -> None:
         _say_audit(result.audit, {file.image: file.file for file in result.files})
 
 
-def _say_refusals(files: Sequence["FileOutcome"]) -> None:
+def _say_refusals(files: Sequence[FileOutcome]) -> None:
     _say_lines([f"Refused {file.file} ({file.code}): {file.detail}" for file in files])
 
 
-def _say_left_over(report: "ImportPlan | ImportResult") -> None:
+def _say_left_over(report: ImportPlan | ImportResult) -> None:
     _say_names("Folders left out, as nobody renamed them", report.unnamed_folders, _NAMES_SHOWN)
     if roster := report.roster:
         rows = [f"{each.key or '?'} (row {each.row})" for each in roster.rows_without_photos]
@@ -147,7 +135,7 @@ def _say_left_over(report: "ImportPlan | ImportResult") -> None:
         _say_names("Photos without a row", roster.subjects_without_rows, _LINES_SHOWN)
 
 
-def _say_audit(audit: "Audit", paths: dict[str | None, str]) -> None:
+def _say_audit(audit: Audit, paths: dict[str | None, str]) -> None:
     lines = []
     for image in audit.images:
         other = image.other_subject

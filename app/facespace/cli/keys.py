@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import AsJson, open_service, print_json, print_table, say
+from facespace.cli.common import AsJson, open_storage
+from facespace.cli.output import print_json, print_table, say
+from facespace.service import keys
+from facespace.service.runtime.storage import find_gallery
 
-app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True)
 
 
 @app.command()
@@ -20,11 +23,9 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it. It is shown this once: only its hash is stored."""
-    from facespace.service import galleries, keys
-
-    with open_service(create=gallery is None) as service:
-        tied_to = None if gallery is None else galleries.find(service, gallery)
-        key = keys.create(service, scope, tied_to, label)
+    with open_storage(create=gallery is None) as storage:
+        tied_to = None if gallery is None else find_gallery(storage, gallery)
+        key = keys.create(storage, scope, tied_to, label)
     if as_json:
         return print_json(key)
     say(f"Key {key.id}, of scope {key.scope}. It won't be shown again:", aside=True)
@@ -34,10 +35,8 @@ def create(
 @app.command("list")
 def list_keys(as_json: AsJson = False) -> None:
     """List the stored keys, without the keys themselves."""
-    from facespace.service import keys
-
-    with open_service(create=True) as service:
-        stored = keys.every(service)
+    with open_storage(create=True) as storage:
+        stored = keys.every(storage)
     if as_json:
         items = [key.model_dump(mode="json") for key in stored]
         return print_json({"items": items, "total": len(items)})
@@ -54,8 +53,6 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """Revoke a key. Every server refuses it from its next request on."""
-    from facespace.service import keys
-
-    with open_service() as service:
-        revoked = keys.revoke(service, key)
+    with open_storage() as storage:
+        revoked = keys.revoke(storage, key)
     return print_json(revoked) if as_json else say(f"Revoked key {revoked.id}.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from facespace.cli.loading import without_collecting
 from facespace.errors import InvalidRequest
 
 
@@ -15,18 +16,19 @@ def serve(
         int | None, Option(min=1, max=256, help="Threads for image work; one for each core.")
     ] = None,
 ) -> None:
-    """Run the service, with its console at / and its API's documentation at /docs."""
     with _listen(host, port) as listener:
-        from facespace.service.runtime import logs
-        from facespace.service.runtime.service import Service
-        from facespace.service.runtime.settings import Settings
-        from facespace.vision import keep_heap_small
+        with without_collecting():
+            from facespace.service.runtime import logs
+            from facespace.service.runtime.service import Service
+            from facespace.service.runtime.settings import Settings
+            from facespace.vision import keep_heap_small
 
         keep_heap_small()
         logs.configure()
         with Service(Settings(), workers=workers, serving=True) as service:
             service.extractors.start_loading()  # goes on while the rest is imported
-            from facespace import server
+            with without_collecting():
+                from facespace import server
 
             server.serve(service, listener)
 

@@ -4,15 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from facespace.cli.common import (
-    AsJson,
-    GalleryName,
-    open_service,
-    parse_params,
-    print_json,
-    progress_bar,
-    say,
-)
+from facespace.cli.common import AsJson, GalleryName, parse_params
+from facespace.cli.output import print_json, progress_bar, say
+from facespace.cli.services import open_service
+from facespace.service import galleries
+from facespace.service.jobs.performing import perform_here, result_of
+from facespace.service.models import training
 
 
 def train(
@@ -23,11 +20,6 @@ def train(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model on a gallery, and make it active."""
-    from facespace.service import galleries
-    from facespace.service.jobs.performing import perform_here, result_of
-    from facespace.service.models import training
-
     with open_service() as service:
         started = training.start(
             service,

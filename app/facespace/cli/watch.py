@@ -4,17 +4,21 @@ import json
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import GalleryName, MinFaceSize, open_service, say
+from facespace.cli.common import GalleryName, MinFaceSize
+from facespace.cli.output import say
+from facespace.cli.services import open_service
 from facespace.errors import InvalidRequest
+from facespace.service import galleries
 from facespace.service.runtime.names import checked_source, clean_filename
-
-if TYPE_CHECKING:
-    from facespace.service.visits.records import Visit
+from facespace.service.visits import expiry, webhooks
+from facespace.service.visits.records import Visit
+from facespace.vision.video import require_pyav
+from facespace.vision.video.sources import source_of
 
 
 def watch(
@@ -45,16 +49,11 @@ def watch(
     ] = None,
     min_face_size: MinFaceSize = None,
 ) -> None:
-    """Follow a video or a camera, and print one line of JSON for each visit."""
     if context.args:
         raise InvalidRequest("Give one gallery and one source. Put quotes around a name's words.")
-    from facespace.vision.video import require_pyav
-    from facespace.vision.video.sources import source_of
 
     require_pyav()
-    from facespace.service import galleries
-    from facespace.service.visits import expiry, webhooks
-    from facespace.service.visits.watching import Watcher
+    from facespace.service.visits.watching import Watcher  # needs PyAV, which is optional
 
     watched = source_of(source)
     label = checked_source(name or "") or (
@@ -71,7 +70,7 @@ def watch(
                 tell(f"Webhooks are signed with the secret in {path}.")
             receiver = stack.enter_context(webhooks.Webhook(webhook, webhook_secret, tell))
 
-        def on_visit(visit: "Visit") -> None:
+        def on_visit(visit: Visit) -> None:
             line = json.dumps(visit.model_dump(mode="json"))
             if receiver:
                 receiver.post(line.encode())

@@ -12,12 +12,11 @@ from typing import get_args
 from sqlalchemy import Connection
 
 from facespace.errors import Forbidden, NotFound, Unauthorized
-from facespace.service.galleries import NO_SUCH_GALLERY
 from facespace.service.runtime.erasing import even_if_full
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.records import Record, moment
-from facespace.service.runtime.service import Service
+from facespace.service.runtime.storage import NO_SUCH_GALLERY, Storage
 from facespace.store import galleries, keys
 from facespace.store.galleries import GalleryRow
 from facespace.store.keys import Scope as Scope
@@ -74,8 +73,8 @@ def _digest(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="replace")).digest()
 
 
-def _caller(service: Service, connection: Connection, key: str) -> Caller:
-    digest, configured = _digest(key), service.settings.api_key
+def _caller(storage: Storage, connection: Connection, key: str) -> Caller:
+    digest, configured = _digest(key), storage.settings.api_key
     if configured and hmac.compare_digest(digest, _digest(configured.get_secret_value().strip())):
         return Caller("admin", None)
     stored = keys.with_digest(connection, digest)
@@ -84,24 +83,24 @@ def _caller(service: Service, connection: Connection, key: str) -> Caller:
     return Caller(stored.scope, stored.gallery_id, stored.id)
 
 
-def authorize(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
+def authorize(storage: Storage, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
     """Check a key, and find the named gallery. Without a name, find the key's own gallery."""
     cache_key = (_digest(key), scope, gallery_name)
-    return service.cache(_Authorizations).get(
-        cache_key, lambda: _authorize(service, key, scope, gallery_name)
+    return storage.cache(_Authorizations).get(
+        cache_key, lambda: _authorize(storage, key, scope, gallery_name)
     )
 
 
 def cached_authorization(
-    service: Service, key: str, scope: Scope, gallery_name: str | None
+    storage: Storage, key: str, scope: Scope, gallery_name: str | None
 ) -> Authorization | None:
     """What `authorize` would answer, if that is known without waiting for the database."""
-    return service.cache(_Authorizations).peek((_digest(key), scope, gallery_name))
+    return storage.cache(_Authorizations).peek((_digest(key), scope, gallery_name))
 
 
-def _authorize(service: Service, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
-    with service.read() as connection:
-        caller = _caller(service, connection, key)
+def _authorize(storage: Storage, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
+    with storage.read() as connection:
+        caller = _caller(storage, connection, key)
         caller.require(scope)
         if gallery_name is None:
             tied = galleries.get(connection, caller.gallery_id) if caller.gallery_id else None
@@ -115,28 +114,28 @@ def _authorize(service: Service, key: str, scope: Scope, gallery_name: str | Non
 
 
 def create(
-    service: Service, scope: Scope, gallery: GalleryRow | None = None, label: str | None = None
+    storage: Storage, scope: Scope, gallery: GalleryRow | None = None, label: str | None = None
 ) -> NewKey:
     label = None if label is None else checked_name(label, "label")
     key = str(uuid.uuid4())  # CompreFace's clients accept no other form
-    with service.write() as connection:
+    with storage.write() as connection:
         if gallery and not galleries.lock(connection, gallery.id):
             raise NotFound(NO_SUCH_GALLERY)
         row = keys.add(connection, _digest(key), scope, gallery.id if gallery else None, label)
         return NewKey(key=key, **_record(connection, row).model_dump())
 
 
-def every(service: Service) -> list[Key]:
-    with service.read() as connection:
+def every(storage: Storage) -> list[Key]:
+    with storage.read() as connection:
         return [_record(connection, row) for row in keys.every(connection)]
 
 
-def revoke(service: Service, id_or_key: str) -> Key:
-    return even_if_full(service, lambda: _revoke(service, id_or_key))
+def revoke(storage: Storage, id_or_key: str) -> Key:
+    return even_if_full(storage, lambda: _revoke(storage, id_or_key))
 
 
-def _revoke(service: Service, id_or_key: str) -> Key:
-    with service.write() as connection:
+def _revoke(storage: Storage, id_or_key: str) -> Key:
+    with storage.write() as connection:
         row = keys.with_digest(connection, _digest(id_or_key)) or next(
             (row for row in keys.every(connection) if str(row.id) == id_or_key), None
         )
@@ -146,14 +145,14 @@ def _revoke(service: Service, id_or_key: str) -> Key:
         return _record(connection, row)
 
 
-def create_first(service: Service) -> Path | None:
+def create_first(storage: Storage) -> Path | None:
     """If there is no key at all, write an admin key to a private file and say where."""
-    if service.settings.api_key:
+    if storage.settings.api_key:
         return None
-    with service.write(alone=True) as connection:
+    with storage.write(alone=True) as connection:
         if keys.every(connection):
             return None
-        key, file = str(uuid.uuid4()), service.settings.data_dir / FIRST_KEY_FILE
+        key, file = str(uuid.uuid4()), storage.settings.data_dir / FIRST_KEY_FILE
         # On disk before it is stored: a crash in between must not lock everyone out.
         file.unlink(missing_ok=True)
         with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as stream:

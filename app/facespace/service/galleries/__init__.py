@@ -1,12 +1,6 @@
 """Galleries, and the one way to change them."""
 
-from facespace.service.galleries.catalog import (
-    NO_SUCH_GALLERY,
-    GalleryRow,
-    create,
-    find,
-    page,
-    update,
-)
+from facespace.service.galleries.catalog import GalleryRow, create, page, update
+from facespace.service.runtime.storage import find_gallery as find
 
-__all__ = ["NO_SUCH_GALLERY", "GalleryRow", "create", "find", "page", "update"]
+__all__ = ["GalleryRow", "create", "find", "page", "update"]

@@ -1,7 +1,7 @@
 """Create, find, change and list galleries."""
 
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE
-from facespace.errors import AlreadyExists, InvalidRequest, NotFound
+from facespace.errors import AlreadyExists, InvalidRequest
 from facespace.kinds import Kind
 from facespace.service.galleries.changes import RECOMPUTE_JOB, Change, changing, flip
 from facespace.service.galleries.records import Gallery, VisitSettings
@@ -13,7 +13,6 @@ from facespace.store import galleries, jobs
 from facespace.store.galleries import GalleryRow as GalleryRow
 from facespace.vision import Preparation
 
-NO_SUCH_GALLERY = "There is no gallery of that name. Check the spelling, or create it first."
 _NAME_TAKEN = "A gallery of that name exists already. Use it, or choose another name."
 _PIXELS_HAVE_NO_EMBEDDER = "`embedder` is for `embedding` galleries. Leave it out."
 
@@ -54,14 +53,6 @@ def create(
             **(visit_settings.given() if visit_settings else {}),
         )
         _check_visit_settings(gallery)
-    return gallery
-
-
-def find(service: Service, name: str) -> GalleryRow:
-    with service.read() as connection:
-        gallery = galleries.named(connection, name)
-    if gallery is None:
-        raise NotFound(NO_SUCH_GALLERY)
     return gallery
 
 

@@ -4,51 +4,51 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from facespace.errors import DiskFull, NotFound
-from facespace.service.runtime.service import Service, database_errors
+from facespace.service.runtime.storage import Storage, database_errors
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
 
 
-def even_if_full(service: Service, transaction: Callable[[], Result]) -> Result:
+def even_if_full(storage: Storage, transaction: Callable[[], Result]) -> Result:
     try:
         return transaction()
     except DiskFull:
-        with database_errors(), service.database.using_reserve():
+        with database_errors(), storage.database.using_reserve():
             return transaction()
 
 
 def erase(
-    service: Service,
+    storage: Storage,
     transaction: Callable[[], Result],
     thin_out: Callable[[], object] | None = None,
 ) -> Result:
     """If the reserve is too small for the transaction, `thin_out` deletes the bulk in pieces."""
     try:
         try:
-            result = even_if_full(service, transaction)
+            result = even_if_full(storage, transaction)
         except DiskFull:
             if thin_out is None:
                 raise
             thin_out()
-            result = even_if_full(service, transaction)
+            result = even_if_full(storage, transaction)
     except NotFound:
         # This may repeat a deletion whose bytes are still on disk, and must not hide that.
-        service.scrub()
+        storage.scrub()
         raise
-    service.scrub()
+    storage.scrub()
     return result
 
 
 def in_pieces(
-    service: Service, items: Sequence[Item], delete: Callable[[Sequence[Item]], object]
+    storage: Storage, items: Sequence[Item], delete: Callable[[Sequence[Item]], object]
 ) -> None:
     """Halve a deletion until each transaction fits on the disk."""
     try:
         if items:
-            even_if_full(service, lambda: delete(items))
+            even_if_full(storage, lambda: delete(items))
     except DiskFull:
         if len(items) == 1:
             raise
-        in_pieces(service, items[: len(items) // 2], delete)
-        in_pieces(service, items[len(items) // 2 :], delete)
+        in_pieces(storage, items[: len(items) // 2], delete)
+        in_pieces(storage, items[len(items) // 2 :], delete)

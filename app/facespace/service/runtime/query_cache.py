@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
-from facespace.service.runtime.service import Service
+from facespace.service.runtime.storage import Storage
 
 Value = TypeVar("Value")
 
@@ -16,8 +16,8 @@ class QueryCache(Generic[Value]):
     On a database that has no `write_stamp`, it keeps nothing.
     """
 
-    def __init__(self, service: Service) -> None:
-        self._database = service.database
+    def __init__(self, storage: Storage) -> None:
+        self._database = storage.database
         self._kept: tuple[int | None, dict[Hashable, Value]] = (None, {})
 
     def peek(self, key: Hashable) -> Value | None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from facespace.errors import AlreadyExists, InvalidRequest
-from facespace.service.runtime.service import Service, database_errors
+from facespace.service.runtime.storage import Storage, database_errors
 from facespace.store.backup import restore_backup, write_backup
 from facespace.store.database import UnusableDatabase
 
@@ -15,15 +15,15 @@ def check_new_file(file: Path) -> None:
         raise InvalidRequest(f"There is no folder {file.parent}. Create it first.")
 
 
-def back_up(service: Service, file: Path) -> None:
+def back_up(storage: Storage, file: Path) -> None:
     check_new_file(file)
     with database_errors():
-        write_backup(service.database, file)
+        write_backup(storage.database, file)
 
 
-def restore(service: Service, file: Path) -> None:
+def restore(storage: Storage, file: Path) -> None:
     with database_errors():
         try:
-            restore_backup(file, service.database, service.settings.data_dir)
+            restore_backup(file, storage.database, storage.settings.data_dir)
         except UnusableDatabase as error:
             raise InvalidRequest(str(error)) from None

@@ -1,38 +1,29 @@
-"""`facespace identify` and `facespace group`, which read photos from files and folders."""
+"""`facespace identify`."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import (
-    AsJson,
-    GalleryName,
-    MinFaceSize,
-    loaded_space,
-    open_service,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-)
+from facespace.cli.common import AsJson, GalleryName, MinFaceSize
+from facespace.cli.output import print_json, print_table, progress_bar, say
+from facespace.cli.photos import Repeats, print_photos
+from facespace.cli.services import open_service
 from facespace.errors import AlreadyExists
+from facespace.service import galleries
+from facespace.service.folders.reading import photos_in, read_each
+from facespace.service.folders.records import FailedFile
+from facespace.service.recognition import identification
+from facespace.service.recognition.records import Identification
+from facespace.service.runtime.spreadsheets import csv_lines
+from facespace.store.files import new_file
 
-if TYPE_CHECKING:
-    from facespace.service.folders.records import FailedFile, Grouping
-    from facespace.service.recognition.records import Identification
-
-Repeats = Annotated[
-    bool,
-    Option("--repeats", help="A photo may show one person twice, as a collage or a mirror does."),
-]
 Result = dict[str, Any]
 
 _FACE_COLUMNS = "subject", "display_name", "subject_id", "score", "threshold", "reason"
@@ -47,13 +38,11 @@ class _Tally:
     photos: int = 0
     named: int = 0
     unknown: int = 0
-    failures: "list[FailedFile]" = field(default_factory=list)
+    failures: list[FailedFile] = field(default_factory=list)
     details: set[str] = field(default_factory=set)
 
-    def counted(self, file: Path, answer: "Identification | FailedFile") -> Result:
+    def counted(self, file: Path, answer: Identification | FailedFile) -> Result:
         """The answer as --json shows it."""
-        from facespace.service.folders.records import FailedFile
-
         if isinstance(answer, FailedFile):
             self.failures.append(answer)
             return {"image": str(file), "error": {"code": answer.code, "detail": answer.detail}}
@@ -78,13 +67,6 @@ def identify(
     repeats: Repeats = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say who is in each photo. Ends with status 1 if a file can't be read."""
-    from facespace.service import galleries
-    from facespace.service.folders.reading import photos_in, read_each
-    from facespace.service.recognition import identification
-    from facespace.service.runtime.spreadsheets import csv_lines
-    from facespace.store.files import new_file
-
     if csv and csv.exists():
         raise AlreadyExists(f"{csv} exists already. Name a new file.")
     with open_service() as service, new_file(csv) if csv else nullcontext() as spreadsheet:
@@ -112,48 +94,13 @@ def identify(
     if as_json:
         print_json({"results": results})
     elif csv:
-        _print_photos(tally.photos, tally.failures)
+        print_photos(tally.photos, tally.failures)
         say(f"Faces: {tally.named:,} named, {tally.unknown:,} unknown. Each has a row in {csv}.")
     else:
         print_table(["Image", "Subject", "Score", "Threshold", "Box"], rows)
     for detail in tally.details:
         say(detail, aside=True)
     if tally.failures:
-        raise typer.Exit(1)
-
-
-def group(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos, in any subfolders.")],
-    out: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")],
-    min_photos: Annotated[
-        int, Option(min=1, metavar="N", help="Leave out people who are in fewer photos.")
-    ] = 2,
-    min_face_size: MinFaceSize = None,
-    repeats: Repeats = False,
-    embedder: Annotated[
-        str | None, Option(metavar="NAME", help="One that was added. This needs the database.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Find who recurs in unsorted photos, and write a folder of face crops for each person.
-
-    Rename the folders that you want, and import OUT. This needs no database.
-    """
-    from facespace.core.threshold import EmbeddingComparator
-    from facespace.service.folders import grouping
-
-    files = grouping.photos_to_group(folder, out)
-    space, extractor = loaded_space(None, embedder)
-    assert isinstance(space.comparator, EmbeddingComparator)
-    options = grouping.Options(min_photos, min_face_size, repeats)
-    result = grouping.group_photos(
-        files, out, extractor, space.comparator.population, options, progress_bar
-    )
-    if as_json:
-        print_json(asdict(result))
-    else:
-        _print_grouping(result, out)
-    if not result.photos:
         raise typer.Exit(1)
 
 
@@ -175,24 +122,3 @@ def _table_rows(results: Iterable[Result]) -> Iterator[list[str]]:
             figures = ["-" if each is None else f"{each:.3f}" for each in scores]
             box = "{width}x{height}+{x}+{y}".format(**face["box"])
             yield [result["image"], face["subject"] or "(unknown)", *figures, box]
-
-
-def _print_photos(read: int, failures: "list[FailedFile]") -> None:
-    for failure in failures:
-        say(f"Skipped {failure.file} ({failure.code}): {failure.detail}", aside=True)
-    say(f"Photos: {read:,} read, {len(failures):,} skipped.")
-
-
-def _print_grouping(result: "Grouping", out: Path) -> None:
-    from facespace.service.folders import contact_sheet
-
-    _print_photos(result.photos, result.failures)
-    grouped = sum(len(each.faces) for each in result.groups)
-    say(
-        f"Faces: {grouped:,} grouped, {result.ungrouped_faces:,} of people in too few photos, "
-        f"{result.poor_faces:,} too poor to enroll."
-    )
-    say(f"Groups: {len(result.groups):,}.")
-    if result.groups:
-        say(f"Look through {out / contact_sheet.FILE_NAME}, and rename the folders that you want.")
-        say(f"Then enroll them: facespace import GALLERY {shlex.quote(str(out))}")

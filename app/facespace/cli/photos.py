@@ -1,0 +1,19 @@
+"""What `identify` and `group` share, which both read photos from files and folders."""
+
+from typing import Annotated
+
+from typer import Option
+
+from facespace.cli.output import say
+from facespace.service.folders.records import FailedFile
+
+Repeats = Annotated[
+    bool,
+    Option("--repeats", help="A photo may show one person twice, as a collage or a mirror does."),
+]
+
+
+def print_photos(read: int, failures: list[FailedFile]) -> None:
+    for failure in failures:
+        say(f"Skipped {failure.file} ({failure.code}): {failure.detail}", aside=True)
+    say(f"Photos: {read:,} read, {len(failures):,} skipped.")

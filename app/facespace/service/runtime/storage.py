@@ -1,0 +1,124 @@
+"""The part of the service that needs no numpy and no network: the database and its caches."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
+
+from sqlalchemy import Connection
+
+from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending, NotFound, Refusal
+from facespace.service.runtime.settings import Settings
+from facespace.store import galleries
+from facespace.store.database import StoreFull, StoreUnavailable, UnusableDatabase
+from facespace.store.galleries import GalleryRow
+from facespace.store.schema import open_database
+
+NO_SUCH_GALLERY = "There is no gallery of that name. Check the spelling, or create it first."
+SCRUB_PATIENCE_SECONDS = 30
+
+
+class Cache(Protocol):
+    """Something that a process keeps in memory between requests."""
+
+    def tidy(self) -> None:
+        """Drop whatever has been erased from the database."""
+
+
+SomeCache = TypeVar("SomeCache", bound=Cache)
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    try:
+        yield
+    except StoreFull as error:
+        raise DiskFull(
+            "The database's disk is full, so nothing was stored. Make room, or delete something."
+        ) from error
+    except StoreUnavailable as error:
+        raise DatabaseUnavailable(
+            f"The database can't be used right now: {error}. Try again once that is put right."
+        ) from error
+    except UnusableDatabase as error:
+        raise DatabaseUnavailable(str(error)) from error
+
+
+def _make_private(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Leave the mode of a folder that is already in use. Our own files are private anyway.
+    if not any(folder.iterdir()):
+        with suppress(PermissionError):  # a volume that we may use, but don't own
+            folder.chmod(0o700)
+
+
+class Storage:
+    """Keys and backups take this and not a `Service`, so that their commands start quickly."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        _make_private(settings.data_dir)
+        with database_errors():
+            self.database = open_database(settings.database_address)
+        self._caches: dict[object, Any] = {}
+        self.scrub_due = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with database_errors(), self.database.read() as connection:
+            yield connection
+
+    @contextmanager
+    def write(
+        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
+    ) -> Iterator[Connection]:
+        with (
+            database_errors(),
+            self.database.write(alone=alone, gallery_id=gallery_id, quiet=quiet) as connection,
+        ):
+            yield connection
+
+    def cache(self, kind: Callable[[Self], SomeCache]) -> SomeCache:
+        """This process's one cache of that class, made on first use."""
+        cache: SomeCache = self._caches.get(kind) or self._caches.setdefault(kind, kind(self))
+        return cache
+
+    def tidy_caches(self) -> None:
+        for cache in list(self._caches.values()):
+            cache.tidy()
+
+    def scrub(self) -> None:
+        """Remove the bytes of committed deletions from the database's files."""
+        try:
+            self.database.scrub(SCRUB_PATIENCE_SECONDS)
+        except StoreUnavailable as error:
+            self.scrub_due.set()
+            raise ErasurePending(
+                f"It is deleted and can't match, but its bytes are still on disk: {error}. "
+                "The server removes them as soon as it can."
+            ) from error
+
+    def scrub_if_due(self) -> None:
+        """For deletions that nobody waits for. What can't be done at once stays due."""
+        if self.scrub_due.is_set():
+            self.scrub_due.clear()
+            try:
+                with database_errors():
+                    self.database.scrub(patience=0)
+            except Refusal:
+                self.scrub_due.set()
+
+
+def find_gallery(storage: Storage, name: str) -> GalleryRow:
+    with storage.read() as connection:
+        gallery = galleries.named(connection, name)
+    if gallery is None:
+        raise NotFound(NO_SUCH_GALLERY)
+    return gallery
