@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from facespace.vision import NetworkSource
-
+# Named here, so that a peer that is timed from its start doesn't pay for importing Facespace.
+FILES = "face_detection_yunet_2023mar.onnx", "face_recognition_sface_2021dec_int8bq.onnx"
 DETECTION_SIDE = 640
 MIN_CONFIDENCE, SUPPRESSED = 0.7, 0.3
 
@@ -14,7 +14,7 @@ class OpenCvPipeline:
 
     def __init__(self, networks_dir):
         cv2.setNumThreads(1)
-        detector, embedder = NetworkSource(networks_dir).paths()
+        detector, embedder = (networks_dir / name for name in FILES)
         self._size = (DETECTION_SIDE, DETECTION_SIDE)
         self._detector = cv2.FaceDetectorYN.create(
             str(detector), "", self._size, MIN_CONFIDENCE, SUPPRESSED
