@@ -38,7 +38,9 @@ def test_every_orientation_gives_the_same_face(assert_same_answer, format, orien
     assert_same_answer(oriented(scene(), orientation, format))
 
 
-@pytest.mark.parametrize(("zoom", "format"), [(10, "JPEG"), (30, "JPEG"), (13, "TIFF")])
+@pytest.mark.parametrize(
+    ("zoom", "format"), [(10, "JPEG"), (30, "JPEG"), (13, "TIFF"), (7, "HEIF")]
+)
 def test_many_megapixels_give_the_same_face(assert_same_answer, zoom, format):
     large = scene(size=(2000, 1500)).resize((400 * zoom, 300 * zoom), Image.Resampling.NEAREST)
     assert_same_answer(oriented(large, 6 if zoom < 30 else 1, format), zoom)

@@ -61,6 +61,8 @@ class Photo(Frame):
         self._max_pixels = MAX_KEPT_PIXELS
         self._memory = memory
         self._reservation = ExitStack()
+        # A decoded HEIC, while `image` is a smaller copy of it than may be needed.
+        self._heic: HeicImage | None = None
         self._decode(long_side)
 
     def __enter__(self) -> Self:
@@ -73,7 +75,13 @@ class Photo(Frame):
         """Decode again if `image` is smaller than this and the file has more to give."""
         if self._needs_a_larger_limit(long_side):
             self._max_pixels, self._has_more = _MAX_KEPT_FOR_SMALL_FACES, True
-        if self._has_more and max(self.image.size) < long_side:
+            self._heic = None
+        if not self._has_more or max(self.image.size) >= long_side:
+            return
+        if self._heic:
+            self.image.close()
+            self.image = self._copy_of(self._heic, long_side)
+        else:
             # First, since two photos that each held memory while waiting for more could deadlock.
             self._drop()
             self._decode(long_side)
@@ -95,6 +103,7 @@ class Photo(Frame):
 
     def _drop(self) -> None:
         self.image.close()
+        self._heic = None
         self._reservation.close()
 
     def _decode(self, long_side: float) -> None:
@@ -151,7 +160,7 @@ class Photo(Frame):
         if isinstance(image, HeicImage):
             image.decode()
             self.width, self.height = image.size
-            return bands.eight_bit(image.rows, image.size, factor), None
+            return self._copy_of(image, long_side), None
         if self._end and jpeg.stops_early(self._data, self._end, image, self.height):
             raise EOFError
         image.load()
@@ -166,6 +175,18 @@ class Photo(Frame):
             return image.crop((0, top, image.width, bottom))
 
         return bands.eight_bit(rows, image.size, factor, white_is_zero=_white_is_zero(image)), turn
+
+    def _copy_of(self, heic: HeicImage, long_side: float) -> Image.Image:
+        """As small as a JPEG's would be, since copying all of the pixels takes twice as long.
+
+        That needs the reservation, which has room for libheif's buffer beside the copy.
+        """
+        factor = least = self._least_factor
+        if self._kept:
+            factor = _jpeg_step(least, max(heic.size) / long_side)
+        self._has_more = factor >= 2 * least
+        self._heic = heic if self._has_more else None
+        return bands.eight_bit(heic.rows, heic.size, factor)
 
 
 def _is_ready(image: Image.Image) -> bool:

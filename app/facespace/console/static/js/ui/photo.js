@@ -12,6 +12,8 @@ const CROP_MARGIN = 0.15;
 const FINGER = 40;
 const REACH = 20;
 const MOST_ZOOM = 10;
+// Within half of a phone's 12 megapixels, which the server can then decode at half size.
+const PREVIEW_SIZE = 2000;
 
 /** The file as the server saw it. Where the browser can't show that, the server draws it. */
 export async function previewOf(gallery, file, { width, height }, signal) {
@@ -19,7 +21,8 @@ export async function previewOf(gallery, file, { width, height }, signal) {
   const isWebp = (await file.slice(8, 12).text()) === "WEBP";
   const own = isWebp ? null : await imageOf(file, "The photo").catch(() => null);
   if (own?.naturalWidth === width && own.naturalHeight === height) return own;
-  const jpeg = await postPhoto(galleryPath(gallery, "preview"), file, {}, { signal });
+  const query = { size: PREVIEW_SIZE };
+  const jpeg = await postPhoto(galleryPath(gallery, "preview"), file, {}, { query, signal });
   return imageOf(jpeg, "The photo");
 }
 
