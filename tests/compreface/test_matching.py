@@ -152,6 +152,13 @@ def test_faces_come_largest_first_with_the_plugins_that_we_have(club):
         assert largest["subjects"][0]["subject"] == "Grace"
 
 
+def test_detection_finds_the_same_faces_whether_or_not_it_embeds_them(club):
+    photo = group((face(0), 1.2), (face(1), 2))
+    embedded = club.door.results(DETECT, photo, face_plugins="landmarks,pose,calculator")
+    assert [len(each.pop("embedding")) for each in embedded] == [128, 128]
+    assert club.door.results(DETECT, photo, face_plugins="landmarks,pose") == embedded
+
+
 def test_a_grown_box_stays_inside_the_image(club):
     (found,) = club.door.results(DETECT, face(0))
     assert (found["box"]["x_min"], found["box"]["x_max"]) == (0, 92)

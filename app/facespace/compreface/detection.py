@@ -110,6 +110,7 @@ def detect(
     choose: Chooser | None = None,
     *,
     liveness: Liveness | None = None,
+    features: bool = True,
 ) -> Detected:
     limit = (options.limit or None) if options.detect_faces else 1
 
@@ -118,6 +119,8 @@ def detect(
         strict = options.det_prob_threshold > scores.LEAST_PROBABILITY
         return range(len(boxes))[: None if strict else limit]
 
-    reading = read_photo(space.load(), photo, choose or largest, liveness=liveness)
+    reading = read_photo(
+        space.load(), photo, choose or largest, liveness=liveness, features=features
+    )
     faces = options.confident_faces(reading.faces)[:limit]
     return Detected(replace(reading, faces=faces), space, options)

@@ -51,7 +51,8 @@ def _decoded_photos(memory: MemoryBudget, body: bytes, fields: tuple[str, ...]) 
     if body.count(b",") > _MAX_COMMAS:
         raise Fault(Cause.INVALID, "The body has too many values. Send each photo as one string.")
     # The text and its strings, whose characters take four bytes each if a single one needs that.
-    copies = 4 if body.isascii() and b"\\u" not in body else 12
+    escaped = b"\\" in body and b"\\u" in body  # a single byte is found far faster than two
+    copies = 4 if body.isascii() and not escaped else 12
     with memory.reserve(copies * len(body), "This JSON body"):
         document = parsed(body)
         texts = document if isinstance(document, dict) else {}
@@ -62,7 +63,9 @@ def _decoded(field: str, text: object) -> bytes:
     if not text or not isinstance(text, str):
         raise Fault(Cause.MISSING_FIELD, f"The body needs `{field}`, a photo in base64.")
     prefix = _DATA_URL.match(text)
-    digits = text[prefix.end() if prefix else 0 :].replace("\r", "").replace("\n", "")
+    digits = text[prefix.end() if prefix else 0 :]
+    if "\r" in digits or "\n" in digits:
+        digits = digits.replace("\r", "").replace("\n", "")
     try:
         return base64.b64decode(digits, validate=True)
     except ValueError:

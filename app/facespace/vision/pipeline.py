@@ -128,11 +128,13 @@ class Extractor(ABC):
         stored: bool = False,
         portraits: bool = False,
         thumbnails: bool = False,
+        features: bool = True,
     ) -> Reading:
         """All the steps, on an image file.
 
         `choose` sees every box, largest first, and returns the positions of those to embed.
         A RAW file is refused unless it is `stored`, as one that was enrolled by its preview may be.
+        Without `features`, the faces are only located and assessed, and their features are empty.
         """
         if not stored:
             refuse_raw(data)
@@ -148,7 +150,10 @@ class Extractor(ABC):
             with clock.stage("detect"):
                 assessed = self._cores.map(self._assessed, chosen)
             with clock.stage("embed"):
-                faces = self.embed(assessed)
+                if features:
+                    faces = self.embed(assessed)
+                else:
+                    faces = [face.with_features(np.empty(0, np.float32)) for face in assessed]
                 if liveness:
                     faces = [
                         replace(face, live=liveness.score(frame, face.box, face.quality.roll))

@@ -79,7 +79,9 @@ def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
 
 
 def _detect(call: Call, options: Options, photo: bytes) -> Reply:
-    detected = detect(call.embedding_space(), photo, options)
+    # Embedding is most of a group photo's time, and only these two options show anything of it.
+    features = options.wants("calculator") or options.status
+    detected = detect(call.embedding_space(), photo, options, features=features)
     return {"result": detected.faces(), **detected.versions()}
 
 

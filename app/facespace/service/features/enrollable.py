@@ -27,9 +27,12 @@ def read_photo(
     *,
     liveness: Liveness | None = None,
     thumbnails: bool = False,
+    features: bool = True,
 ) -> Reading:
     check_file_size(len(data))
-    return extractor.read(data, choose, min_face_size, liveness=liveness, thumbnails=thumbnails)
+    return extractor.read(
+        data, choose, min_face_size, liveness=liveness, thumbnails=thumbnails, features=features
+    )
 
 
 def stored_face(extractor: Extractor, data: bytes, box: Box, *, thumbnail: bool = False) -> Face:
