@@ -200,6 +200,11 @@ def _create_unknown_faces() -> None:
         ],
     )
     op.create_index(op.f("ix_unknown_faces_visit_id"), "unknown_faces", ["visit_id"])
+    op.create_index(
+        op.f("ix_unknown_faces_gallery_id_visitor_hour"),
+        "unknown_faces",
+        ["gallery_id", "visitor", "hour"],
+    )
 
 
 def _create_by_hour(

@@ -44,6 +44,11 @@ _rows = Rows(
 _JOINED = _rows.query.select_from(images.join(subjects))
 _INSERT = images.insert().returning(images.c.id)
 _BY_ID = _JOINED.where(images.c.id == bindparam("id"))
+_BY_UUID = _JOINED.where(
+    images.c.uuid == bindparam("uuid"), subjects.c.gallery_id == bindparam("gallery_id")
+)
+_CONTENT = select(images.c.content).where(images.c.id == bindparam("id"))
+_CONTENT_SIZE = _CONTENT.with_only_columns(func.length(images.c.content))
 _BY_BUCKET = _JOINED.where(
     images.c.subject_id == bindparam("subject_id"), images.c.digest_bucket == bindparam("bucket")
 )
@@ -52,8 +57,11 @@ _BY_BUCKET = _JOINED.where(
 def find(connection: Connection, gallery_id: int, image_uuid: str) -> ImageRow | None:
     if not image_uuid.isprintable():
         return None
-    query = _JOINED.where(images.c.uuid == image_uuid, subjects.c.gallery_id == gallery_id)
-    return _rows.first(connection, query)
+    return _rows.first(connection, _BY_UUID, uuid=image_uuid, gallery_id=gallery_id)
+
+
+def get(connection: Connection, image_id: int) -> ImageRow | None:
+    return _rows.first(connection, _BY_ID, id=image_id)
 
 
 def find_all(connection: Connection, gallery_id: int, uuids: Sequence[str]) -> list[ImageRow]:
@@ -130,12 +138,11 @@ def ids(connection: Connection, gallery_id: int) -> list[int]:
 
 
 def content_size(connection: Connection, image_id: int) -> int:
-    query = select(func.length(images.c.content)).where(images.c.id == image_id)
-    return connection.scalar(query) or 0
+    return connection.scalar(_CONTENT_SIZE, {"id": image_id}) or 0
 
 
 def content(connection: Connection, image_id: int) -> bytes | None:
-    data: bytes | None = connection.scalar(select(images.c.content).where(images.c.id == image_id))
+    data: bytes | None = connection.scalar(_CONTENT, {"id": image_id})
     carried(connection, data)
     return data
 

@@ -343,6 +343,7 @@ unknown_faces = _table(
     _personal("vector", LargeBinary, nullable=False),
     _personal("content", LargeBinary, nullable=False),
     Index(None, "gallery_id", "hour"),
+    Index(None, "gallery_id", "visitor", "hour"),
     Index(None, "visit_id"),
 )
 

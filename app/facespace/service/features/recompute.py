@@ -175,7 +175,7 @@ def _remake(
     image_id: int,
 ) -> _Remade:
     with service.read() as connection:
-        image = images.with_ids(connection, [image_id]).get(image_id)
+        image = images.get(connection, image_id)
     content = load_content(service, image_id, patient=True)
     if not (image and content):
         return _Remade(None)

@@ -92,7 +92,7 @@ def export(service: Service, gallery: GalleryRow, file: Path, on_progress: Progr
         for done, image_id in enumerate(image_ids, start=1):
             # One short read each, so that no erasure has to wait for the export.
             with service.read() as connection:
-                image = images.with_ids(connection, [image_id]).get(image_id)
+                image = images.get(connection, image_id)
                 content = images.content(connection, image_id)
             if image and content:
                 if subject := people.get(image.subject_id):  # who may have been renamed since
