@@ -153,8 +153,10 @@ class Method(ABC):
     def _transform(self, rows: Floats) -> Floats:
         arrays = self.arrays()
         projected = np.empty((len(rows), self.dimensions), np.float32)
-        for block in blocks(len(rows), 4 * rows.shape[1]):
-            np.matmul(rows[block] - arrays["mean"], arrays["projection"], out=projected[block])
+        # With one direction, how BLAS rounds a row depends on its place. Spare digits hide that.
+        mean = arrays["mean"].astype(float) if self.dimensions == 1 else arrays["mean"]
+        for block in blocks(len(rows), mean.nbytes):
+            np.matmul(rows[block] - mean, arrays["projection"], out=projected[block])
         return projected
 
     @abstractmethod
