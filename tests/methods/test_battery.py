@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -161,12 +162,18 @@ def test_empty_galleries_and_blank_probes_are_scored(method):
     assert np.isfinite(scores).all()
 
 
-@pytest.mark.parametrize("n_features", [24, 60])
-def test_small_blocks_and_the_large_solver_change_no_score(method, n_features, monkeypatch):
+@pytest.mark.parametrize("n_features", [24, 40, 60])
+@pytest.mark.parametrize("flaw", [None, "blended image", "constant pixels"])
+def test_small_blocks_and_the_large_solver_change_no_score(method, n_features, flaw, monkeypatch):
     features, labels = clusters([4] * 10, n_features)
     probes = features[::-1] + 3
+    if flaw == "blended image":
+        features[39] = (features[0] + features[5]) / 2
+    elif flaw == "constant pixels":
+        features[:, [0, 7]] = 255
     expected = scores_by_subject(method.fit(features, labels), features, labels, probes)
     monkeypatch.setattr(algebra, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(algebra, "PANEL", 6)
     monkeypatch.setattr(algebra, "LARGEST_FOR_NUMPY", 0)
     scores = scores_by_subject(method.fit(features, labels), features, labels, probes)
     np.testing.assert_allclose(scores, expected, rtol=1e-3, atol=1e-4)
@@ -180,12 +187,14 @@ def test_small_blocks_and_the_large_solver_change_no_score(method, n_features, m
         max_size=9,
     ),
     kind=st.sampled_from(["pixels", "embedding"]),
+    largest=st.sampled_from([1, algebra.LARGEST_FOR_NUMPY]),
 )
 @pytest.mark.filterwarnings("error")
-def test_any_small_gallery_gives_finite_scores_or_a_refusal(variant, rows, kind):
+def test_any_small_gallery_gives_finite_scores_or_a_refusal(variant, rows, kind, largest):
     labels, features = map(np.array, zip(*rows, strict=True))
     try:
-        model = create(*variant).fit(features, labels, kind=kind)
+        with patch.object(algebra, "LARGEST_FOR_NUMPY", largest):
+            model = create(*variant).fit(features, labels, kind=kind)
     except CannotTrain:
         return
     assert np.isfinite(scores_by_subject(model, features, labels, features + 0.5)).all()

@@ -9,21 +9,39 @@ from facespace.core.arrays import Floats, Integers
 BLOCK_BYTES = 16 * 2**20
 # An eigenvalue this far below the largest is rounding error.
 NEGLIGIBLE = 1e-10
-# numpy's solver lets other threads run, but needs four more matrices where scipy's needs one.
-LARGEST_FOR_NUMPY = 3000
+# A matrix product reaches full speed once its shortest side is about this long.
+PANEL = 512
+# numpy's solver lets other threads run. Past this size, scipy's save enough to pay for its import.
+LARGEST_FOR_NUMPY = 1500
 
 
 def blocks(count: int, item_bytes: int) -> Iterator[slice]:
     """Cut range(count) into slices of about BLOCK_BYTES."""
-    step = max(1, BLOCK_BYTES // max(1, item_bytes))
+    return _slices(count, BLOCK_BYTES // max(1, item_bytes))
+
+
+def panels(count: int, width: float = 1) -> Iterator[slice]:
+    """Cut range(count) into slices of `width` times PANEL."""
+    return _slices(count, int(width * PANEL))
+
+
+def _slices(count: int, length: int) -> Iterator[slice]:
+    step = max(1, length)
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
+def is_large(size: int) -> bool:
+    return size > LARGEST_FOR_NUMPY
+
+
 def eigen(symmetric: Floats) -> tuple[Floats, Floats]:
-    """Eigenvalues, largest first, and unit eigenvectors in columns. Overwrites its argument."""
+    """Eigenvalues, largest first, and unit eigenvectors in columns.
+
+    Reads the upper triangle of its argument, and overwrites it.
+    """
     symmetric *= -1  # solvers sort upward, and BLAS would copy a reversed view
-    if len(symmetric) <= LARGEST_FOR_NUMPY:
-        values, vectors = np.linalg.eigh(symmetric)
+    if not is_large(len(symmetric)):
+        values, vectors = np.linalg.eigh(symmetric, "U")
     else:
         from scipy.linalg import eigh
 
@@ -46,3 +64,9 @@ def class_means(rows: Floats, classes: Integers) -> Floats:
         sums[present] += np.add.reduceat(rows[order[block]], starts, dtype=np.float64)
     sums /= counts[:, None]
     return sums
+
+
+def weighted(centred_means: Floats, classes: Integers) -> Floats:
+    """Class means as B, such that BᵀB is the between-class covariance. Overwrites them."""
+    centred_means *= np.sqrt(np.bincount(classes) / len(classes))[:, None]
+    return centred_means

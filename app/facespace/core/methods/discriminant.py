@@ -22,12 +22,11 @@ def require_two_subjects(method: str, classes: Integers) -> None:
         )
 
 
-def solve(between: Floats, total: Floats) -> tuple[Floats, Floats]:
+def solve(whitened: Floats) -> tuple[Floats, Floats]:
     """Each ν below 1, smallest first, and (p, r) orthonormal eigenvectors on whitened axes.
 
-    `between` is (c, p), from FaceSpace.between; `total` is the (p,) variance of each axis.
+    `whitened` is (c, p): FaceSpace.between, on axes of unit total variance.
     """
-    whitened = between / np.sqrt(total)
     few_classes = len(whitened) < whitened.shape[1]
     explained, vectors = eigen(whitened @ whitened.T if few_classes else whitened.T @ whitened)
     count = int(np.sum(explained > NEGLIGIBLE))
@@ -39,8 +38,11 @@ def solve(between: Floats, total: Floats) -> tuple[Floats, Floats]:
 
 
 def unit_directions(between: Floats, total: Floats) -> tuple[Floats, Floats]:
-    """Each ν below 1, smallest first, and its (p, r) direction at unit length, as in the paper."""
-    ratios, vectors = solve(between, total)
+    """Each ν below 1, smallest first, and its (p, r) direction at unit length, as in the paper.
+
+    `between` is (c, p), from FaceSpace.between; `total` is the (p,) variance of each axis.
+    """
+    ratios, vectors = solve(between / np.sqrt(total))
     if len(ratios) == 0:
         raise CannotTrain(
             "Everyone's mean photo is the same, so nothing tells them apart. "

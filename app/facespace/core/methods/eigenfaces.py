@@ -34,8 +34,8 @@ class Eigenfaces(SingleSubspace):
         space = FaceSpace(training.features)
         space.require_variance()
         axes = kept_axes(space.rank, self.params["keep"], self.params["drop_first"])
-        scale = np.sqrt(space.variances[axes]) if self.metric == "cosine" else 1
-        return subspace(space.mean, space.directions(axes, lambda rows: rows / scale))
+        scales = 1 / np.sqrt(space.variances[axes]) if self.metric == "cosine" else 1
+        return subspace(space.mean, space.axes(axes, scales))
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:
         return face_space_bytes(n_images, n_features, 4 * n_features * min(n_images, n_features))

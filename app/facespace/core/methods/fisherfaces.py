@@ -47,7 +47,7 @@ class Fisherfaces(SingleSubspace):
                 "Use ifface, which is made for this case, or lower pca_components."
             )
         mix = mix[:, : self.params["components"]]
-        return subspace(space.mean, space.directions(axes, lambda rows: rows @ mix))
+        return subspace(space.mean, space.directions(axes, mix))
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:
         return supervised_bytes(n_images, n_subjects, n_features, n_subjects)

@@ -49,7 +49,7 @@ class IFFace(SingleSubspace):
         # The paper has at most c − 1 axes selected. There can be more; the surplus has ν = 1.
         _, mix = unit_directions(between[:, selected], space.variances[selected])
         mix = mix[:, : self.params["components"]]
-        return subspace(space.mean, space.directions(selected, lambda rows: rows @ mix))
+        return subspace(space.mean, space.directions(selected, mix))
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:
         # The axes' between-class shares sum to under c, and each selected share exceeds this.

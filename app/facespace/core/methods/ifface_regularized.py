@@ -9,13 +9,13 @@ from typing import Literal
 import numpy as np
 
 from facespace.core.arrays import Floats
-from facespace.core.methods.algebra import NEGLIGIBLE
+from facespace.core.methods.algebra import NEGLIGIBLE, is_large, panels
 from facespace.core.methods.base import Arrays, Training, subspace
 from facespace.core.methods.discriminant import solve, supervised_bytes
 from facespace.core.methods.ifface import COMPONENTS
 from facespace.core.methods.params import Param
-from facespace.core.methods.pca import ALL, FaceSpace
 from facespace.core.methods.single import SingleSubspace
+from facespace.core.methods.whitening import Whitening, by_cholesky, by_principal_axes
 
 DEFAULT_SHRINKAGE = {"embedding": 4.0, "pixels": 1.0}
 
@@ -64,43 +64,47 @@ class RegularizedIFFace(SingleSubspace):
         origin = np.zeros(training.features.shape[1], np.float32)
         if training.n_subjects == len(training.features):
             return {"mean": origin}
+        whitening = self._whiten(training)
+        if whitening is None:
+            return {"mean": origin}
+        ratios, vectors = solve(whitening.between)
+        axes = whitening.axes
+        _rotate(axes, vectors)
+        # All other directions have ν = 1, and so unit within-class variance as they are.
+        axes[:, : len(ratios)] /= np.sqrt(np.maximum(ratios, NEGLIGIBLE))
+        projection = np.ascontiguousarray(axes[:, : self.params["components"]])
+        return subspace(origin if training.kind == "embedding" else whitening.mean, projection)
+
+    def _whiten(self, training: Training) -> Whitening | None:
+        problem = training.features, training.classes, self.params["shrinkage"]
         # Embeddings are already angles about the origin, in a space that later subjects will
         # need all of, so they are neither centred nor cut down to the span of these images.
-        embedded = training.kind == "embedding"
-        space = FaceSpace(training.features, complete=embedded)
-        between = space.between(training.classes)
-        within = space.variances.sum() - np.vdot(between, between)
-        if within <= NEGLIGIBLE * space.variances.sum():
-            return {"mean": origin}
-
-        total = space.variances + self.params["shrinkage"] * within / space.rank
-        ratios, vectors = solve(between, total)
-        del between
-        count = min(self.params["components"] or space.rank, space.rank)
-        leading = vectors[:, :count] / np.sqrt(np.maximum(ratios[:count], NEGLIGIBLE))
-        # All other directions have ν = 1, and so unit within-class variance as they are.
-        others = slice(len(ratios), count)
-        normals, weights = _reflection(vectors)
-        pull = weights @ vectors[others].T
-
-        def mix(rows: Floats) -> Floats:
-            whitened = rows / np.sqrt(total)
-            return np.hstack([whitened @ leading, whitened[:, others] - whitened @ normals @ pull])
-
-        return subspace(origin if embedded else space.mean, space.directions(ALL, mix))
+        if training.kind == "embedding":
+            return by_principal_axes(*problem, complete=True)
+        # Directions past the first c − 1 tie. If only some are kept, the axes decide which.
+        cuts_a_tie = (self.params["components"] or 0) >= training.n_subjects
+        if is_large(min(training.features.shape)) and not cuts_a_tie:
+            return by_cholesky(*problem)
+        return by_principal_axes(*problem)
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:
         return supervised_bytes(n_images, n_subjects, n_features, n_images)
 
 
-def _reflection(vectors: Floats) -> tuple[Floats, Floats]:
-    """Y and W of the block Householder reflection I − Y W Yᵀ that completes a basis.
+def _rotate(axes: Floats, vectors: Floats) -> None:
+    """Turn the (d, p) axes in place, so that the first r are axes @ vectors.
 
-    It swaps the span of the (p, r) orthonormal `vectors` with that of the first r axes, so its
-    other columns are the orthonormal complement, and no p × p matrix need be formed.
+    The block Householder reflection I − Y W Yᵀ swaps the span of the (p, r) orthonormal `vectors`
+    with that of the first r axes. So its other columns are the orthonormal complement, and no
+    p × p matrix need be formed. Y is `vectors`, with `turn` added to the first r rows.
     """
     count = vectors.shape[1]
     left, singular, right = np.linalg.svd(vectors[:count])
-    normals = vectors.copy()
-    normals[:count] += left @ right
-    return normals, (right.T / (1 + singular)) @ right
+    turn = (left @ right).astype(np.float32)
+    weights = ((right.T / (1 + singular)) @ right).astype(np.float32)
+    vectors = vectors.astype(np.float32)
+    for panel in panels(len(axes)):
+        rows = axes[panel]
+        leading = rows @ vectors
+        rows[:, count:] -= (leading + rows[:, :count] @ turn) @ weights @ vectors[count:].T
+        rows[:, :count] = leading

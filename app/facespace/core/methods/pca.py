@@ -1,16 +1,26 @@
 """Principal component analysis, by the smaller of the Gram and the covariance matrix."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.methods.algebra import NEGLIGIBLE, blocks, class_means, eigen, eigen_bytes
+from facespace.core.methods.algebra import (
+    NEGLIGIBLE,
+    PANEL,
+    class_means,
+    eigen_bytes,
+    panels,
+    weighted,
+)
 from facespace.core.methods.params import direction_count, share
+from facespace.core.methods.scatter import scatter
+from facespace.core.methods.spectrum import Spectrum, spectrum_bytes
 from facespace.errors import CannotTrain
 
 Axes = slice | Integers
 ALL = slice(None)
+# Axes are written out in single precision where that moves a coordinate by less than this share
+# of its deviation. The eigenproblem itself always needs double precision.
+_TOLERANCE = 1e-4
 
 KEEP = share("keep", 0.6, "Share of the principal axes to keep, largest variance first.")
 DROP_FIRST = direction_count(
@@ -30,12 +40,12 @@ class FaceSpace:
         self._features = features
         self._by_gram = n_images < n_features and not complete
         self.mean: Floats = features.mean(axis=0, dtype=np.float64)
-        values, vectors = eigen(self._scatter())
+        self._spectrum = Spectrum(lambda: scatter(features, self.mean, by_gram=self._by_gram))
+        values = self._spectrum.values
         rank = n_features if complete else int(np.sum(values > values[0] * NEGLIGIBLE))
         self.variances: Floats = np.maximum(values[:rank], 0) / n_images
-        self._vectors = vectors[:, :rank]
-        if self._by_gram:
-            self._vectors *= np.sqrt(values[:rank])  # now the images' coordinates
+        # The centred images take a Gram matrix's eigenvector to an axis of this length.
+        self._lengths = np.sqrt(values[:rank]) if self._by_gram else np.ones(rank)
 
     @property
     def rank(self) -> int:
@@ -50,55 +60,55 @@ class FaceSpace:
 
     def coordinates(self) -> Floats:
         """(N, rank) positions of the images."""
-        return self._vectors if self._by_gram else self._project(self._features)
+        if self._by_gram:
+            return self._spectrum.vectors(np.arange(self.rank), self._lengths)
+        return self._spectrum.components(self._features - self.mean)[:, : self.rank]
 
     def between(self, classes: Integers) -> Floats:
         """(c, rank) weighted class means B, such that BᵀB is the between-class covariance."""
         if self._by_gram:
-            means = class_means(self._vectors, classes)
+            counts = np.bincount(classes)  # a mean is given by each image's share in it
+            means: Floats = np.zeros((len(counts), len(classes)))
+            means[classes, np.arange(len(classes))] = 1 / counts[classes]
         else:
-            means = self._project(class_means(self._features, classes))
-        means *= np.sqrt(np.bincount(classes) / len(classes))[:, None]
-        return means
+            means = class_means(self._features, classes)
+            means -= self.mean
+        projected = self._spectrum.components(means)[:, : self.rank]
+        return weighted(projected * self._lengths, classes)
 
-    def directions(self, axes: Axes, mix: Callable[[Floats], Floats]) -> Floats:
-        """(d, k) float32 directions in feature space. `mix` maps rows of the axes linearly."""
-        vectors = self._vectors[:, axes]
-        squared_lengths = len(self._features) * self.variances[axes]
-        width = mix(np.empty((0, vectors.shape[1]))).shape[1]
-        directions = np.empty((len(self.mean), width), np.float32)
-        for block in blocks(len(self.mean), 8 * len(vectors)):
-            if self._by_gram:
-                directions[block] = mix(self._centred_columns(block).T @ vectors / squared_lengths)
-            else:
-                directions[block] = mix(vectors[block])
+    def axes(self, axes: Axes, scales: Floats | float = 1) -> Floats:
+        """These axes as (d, k) float32 directions in feature space, each times its scale."""
+        chosen = np.arange(self.rank)[axes]
+        factors = scales / self._lengths[chosen]
+        directions = np.empty((len(self.mean), len(chosen)), np.float32)
+        for panel in panels(len(chosen), 2):
+            directions[:, panel] = self._in_features(chosen[panel], factors[panel])
         return directions
 
-    def _centred_columns(self, block: slice) -> Floats:
-        return self._features[:, block] - self.mean[block]
+    def directions(self, axes: Axes, mix: Floats) -> Floats:
+        """(d, k) float32 directions in feature space: these p axes times the (p, k) `mix`."""
+        chosen = np.arange(self.rank)[axes]
+        return self._in_features(chosen, mix / self._lengths[chosen, None])
 
-    def _scatter(self) -> Floats:
-        size, length = self._features.shape if self._by_gram else self._features.shape[::-1]
-        scatter = np.zeros((size, size))
-        for block in blocks(length, 8 * size):
-            if self._by_gram:
-                part = self._centred_columns(block)
-            else:
-                part = (self._features[block] - self.mean).T
-            scatter += part @ part.T
-        return scatter
-
-    def _project(self, rows: Floats) -> Floats:
-        projected = np.empty((len(rows), self.rank))
-        for block in blocks(len(rows), 8 * rows.shape[1]):
-            projected[block] = (rows[block] - self.mean) @ self._vectors
-        return projected
+    def _in_features(self, chosen: Integers, mix: Floats) -> Floats:
+        if not self._by_gram:
+            return self._spectrum.vectors(chosen, mix).astype(np.float32)
+        # Rounding leaks a little of the first axis into every other, where the images magnify it.
+        leak = np.finfo(np.float32).eps / np.sqrt(len(self._features))
+        single = leak * self.variances[0] < _TOLERANCE * self.variances[chosen].min()
+        precision: type[np.floating] = np.float32 if single else np.float64
+        shares, mean = self._spectrum.vectors(chosen, mix, precision), self.mean.astype(precision)
+        directions = np.empty((len(mean), shares.shape[1]), np.float32)
+        for panel in panels(len(mean), 2):
+            directions[panel] = (self._features[:, panel] - mean[panel]).T @ shares
+        return directions
 
 
 def face_space_bytes(n_images: int, n_features: int, then: int) -> int:
     """Peak memory of making a FaceSpace, and of using `then` more bytes while it is held."""
     size = min(n_images, n_features)
-    return max(eigen_bytes(size), 8 * size**2 + then)
+    writing_axes = (16 * size + 4 * n_features) * min(size, 2 * PANEL)
+    return max(eigen_bytes(size), spectrum_bytes(size) + writing_axes + then)
 
 
 def kept_axes(rank: int, keep: float, drop_first: int) -> slice:

@@ -59,7 +59,7 @@ class RandomSamplingLDA(Ensemble):
             projections.append(np.zeros((len(used), mix.shape[1]), np.float32))
             projections[-1][np.searchsorted(used, axes)] = mix
         origins = [np.zeros(projection.shape[1]) for projection in projections]
-        shared = subspace(space.mean, space.directions(used, lambda rows: rows))
+        shared = subspace(space.mean, space.axes(used))
         return {**shared, **stack_members(projections, origins)}
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:

@@ -48,7 +48,7 @@ class RandomSubspace(Ensemble):
         for row, seed in zip(mask, seeds, strict=True):
             size = share_of(len(row), self.params["fraction"])
             row[np.random.default_rng(seed).choice(len(row), size, replace=False)] = True
-        projection = space.directions(axes, lambda rows: rows / deviations)
+        projection = space.axes(axes, 1 / deviations)
         return {**subspace(space.mean, projection), "mask": mask}
 
     def _fit_on_subsamples(
@@ -61,7 +61,7 @@ class RandomSubspace(Ensemble):
         settings = {name: self.params[name] for name in ("subsample", "keep", "fraction")}
         fit = partial(_fit_member, points, drop_first=self.params["drop_first"], **settings)
         projections, origins = zip(*training.mapper(fit, seeds), strict=True)
-        shared = subspace(space.mean, space.directions(ALL, lambda rows: rows))
+        shared = subspace(space.mean, space.axes(ALL))
         return {**shared, **stack_members(projections, origins)}
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:
@@ -96,5 +96,5 @@ def _fit_member(
         )
     kept = np.arange(space.rank)[kept_axes(space.rank, keep, drop_first)]
     axes = random.choice(kept, share_of(len(kept), fraction), replace=False)
-    projection = space.directions(axes, lambda rows: rows / np.sqrt(space.variances[axes]))
+    projection = space.axes(axes, 1 / np.sqrt(space.variances[axes]))
     return projection, space.mean @ projection
