@@ -1,7 +1,7 @@
 """Time and memory of the methods, on one thread.
 
     python -m benchmarks.training            about three minutes; needs ORL and the bench extra
-    python -m benchmarks.training --large    10,000 pixel images; several minutes for each method
+    python -m benchmarks.training --large    10,000 pixel images; two minutes for each method
 
 Memory is read from /proc, so this runs on Linux.
 """
@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (its own BLAS can be held to one thread only once loaded)
 from threadpoolctl import threadpool_limits
 
 from facespace.core.arrays import unit_rows
@@ -26,17 +27,21 @@ from tests.support.assets import DATA_SETS
 
 PIXELS = 92 * 112
 # Images, subjects, features.
-SHAPES = [(2000, 200, PIXELS), (2000, 1900, 2576), (20_000, 2000, 1024)]
+SHAPES = [(2000, 200, PIXELS), (2000, 1900, 2576), (20_000, 2000, 1024), (4000, 100, 2576)]
 MANY_EMBEDDINGS = (300_000, 100_000, 128)
+# Chance names 0.01. MahCosine names few too, as it makes its own training images nearly orthogonal.
+LEAST_NAMED = 0.2
 LARGE = (10_000, 1000, PIXELS)
+LARGE_METHODS = ["ifface", "random-subspace", DEFAULT_METHOD]
 
 
 def best_seconds(work, rounds):
+    """CPU time of the whole process, so that a second thread would count too."""
     times = []
     for _ in range(rounds):
-        started = time.thread_time()
+        started = time.process_time()
         work()
-        times.append(time.thread_time() - started)
+        times.append(time.process_time() - started)
     return min(times)
 
 
@@ -93,14 +98,19 @@ def evaluation_seconds():
     return time.perf_counter() - started
 
 
-def synthetic(n_images, n_subjects, n_features):
-    """Subjects' means with noise, of full rank, fading along the features as faces do."""
+def synthetic(n_images, n_subjects, n_features, kind):
+    """Subjects' means with noise, of full rank, fading along the features as faces do.
+
+    Pixels are whole grey values from 0 to 255, as those of every gallery are.
+    """
     random = np.random.default_rng(0)
     labels = np.arange(n_images) % n_subjects
     features = random.standard_normal((n_subjects, n_features), np.float32)[labels]
     for rows in np.array_split(features, 100):
         rows += 0.5 * random.standard_normal(rows.shape, np.float32)
         rows *= np.arange(1, n_features + 1) ** -0.5
+        if kind == "pixels":
+            rows[:] = np.rint(128 + 100 * rows).clip(0, 255)
     return features, labels
 
 
@@ -109,27 +119,36 @@ def resident(field):
 
 
 def measure_fit(name, params, shape):
-    features, labels = synthetic(*shape)
     kind = "embedding" if shape[2] == 128 else "pixels"
+    features, labels = synthetic(*shape, kind)
     method = create(name, params)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak of making the data
     before = resident("VmRSS")
     with threadpool_limits(1):
         seconds = best_seconds(lambda: method.fit(features, labels, kind=kind), 1)
-    return seconds, resident("VmHWM") - before, method.memory_needed(*shape), resident("VmHWM")
+    peak = resident("VmHWM")
+    # A hundred subjects' first images are searched for among their second ones.
+    gallery = method.enroll(features[shape[1] :][:100], labels[:100])
+    named = np.mean(method.predict(features[:100], *gallery) == labels[:100])
+    return seconds, named, peak - before, method.memory_needed(*shape), peak
 
 
 def print_fits(cases):
-    print("| Method | Images × features, subjects | Seconds | Fit, MB | Estimate | Process |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| Method | Images × features, subjects | Seconds | Named | Fit, MB | Estimate | Process |"
+    )
+    print("|---|---|---|---|---|---|---|")
     spawn = multiprocessing.get_context("spawn")
     for name, params, shape in cases:
         with ProcessPoolExecutor(1, spawn) as fresh:
-            seconds, *sizes = fresh.submit(measure_fit, name, params, shape).result()
+            seconds, named, *sizes = fresh.submit(measure_fit, name, params, shape).result()
         settings = "".join(f", `{key}` {value}" for key, value in params.items())
         megabytes = " | ".join(f"{size / 1e6:,.0f}" for size in sizes)
         data = "{0:,} × {2:,}, {1:,}".format(*shape)
-        print(f"| `{name}`{settings} | {data} | {seconds:.1f} | {megabytes} |", flush=True)
+        figures = f"{seconds:.1f} | {named:.0%} | {megabytes}"
+        print(f"| `{name}`{settings} | {data} | {figures} |", flush=True)
+        if named < LEAST_NAMED:
+            sys.exit(f"The {name} model doesn't tell its own subjects apart.")
         if sizes[0] > sizes[1]:
             sys.exit(f"{name} took more memory than it said it would.")
 
@@ -139,7 +158,7 @@ def main():
     parser.add_argument("--large", nargs="*", choices=METHODS, metavar="METHOD")
     large = parser.parse_args().large
     if large is not None:
-        print_fits((name, {}, LARGE) for name in large or [DEFAULT_METHOD])
+        print_fits((name, {}, LARGE) for name in large or LARGE_METHODS)
         return
     print("| Work | Seconds | Peer | Seconds | Times as fast |\n|---|---|---|---|---|")
     with threadpool_limits(1):
