@@ -63,8 +63,8 @@ def _insert(change, names, vectors):
         "digest": b"",
         "digest_bucket": 0,
         "filename": "",
-        "box": {},
-        "quality": {},
+        "box": dict.fromkeys(("x", "y", "width", "height"), 0),
+        "quality": dict.fromkeys(("face_size", "sharpness", "yaw", "pitch", "roll"), 0),
         "content": b"",
     }
     rows = [
