@@ -13,8 +13,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.harness import fresh_server, print_table
-from facespace.vision import Box, EmbeddingExtractor, NetworkSource
-from facespace.vision.cores import Cores
+from facespace.vision import Box, EmbeddingExtractor, NetworkSource, cores
 from tests.support.api import Gallery
 from tests.support.assets import DATA_SETS, networks_dir, people
 from tests.support.crowds import LFW_FACE_WIDTH, LFW_HEAD, brickwork, crowd, foliage, lies_in
@@ -61,7 +60,7 @@ def timed(work):
 
 def by_size(gallery, probes):
     source = NetworkSource(networks_dir())
-    Cores.spare = False  # so that no run borrows a second thread
+    cores.core_count, cores.Cores.spare = lambda: 1, False  # so that no other core is borrowed
     ours = EmbeddingExtractor(source.load())
     cv2.setNumThreads(1)
     for size, kind, width, count, frames, asked in CASES:
