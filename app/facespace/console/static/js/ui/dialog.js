@@ -96,6 +96,7 @@ export function confirmErasure({ text, typed, submit, ...rest }) {
 export async function confirmCountedErasure({ describe, ...rest }) {
   const text = h("span", { "aria-live": "polite" }, await describe());
   const refresh = async () => {
+    if (text.closest("dialog.locked")) return; // it was sent, so there may be nothing to count
     const now = await describe().catch(() => text.textContent); // submitting reports any fault
     if (now !== text.textContent) text.textContent = now;
   };
