@@ -49,7 +49,12 @@ class Checkout:
         )
 
     def server(self, data_dir, database_url=None):
-        command = altered(f"import sys\nsys.path.insert(0, {str(self.folder / 'app')!r})")
+        """It recomputes no features, which would change rows while they are compared."""
+        command = altered(
+            f"import sys\nsys.path.insert(0, {str(self.folder / 'app')!r})\n"
+            "from facespace.service.features import recompute\n"
+            "recompute.queue_due = lambda service: None"
+        )
         return Server(data_dir, database_url=database_url, command=command)
 
 

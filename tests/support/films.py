@@ -1,6 +1,7 @@
 """Frames and clips for tests, in which the tests' faces stand still, move, cross and leave."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import reduce
 from operator import add
@@ -37,7 +38,13 @@ def empty(frames):
     return [frame()] * frames
 
 
-def clip(frames, container="mp4", codec="libx264", rate=10, rotation=0, aspect=1, **options):
+def clip(*arguments, **options):
+    # SVT-AV1 gives its caller's thread real-time priority, which every later server would inherit.
+    with ThreadPoolExecutor(1) as throwaway:
+        return throwaway.submit(_clip, *arguments, **options).result()
+
+
+def _clip(frames, container="mp4", codec="libx264", rate=10, rotation=0, aspect=1, **options):
     file = io.BytesIO()
     with av.open(file, "w", container, options=options) as output:
         stream = output.add_stream(codec, rate=rate)
