@@ -52,10 +52,4 @@ class IFFace(SingleSubspace):
         return subspace(space.mean, space.directions(selected, mix))
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:
-        # The axes' between-class shares sum to under c, and each selected share exceeds this.
-        least_share = max(
-            self.params["selection_ratio"] / (1 + self.params["selection_ratio"]), 1e-9
-        )
-        size = min(n_images, n_features)
-        selected_axes = 8 * size * min(size, int(n_subjects / least_share))
-        return supervised_bytes(n_images, n_subjects, n_features, n_subjects) + selected_axes
+        return supervised_bytes(n_images, n_subjects, n_features, n_subjects)

@@ -68,8 +68,7 @@ class RandomSamplingLDA(Ensemble):
         used = min(n_axes, fixed + members * random)
         drawn = min(n_axes, fixed + random)
         results = members * (2 * 4 * used * min(n_subjects, drawn) + 24 * drawn)
-        shared = supervised_bytes(n_images, n_subjects, n_features, used)
-        return shared + 8 * n_axes * used + results
+        return supervised_bytes(n_images, n_subjects, n_features, used) + results
 
 
 def _fit_member(problem: tuple[Floats, Floats]) -> Floats:
