@@ -29,7 +29,7 @@ ROUNDS = 7
 THROUGHPUT_SECONDS = 3
 CLIENTS, PEER_WORKERS = 4, 2
 SOLVAY_FACES = 29
-OTHERS = ["search", "scale", "training"]
+OTHERS = ["interfaces", "commands", "search", "scale", "training"]
 
 
 @dataclass
@@ -51,7 +51,7 @@ def cases():
         Case(f"12 MP, smooth, {megabytes(smooth):.1f} MB", smooth),
         Case(f"12 MP, grainy, {megabytes(grainy):.1f} MB", grainy),
         Case("1080p with nobody in it", [([], encoded(landscape, "JPEG", quality=90))] * 5),
-        Case(f"The {SOLVAY_FACES} faces of Solvay 1927", [([None] * SOLVAY_FACES, solvay)] * 2),
+        Case(f"the {SOLVAY_FACES} faces of Solvay 1927", [([None] * SOLVAY_FACES, solvay)] * 2),
     ]
 
 

@@ -8,7 +8,7 @@ from facespace.vision.images.formats import media_type, refuse_raw
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.thumbnails import KEPT_THUMBNAIL_SIDE, preview, shrunk, thumbnail
 from facespace.vision.images.xmp import box_without_xmp
-from facespace.vision.memory import keep_heap_small, release_freed_memory
+from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.byte_scan import byte_scan
 from facespace.vision.networks.minifasnet import LIVE
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
@@ -78,7 +78,6 @@ __all__ = [
     "preview",
     "quarter_turns",
     "refuse_raw",
-    "release_freed_memory",
     "shrunk",
     "thumbnail",
 ]

@@ -12,7 +12,6 @@ from facespace.service.runtime.service import Service
 from facespace.service.visits import expiry
 from facespace.store import jobs
 from facespace.store.backup import remove_leftovers
-from facespace.vision import release_freed_memory
 
 _KEEP_JOBS_SECONDS = 30 * 24 * 3600
 _HOUR = 3600
@@ -44,7 +43,6 @@ class Housekeeping:
             with suppress(Refusal):
                 expiry.expire_all(service)
         service.scrub_if_due()
-        release_freed_memory()
 
     def _expire_jobs(self) -> None:
         expiring = [kind.name for kind in KINDS.values() if kind.expires]
