@@ -21,7 +21,8 @@ class OpenVinoPipeline(OpenCvPipeline):
     def __init__(self, networks_dir, threads):
         super().__init__(networks_dir)
         self._core = openvino.Core()
-        self._options = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+        # Pinned, two workers would both take the first core.
+        self._options = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": threads > 1}
         self._detector_file, embedder_file = NetworkSource(networks_dir).paths()
         self._sface = self._compiled(embedder_file, 112, 112)
         self._yunets = {}
