@@ -105,12 +105,10 @@ def _resized(image: Image.Image, size: tuple[int, int], region: Region) -> Image
     if factor > 1:
         x, y = int(left), int(top)
         image = image.reduce(factor, (x, y, math.ceil(right), math.ceil(bottom)))
-        region = (
-            (left - x) / factor,
-            (top - y) / factor,
-            (right - x) / factor,
-            (bottom - y) / factor,
+        left, top, right, bottom = (
+            edge / factor for edge in (left - x, top - y, right - x, bottom - y)
         )
+        return _resized(image, size, (left, top, right, bottom))
     # Averaging four samples for each pixel takes a third of the time of a bilinear resize.
     return image.resize((2 * size[0], 2 * size[1]), Image.Resampling.NEAREST, region).reduce(2)
 

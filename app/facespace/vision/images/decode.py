@@ -32,6 +32,8 @@ _MAX_KEPT_FOR_SMALL_FACES = 64_000_000
 
 # For the reduced copies that are made of a frame to find and cut out its faces.
 _WORKING_BYTES = 4 << 20
+# A JPEG's header of this size may be held outside the budget, which spares reading it twice.
+_SMALL_HEADER_BYTES = 256 << 10
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -63,6 +65,7 @@ class Photo(Frame):
         self._reservation = ExitStack()
         # A decoded HEIC, while `image` is a smaller copy of it than may be needed.
         self._heic: HeicImage | None = None
+        self._header: tuple[Image.Image, int] | None = None
         self._decode(long_side)
 
     def __enter__(self) -> Self:
@@ -110,7 +113,10 @@ class Photo(Frame):
         what = f"This {self._format.name} image"
         opening = footprint.opening_bytes(self._data, self._format) + (self._end or 0)
         with self._memory.reserve(opening, what), _failures_as_photo_errors(self._format):
-            self.reserved_bytes = opening + self._estimate(long_side)
+            self._header = self._opened(long_side)
+            self.reserved_bytes = opening + self._estimate(*self._header)
+            if self._format is not JPEG or opening > _SMALL_HEADER_BYTES:
+                self._header = None
         what += f" of {self.width}×{self.height} pixels"
         with ExitStack() as reservation:
             reservation.enter_context(self._memory.reserve(self.reserved_bytes, what))
@@ -134,8 +140,7 @@ class Photo(Frame):
         self._has_more = step >= 2 * least
         return image, math.ceil(least / step)
 
-    def _estimate(self, long_side: float) -> int:
-        image, factor = self._opened(long_side)
+    def _estimate(self, image: Image.Image, factor: int) -> int:
         decoding = footprint.decoding_bytes(
             self._data, self._format, image, self.width * self.height
         )
@@ -156,7 +161,7 @@ class Photo(Frame):
 
     def _pixels(self, long_side: float) -> tuple[Image.Image, Image.Transpose | None]:
         """Apart from `_decode`, so that the decoder's buffers are freed before the turn."""
-        image, factor = self._opened(long_side)
+        (image, factor), self._header = self._header or self._opened(long_side), None
         if isinstance(image, HeicImage):
             image.decode()
             self.width, self.height = image.size
