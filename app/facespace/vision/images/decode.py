@@ -10,11 +10,12 @@ from typing import Self
 from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
 
 from facespace.errors import DamagedImage, Refusal, TooLarge
-from facespace.vision.budget import MemoryBudget
+from facespace.vision.budget import SMALL_BYTES, MemoryBudget
 from facespace.vision.images import bands, footprint, jpeg
 from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.heic import HeicImage
+from facespace.vision.memory import release_freed_memory
 
 # Pillow's own guard would refuse JPEGs that are within our limit.
 Image.MAX_IMAGE_PIXELS = JPEG.max_megapixels * 1_000_000
@@ -122,6 +123,8 @@ class Photo(Frame):
             reservation.enter_context(self._memory.reserve(self.reserved_bytes, what))
             with _failures_as_photo_errors(self._format):
                 image, turn = self._pixels(long_side)
+                if turn is not None and self.reserved_bytes > SMALL_BYTES:
+                    release_freed_memory()  # the turned copy needs the decoder's room
                 self.image = image if turn is None else image.transpose(turn)
             if self._kept:
                 self._reservation = reservation.pop_all()
