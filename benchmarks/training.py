@@ -118,14 +118,16 @@ def resident(field):
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def measure_fit(name, params, shape):
+def measure_fit(name, params, shape, all_cores):
     kind = "embedding" if shape[2] == 128 else "pixels"
     features, labels = synthetic(*shape, kind)
     method = create(name, params)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak of making the data
     before = resident("VmRSS")
-    with threadpool_limits(1):
-        seconds = best_seconds(lambda: method.fit(features, labels, kind=kind), 1)
+    started = time.perf_counter()
+    with threadpool_limits(None if all_cores else 1):
+        cpu_seconds = best_seconds(lambda: method.fit(features, labels, kind=kind), 1)
+    seconds = time.perf_counter() - started if all_cores else cpu_seconds
     peak = resident("VmHWM")
     # A hundred subjects' first images are searched for among their second ones.
     gallery = method.enroll(features[shape[1] :][:100], labels[:100])
@@ -133,7 +135,7 @@ def measure_fit(name, params, shape):
     return seconds, named, peak - before, method.memory_needed(*shape), peak
 
 
-def print_fits(cases):
+def print_fits(cases, all_cores=False):
     print(
         "| Method | Images × features, subjects | Seconds | Named | Fit, MB | Estimate | Process |"
     )
@@ -141,7 +143,8 @@ def print_fits(cases):
     spawn = multiprocessing.get_context("spawn")
     for name, params, shape in cases:
         with ProcessPoolExecutor(1, spawn) as fresh:
-            seconds, named, *sizes = fresh.submit(measure_fit, name, params, shape).result()
+            fit = fresh.submit(measure_fit, name, params, shape, all_cores)
+            seconds, named, *sizes = fit.result()
         settings = "".join(f", `{key}` {value}" for key, value in params.items())
         megabytes = " | ".join(f"{size / 1e6:,.0f}" for size in sizes)
         data = "{0:,} × {2:,}, {1:,}".format(*shape)
@@ -156,9 +159,10 @@ def print_fits(cases):
 def main():
     parser = argparse.ArgumentParser(description="Time and memory of the methods.")
     parser.add_argument("--large", nargs="*", choices=METHODS, metavar="METHOD")
-    large = parser.parse_args().large
-    if large is not None:
-        print_fits((name, {}, LARGE) for name in large or LARGE_METHODS)
+    parser.add_argument("--all-cores", action="store_true", help="with --large: time by the clock")
+    asked = parser.parse_args()
+    if asked.large is not None:
+        print_fits([(name, {}, LARGE) for name in asked.large or LARGE_METHODS], asked.all_cores)
         return
     print("| Work | Seconds | Peer | Seconds | Times as fast |\n|---|---|---|---|---|")
     with threadpool_limits(1):
