@@ -52,12 +52,7 @@ def _create_embedders() -> None:
         sa.Column("id", _ID, nullable=False),
         sa.Column("embedder_id", _ID, nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["embedder_id"],
-            ["embedders.id"],
-            name=op.f("fk_embedder_parts_embedder_id"),
-            ondelete="CASCADE",
-        ),
+        _reference("embedder_parts", "embedder_id", "embedders", "CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_embedder_parts")),
     )
     op.create_index(op.f("ix_embedder_parts_embedder_id"), "embedder_parts", ["embedder_id"])
@@ -83,9 +78,7 @@ def _move_features_out_of_images() -> None:
         sa.Column("space", sa.Text(), nullable=False),
         sa.Column("spacer", sa.LargeBinary(), nullable=False),
         sa.Column("vector", sa.LargeBinary()),
-        sa.ForeignKeyConstraint(
-            ["image_id"], ["images.id"], name=op.f("fk_features_image_id"), ondelete="CASCADE"
-        ),
+        _reference("features", "image_id", "images", "CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_features")),
         sa.UniqueConstraint("image_id", "space", name=op.f("uq_features_image_id_space")),
     )
@@ -114,12 +107,7 @@ def _create_dismissals() -> None:
         "dismissals",
         sa.Column("id", _ID, nullable=False),
         *(sa.Column(name, _ID, nullable=name != "subject_id") for name in owners),
-        *(
-            sa.ForeignKeyConstraint(
-                [name], [f"{table}.id"], name=op.f(f"fk_dismissals_{name}"), ondelete="CASCADE"
-            )
-            for name, table in owners.items()
-        ),
+        *(_reference("dismissals", name, table, "CASCADE") for name, table in owners.items()),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_dismissals")),
     )
     for name in owners:
@@ -156,12 +144,7 @@ def _create_tombstones() -> None:
         sa.Column("spacer", sa.LargeBinary(), nullable=False),
         sa.Column("secret", sa.LargeBinary(), nullable=False),
         sa.Column("hashes", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["subject_id"],
-            ["subjects.id"],
-            name=op.f("fk_tombstones_subject_id"),
-            ondelete="SET NULL",
-        ),
+        _reference("tombstones", "subject_id", "subjects", "SET NULL"),
     )
 
 
@@ -259,12 +242,7 @@ def _create_by_revision(table: str, *columns: sa.schema.SchemaItem) -> None:
         sa.Column("gallery_id", _ID, nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         *columns,
-        sa.ForeignKeyConstraint(
-            ["gallery_id"],
-            ["galleries.id"],
-            name=op.f(f"fk_{table}_gallery_id"),
-            ondelete="CASCADE",
-        ),
+        _reference(table, "gallery_id", "galleries", "CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f(f"pk_{table}")),
     )
     op.create_index(op.f(f"ix_{table}_gallery_id_revision"), table, ["gallery_id", "revision"])
