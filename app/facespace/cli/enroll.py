@@ -42,6 +42,5 @@ def enroll(
 
 
 def _read(file: Path) -> Upload:
-
     with file.open("rb") as stream:
         return Upload(file.name, stream.read(MAX_FILE_BYTES + 1))

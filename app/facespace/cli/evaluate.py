@@ -147,7 +147,6 @@ def _flags(values: dict[str, Any]) -> str:
 
 def _checked(**values: Any) -> EvaluationOptions:
 
-
     try:
         return EvaluationOptions(**values)
     except ValidationError as error:
@@ -185,7 +184,6 @@ def _folders(gallery: Path, probes: Path | None, training: Path | None) -> list[
 
 
 def _print(result: dict[str, Any]) -> None:
-
     say(tables.headline(result))
     for make in (
         tables.ranking_table,

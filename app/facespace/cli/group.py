@@ -47,7 +47,6 @@ def group(
 
 
 def _print_grouping(result: Grouping, out: Path) -> None:
-
     print_photos(result.photos, result.failures)
     grouped = sum(len(each.faces) for each in result.groups)
     say(

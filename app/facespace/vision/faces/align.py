@@ -31,7 +31,7 @@ def similarity(landmarks: Floats) -> tuple[complex, complex]:
 
     It is the inverse of the least-squares fit of the landmarks to the template.
     """
-    # For five points, plain numbers take a fifth of numpy's time.
+    # For five points, plain numbers take a third of numpy's time.
     points = [complex(x, y) for x, y in landmarks.tolist()]
     centre = sum(points) / len(points)
     mirrored = [(point - centre).conjugate() for point in points]
