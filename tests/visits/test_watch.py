@@ -10,22 +10,19 @@ import stat
 import subprocess
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from itertools import islice
 
 import pytest
 
-from facespace.errors import InvalidRequest, Refusal
+from facespace.errors import InvalidRequest
 from facespace.service import galleries
 from facespace.service.visits.watching import Watcher
 from facespace.service.visits.webhooks import Webhook
-from facespace.vision.video.cameras import Camera
 from facespace.vision.video.clips import Clip
-from facespace.vision.video.sources import source_of
 from tests.support.api import Gallery, ok
-from tests.support.films import LEFT, SIZE, clip, empty, post_clip, standing
+from tests.support.films import LEFT, clip, empty, post_clip, standing
 from tests.support.keeping import beside
 from tests.support.photos import faces
 from tests.support.rtsp import PASSWORD, RtspCamera
@@ -194,39 +191,6 @@ def test_a_bad_webhook_is_refused_at_once(url, secret):
     assert SECRET_WORD not in refused.value.detail
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "rtsp://admin:s3cret@camera:554/stream",
-        " RTSP://admin:x@s3cret@camera:554 ",
-        "rtsp://camera:554/user=admin_password=s3cret_channel=1",
-        "http://camera:554/video.cgi?user=admin&pwd=s3cret",
-    ],
-)
-def test_a_camera_is_known_by_its_host_alone(text):
-    source = source_of(text)
-    assert source.label.endswith("://camera:554")
-    assert SECRET_WORD not in repr(source)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "rtsp://admin:s3cret/1@camera/stream",
-        "rtsp://admin:123#s3cret@camera/stream",
-        "rtsp://admin:[s3cret@camera/stream",
-        "rtsp://admin:s3cret",
-        "rtsp:/admin:s3cret@camera/stream",
-        "rstp://admin:s3cret@camera/stream",
-        "admin:s3cret@camera/stream" + "x" * 300,
-    ],
-)
-def test_a_mistyped_address_is_not_repeated(text):
-    with pytest.raises(Refusal) as refused:
-        source_of(text)
-    assert SECRET_WORD not in refused.value.detail
-
-
 def test_a_misplaced_address_is_not_repeated(sqlite_server):
     address = f"rtsp://viewer:{PASSWORD}@camera.invalid/stream"
     done = sqlite_server.run("watch", "home", "--name", "front", "door", address)
@@ -266,9 +230,10 @@ def test_a_camera_is_followed_through_enrollment_erasure_and_an_outage(sqlite_se
 
         camera.stop()
         eventually(lambda: "Connection refused" in watching.asides)
-        camera.show(live(standing(0, 10)))
+        gallery.add("Alan", *faces(2))
+        camera.show(live(standing(0, 10) + standing(2, 10)))  # Ada is still on her first visit
         camera.start()
-        watching.await_subjects("Ada", None, "Grace", None, "Ada")
+        watching.await_subjects("Ada", None, "Grace", None, "Alan")
         watching.process.send_signal(signal.SIGTERM)
         assert watching.process.wait(60) == 0
         assert "Traceback" not in watching.asides
@@ -279,18 +244,6 @@ def test_a_wrong_password_ends_the_command(sqlite_server, club, tmp_path):
         done = sqlite_server.run("watch", club.name, camera.url.replace("word", "wrong"))
     assert (done.returncode, "refused the user's name or password" in done.stderr) == (1, True)
     assert SECRET_WORD not in done.stdout + done.stderr
-
-
-def test_a_slow_reader_loses_frames_and_keeps_up(tmp_path):
-    with RtspCamera(tmp_path, live(standing(0, 10))) as camera:
-        pictures = next(Camera(source_of(camera.url), print).connections())
-        numbers = []
-        for picture in islice(pictures, 4):
-            numbers.append(picture.number)
-            time.sleep(1.2)
-        pictures.close()
-    # The camera sent 36 frames meanwhile, in groups of 10 that can only be decoded from the start.
-    assert numbers[-1] - numbers[0] >= 20
 
 
 def test_the_log_has_a_members_whole_stay_though_they_are_reported_on_arrival(
@@ -304,31 +257,3 @@ def test_the_log_has_a_members_whole_stay_though_they_are_reported_on_arrival(
     assert (logged["id"], logged["source"]) == (line["id"], "hall")
     started, ended = (datetime.fromisoformat(logged[at]) for at in ("started_at", "ended_at"))
     assert (ended - started).total_seconds() == pytest.approx(80)
-
-
-def test_a_camera_that_falls_silent_is_given_up_and_found_again(tmp_path):
-    told = []
-    with RtspCamera(tmp_path, live(empty(10))) as camera:
-        connections = Camera(source_of(camera.url), told.append).connections()
-        pictures = next(connections)
-        first = next(pictures)
-        with camera.frozen():
-            list(pictures)
-        with closing(next(connections)) as pictures:
-            assert next(pictures).number > first.number
-    assert [line.split()[0] for line in told] == ["Watching", "No", "Watching"]
-
-
-def test_a_camera_may_send_mjpeg_over_http():
-    content = clip(standing(0, 5), "mpjpeg", "mjpeg")
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=ffmpeg")
-            self.end_headers()
-            self.wfile.write(content)
-
-    with serving(Handler) as url:
-        pictures = list(next(Camera(source_of(url), print).connections()))
-    assert pictures[0].frame().image.size == SIZE

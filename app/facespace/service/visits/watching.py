@@ -63,9 +63,9 @@ class Watcher:
             raise DamagedVideo("The file is cut off or damaged. What could be read was followed.")
 
     def watch_camera(self, source: CameraSource) -> None:
-        """Until it is interrupted. A broken connection ends the visits that are under way."""
-        for pictures in Camera(source, self.tell).connections():
-            self._follow(pictures, lambda then: time.time() - time.monotonic() + then, live=True)
+        """Until it is interrupted."""
+        pictures = Camera(source, self.tell).pictures()
+        self._follow(pictures, lambda then: time.time() - time.monotonic() + then, live=True)
 
     def _follow(self, pictures: Iterable[Picture], clock: Clock, *, live: bool) -> None:
         # A camera outlasts a database's restart. A file has no hurry, and can be run again.

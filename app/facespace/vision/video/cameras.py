@@ -74,7 +74,7 @@ class Camera:
         self._frames = 0
         self._failure = ""
 
-    def connections(self) -> Iterator[Iterator[Picture]]:
+    def pictures(self) -> Iterator[Picture]:
         """The pictures of one connection after another, for ever. Their clock is `time.monotonic`.
 
         A wrong password or a missing webcam is an error, unless the camera has worked before.
@@ -96,7 +96,7 @@ class Camera:
                 if not self._frames:
                     self._refuse_if_hopeless(error)
             else:
-                yield self._pictures(container)
+                yield from self._pictures(container)
             self._announce(f"No picture from {source.label}: {self._failure}. Trying again.")
             worked = self._frames > frames_before
             pause = _FIRST_RETRY_SECONDS if worked else min(2 * pause, _LAST_RETRY_SECONDS)

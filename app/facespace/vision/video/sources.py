@@ -29,12 +29,14 @@ class CameraSource:
     device_format: str | None = None
     """FFmpeg's name for this system's webcams. None for a stream."""
     options: dict[str, str] = field(default_factory=dict)
+    certificate: Path | None = None
+    """The camera's own, to be trusted in place of the system's authorities."""
 
 
-def source_of(text: str) -> CameraSource | Path:
+def source_of(text: str, certificate: Path | None = None) -> CameraSource | Path:
     text = text.strip()
     if text.partition("://")[0].lower() in _STREAM_SCHEMES and "://" in text:
-        return _stream(text)
+        return _stream(text, certificate)
     if _is_file(text):
         return Path(text)
     if re.fullmatch(r"[0-9]{1,3}|/dev/(video|v4l/)[^@?]*|video=.+", text):
@@ -51,7 +53,7 @@ def _is_file(text: str) -> bool:
         return False
 
 
-def _stream(text: str) -> CameraSource:
+def _stream(text: str, certificate: Path | None) -> CameraSource:
     try:
         parts = urlsplit(text)
         # An unescaped / ? or # in a password ends the host early, and the user's name is then
@@ -67,7 +69,8 @@ def _stream(text: str) -> CameraSource:
             "In a password, write / as %2F, ? as %3F, # as %23, @ as %40, [ as %5B and ] as %5D."
         )
     label = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-    return CameraSource(label, parts.scheme + text[len(parts.scheme) :], options=_STREAM_OPTIONS)
+    address = parts.scheme + text[len(parts.scheme) :]
+    return CameraSource(label, address, options=_STREAM_OPTIONS, certificate=certificate)
 
 
 def _webcam(text: str) -> CameraSource:
