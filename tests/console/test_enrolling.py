@@ -27,7 +27,7 @@ def test_each_file_of_a_dropped_folder_gets_its_outcome(tab, gallery, tmp_path):
         "Ada/2019/copy": face(0, 0),
         "Ada/wall.PNG": blank(),
         "Ada/broken.jpg": b"not a photo",
-        "Ada/Thumbs.db": b"litter",
+        "Ada/Thumbs.db": b"ignored",
         "Zoe\N{COMBINING DIAERESIS} 김.pgm": face(1, 0),
     }
     tab.expect_refusals(415, 422)
@@ -126,3 +126,59 @@ def test_camera_files_beside_the_folders_are_not_taken_for_people(tab, gallery, 
     tab.heading("2 photos to enroll")
     tab.sees("still unnamed: 1 folder")
     expect(tab.page.get_by_label("One person's")).to_be_checked()
+
+
+TEAMS = {
+    f"{team}/P{person}/{shot}.pgm": face(person, shot)
+    for person, team in enumerate(["Red", "Red", "Blue", "Blue"])
+    for shot in range(2)
+}
+
+
+def test_a_folder_of_teams_is_refused_as_its_zip_is_until_a_depth_settles_it(
+    tab, gallery, tmp_path
+):
+    why = "The folder Blue would be one person, but its entries show different people: P2, P3."
+    assert why in gallery.upload(zipped(TEAMS)).json()["detail"]
+    tab.open(gallery.name, "enroll")
+    tab.choose("Choose a folder", write_folder(tmp_path / "photos", TEAMS | {"logo.png": blank()}))
+    tab.sees(f"{why} If that level names the people everywhere, give a depth of 2.")
+    tab.click("Enroll 9 photos")
+    tab.sees("Nothing was enrolled")
+    assert gallery.names() == []
+    tab.fill("Depth (optional)", "2")
+    tab.sees("That makes 4 people")
+    tab.sees("above that depth: 1 file")
+    tab.click("Enroll 9 photos")
+    tab.tally(enrolled=8)
+    assert sorted(gallery.names()) == ["P0", "P1", "P2", "P3"]
+
+
+def test_enrolling_waits_for_the_faces_to_be_judged(tab, gallery, tmp_path):
+    held = []
+
+    def hold_the_second(route):
+        held.append(route)
+        if len(held) == 1:
+            route.continue_()
+
+    tab.open(gallery.name, "enroll")
+    tab.page.route("**/import/paths", hold_the_second)
+    tab.drop(write_folder(tmp_path / "photos", TEAMS))
+    tab.until(lambda: len(held) == 2)
+    tab.click("Enroll 8 photos")
+    held[1].continue_()
+    tab.sees("Nothing was enrolled")
+    assert gallery.names() == []
+
+
+def test_camera_names_are_enrolled_only_once_a_depth_confirms_them(tab, gallery):
+    tab.open(gallery.name, "enroll")
+    tab.choose(CHOOSE_FILES, {"IMG_0001.pgm": face(0)})
+    tab.page.get_by_label("Named after the files").check()
+    tab.click("Enroll 1 photo")
+    tab.sees("as cameras name their files")
+    tab.sees("Nothing was enrolled")
+    tab.fill("Depth (optional)", "1")
+    tab.click("Enroll 1 photo")
+    tab.tally(enrolled=1)

@@ -155,7 +155,7 @@ def test_an_import_goes_on_across_the_flip(service, club, tmp_path):
     files = {f"p{who}/{shot}.pgm": face(who, shot) for who in (3, 4) for shot in range(3)}
     flip = once(lambda: switch(service, club))
     folder = write_folder(tmp_path / "photos", files)
-    result = import_path(service, "club", folder, None, Hints(), lambda done: done and flip())
+    result = import_path(service, "club", folder, Hints(), lambda done: done and flip())
     assert (result.enrolled, who(service, club, 4), stored(service)) == (6, "p4", {512: 15})
 
 

@@ -19,7 +19,7 @@ def subjects(*paths, depth=None):
 
 
 @pytest.mark.parametrize(
-    "litter",
+    "ignored",
     [
         "__MACOSX/people/Ada/._1.jpg",
         "people/Ada/._1.jpg",
@@ -39,9 +39,9 @@ def subjects(*paths, depth=None):
         "../outside.jpg",
     ],
 )
-def test_litter_changes_nothing(litter):
+def test_an_ignored_file_changes_nothing(ignored):
     clean = "people/Ada/1.jpg", "people/Bob/1.jpg"
-    assert subjects(litter, *clean) == dict(zip(clean, ["Ada", "Bob"], strict=True))
+    assert subjects(ignored, *clean) == dict(zip(clean, ["Ada", "Bob"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def test_a_depth_chooses_the_level_and_leaves_out_what_lies_above_it():
 )
 def test_names_that_cameras_and_albums_have_raise_a_doubt(path):
     layout = layout_of(path)
-    assert "--subject" in doubt_about_names(layout)
-    assert f"--depth {layout.depth}" in doubt_about_names(layout)
+    assert "`subject`" in doubt_about_names(layout)
+    assert f"depth={layout.depth}" in doubt_about_names(layout)
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_columns_without_a_heading_of_their_own_are_kept():
 
 
 def test_a_code_page_is_never_guessed_nor_forced_on_unicode():
-    with pytest.raises(InvalidRequest, match="--encoding"):
+    with pytest.raises(InvalidRequest, match="`encoding`"):
         read(CLEAN.encode("cp1252"))
     assert rows_of(CLEAN.encode("cp1252"), encoding="cp1252") == rows_of(CLEAN)
     assert rows_of(CLEAN, encoding="cp850") == rows_of(CLEAN)
@@ -129,19 +129,19 @@ def test_a_code_page_is_never_guessed_nor_forced_on_unicode():
 
 def test_one_of_several_sheets_must_be_chosen():
     book = workbook(Members=[HEADER, ROWS[0]], Former=[HEADER, ROWS[1]])
-    with pytest.raises(InvalidRequest, match=r'"Members", "Former".*--sheet'):
+    with pytest.raises(InvalidRequest, match=r'"Members", "Former".*`sheet`'):
         read(book)
     assert rows_of(book, sheet="former") == [("1008", "King, Ada", {})]
 
 
 UNCLEAR = {
     'no column "Number".*"Member", "Name", "Town"': (SEMICOLONS, {"key": "Number"}),
-    '--key.*"Member", "Name", "Town"': (SEMICOLONS, {"key": None}),
-    "--display-name": (CLEAN, {"display_name": "Called"}),
+    '`key`.*"Member", "Name", "Town"': (SEMICOLONS, {"key": None}),
+    "`display_name`": (CLEAN, {"display_name": "Called"}),
     "several columns": (CLEAN.replace("Town", "member"), {}),
     "Row 3 .* more cells": (CLEAN.replace('"King, Ada",', "King, Ada,Bath"), {}),
     "after row 2.*quotation": (CLEAN.replace('Ada"', "Ada"), {}),
-    "no such `--encoding`": (CLEAN.encode("cp1252"), {"encoding": "klingon"}),
+    "no such `encoding`": (CLEAN.encode("cp1252"), {"encoding": "klingon"}),
     "empty": ("", {}),
     "old xls": (b"\xd0\xcf\x11\xe0" + bytes(100), {}),
     "not an xlsx": (zipped({"content.xml": "<ods/>"}), {}),
@@ -206,7 +206,7 @@ def test_a_looser_spelling_never_takes_a_row_that_may_be_anothers():
 def test_two_rows_for_one_folder_and_a_wrong_key_are_refused():
     with pytest.raises(InvalidRequest, match="Rows 2 and 3"):
         matched(["Ada", "ada"], ["Ada"])
-    with pytest.raises(InvalidRequest, match="--key Member"):
+    with pytest.raises(InvalidRequest, match="`key=Member`"):
         match(read(CLEAN, key="Town"), ["1007"], [], lambda _: None)
 
 

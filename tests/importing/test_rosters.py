@@ -65,10 +65,10 @@ def test_a_later_roster_updates_its_own_columns_of_those_enrolled_before(sqlite_
 def test_a_faulty_roster_stores_nothing(sqlite_server):
     gallery = Gallery.of_patterns(sqlite_server.client)
     for roster, form, cause in [
-        (ROSTER.encode("cp1252"), COLUMNS, "--encoding"),
+        (ROSTER.encode("cp1252"), COLUMNS, "`encoding`"),
         (ROSTER.replace("Köln", "x" * 5000).encode(), COLUMNS, "Row 2"),
-        (ROSTER.encode(), {"key": "Town"}, "--key No"),
-        (None, COLUMNS, "--roster"),
+        (ROSTER.encode(), {"key": "Town"}, "`key=No`"),
+        (None, COLUMNS, "`roster`"),
     ]:
         for dry_run in (False, True):
             refused = gallery.upload(zipped(FILES), roster=roster, dry_run=dry_run, **form)

@@ -226,7 +226,7 @@ def test_a_bulk_deletion_reads_an_import_once_and_takes_the_copies_of_old_merges
     folder = service.settings.data_dir.parent / "photos"
     write_folder(folder, {f"Ada/{shot}.pgm": pattern(0, shot) for shot in range(20)})
     write_folder(folder, {"Twin/0.pgm": pattern(0)})
-    files = import_path(service, "club", folder, None, Hints(), lambda _: None).files
+    files = import_path(service, "club", folder, Hints(), lambda _: None).files
     with service.write() as connection:
         ada, twin = (subjects.named(connection, gallery.id, name) for name in ("Ada", "Twin"))
         (copy,) = images.of_subject(connection, twin.id)

@@ -180,7 +180,7 @@ def test_an_import_leaves_out_someone_it_had_not_reached(
 
     folder = write_folder(tmp_path / "in", {"Ada/1.pgm": pattern(0), "Bob/1.pgm": pattern(1)})
     once_after(monkeypatch, *step, delete)
-    result = import_path(service, "club", folder, None, sources.Hints(), lambda _: None)
+    result = import_path(service, "club", folder, sources.Hints(), lambda _: None)
     assert (result.erased, subjects.names(service, club)) == (1, ["Bob"])
 
 

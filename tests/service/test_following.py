@@ -174,7 +174,7 @@ def test_an_import_that_overlaps_deletions_brings_nothing_back(
 
     once_after(monkeypatch, batches, "enrollable_face", delete)
     folder = write_folder(tmp_path / "photos", files)
-    result = import_path(service, "g", folder, None, Hints(), lambda _: None)
+    result = import_path(service, "g", folder, Hints(), lambda _: None)
     counts = {each.name: each.image_count for each in subjects.page(service, gallery, 10, 0).items}
     assert counts == {"p0": 5, "p2": 4, "renamed": 5}
     assert (result.erased, [file for file in result.files if "p1" in file.file]) == (6, [])
@@ -189,7 +189,7 @@ def test_an_image_deleted_before_an_import_has_read_its_files_does_not_come_back
         monkeypatch, importing, "register", lambda: erasure.delete_image(service, gallery, doomed)
     )
     folder = write_folder(tmp_path / "photos", files)
-    result = import_path(service, "g", folder, None, Hints(), lambda _: None)
+    result = import_path(service, "g", folder, Hints(), lambda _: None)
     assert [(file.outcome, file.code) for file in result.files] == [
         ("refused", "interrupted"),
         ("enrolled", None),

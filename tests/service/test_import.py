@@ -1,4 +1,5 @@
 import io
+import json
 import struct
 import unicodedata
 import zipfile
@@ -47,7 +48,7 @@ def test_each_file_gets_an_outcome_and_a_repeat_adds_nothing(client):
 
 def test_archives_as_people_make_them(client):
     gallery = Gallery.of_patterns(client)
-    litter = ["__MACOSX/Club/Zoë/._1.PGM", "Club/.DS_Store", "Club/Zoë/Thumbs.db", "Club/README"]
+    ignored = ["__MACOSX/Club/Zoë/._1.PGM", "Club/.DS_Store", "Club/Zoë/Thumbs.db", "Club/README"]
     files = {
         unicodedata.normalize("NFD", "Club/Zoë/1.PGM"): pattern(0),
         "Club/Zoë/2024/Summer/no-extension": pattern(0, 1),
@@ -55,7 +56,7 @@ def test_archives_as_people_make_them(client):
         "Club/Ada Lovelace/1.jpg": pattern(2),
         "Club/Nobody/": b"",
     }
-    result = ok(gallery.upload(zipped(files | dict.fromkeys(litter, b"x"))))["result"]
+    result = ok(gallery.upload(zipped(files | dict.fromkeys(ignored, b"x"))))["result"]
     assert (result["enrolled"], result["refused"], result["ignored"]) == (4, 0, 4)
     assert gallery.names() == ["Zoë", "김민준", "Ada Lovelace"]
 
@@ -84,7 +85,7 @@ def test_a_name_that_is_also_given_in_unicode_needs_no_encoding(client):
     entry.extra = struct.pack("<HHBI", 0x7075, 5 + len(name), 1, zlib.crc32(raw)) + name
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(entry, pattern(0))
-        archive.writestr("Jos#/notes.txt", "litter, whose name nobody needs")
+        archive.writestr("Jos#/notes.txt", "a note, whose name nobody needs")
     gallery = Gallery.of_patterns(client)
     ok(gallery.upload(file.getvalue().replace(b"Jos#/", raw[:5])))
     assert gallery.names() == ["José"]
@@ -111,7 +112,7 @@ def test_a_depth_is_followed_or_explained(sqlite_server):
     gallery = Gallery.of_patterns(sqlite_server.client)
     teams = zipped({"Teams/Red/Ada/1.pgm": pattern(0), "Teams/logo.pgm": pattern(1)})
     for options in [{"depth": "0"}, {"depth": "5"}, {"depth": "2", "subject": "Ada"}]:
-        assert "--depth" in gallery.upload(teams, **options).json()["detail"]
+        assert "`depth`" in gallery.upload(teams, **options).json()["detail"]
     expected = {"Teams/Red/Ada/1.pgm": "enrolled", "Teams/logo.pgm": "invalid_request"}
     assert outcomes(ok(gallery.upload(teams, depth="3"))) == expected
     assert gallery.names() == ["Ada"]
@@ -137,12 +138,34 @@ def test_paths_are_read_without_their_photos(sqlite_server):
     assert read(*paths) == {
         "depth": 2,
         "subjects": ["Red", None, "Blue"],
+        "ignored": 1,
+        "unplaced": 0,
         "unnamed_folders": [],
         "doubt": None,
+        "sample": [],
     }
     assert read(*paths, depth="3")["subjects"] == ["Ada", None, "Bob"]
     assert read("Ada.jpg\r", "Bob\\1.jpg\r")["subjects"] == ["Ada", "Bob"]  # as Windows lists them
     assert "IMG_1" in read("IMG_1.jpg")["doubt"]
+
+
+def test_an_export_of_format_1_brings_back_a_subject_without_images(sqlite_server):
+    box = {"x": 0, "y": 0, "width": 16, "height": 16}
+    listed = {"filename": "1.pgm", "name": "Ada", "known_stranger": False, "box": box}
+    manifest = {
+        "format": 1,
+        "features": "pixels",
+        "preparation": None,
+        "model": None,
+        "false_match_rate": 1,
+        "subjects_without_images": ["Bob"],
+        "files": [listed | {"path": "Ada/1.pgm"}, listed | {"path": "Ada/removed.pgm"}],
+    }
+    archive = zipped({"club/facespace.json": json.dumps(manifest), "club/Ada/1.pgm": pattern(0)})
+    gallery = Gallery.of_patterns(sqlite_server.client)
+    planned = ok(gallery.upload(archive, dry_run=True))["subjects"]
+    assert outcomes(ok(gallery.upload(archive))) == {"club/Ada/1.pgm": "enrolled"}
+    assert [each["name"] for each in planned] == sorted(gallery.names()) == ["Ada", "Bob"]
 
 
 def test_a_deflate64_archive_is_explained_once(sqlite_server):

@@ -4,6 +4,7 @@ import io
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO, cast
 from urllib.parse import parse_qsl
 
@@ -18,7 +19,7 @@ from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
 from facespace.service.runtime.names import clean_filename
 from facespace.service.subjects.enrollment import Upload
-from facespace.service.transfer.archive import MAX_UPLOAD_BYTES
+from facespace.service.transfer.archive import MAX_UPLOAD_BYTES, ListedFile
 from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES
 
 MAX_FILES = 200
@@ -39,6 +40,7 @@ class _Part:
 class Form:
     texts: dict[str, str] = field(default_factory=dict)
     files: list[_Part] = field(default_factory=list)
+    spooled: list[ListedFile] = field(default_factory=list)
 
     def text(self, name: str) -> str:
         if name not in self.texts:
@@ -117,11 +119,16 @@ async def refuse_any_field(request: Request) -> None:
 
 async def read_archive_form(request: Request, into: IO[bytes]) -> Form:
     """A form whose file `archive` is written to a stream. A `roster` is held in memory."""
-    body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES, in_memory=False)
-    form = await _ArchiveFormParser(request, body, into).form()
-    if sum(part.name == "archive" for part in form.files) != 1:
+    form = await read_spooled_form(request, into, "archive", "roster")
+    if len(form.spooled) != 1:
         raise InvalidRequest("Send one zip file as `archive`. With curl, add -F archive=@FILE.zip.")
     return form
+
+
+async def read_spooled_form(request: Request, into: IO[bytes], spooled: str, held: str) -> Form:
+    """A form whose files `spooled` are written to a stream in turn. `held` stays in memory."""
+    body = chunks(request, MAX_UPLOAD_BYTES + _FRAMING_BYTES, in_memory=False)
+    return await _SpoolingFormParser(request, body, into, spooled, held).form()
 
 
 class _FormParser(MultiPartParser):
@@ -204,20 +211,33 @@ class _FormParser(MultiPartParser):
         self._complete = True
 
 
-class _ArchiveFormParser(_FormParser):
-    def __init__(self, request: Request, body: AsyncIterator[bytes], into: IO[bytes]) -> None:
-        super().__init__(request, body, ["archive", "roster"], io.BytesIO, lambda _: None)
+class _SpoolingFormParser(_FormParser):
+    def __init__(
+        self, request: Request, body: AsyncIterator[bytes], into: IO[bytes], spooled: str, held: str
+    ) -> None:
+        super().__init__(request, body, [spooled, held], io.BytesIO, lambda _: None)
         self._share = request.state.share
-        self._into = into
+        self._into, self._spooled, self._held = into, spooled, held
 
     def on_headers_finished(self) -> None:
         super().on_headers_finished()
-        if self._part.name == "archive":
-            self._part.content = self._into
+        if self._part.name == self._spooled:
+            self._part.content, self._start = self._into, self._into.tell()
 
     def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        if self._part.name == "roster":
+        if self._part.name == self._held:
             if self._part.content.tell() + end - start > MAX_ROSTER_BYTES:
-                raise TooLarge(f"A roster may have {MAX_ROSTER_BYTES >> 20} MB. Save it as CSV.")
+                most = MAX_ROSTER_BYTES >> 20
+                raise TooLarge(f"The file `{self._held}` may have {most} MB. Send a smaller one.")
             self._share.buffer(end - start)
         super().on_part_data(data, start, end)
+
+    def on_part_end(self) -> None:
+        super().on_part_end()
+        if self._part.name == self._spooled:
+            size = self._into.tell() - self._start
+            self._form.spooled.append(ListedFile(size, partial(self._read, self._start, size)))
+
+    def _read(self, start: int, size: int) -> bytes:
+        self._into.seek(start)
+        return self._into.read(size)

@@ -13,7 +13,7 @@ from facespace.cli.output import print_json, print_table, progress_bar, say
 from facespace.cli.services import open_service, scratch_service
 from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.settings import Settings
-from facespace.service.transfer.local import import_path, plan_path
+from facespace.service.transfer.local import dry_run_path, import_path
 from facespace.service.transfer.records import FileOutcome, ImportPlan, ImportResult
 from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES, roster_file
 from facespace.service.transfer.sources import Hints
@@ -73,17 +73,18 @@ def import_(
     if roster:
         with roster.open("rb") as stream:
             content = stream.read(MAX_ROSTER_BYTES + 1)
-    hints = Hints(encoding, subject, depth, roster_file(content, key, display_name, sheet))
+    members = roster_file(content, key, display_name, sheet)
+    hints = Hints(encoding, subject, depth, members, features, embedder)
     # The first database is created only by an import that passes its checks.
     is_first = Settings().lacks_database
     if dry_run or is_first:
         with scratch_service() if is_first else open_service() as service:
-            plan = plan_path(service, gallery, source, features, hints, embedder)
+            plan = dry_run_path(service, gallery, source, hints)
         if dry_run:
             return print_json(plan) if as_json else _say_plan(plan)
         hints = replace(hints, is_checked=True)
     with open_service(create=True) as service, progress_bar("Importing") as on_progress:
-        result = import_path(service, gallery, source, features, hints, on_progress, embedder)
+        result = import_path(service, gallery, source, hints, on_progress)
     (print_json if as_json else _say_result)(result)
     if result.refused and not (result.enrolled or result.duplicate):
         raise typer.Exit(1)

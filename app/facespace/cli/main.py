@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from facespace.cli.flags import options_of, with_flags
 from facespace.cli.loading import without_collecting
 from facespace.cli.output import print_json, say
 from facespace.errors import InvalidRequest, Refusal
@@ -73,12 +74,15 @@ def main() -> None:
     # Like Ctrl-C, so that a command that is told to stop cleans up after itself.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     asked_for = next((each for each in sys.argv[1:] if not each.startswith("-")), None)
+    options: set[str] = set()
     try:
-        _application(asked_for)()
+        command = typer.main.get_command(_application(asked_for))
+        options = options_of(command)
+        command()
     except KeyboardInterrupt:  # during the imports; after them, Typer ends in the same way
         sys.exit(130)
     except Refusal as refusal:
-        _end_with(refusal)
+        _end_with(type(refusal)(with_flags(refusal.detail, options), **refusal.facts))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _end_with(InvalidRequest(f"{place}{error.strerror or error}."))

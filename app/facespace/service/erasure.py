@@ -105,7 +105,7 @@ def delete_subject(service: Service, gallery: GalleryRow, who: Reference) -> Era
             if subject := look_up(connection, gallery.id, who):
                 name = subject.name
                 thinned.extend(images.of_subject(connection, subject.id))
-            files = import_files.bearing(connection, gallery.id, name)
+            files = import_files.with_name(connection, gallery.id, name)
         if subject:
             in_log.thin_out(service, gallery.id, subject.id)
         # The last row stays, so that the name is still found.

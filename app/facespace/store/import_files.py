@@ -35,21 +35,20 @@ class FileRow:
 
 
 _rows = Rows(import_files, FileRow)
+_BLANK = {"is_stranger": False, "filename": "", "box": None}
+_NO_OUTCOME = dict.fromkeys(["outcome", "code", "detail"])
 _PENDING = import_files.c.outcome.is_(None)
 _UPDATE = import_files.update().where(import_files.c.id == bindparam("file_id"))
 
 
 def add(connection: Connection, job_id: int, files: Sequence[dict[str, Any]]) -> list[int]:
-    values = [
-        {**file, "job_id": job_id, "name_bucket": _bucket_of(file["name"], file["is_stranger"])}
-        for file in files
-    ]
+    """Each file needs a `name` and a `path`. Gives the rows' ids, in order."""
+    values = [{**_BLANK, **_NO_OUTCOME, **file, "job_id": job_id} for file in files]
+    for row in values:
+        is_subjects = row["name"] is not None and not row["is_stranger"]
+        row["name_bucket"] = name_bucket(row["name"]) if is_subjects else None
     statement = import_files.insert().returning(import_files.c.id, sort_by_parameter_order=True)
     return list(connection.scalars(statement, values)) if values else []
-
-
-def _bucket_of(name: str | None, is_stranger: bool) -> int | None:
-    return None if name is None or is_stranger else name_bucket(name)
 
 
 def pending(
@@ -88,21 +87,15 @@ def still_pending(connection: Connection, ids: Collection[int]) -> dict[int, Fil
     return {row.id: row for row in _rows.all(connection, query)}
 
 
-def outcomes(connection: Connection, job_id: int) -> list[tuple[FileRow, str | None]]:
-    """Each file that has an outcome, with the uuid of its image."""
+def finished(connection: Connection, job_id: int) -> list[tuple[FileRow, str | None]]:
+    """Each row that has an outcome or is a note, with the uuid of its image."""
     query = (
         _rows.query.add_columns(images.c.uuid)
         .outerjoin(images, images.c.id == import_files.c.image_id)
-        .where(import_files.c.job_id == job_id, import_files.c.outcome.in_(get_args(Outcome)))
+        .where(import_files.c.job_id == job_id, ~_PENDING)
         .order_by(import_files.c.id)
     )
     return [(FileRow(*row[:-1]), row[-1]) for row in connection.execute(query)]
-
-
-def roster_notes(connection: Connection, job_id: int) -> list[FileRow]:
-    is_note = import_files.c.outcome.in_(get_args(Note))
-    query = _rows.query.where(import_files.c.job_id == job_id, is_note)
-    return _rows.all(connection, query.order_by(import_files.c.id))
 
 
 def image_ids(connection: Connection, job_id: int) -> list[int]:
@@ -112,7 +105,7 @@ def image_ids(connection: Connection, job_id: int) -> list[int]:
 
 
 def update(connection: Connection, changes: Mapping[int, Mapping[str, object]]) -> None:
-    """New values by file id. Those that set the same columns go in one statement."""
+    """Set new values by file id. Rows that set the same columns go in one statement."""
     alike = defaultdict(list)
     for file_id, values in changes.items():
         carried(connection, values.get("content"))
@@ -129,13 +122,13 @@ def relink(connection: Connection, image_id: int, other_id: int) -> None:
 def of_subject(
     connection: Connection, gallery_id: int, subject_id: int, name: str
 ) -> list[FileRow]:
-    """Files that are the subject's, or will be because they bear its name."""
+    """Files that are the subject's, or will be because they have the subject's name."""
     linked = _rows.query.where(import_files.c.subject_id == subject_id)
-    return _rows.all(connection, linked) + bearing(connection, gallery_id, name)
+    return _rows.all(connection, linked) + with_name(connection, gallery_id, name)
 
 
-def bearing(connection: Connection, gallery_id: int, name: str) -> list[FileRow]:
-    """Files of that name that belong to no subject."""
+def with_name(connection: Connection, gallery_id: int, name: str) -> list[FileRow]:
+    """Files that have that name, and are not linked to a subject yet."""
     by_name = _rows.query.join(jobs).where(
         import_files.c.name_bucket == name_bucket(name),
         func.coalesce(import_files.c.subject_id, 0) == 0,

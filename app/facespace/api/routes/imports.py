@@ -1,21 +1,23 @@
 """An import's form, the routes that tell what an import would do, and a roster by itself."""
 
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import IO
 
 from fastapi import Request
 
 from facespace import errors
 from facespace.api import openapi
 from facespace.api.access import GalleryAccess, InGallery, gallery_router
-from facespace.api.forms import Form, read_archive_form, read_form
+from facespace.api.forms import Form, read_archive_form, read_form, read_spooled_form
 from facespace.api.openapi import operation, text_field
-from facespace.service.transfer import importing, previews
+from facespace.service.transfer import previews
+from facespace.service.transfer.planning import Plan, checked_plan
 from facespace.service.transfer.records import AppliedRoster, ImportPlan, PathsReading
 from facespace.service.transfer.rosters import applying
 from facespace.service.transfer.rosters.reading import roster_file
-from facespace.service.transfer.sources import Hints, Source
+from facespace.service.transfer.sources import Hints, from_upload
 
 router = gallery_router("jobs")
 
@@ -45,30 +47,40 @@ _PATHS_FORM = openapi.form(
     ["paths"],
     paths=openapi.file_field("Text in UTF-8, with the relative path of one file on each line."),
     depth=_DEPTH,
+    photo={"type": "array", "items": openapi.file_field("Each photo of `sample`, in its order.")},
 )
 
 
-@asynccontextmanager
-async def uploaded_source(request: Request, access: GalleryAccess) -> AsyncIterator[Source]:
-    """The archive, once it has passed the checks. Its files can be read within the block."""
-    service = access.service
+@contextmanager
+def _spool(access: GalleryAccess) -> Iterator[IO[bytes]]:
+    """A file for an upload. It has no name, so not even a crash leaves it behind."""
     try:
-        # The file has no name, so not even a crash leaves it behind.
         with (
             access.workload.archive_slot(),
-            tempfile.TemporaryFile(dir=service.settings.data_dir) as spool,
+            tempfile.TemporaryFile(dir=access.service.settings.data_dir) as spool,
         ):
-            hints = _hints(await read_archive_form(request, spool))
-            spool.flush()
-            with access.workload.slot() as slot:
-                source = await slot.run(
-                    importing.read_upload, service, access.gallery, spool, hints
-                )
-            yield source
+            yield spool
     except OSError as error:
         raise errors.DatabaseUnavailable(
             f"The data folder can't take the archive: {error.strerror}. Make room, and try again."
         ) from error
+
+
+@asynccontextmanager
+async def uploaded_plan(request: Request, access: GalleryAccess) -> AsyncIterator[Plan]:
+    """The plan for the request's archive, whose files can be read within the block."""
+    service, gallery = access.service, access.gallery
+
+    def plan(spool: IO[bytes], hints: Hints) -> Plan:
+        contents = from_upload(spool, hints, service.memory)
+        return checked_plan(service, gallery, service.spaces.of(gallery), contents)
+
+    with _spool(access) as spool:
+        hints = _hints(await read_archive_form(request, spool))
+        spool.flush()
+        with access.workload.slot() as slot:
+            planned = await slot.run(plan, spool, hints)
+        yield planned
 
 
 def _hints(form: Form) -> Hints:
@@ -85,17 +97,22 @@ def _hints(form: Form) -> Hints:
 @router.post("/import/dry-run", **operation("write", errors.NetworksUnavailable, form=IMPORT_FORM))
 async def dry_run_import(request: Request, access: InGallery) -> ImportPlan:
     """The people that an import of this form would make, or its refusal. Nothing is stored."""
-    async with uploaded_source(request, access) as source:
-        return await access.workload.call(previews.plan, access.service, access.gallery, source)
+    async with uploaded_plan(request, access) as plan:
+        return await access.workload.call(previews.dry_run, access.service, access.gallery, plan)
 
 
-@router.post("/import/paths", **operation("write", form=_PATHS_FORM))
+@router.post("/import/paths", **operation("write", errors.NetworksUnavailable, form=_PATHS_FORM))
 async def read_import_paths(request: Request, access: InGallery) -> PathsReading:
-    """Whose each file of a folder would be, from its path alone. Nothing is stored."""
-    with access.workload.slot() as slot:
-        form = await read_form(request, ["paths"])
+    """Whose each file of a folder would be, and why an import would refuse it. Nothing is stored.
+
+    Faces are judged only if you repeat the request with the photos that `sample` lists.
+    """
+    with _spool(access) as spool:
+        form = await read_spooled_form(request, spool, "photo", "paths")
         listing, depth = form.upload("paths").content, form.whole_number("depth")
-        return await slot.run(previews.read_paths, access.service, listing, depth)
+        arguments = access.service, access.gallery, listing, depth, form.spooled
+        with access.workload.slot() as slot:
+            return await slot.run(previews.read_paths, *arguments)
 
 
 @router.post("/roster", **operation("write", form=_ROSTER_FORM))

@@ -13,7 +13,7 @@ from facespace.api.access import Access, Authorized, InGallery, gallery_router, 
 from facespace.api.locations import location
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, DEFAULT_WAIT, Body, Limit, Offset, Wait
-from facespace.api.routes.imports import IMPORT_FORM, uploaded_source
+from facespace.api.routes.imports import IMPORT_FORM, uploaded_plan
 from facespace.service.background import status
 from facespace.service.background.status import AnyJob, Job, JobRow, KindName
 from facespace.service.evaluation import job as evaluation
@@ -83,10 +83,8 @@ async def import_archive(
     request: Request, access: InGallery, response: Response, wait: Wait = DEFAULT_WAIT
 ) -> Job:
     """Enroll every photo in a zip file. The result has an outcome for each file."""
-    async with uploaded_source(request, access) as source:
-        job = await access.workload.call(
-            importing.start_upload, access.service, access.gallery, source
-        )
+    async with uploaded_plan(request, access) as plan:
+        job = await access.workload.call(importing.queue, access.service, access.gallery, plan)
     return await _outcome(request, access, job, wait, response)
 
 

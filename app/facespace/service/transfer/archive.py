@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from facespace.errors import DamagedImage, InvalidRequest, TooLarge, UnsupportedImage
-from facespace.service.transfer.folders import is_litter
+from facespace.service.transfer.folders import is_ignored
 
 MAX_UPLOAD_BYTES = 2 * 2**30
 MAX_UPLOADED_ENTRIES = 100_000
@@ -29,13 +29,13 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSErro
 
 
 @dataclass(frozen=True)
-class File:
+class ListedFile:
     size: int
     read: Callable[[], bytes]
 
 
 class _LimitedReader:
-    """Refuses a huge directory, which zipfile would read at once and turn into objects."""
+    """A stream that refuses a huge zip directory, which zipfile would turn into objects at once."""
 
     def __init__(self, stream: IO[bytes], max_entries: int) -> None:
         self._stream = stream
@@ -54,7 +54,9 @@ def _too_many(max_entries: int) -> TooLarge:
     return TooLarge(f"An archive may have {max_entries:,} entries at most. Split it.")
 
 
-def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[PurePosixPath, File]:
+def list_archive(
+    stream: IO[bytes], max_entries: int, encoding: str
+) -> dict[PurePosixPath, ListedFile]:
     """The archive's files, once its limits are checked. `encoding` is for legacy names."""
     size = stream.seek(0, io.SEEK_END)
     check_encoding(encoding)
@@ -71,7 +73,7 @@ def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[Pur
     if sum(entry.file_size for entry in entries) > max(MAX_UNPACKED_BYTES, 2 * size):
         raise TooLarge(f"The archive unpacks to more than {MAX_UNPACKED_BYTES >> 30} GB. Split it.")
 
-    files: dict[PurePosixPath, File] = {}
+    files: dict[PurePosixPath, ListedFile] = {}
     for number, entry in enumerate(entries):
         name = _unicode_name(archive, entry) or entry.filename
         name = name.replace("\\", "/")  # as PowerShell writes them
@@ -80,7 +82,7 @@ def list_archive(stream: IO[bytes], max_entries: int, encoding: str) -> dict[Pur
             continue
         if path in files:  # a zip may hold one name twice
             path = path.with_name(f"{path.stem} ({number}){path.suffix}")
-        files[path] = File(entry.file_size, partial(_read, archive, entry))
+        files[path] = ListedFile(entry.file_size, partial(_read, archive, entry))
     return files
 
 
@@ -99,15 +101,15 @@ def _open(stream: IO[bytes], max_entries: int, encoding: str) -> zipfile.ZipFile
 
 
 def _open_without_encoding(stream: IO[bytes], max_entries: int, tried: str) -> zipfile.ZipFile:
-    """For an archive whose undecodable names are all litter, or are also given in Unicode."""
+    """Open an archive if each name that can't be decoded is ignored, or also given in Unicode."""
     archive = _open(stream, max_entries, _ANY_BYTES)
     for entry in archive.infolist():
         name = entry.filename.replace("\\", "/")
-        needed = not (name.endswith("/") or is_litter(PurePosixPath(name)))
+        needed = not (name.endswith("/") or is_ignored(PurePosixPath(name)))
         if needed and not name.isascii() and not _unicode_name(archive, entry):
             raise InvalidRequest(
                 f"The archive's file names are not in {tried}, and it doesn't say what they are "
-                "in. Import it again with their encoding, such as cp850 (Windows in Western "
+                "in. Import it again with their `encoding`, such as cp850 (Windows in Western "
                 "Europe), cp437 (in the US) or cp949 (in Korea), or import the unpacked folder. "
                 "A CSV roster beside such an archive must be in UTF-8."
             )
@@ -118,7 +120,7 @@ def check_encoding(encoding: str) -> None:
     with suppress(LookupError, ValueError):
         if b"a/1.jpg".decode(encoding) == "a/1.jpg":
             return
-    raise InvalidRequest("There is no such `--encoding`. Use one like utf-8, cp850 or cp1252.")
+    raise InvalidRequest("There is no such `encoding`. Use one like utf-8, cp850 or cp1252.")
 
 
 def _unicode_name(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> str | None:

@@ -2,10 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -18,17 +19,15 @@ from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
 from facespace.service.subjects.enrollment import Portrait
-from facespace.service.transfer.sources import Entry
-from facespace.service.transfer.staging import (
-    BATCH_FILES,
-    batch_bytes,
-    bytes_in_hand,
-    read_entry,
-    refused,
-)
+from facespace.service.transfer.archive import ListedFile
+from facespace.service.transfer.sources import read_file
+from facespace.service.transfer.staging import BATCH_FILES, batch_bytes, bytes_in_hand, refused
 from facespace.store import images, import_files, subjects
 from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
+
+# A file's face, or why it has none. None stands for a file that is stored already.
+_Finding = Portrait | Refusal | None
 
 _BATCH_SECONDS = 1.0
 
@@ -45,42 +44,29 @@ class _Pending:
         return len(self.content) if isinstance(self.content, bytes) else 0
 
 
-@dataclass(frozen=True)
-class _Examined:
-    file_id: int
-    # None stands for a file that is stored already.
-    finding: Portrait | Refusal | None
-
-
-def enroll_files(service: Service, lease: Lease, local: dict[int, Entry]) -> None:
+def enroll_files(service: Service, lease: Lease, local: dict[int, ListedFile]) -> None:
+    """Enroll the job's pending rows. Those that hold no bytes have their files in `local`."""
     job = lease.job
     with service.read() as connection:
         done = job.request["files"] - import_files.count_pending(connection, job.id)
 
-    batch: list[_Examined] = []
+    batch: dict[int, _Finding] = {}
     held, due = 0, time.monotonic() + _BATCH_SECONDS
     enough, files = batch_bytes(service), _pending(service, lease, local)
-    for examined in _in_parallel(_examine, files, service.workers, enough, bytes_in_hand(service)):
-        batch.append(examined)
-        held += len(examined.finding.content) if isinstance(examined.finding, Portrait) else 0
-        del examined  # or its file would stay in memory while the next one is read
+    for row_id, finding in _examine_all(files, service.workers, enough, bytes_in_hand(service)):
+        batch[row_id] = finding
+        held += len(finding.content) if isinstance(finding, Portrait) else 0
+        del finding  # or its file would stay in memory while the next one is read
         done += 1
         lease.report(done / (job.request["files"] + 1))
         if len(batch) >= BATCH_FILES or held >= enough or time.monotonic() >= due:
             _store_batch(service, lease, batch)
-            batch, held, due = [], 0, time.monotonic() + _BATCH_SECONDS
+            batch, held, due = {}, 0, time.monotonic() + _BATCH_SECONDS
     if batch:
         _store_batch(service, lease, batch)
 
 
-def _store_batch(service: Service, lease: Lease, batch: list[_Examined]) -> None:
-    portraits = [each.finding for each in batch if isinstance(each.finding, Portrait)]
-    with enrollment.enrolling(service, lease.job.gallery_id, portraits, patient=True) as change:
-        lease.confirm(change.connection)
-        _store_outcomes(change, batch)
-
-
-def _pending(service: Service, lease: Lease, local: dict[int, Entry]) -> Iterator[_Pending]:
+def _pending(service: Service, lease: Lease, local: dict[int, ListedFile]) -> Iterator[_Pending]:
     job, after_id = lease.job, 0
     while True:
         # Opened again for each batch, since the gallery may switch its embedder meanwhile.
@@ -97,30 +83,26 @@ def _pending(service: Service, lease: Lease, local: dict[int, Entry]) -> Iterato
 
 
 def _read(
-    service: Service, file: FileRow, size: int, local: Entry | None
+    service: Service, file: FileRow, size: int, local: ListedFile | None
 ) -> bytes | Refusal | None:
     if local is None:
         with service.memory.for_copying(size, patient=True), service.read() as connection:
             return import_files.content(connection, file.id)
     try:
-        return read_entry(service, local)
+        return read_file(service.memory, local)
     except Refusal as refusal:
         return refusal
 
 
-def _in_parallel(
-    examine: Callable[[_Pending], _Examined],
-    files: Iterator[_Pending],
-    workers: int,
-    enough_bytes: int,
-    most_bytes: int,
-) -> Iterator[_Examined]:
-    """Results in order. Workers run about a batch ahead, so they stay busy while one is stored."""
-    ahead: deque[tuple[Future[_Examined], int]] = deque()
+def _examine_all(
+    files: Iterator[_Pending], workers: int, enough_bytes: int, most_bytes: int
+) -> Iterator[tuple[int, _Finding]]:
+    """Findings by row id, in order. Workers run a batch ahead, to stay busy while one is stored."""
+    ahead: deque[tuple[Future[tuple[int, _Finding]], int]] = deque()
     pool, held = ThreadPoolExecutor(workers, "import"), 0
     try:
         for file in files:
-            ahead.append((pool.submit(examine, file), file.size))
+            ahead.append((pool.submit(_examine, file), file.size))
             held += file.size
             del file  # or it would stay in memory while the next one is read
             while held > most_bytes or (
@@ -134,26 +116,24 @@ def _in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def _examine(pending: _Pending) -> _Examined:
+def _examine(pending: _Pending) -> tuple[int, _Finding]:
     file, content = pending.file, pending.content
     if not isinstance(content, bytes):
-        return _Examined(file.id, content)
+        return file.id, content
     extractor = vision.patiently(pending.gallery.space.load)
     try:
         face = vision.patiently(partial(_face_of, extractor, file, content))
     except Refusal as refusal:
         # Without its traceback, which would keep the decoded image alive.
-        return _Examined(file.id, type(refusal)(refusal.detail))
+        return file.id, type(refusal)(refusal.detail)
     assert file.digest, "every file is hashed before any is enrolled"
     vectors = pending.gallery.vectors(content, face)
-    return _Examined(file.id, Portrait(file.filename, content, file.digest, face, vectors))
+    return file.id, Portrait(file.filename, content, file.digest, face, vectors)
 
 
 def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> vision.Face:
     if file.box:
         box = vision.Box(**{name: file.box[name] for name in ("x", "y", "width", "height")})
-        if file.box.get("turned_by_xmp"):
-            box = vision.box_without_xmp(content, box)
         return stored_face(extractor, content, box, thumbnail=True)
     find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
     return find_face(extractor, content, None, thumbnail=True)
@@ -168,26 +148,26 @@ def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> Imag
     return images.duplicate_of(connection, subject_id, file.digest) if subject_id else None
 
 
-def _store_outcomes(change: Change, batch: list[_Examined]) -> None:
-    connection = change.connection
-    # Read again under the gallery's lock: an erasure or a rename may have come in between.
-    files = import_files.still_pending(connection, [each.file_id for each in batch])
-    outcomes = {}
-    for examined in batch:
-        file, finding = files.get(examined.file_id), examined.finding
-        if file is None:
-            continue
-        if isinstance(finding, Refusal):
-            outcomes[file.id] = {"content": None, **refused(finding)}
-            continue
-        image, duplicate = _enroll(change, file, finding)
-        outcomes[file.id] = {
-            "content": None,
-            "outcome": "duplicate" if duplicate else "enrolled",
-            "subject_id": image.subject_id,
-            "image_id": image.id,
+def _store_batch(service: Service, lease: Lease, batch: dict[int, _Finding]) -> None:
+    portraits = [finding for finding in batch.values() if isinstance(finding, Portrait)]
+    with enrollment.enrolling(service, lease.job.gallery_id, portraits, patient=True) as change:
+        lease.confirm(change.connection)
+        # Read again under the gallery's lock: an erasure or a rename may have come in between.
+        files = import_files.still_pending(change.connection, batch)
+        outcomes = {
+            row_id: _outcome(change, files[row_id], finding) | {"content": None}
+            for row_id, finding in batch.items()
+            if row_id in files
         }
-    import_files.update(connection, outcomes)
+        import_files.update(change.connection, outcomes)
+
+
+def _outcome(change: Change, file: FileRow, finding: _Finding) -> dict[str, Any]:
+    if isinstance(finding, Refusal):
+        return refused(finding)
+    image, duplicate = _enroll(change, file, finding)
+    outcome = "duplicate" if duplicate else "enrolled"
+    return {"outcome": outcome, "subject_id": image.subject_id, "image_id": image.id}
 
 
 def _enroll(change: Change, file: FileRow, portrait: Portrait | None) -> tuple[ImageRow, bool]:

@@ -26,6 +26,19 @@ _CAMERA_NAME = re.compile(
 _YEAR = re.compile(r"(19|20)\d\d\b")
 
 
+def why_nobody(layout: Layout) -> str:
+    """The message for a layout that names no subject."""
+    if layout.unnamed_folders:
+        return (
+            f"No folder has a person's name yet: {some_of(layout.unnamed_folders)}. Rename those "
+            "that you want, and import again."
+        )
+    if layout.unplaced:
+        deepest = max(len(path.parts) for path in layout.unplaced)
+        return f"No photo lies at level {layout.depth}. Give a `depth` from 1 to {deepest}."
+    return "There are no photos among those files. Give one subfolder for each subject."
+
+
 def doubt_about_names(layout: Layout, listed: Container[str] = ()) -> str | None:
     """The names that a roster has `listed` are meant, whatever they look like."""
     names = list(dict.fromkeys(layout.names.values()))
@@ -49,8 +62,8 @@ def is_dated(name: str) -> bool:
 
 def ways_out(layout: Layout) -> str:
     return (
-        "If all the photos are one person's, name them with `--subject`. If those names are "
-        f"meant, confirm them with `--depth {layout.depth}`."
+        "If all the photos are one person's, name them with `subject`. If those names are "
+        f"meant, confirm them with `depth={layout.depth}`."
     )
 
 

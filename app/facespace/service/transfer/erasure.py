@@ -1,4 +1,4 @@
-"""An erasure's part in imports: their reports forget, and their waiting files are dropped."""
+"""What an erasure deletes from imports: lines of their reports, and files that still wait."""
 
 from collections.abc import Sequence
 
@@ -40,8 +40,8 @@ def erase_subject(change: Change, subject: SubjectRow) -> None:
 
 
 def erase_name(change: Change, name: str) -> bool:
-    """For a name that is no subject's, or not yet. Says whether any import held it."""
-    files = import_files.bearing(change.connection, change.gallery.id, name)
+    """Erase a name that no subject has from every import. Says whether any import held it."""
+    files = import_files.with_name(change.connection, change.gallery.id, name)
     import_files.delete(change.connection, files)
     return bool(files)
 

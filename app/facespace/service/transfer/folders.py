@@ -1,4 +1,4 @@
-"""Folders of photos as people keep them: which files there are, and which of them are litter."""
+"""Folders of photos as people keep them: which files there are, and which are plainly no photos."""
 
 from collections import deque
 from collections.abc import Callable
@@ -25,8 +25,8 @@ _SYSTEM_FOLDERS = {
 def list_photos(
     root: Path, on_unlisted: Callable[[Path], None] | None = None
 ) -> list[PurePosixPath]:
-    """As `list_folder`, without the litter. Whether a file is an image, only its bytes tell."""
-    return [path for path in list_folder(root, on_unlisted) if not is_litter(path)]
+    """The files below a folder that may be photos. Only a file's bytes tell whether it is one."""
+    return [path for path in list_folder(root, on_unlisted) if not is_ignored(path)]
 
 
 def list_folder(
@@ -59,7 +59,8 @@ def list_folder(
     return sorted(files)
 
 
-def is_litter(path: PurePosixPath) -> bool:
+def is_ignored(path: PurePosixPath) -> bool:
+    """Whether the path alone shows that the file is no photo."""
     if not path.name or any(map(is_hidden, path.parts)):
         return True
     file = PurePosixPath(path.name.lower())

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from facespace.errors import InvalidRequest
-from facespace.service.transfer.folders import has_image_suffix, is_litter, without_image_suffix
+from facespace.service.transfer.folders import has_image_suffix, is_ignored, without_image_suffix
 
 # With what file managers add to the name of a copy.
 _UNNAMED = re.compile(r"unnamed-\d+(?: \(\d+\)|(?: -)? copy(?: \d+)?)?", re.IGNORECASE)
@@ -20,13 +20,13 @@ _UNNAMED = re.compile(r"unnamed-\d+(?: \(\d+\)|(?: -)? copy(?: \d+)?)?", re.IGNO
 @dataclass(frozen=True)
 class Layout:
     depth: int
-    """The level that names the people. 1 is the folder's own entries."""
+    """The level that names the people: 1 is the folder's own entries, and 0 the whole folder."""
     names: dict[PurePosixPath, str]
     """Each photo's subject."""
     unplaced: list[PurePosixPath]
     """Photos that lie above the level that was asked for."""
     unnamed_folders: list[str]
-    """Those that `facespace group` wrote and nobody renamed. Their photos are left out."""
+    """Folders that `facespace group` wrote and nobody renamed. Their photos are left out."""
 
 
 def unnamed_folder(number: int) -> str:
@@ -35,10 +35,10 @@ def unnamed_folder(number: int) -> str:
 
 
 def read_layout(paths: Iterable[PurePosixPath], depth: int | None = None) -> Layout:
-    """For relative paths, which keep their order. `depth` replaces the rule's own choice."""
+    """Name each of these relative paths, in their order. `depth` replaces the rule's choice."""
     if depth is not None and depth < 1:
-        raise InvalidRequest("`--depth` counts from 1, which is the folder's own entries.")
-    photos = [path for path in paths if not is_litter(path)]
+        raise InvalidRequest("`depth` counts from 1, which is the folder's own entries.")
+    photos = [path for path in paths if not is_ignored(path)]
     level = depth or _level_inside_wrappers(photos)
     names, unplaced, unnamed = {}, [], set()
     for path in photos:

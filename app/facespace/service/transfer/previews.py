@@ -1,36 +1,33 @@
-"""What an import would do. Nothing is stored."""
+"""A plan as its user sees it, in a dry run or for a list of paths. Nothing is stored."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
-from typing import Any
 
 from facespace import vision
 from facespace.errors import InvalidRequest, Refusal
 from facespace.service.runtime.service import Service
-from facespace.service.transfer.checks import roster_matches
-from facespace.service.transfer.doubts import doubt_about_names
-from facespace.service.transfer.layout import read_layout
+from facespace.service.transfer import planning, sources
+from facespace.service.transfer.archive import ListedFile
+from facespace.service.transfer.face_doubts import sampled_photos
+from facespace.service.transfer.planning import Plan, PlannedFile
 from facespace.service.transfer.records import FileOutcome, ImportPlan, PathsReading, PlannedSubject
-from facespace.service.transfer.rosters.reports import report_of
-from facespace.service.transfer.sources import Source
-from facespace.service.transfer.staging import file_row, read_entry, refused
 from facespace.store import subjects
 from facespace.store.galleries import GalleryRow
 
 _MEMORY_PER_PATH = 2**10
 _MEMORY_PER_BYTE = 16
+_NOT_SENT = ListedFile(0, bytes)
 
 
-def plan(service: Service, gallery: GalleryRow | None, source: Source) -> ImportPlan:
-    """`gallery` is None if the import would create it."""
-    others = _loose_files_that_are_no_photos(service, source)
-    counts = replace(
-        source, entries=[e for e in source.entries if e.path not in others]
-    ).photo_counts()
+def dry_run(service: Service, gallery: GalleryRow | None, plan: Plan) -> ImportPlan:
+    """List whom the plan would enroll. `gallery` is None if the import would create it."""
+    manifest = plan.contents.manifest
+    files = [_refused_if_no_photo(service, plan, file) for file in plan.files]
+    counts = replace(plan, files=files).photo_counts()
     with service.read() as connection:
-        matches = roster_matches(connection, gallery, source)
+        matches = plan.match_roster(connection, gallery)
         details = matches.details if matches else {}
-        exported = [each.name for each in source.manifest.subjects] if source.manifest else []
+        exported = [each.name for each in manifest.subjects] if manifest else []
         planned = [
             PlannedSubject(
                 name=name,
@@ -41,53 +38,62 @@ def plan(service: Service, gallery: GalleryRow | None, source: Source) -> Import
             )
             for name in dict.fromkeys([*counts, *exported, *details])
         ]
-    rows = (file_row(entry) | others.get(entry.path, {}) for entry in source.entries)
     return ImportPlan(
-        depth=source.layout.depth if source.layout else None,
+        depth=plan.layout.depth or None,
         subjects=planned,
-        known_strangers=sum(entry.known_stranger for entry in source.entries),
-        refused_files=[
-            FileOutcome.model_validate(row | {"file": row["path"], "subject": None, "image": None})
-            for row in rows
-            if row["outcome"]
-        ],
-        ignored=source.ignored,
-        unnamed_folders=source.unnamed_folders,
-        roster=report_of(matches) if matches else None,
+        known_strangers=sum(file.known_stranger for file in files),
+        refused_files=[_outcome(file, file.refusal) for file in files if file.refusal],
+        ignored=plan.ignored,
+        unnamed_folders=plan.layout.unnamed_folders,
+        roster=matches.report if matches else None,
     )
 
 
-def _loose_files_that_are_no_photos(
-    service: Service, source: Source
-) -> dict[PurePosixPath, dict[str, Any]]:
-    """With their refusals. A script or a RAW file must not be listed as a person."""
-    found = {}
-    for entry in source.entries:
-        if entry.name == entry.path.name:  # it has no image's extension
-            try:
-                vision.media_type(content := read_entry(service, entry))
-                vision.refuse_raw(content)
-            except Refusal as refusal:
-                found[entry.path] = refused(refusal)
-    return found
+def _refused_if_no_photo(service: Service, plan: Plan, file: PlannedFile) -> PlannedFile:
+    """A loose script or RAW file must not be listed as a person."""
+    if file.name == file.path.name:  # it has no image's extension
+        try:
+            content = sources.read_file(service.memory, plan.contents.files[file.path])
+            vision.media_type(content)
+            vision.refuse_raw(content)
+        except Refusal as refusal:
+            # Without its traceback, which would keep the file's bytes alive.
+            return replace(file, refusal=type(refusal)(refusal.detail))
+    return file
 
 
-def read_paths(service: Service, listing: bytes, depth: int | None) -> PathsReading:
-    """For a client that holds the photos itself, and lists one path on each line."""
+def _outcome(file: PlannedFile, refusal: Refusal) -> FileOutcome:
+    why = {"code": refusal.code, "detail": refusal.detail}
+    return FileOutcome(file=file.shown_path, subject=None, outcome="refused", image=None, **why)
+
+
+def read_paths(
+    service: Service,
+    gallery: GalleryRow,
+    listing: bytes,
+    depth: int | None,
+    photos: Sequence[ListedFile],
+) -> PathsReading:
+    """The plan for a client that holds the files. `photos` is empty, or else its `sample`."""
+    space = service.spaces.of(gallery)
     needed = _MEMORY_PER_PATH * listing.count(b"\n") + _MEMORY_PER_BYTE * len(listing)
     with service.memory.reserve(needed, "This list of paths"):
-        try:
-            text = listing.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InvalidRequest("The list of paths is not UTF-8. Send it in UTF-8.") from None
-        # Not `splitlines`, since file names may hold a carriage return, as macOS's Icon file does.
-        end = "\r\n" if text.count("\r\n") == text.count("\n") else "\n"
-        lines = text.removesuffix(end).split(end)
-        paths = [PurePosixPath(line.replace("\\", "/").lstrip("/")) for line in lines]
-        layout = read_layout(paths, depth)
-        return PathsReading(
-            depth=layout.depth,
-            subjects=[layout.names.get(path) for path in paths],
-            unnamed_folders=layout.unnamed_folders,
-            doubt=None if depth else doubt_about_names(layout),
-        )
+        paths = sources.paths_in(listing)
+        files = dict.fromkeys(paths, _NOT_SENT)
+        plan = planning.draft_plan(sources.Contents(files, sources.Hints(depth=depth)))
+        is_judged = planning.population_of(space) and not plan.is_settled
+        wanted = sampled_photos(plan.layout) if is_judged else set()
+    sample = {path: line for line, path in enumerate(paths) if path in wanted}
+    if photos and len(photos) != len(sample):
+        raise InvalidRequest(f"Send the {len(sample)} photos that `sample` lists, in its order.")
+    plan.contents.files.update(zip(sample, photos, strict=False))
+    doubt = planning.doubt_about(service, plan, space if photos else None)
+    return PathsReading(
+        depth=plan.layout.depth,
+        subjects=[plan.layout.names.get(path) for path in paths],
+        ignored=plan.ignored,
+        unplaced=len(plan.layout.unplaced),
+        unnamed_folders=plan.layout.unnamed_folders,
+        doubt=doubt,
+        sample=[] if doubt and not photos else list(sample.values()),
+    )

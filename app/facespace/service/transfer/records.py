@@ -16,10 +16,15 @@ UnnamedFolders = Annotated[
 class PathsReading(Record):
     depth: int = Field(description="The level that names the people.")
     subjects: list[str | None] = Field(
-        description="One for each line, in order. Null for a file that would be left out."
+        description="The name for each line, in order. Null for a file that would be left out."
     )
+    ignored: int = Field(description="Files that are plainly no photos.")
+    unplaced: int = Field(description="Photos that lie above the level that names the people.")
     unnamed_folders: UnnamedFolders
-    doubt: str | None = Field(description="Why an import would refuse these names, if it would.")
+    doubt: str | None = Field(description="Why an import would refuse these files, if it would.")
+    sample: list[int] = Field(
+        description="The lines, from 0, of the photos whose faces an import would look at."
+    )
 
 
 class FileOutcome(Record):
@@ -39,8 +44,8 @@ class RowWithoutPhotos(Record):
 
 
 class RosterReport(Record):
-    rows_without_photos: list[RowWithoutPhotos] = Field(description="They make no subject.")
-    subjects_without_rows: list[str] = Field(description="Their photos are enrolled all the same.")
+    rows_without_photos: list[RowWithoutPhotos] = Field(description="These rows make no subject.")
+    subjects_without_rows: list[str] = Field(description="Their photos are enrolled anyway.")
 
 
 class AppliedRoster(RosterReport):
@@ -58,8 +63,10 @@ class PlannedSubject(Record):
 class ImportPlan(Record):
     depth: int | None = Field(description="The level that names the people, unless `subject` does.")
     subjects: list[PlannedSubject]
-    known_strangers: int = Field(description="Those of an export.")
-    refused_files: list[FileOutcome] = Field(description="Those refused for their paths alone.")
+    known_strangers: int = Field(description="How many known strangers an export holds.")
+    refused_files: list[FileOutcome] = Field(
+        description="Files that are refused before any face is read."
+    )
     ignored: int = Field(description="Files that are plainly no photos.")
     unnamed_folders: UnnamedFolders
     roster: RosterReport | None

@@ -3,7 +3,7 @@
 import { currentKey, signOut } from "./session.js";
 import { NEW_KEY, inPlainWords } from "./wording.js";
 
-const MAX_PHOTO_MEGABYTES = 50;
+export const MAX_PHOTO_MEGABYTES = 50;
 const MAX_ATTEMPTS = 10;
 const DEFAULT_RETRY_SECONDS = 2;
 const LARGEST_PAGE = 10_000;

@@ -39,13 +39,13 @@ def decoded(content: bytes, encoding: str) -> str:
         return text
     raise InvalidRequest(
         f"The roster is neither an xlsx file nor text in {encoding}. If it is a CSV from Windows, "
-        "name its code page with `--encoding`, such as cp1252 (Western Europe and the Americas), "
+        "name its code page with `encoding`, such as cp1252 (Western Europe and the Americas), "
         "cp1250 (Central Europe) or cp949 (Korea). Or save it as xlsx, or as CSV UTF-8."
     )
 
 
 def read_csv(text: str, key_column: str, memory: MemoryBudget) -> list[Line]:
-    """The delimiter is the one that gives the best header."""
+    """Split the text into lines, by the delimiter that gives the best header."""
     text = _without_empty_end(text)
     cells = max(map(text.count, _DELIMITERS)) + max(map(text.count, "\r\n"))
     if cells > tables.MAX_CELLS:

@@ -1,15 +1,18 @@
-"""Which row of a roster is whose."""
+"""Match the rows of a roster to the names of subjects."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from facespace.errors import InvalidRequest
+from facespace.service.runtime.names import checked_name
 from facespace.service.subjects.details import Details, checked_details
 from facespace.service.transfer.doubts import some_of
-from facespace.service.transfer.rosters.reading import Roster, Row, plain_key
+from facespace.service.transfer.records import RosterReport, RowWithoutPhotos
+from facespace.service.transfer.rosters.reading import RosterRow, RosterTable, plain_key
 from facespace.service.transfer.rosters.tables import comparable
 from facespace.store.names import fold
 from facespace.store.subjects import SubjectRow
@@ -23,15 +26,14 @@ _NUMBER = re.compile(r"\d+|\d{1,3}([ ,.']\d{3})+")
 @dataclass(frozen=True)
 class Matches:
     details: dict[str, Details]
-    """By name: those of the import, and the gallery's own subjects who have a row."""
-    rows_without_photos: list[Row]
-    names_without_rows: list[str]
+    """The details of everyone who has a row, by name, whether imported or enrolled already."""
+    report: RosterReport
 
 
 def match(
-    roster: Roster, names: Collection[str], enrolled_names: Iterable[str], enrolled: Enrolled
+    roster: RosterTable, names: Collection[str], enrolled_names: Iterable[str], enrolled: Enrolled
 ) -> Matches:
-    """`names` have photos in the import. `enrolled` finds one of the gallery's subjects."""
+    """Find the rows of `names`, who have photos, and of the subjects that `enrolled` looks up."""
     imported = set(map(fold, names))
     rows = rows_by_name(roster, [*names, *(n for n in enrolled_names if fold(n) not in imported)])
     if not rows:
@@ -45,12 +47,25 @@ def match(
         if subject and not subject.image_count and fold(name) not in imported:
             # Under the subject's own name, so that erasing them finds it in the report.
             without_photos.append(replace(row, key=name))
-    without_photos.sort(key=lambda row: row.number)
-    return Matches(details, without_photos, [name for name in names if name not in rows])
+    report = RosterReport(
+        rows_without_photos=[
+            RowWithoutPhotos(row=row.number, key=_erasable(row.key))
+            for row in sorted(without_photos, key=lambda row: row.number)
+        ],
+        subjects_without_rows=[name for name in names if name not in rows],
+    )
+    return Matches(details, report)
 
 
-def rows_by_name(roster: Roster, names: Iterable[str]) -> dict[str, list[Row]]:
-    """A looser spelling counts only for what is left over, and only where one name has it."""
+def _erasable(key: str) -> str | None:
+    """A key is reported only if it could be a subject's name, so that it can be erased by name."""
+    with suppress(InvalidRequest):
+        return checked_name(key, "key")
+    return None
+
+
+def rows_by_name(roster: RosterTable, names: Iterable[str]) -> dict[str, list[RosterRow]]:
+    """Each name's rows. A looser spelling counts only if one name and one key are left with it."""
     by_key = _grouped(roster.rows, lambda row: comparable(row.key))
     exact = {name: comparable(plain_key(name)) for name in names}
     found = {name: by_key[key] for name, key in exact.items() if key in by_key}
@@ -79,20 +94,20 @@ def _loose(key: str) -> str:
     return key.replace("_", " ")
 
 
-def _only(rows: list[Row]) -> Row:
+def _only(rows: list[RosterRow]) -> RosterRow:
     first = rows[0]
     for other in rows[1:]:
         if (other.display_name, other.others) != (first.display_name, first.others):
             raise InvalidRequest(
                 f"Rows {first.number} and {other.number} of the roster both have the key "
                 f"{some_of([first.key])}. Remove one. If they are two people, give each a folder, "
-                "and choose a `--key` that tells them apart, such as a member's number."
+                "and choose a `key` that tells them apart, such as a member's number."
             )
     return first
 
 
-def _details(roster: Roster, row: Row, subject: SubjectRow | None) -> Details:
-    """The roster decides on its own columns, also where a cell is empty. Other metadata stays."""
+def _details(roster: RosterTable, row: RosterRow, subject: SubjectRow | None) -> Details:
+    """A row replaces the metadata of the roster's columns, also where its cell is empty."""
     held = (subject.metadata if subject else None) or {}
     kept = {name: value for name, value in held.items() if comparable(name) not in roster.headings}
     # Programs read the metadata by its keys, so a heading in another case doesn't change those.
@@ -107,7 +122,7 @@ def _details(roster: Roster, row: Row, subject: SubjectRow | None) -> Details:
         raise InvalidRequest(f"Row {row.number} of the roster: {refusal.detail}") from None
 
 
-def _why_none_match(roster: Roster, names: Collection[str]) -> str:
+def _why_none_match(roster: RosterTable, names: Collection[str]) -> str:
     wanted = set(map(comparable, names))
     hits = Counter(
         column
@@ -116,7 +131,7 @@ def _why_none_match(roster: Roster, names: Collection[str]) -> str:
         if comparable(plain_key(cell)) in wanted
     )
     keys = some_of([row.key for row in roster.rows if row.key]) or "nothing"
-    cure = f"Try `--key {some_of([hits.most_common(1)[0][0]])}`." if hits else "Check `--key`."
+    cure = f"Try `key={some_of([hits.most_common(1)[0][0]])}`." if hits else "Check `key`."
     return (
         f"No row of the roster matches: its column {some_of([roster.key_column])} has {keys}, and "
         f"the photos are of {some_of(names) or 'nobody'}. {cure}"

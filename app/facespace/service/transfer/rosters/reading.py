@@ -1,4 +1,4 @@
-"""From a roster's file to its rows."""
+"""Read a roster's file as rows with a key, a display name and other cells."""
 
 import re
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class RosterFile:
 
 
 @dataclass(frozen=True)
-class Row:
+class RosterRow:
     number: int
     key: str
     display_name: str
@@ -35,25 +35,25 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Roster:
+class RosterTable:
     key_column: str
     headings: set[str]
-    """Those of the other columns, as `comparable` gives them."""
-    rows: list[Row]
+    """The headings of the other columns, as `comparable` gives them."""
+    rows: list[RosterRow]
     used_encoding: bool
-    """Whether it was in a code page, and so is what `--encoding` was given for."""
+    """Whether the roster was in a code page, which the option `encoding` then named."""
 
 
 def roster_file(
     content: bytes | None, key: str | None, display_name: str | None, sheet: str | None
 ) -> RosterFile | None:
     if content is None and (key or display_name or sheet):
-        raise InvalidRequest("`--key`, `--display-name` and `--sheet` need a `--roster`.")
+        raise InvalidRequest("`key`, `display_name` and `sheet` need a `roster`.")
     return None if content is None else RosterFile(content, key, display_name, sheet)
 
 
-def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster:
-    """`encoding` is for a CSV that is not in Unicode."""
+def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> RosterTable:
+    """Read a CSV or xlsx file. `encoding` is for a CSV that is not in Unicode."""
     content, key = file.content, file.key or "\0"  # which no header has
     if content.startswith(_OLD_OFFICE):
         raise InvalidRequest(
@@ -76,8 +76,8 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
         raise InvalidRequest("The roster is empty.")
 
     header = tables.find_header(lines, key)
-    key_at = _column(header, file.key, "--key", sheets=list(sheets) if len(sheets) > 1 else None)
-    name_at = _column(header, file.display_name, "--display-name") if file.display_name else None
+    key_at = _column(header, file.key, "key", sheets=list(sheets) if len(sheets) > 1 else None)
+    name_at = _column(header, file.display_name, "display_name") if file.display_name else None
     lines = _below(header, lines, key_at)
     others = _other_columns(header, lines, {key_at, name_at})
     rows = []
@@ -85,8 +85,10 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
         cells = {at: cell for at, cell in enumerate(line.cells) if cell}
         display_name = "" if name_at is None else " ".join(cells.get(name_at, "").split())
         values = {others[at]: cell for at, cell in cells.items() if at in others}
-        rows.append(Row(line.number, plain_key(cells.get(key_at, "")), display_name, values))
-    return Roster(header.cells[key_at], set(map(comparable, others.values())), rows, used_encoding)
+        rows.append(RosterRow(line.number, plain_key(cells.get(key_at, "")), display_name, values))
+    return RosterTable(
+        header.cells[key_at], set(map(comparable, others.values())), rows, used_encoding
+    )
 
 
 def plain_key(cell: str) -> str:
@@ -107,7 +109,7 @@ def _sheet(sheets: dict[str, list[Line]], wanted: str | None, key: str) -> list[
         if len(keyed) > 1:
             raise InvalidRequest(
                 f"Several sheets of the roster have that column: {_listed(keyed)}. Choose one "
-                "with `--sheet`.",
+                "with `sheet`.",
                 sheets=keyed,
             )
         names = keyed or filled
@@ -125,7 +127,7 @@ def _column(header: Line, name: str | None, option: str, **facts: object) -> int
         fault = (
             f"The roster has no column {_listed([name])} for `{option}`."
             if name
-            else "Say with `--key` which column of the roster matches the folder or file names."
+            else "Say with `key` which column of the roster matches the folder or file names."
         )
         detail = f"{fault} Row {header.number} has {_listed(header.cells)}."
         columns = [cell for cell in header.cells[:_MAX_COLUMNS] if cell]

@@ -15,7 +15,7 @@ _ROWS_SEARCHED_FOR_HEADER = 50
 
 class Line(NamedTuple):
     number: int
-    """As a spreadsheet counts rows, from 1."""
+    """The row's number as a spreadsheet counts, from 1."""
     cells: list[str]
 
 
@@ -27,7 +27,7 @@ def too_large() -> TooLarge:
 
 
 def lines_of(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Line]:
-    """From numbered rows, without the empty ones."""
+    """Make a line of each numbered row that is not empty."""
     for number, row in rows:
         cells = [cell.replace("\r\n", "\n").strip() for cell in row]
         if any(cells):
@@ -48,6 +48,6 @@ def header_rank(line: Line, key_column: str) -> tuple[bool, int]:
 
 
 def find_header(lines: Iterable[Line], key_column: str) -> Line:
-    """The likeliest one, which may still lack that column."""
+    """The line that is likeliest to be the header. It may still lack the key's column."""
     first = islice(lines, _ROWS_SEARCHED_FOR_HEADER)
     return max(first, key=lambda line: header_rank(line, key_column), default=Line(0, []))

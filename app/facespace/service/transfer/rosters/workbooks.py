@@ -10,7 +10,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from facespace.errors import InvalidRequest, Overloaded, TooLarge
-from facespace.service.transfer.archive import File, list_archive
+from facespace.service.transfer.archive import ListedFile, list_archive
 from facespace.service.transfer.rosters import tables
 from facespace.service.transfer.rosters.number_formats import as_shown
 from facespace.service.transfer.rosters.tables import Line
@@ -27,7 +27,7 @@ warnings.filterwarnings("ignore", module="openpyxl")
 class _Unpacked(io.BytesIO):
     """The workbook's XML, zipped again without compression, so that no size in it can be a lie."""
 
-    def __init__(self, parts: dict[str, File]) -> None:
+    def __init__(self, parts: dict[str, ListedFile]) -> None:
         super().__init__()
         self.elements = 0
         with zipfile.ZipFile(self, "w") as archive:

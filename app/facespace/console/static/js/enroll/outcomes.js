@@ -46,9 +46,10 @@ export function runPanel({ gallery, signal }, run, onDismiss) {
 }
 
 /** Accounts for the files that get no row. It takes the fields of an import's plan or result. */
-export function leftOut({ ignored, unnamed_folders: unnamed, erased }) {
+export function leftOut({ ignored, unplaced, unnamed_folders: unnamed, erased }) {
   const sentences = [
     ignored && `Left out, as no photo: ${count(ignored, "file")}.`,
+    unplaced && `Left out, as above that depth: ${count(unplaced, "file")}.`,
     unnamed?.length && `Left out, as still unnamed: ${count(unnamed.length, "folder")}.`,
     erased && `Erased since, and no longer listed: ${count(erased, "file")}.`,
   ].filter(Boolean);

@@ -1,13 +1,13 @@
 // Shows whom a zip would enroll. Only the server can tell, so the zip is sent for that too.
 
-import { galleryPath, isAbort, post } from "../api.js";
+import { galleryPath, post } from "../api.js";
 import { count, people, photos } from "../format.js";
 import { peopleFound } from "../ui/chips.js";
 import { button, field, form, select, submitButton, textInput } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
-import { notice, progressBar } from "../ui/feedback.js";
+import { h } from "../ui/dom.js";
 import { card } from "../ui/layout.js";
 import { leftOut } from "./outcomes.js";
+import { planPreview } from "./plan-preview.js";
 import { ZipRun } from "./zip-run.js";
 
 const MAX_ZIP_BYTES = 2 * 2 ** 30;
@@ -23,44 +23,28 @@ const ENCODINGS = [
   ["cp950", "Chinese, traditional (cp950)"],
 ];
 
-export function zipReview({ gallery, signal: viewSignal }, archive, { onStart, onCancel }) {
+export function zipReview({ gallery, signal }, archive, { onStart, onCancel }) {
   if (archive.size > MAX_ZIP_BYTES) {
     throw new Error(
       "A zip may have 2 GB at most. Unpack it and give the folder, which may be of any size.",
     );
   }
-  const encoding = select(ENCODINGS, null, { onchange: check });
-  const subject = textInput({ onchange: check });
-  const depth = textInput({ type: "number", min: 1, onchange: check });
+  const onchange = () => preview.refresh();
+  const encoding = select(ENCODINGS, null, { onchange });
+  const subject = textInput({ onchange });
+  const depth = textInput({ type: "number", min: 1, onchange });
   const fields = () => ({
     archive,
     encoding: encoding.value,
     subject: subject.value.trim(),
     depth: depth.value,
   });
-  const preview = h("div", { class: "stack", "aria-live": "polite" });
-  let checking = new AbortController();
+  const ask = (options) =>
+    post(galleryPath(gallery, "import", "dry-run"), { form: fields(), ...options });
+  const preview = planPreview(signal, "Reading the names", ask, planned);
+  preview.refresh();
 
-  async function check() {
-    checking.abort();
-    checking = new AbortController();
-    const signal = AbortSignal.any([viewSignal, checking.signal]);
-    const bar = progressBar();
-    const onUpload = (share) => bar.update("Reading the names", share);
-    onUpload(0);
-    fill(preview, bar.element);
-    await post(galleryPath(gallery, "import", "dry-run"), {
-      form: fields(),
-      signal,
-      onUpload,
-    }).then(
-      (plan) => fill(preview, planned(plan)),
-      (error) => isAbort(error) || fill(preview, notice("warning", error.message)),
-    );
-  }
-  check();
-
-  const leaving = (action) => () => (checking.abort(), action());
+  const leaving = (action) => () => (preview.stop(), action());
   return card(
     archive.name,
     form(
@@ -76,7 +60,7 @@ export function zipReview({ gallery, signal: viewSignal }, archive, { onStart, o
             "Only zips from Windows may need another choice.",
           ),
         ),
-        preview,
+        preview.element,
       ],
       [submitButton("Enroll the zip"), button("Cancel", { onclick: leaving(onCancel) })],
       leaving(() => onStart(new ZipRun(gallery, { form: fields() }))),

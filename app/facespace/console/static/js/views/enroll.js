@@ -14,7 +14,7 @@ const TIPS = [
   [
     "folder",
     "A folder for each person",
-    "`Ada/1.jpg` and `Ada/2019/beach.jpg` both go to Ada. For a folder, you see the names before any photo is sent.",
+    "`Ada/1.jpg` and `Ada/2019/beach.jpg` both go to Ada. You see the names before any photo is stored.",
   ],
   [
     "photo",

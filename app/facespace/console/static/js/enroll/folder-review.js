@@ -1,0 +1,99 @@
+// Shows whom a folder or loose photos would enroll, and starts no plan that the server doubts.
+
+import { people, photos } from "../format.js";
+import { peopleFound } from "../ui/chips.js";
+import { button, choice, choices, field, form, submitButton, textInput } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { notice } from "../ui/feedback.js";
+import { card } from "../ui/layout.js";
+import { personField } from "../ui/name-input.js";
+import { folderOf, planFolder } from "./folder-plan.js";
+import { leftOut } from "./outcomes.js";
+import { PhotoRun } from "./photo-run.js";
+import { planPreview } from "./plan-preview.js";
+
+const UNSETTLED = "Nothing was enrolled. Give a depth, or say that the photos are one person's.";
+
+export async function folderReview({ gallery, signal }, files, { onStart, onCancel }) {
+  const [first, folder] = [await planFolder(gallery, files, { signal }), folderOf(files)];
+  // Loose photos may be one person's, or one for each person.
+  const isFlat = first.photos.every(({ path }) => !path.slice(folder.length + 1).includes("/"));
+  const seemsOnePerson = isFlat || Boolean(first.doubt);
+
+  // A depth settles the names, as it does in any import. Without one, the faces are judged.
+  const depth = textInput({ type: "number", min: 1, oninput: () => (latest = preview.refresh()) });
+  const evidence = () => (depth.value ? { depth: depth.value } : { sample: first.sample });
+  const ask = (options) => planFolder(gallery, files, { ...options, ...evidence() });
+  const preview = planPreview(signal, "Checking the names", ask, planned);
+  let latest = null;
+
+  const suggested = isFlat && folder.normalize();
+  const ofOne = h("fieldset", {}, personField(gallery, signal, { value: suggested }));
+  const ofMany = h(
+    "fieldset",
+    { class: "stack" },
+    preview.element,
+    field("Depth (optional)", depth, "The level that names the people: 1 is the folder's entries."),
+  );
+  const setMode = (isOnePerson) => {
+    ofOne.hidden = ofOne.disabled = !isOnePerson;
+    ofMany.hidden = ofMany.disabled = isOnePerson;
+    if (!isOnePerson) latest ??= preview.refresh();
+  };
+  const mode = (isOnePerson, ...words) =>
+    choice(
+      {
+        name: "mode",
+        checked: isOnePerson === seemsOnePerson,
+        onchange: () => setMode(isOnePerson),
+      },
+      ...words,
+    );
+  setMode(seemsOnePerson);
+
+  async function start(data) {
+    const subject = data.get("name");
+    if (subject !== null) {
+      preview.stop();
+      const named = first.photos.map((photo) => ({ ...photo, subject }));
+      return onStart(new PhotoRun(gallery, named, first));
+    }
+    const awaited = latest;
+    const plan = await awaited;
+    // While the faces were judged, the user may have left, or changed an option.
+    if (awaited !== latest || ofMany.hidden || !ofMany.isConnected) return;
+    if (plan?.doubt) throw new Error(UNSETTLED);
+    if (plan) onStart(new PhotoRun(gallery, plan.photos, plan));
+    else latest = preview.refresh();
+  }
+
+  return card(
+    `${photos(first.photos.length)} to enroll`,
+    leftOut(first),
+    form(
+      [
+        choices(
+          "Whose are they?",
+          mode(true, "One person's", "All go under the name that you give."),
+          mode(false, `Named after the ${isFlat ? "files" : "folders"}`, "Each is one person."),
+        ),
+        ofOne,
+        ofMany,
+      ],
+      [
+        submitButton(`Enroll ${photos(first.photos.length)}`),
+        button("Cancel", { onclick: () => (preview.stop(), onCancel()) }),
+      ],
+      start,
+    ),
+  );
+}
+
+function planned({ doubt, photos: named, unplaced }) {
+  const groups = [...Map.groupBy(named, ({ subject }) => subject)];
+  return [
+    doubt ? notice("warning", doubt) : h("p", {}, `That makes ${people(groups.length)}.`),
+    peopleFound(groups.map(([name, own]) => [name, own.length])),
+    leftOut({ unplaced }),
+  ];
+}
