@@ -72,6 +72,24 @@ _QUICKLY = {
 }
 
 
+def recorded(frames, container, codec="libx264", times=None, tags=(), matrix=None, **options):
+    """With B-frames, as recorders write. `times` are in frames, of which a second has 25."""
+    file = io.BytesIO()
+    with av.open(file, "w", container) as output:
+        output.metadata.update(tags)
+        stream = output.add_stream(codec, 25, _QUICKLY.get(codec, {}) | {"bf": "3"} | options)
+        stream.width, stream.height = frames[0].size
+        stream.codec_context.thread_count = 1
+        if matrix:
+            stream.set_display_rotation(*matrix)
+        for image, time in zip(frames, times or range(len(frames)), strict=True):
+            picture = av.VideoFrame.from_image(image)
+            picture.pts = time
+            output.mux(stream.encode(picture))
+        output.mux(stream.encode())
+    return file.getvalue()
+
+
 def post_frames(gallery, frames, params=None, **form):
     photos = [each if isinstance(each, bytes) else encoded(each, "JPEG") for each in frames]
     files = [("image", (f"{number}.jpg", each)) for number, each in enumerate(photos)]

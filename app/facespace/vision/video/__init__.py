@@ -1,6 +1,6 @@
 """Moving pictures: reading them, picking the frames to look at, and following faces.
 
-`pictures`, `clips` and `cameras` import PyAV, which is optional. Call `require_pyav` before them.
+What reads clips and cameras imports PyAV, which is optional. Call `require_pyav` before it.
 """
 
 from importlib.util import find_spec

@@ -128,7 +128,7 @@ class Camera:
                 fresh = now - arrival.seconds < _STALE_SECONDS
                 if frames and (fresh or now - shown_at > _BLIND_SECONDS):
                     self._announce(f"Watching {self._source.label}.")
-                    yield Picture(arrival.number, arrival.seconds, frames[-1], converter)
+                    yield converter.picture(arrival.number, arrival.seconds, frames[-1])
                     shown_at = time.monotonic()
         finally:
             unwanted.set()

@@ -1,4 +1,4 @@
-"""Video files, read frame by frame. Whatever a file says, FFmpeg opens nothing else for it."""
+"""Video files, read frame by frame."""
 
 import math
 from collections.abc import Generator, Iterator
@@ -8,29 +8,14 @@ from typing import IO, Any
 import av
 from av.container import InputContainer
 
-from facespace.errors import DamagedVideo, TooLarge, UnsupportedVideo
+from facespace.errors import DamagedVideo, TooLarge
 from facespace.vision.budget import MemoryBudget
-from facespace.vision.video import mp4
+from facespace.vision.video import formats, mp4
+from facespace.vision.video.clock import SEAM_SECONDS, Clock
 from facespace.vision.video.pictures import Converter, Picture
 
 MAX_WIDTH, MAX_HEIGHT = 4096, 2304
 
-_OTHER_CONTAINERS = "matroska,mpeg,mpegts,mpegvideo,avi,mpjpeg"
-_CODECS = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
-_OPTIONS = {
-    # A playlist would make FFmpeg open the files and addresses in it.
-    "protocol_whitelist": "none",
-    # It would also decode a few frames of every stream, before their size could be checked.
-    "codec_whitelist": "none",
-    "max_streams": "32",
-}
-_SUPPORTED = (
-    "Send MP4, MOV, MKV, WebM, MPEG, AVI or MJPEG, coded as H.264, H.265, VP8, VP9, AV1, "
-    "MPEG-1, 2 or 4, or JPEG."
-)
-_JPEG_START = b"\xff\xd8\xff"
-_MATROSKA_START = b"\x1a\x45\xdf\xa3"
-_USUAL_FRAME_RATE = 25
 # A file that ends this much sooner than its header says was cut off.
 _CUT_OFF_SECONDS = 0.5
 
@@ -50,37 +35,32 @@ _WORKING_BYTES = 4 << 20
 
 class Clip:
     def __init__(self, file: IO[bytes], memory: MemoryBudget) -> None:
-        self._file = file
         self._memory = memory
         file.seek(0)
-        self._start = file.read(12)
-        self.claimed_frames = mp4.claimed_frames(file) if mp4.is_mp4(self._start) else 0
+        self._file, self.claimed_frames = (
+            mp4.checked(file) if mp4.is_mp4(file.read(8)) else (file, 0)
+        )
         """Of picture and sound, by its header. Opening it takes memory for each."""
         self.damaged = False
         """Some of it could not be read. Known once the pictures have ended."""
 
-    def measure(self, most_frames: int) -> tuple[int, float]:
+    def measure(self, most_frames: float = math.inf) -> tuple[int, float]:
         """Its frames and seconds, without decoding any. Counting stops just past `most_frames`."""
         frames = 0
         with ExitStack() as reservation, self._opened(reservation) as (container, stream):
-            declared = _stated_seconds(container)
+            clock = _clock(container, stream)
             with suppress(av.FFmpegError, IndexError):  # `pictures` tells of damage
                 for packet in container.demux(stream):
                     frames += bool(packet.size)
+                    if packet.size and not packet.is_discard:
+                        clock.tick(packet)
                     if frames > most_frames:
                         break
-        return frames, declared
+        return frames, clock.seconds
 
     def seconds(self) -> float:
-        """How long it plays. If its header doesn't say, all of it is read, but not decoded."""
-        with ExitStack() as reservation, self._opened(reservation) as (container, stream):
-            if stated := _stated_seconds(container):
-                return stated
-            first, last = math.inf, 0.0
-            with suppress(av.FFmpegError, IndexError):  # `pictures` tells of damage
-                for end in filter(None, map(_end_of, container.demux(stream))):
-                    first, last = min(first, end), max(last, end)
-        return max(0, last - first)
+        """From its first frame to its last. All of it is read, as few headers can be believed."""
+        return self.measure()[1]
 
     def pictures(self) -> Generator[Picture, None, None]:
         """Holds memory from the budget until it ends or is closed."""
@@ -89,19 +69,14 @@ class Clip:
             allowed = _allowed_pixels(codec)
             codec.options = {"max_pixels": str(round(_PADDING * allowed))}
             codec.thread_count = 1
-            step = 1 / float(stream.guessed_rate or _USUAL_FRAME_RATE)
             expected = codec.width * codec.height or allowed
             self._reserve(reservation, _FIRST_FRAME_BYTES_PER_PIXEL * expected)
-            number, seconds, previous, reserved = -1, 0.0, None, 0
+            clock, number, reserved = _clock(container, stream), -1, 0
             for number, frame in enumerate(self._decoded(container, stream)):
-                if (needed := _bytes_needed(frame, codec.name, converter)) > reserved:
+                picture = converter.picture(number, clock.tick(frame), frame)
+                if (needed := _bytes_needed(picture, codec.name)) > reserved:
                     self._reserve(reservation, reserved := needed)
-                if number:
-                    # Times may be missing, or start again where two files were joined.
-                    passed = (frame.time or 0) - (previous or 0)
-                    seconds += passed if passed > 0 else step
-                previous = frame.time
-                yield Picture(number, seconds, frame, converter)
+                yield picture
         if number < 0:
             raise DamagedVideo(
                 "No frame of the clip can be read: it is cut off or corrupt, or its frames are "
@@ -118,75 +93,56 @@ class Clip:
         self, container: InputContainer, stream: av.VideoStream
     ) -> Iterator[av.VideoFrame]:
         """Goes on past a damaged frame, as a player does."""
-        end = 0.0
+        end, joinable = 0.0, _is_joinable(container)
         try:
             # The sound too, as the header's duration is that of the longest stream.
             for packet in container.demux():
                 end = max(end, _end_of(packet))
                 if packet.stream_index == stream.index and packet.size:
+                    # Where two recordings were joined, a whole packet is marked as corrupt too.
+                    self.damaged |= packet.is_corrupt and not joinable
                     yield from self._frames_of(stream, packet)
         except av.FFmpegError:
             self.damaged = True
         except IndexError:
             pass  # PyAV's answer, at the very end, to a stream that began after the header
         yield from self._frames_of(stream, None)
-        self.damaged |= end < _stated_seconds(container) - _CUT_OFF_SECONDS
+        if not joinable:
+            self.damaged |= end < (container.duration or 0) / av.time_base - _CUT_OFF_SECONDS
 
     def _frames_of(
         self, stream: av.VideoStream, packet: "av.Packet[Any] | None"
     ) -> list[av.VideoFrame]:
-        self.damaged |= packet is not None and packet.is_corrupt
         try:
-            return stream.decode(packet)
+            frames = stream.decode(packet)
         except av.FFmpegError:
             self.damaged = True
             return []
+        self.damaged |= any(frame.is_corrupt for frame in frames)
+        return frames
 
     @contextmanager
     def _opened(self, reservation: ExitStack) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         self._reserve(reservation, 0)
-        self._file.seek(0)
-        is_mp4 = mp4.is_mp4(self._start)
-        # FFmpeg would take a few JPEGs in a row for one image.
-        known = "mov" if is_mp4 else "mjpeg" if self._start.startswith(_JPEG_START) else None
-        options = _OPTIONS | {"format_whitelist": known or _OTHER_CONTAINERS}
-        try:
-            container = av.open(
-                self._file, "r", known, container_options=options, metadata_errors="replace"
-            )
-        except (av.FFmpegError, OSError, ValueError):
-            if is_mp4 or self._start.startswith(_MATROSKA_START):
-                raise DamagedVideo(
-                    "The clip is cut off or corrupt, and its list of frames is missing. "
-                    "Send it again once the recording has ended."
-                ) from None
-            raise UnsupportedVideo(
-                f"The file is not a video that can be read. {_SUPPORTED}"
-            ) from None
-        with container:
-            yield container, _video_stream(container)
+        with formats.open_clip(self._file) as container:
+            stream = formats.video_stream(container)
+            width, height = stream.codec_context.width, stream.codec_context.height
+            if width * height > MAX_WIDTH * MAX_HEIGHT:
+                raise TooLarge(
+                    f"The clip's frames are {width}×{height}; the limit is {MAX_WIDTH}×"
+                    f"{MAX_HEIGHT}, or as many pixels in another shape. Send a smaller copy."
+                )
+            yield container, stream
 
 
-def _video_stream(container: InputContainer) -> av.VideoStream:
-    cover = av.stream.Disposition.attached_pic
-    stream = next((each for each in container.streams.video if not each.disposition & cover), None)
-    if stream is None:
-        raise UnsupportedVideo(f"The file holds no video. {_SUPPORTED}")
-    if not stream.codec_context or stream.codec_context.codec.canonical_name not in _CODECS:
-        raise UnsupportedVideo(f"The clip's codec can't be read. {_SUPPORTED}")
-    width, height = stream.codec_context.width, stream.codec_context.height
-    if width * height > MAX_WIDTH * MAX_HEIGHT:
-        raise TooLarge(
-            f"The clip's frames are {width}×{height}; the limit is {MAX_WIDTH}×{MAX_HEIGHT}, or as "
-            "many pixels in another shape. Send a smaller copy."
-        )
-    return stream
+def _is_joinable(container: InputContainer) -> bool:
+    """Such a format has no header that covers the whole file, so FFmpeg only guesses its length."""
+    kinds: Any = av.format.Flags.ts_discont | av.format.Flags.no_timestamps
+    return bool(container.format.flags & kinds.value) or container.format.name == "mpjpeg"
 
 
-def _stated_seconds(container: InputContainer) -> float:
-    """Zero for a bare stream, whose length FFmpeg only guesses from a bit rate."""
-    bare = container.format.name in ("mpegvideo", "mjpeg", "mpjpeg")
-    return 0 if bare else (container.duration or 0) / av.time_base
+def _clock(container: InputContainer, stream: av.VideoStream) -> Clock:
+    return Clock(stream, SEAM_SECONDS if _is_joinable(container) else math.inf)
 
 
 def _end_of(packet: "av.Packet[Any]") -> float:
@@ -202,8 +158,9 @@ def _allowed_pixels(codec: av.VideoCodecContext) -> int:
     return max(stated, _ALWAYS_ALLOWED_PIXELS) if stated else MAX_WIDTH * MAX_HEIGHT
 
 
-def _bytes_needed(frame: av.VideoFrame, codec: str, converter: Converter) -> int:
+def _bytes_needed(picture: Picture, codec: str) -> int:
+    frame = picture.decoded
     held = _JPEG_FRAMES_HELD if codec == "mjpeg" else _FRAMES_HELD
-    shown = frame.width * frame.height * converter.pixel_aspect
+    shown = frame.width * frame.height * picture.pixel_aspect
     decoded = sum(plane.buffer_size for plane in frame.planes)
     return held * decoded + round(_CONVERTED_BYTES_PER_PIXEL * shown)

@@ -1,8 +1,10 @@
 """A decoded frame of a video, converted only as far as it is needed. Most are never looked at."""
 
+import struct
 from dataclasses import dataclass
 
 import av
+from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
@@ -10,12 +12,20 @@ from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.images.frame import Frame
 from facespace.vision.video.pacing import THUMBNAIL_SIZE
 
-# A phone stores its frames as the sensor saw them, with a tag that says how far to turn them.
+# A phone stores its frames as the sensor saw them, with a matrix that says how to turn or flip
+# them. The keys are whether it swaps the axes, and whether it then reverses x and y.
 _TURNS = {
-    90: Image.Transpose.ROTATE_90,
-    180: Image.Transpose.ROTATE_180,
-    270: Image.Transpose.ROTATE_270,
+    (False, True, False): Image.Transpose.FLIP_LEFT_RIGHT,
+    (False, False, True): Image.Transpose.FLIP_TOP_BOTTOM,
+    (False, True, True): Image.Transpose.ROTATE_180,
+    (True, False, False): Image.Transpose.TRANSPOSE,
+    (True, True, False): Image.Transpose.ROTATE_270,
+    (True, False, True): Image.Transpose.ROTATE_90,
+    (True, True, True): Image.Transpose.TRANSVERSE,
 }
+# The colour matrices that FFmpeg can convert, by their numbers in H.273. It fails on the others,
+# so those are read as if they were not stated, which at worst tints the picture.
+_CONVERTIBLE, _UNSTATED = {0, 1, 2, 4, 5, 6, 7, 9}, 2
 # A thumbnail's pixel is the mean of 16 that are picked from the frame, which evens out noise.
 _PICKED = 4
 # Pixels that are further than this from square would distort a face, as some recorders' do.
@@ -27,12 +37,18 @@ class Converter:
     """One video's scalers. Setting one up costs more than using it, so they are kept."""
 
     def __init__(self, stream: av.VideoStream) -> None:
-        aspect = float(stream.sample_aspect_ratio or 1)
-        distorts = _SQUARE_ENOUGH < max(aspect, 1 / aspect) <= _MAX_STRETCH
-        self.pixel_aspect = aspect if distorts else 1.0
+        self._codec, self._stated_aspect = stream.codec_context, stream.sample_aspect_ratio
         self.for_thumbnails = VideoReformatter()
         self.for_searches = VideoReformatter()
         self.for_details = VideoReformatter()
+
+    def picture(self, number: int, seconds: float, decoded: av.VideoFrame) -> "Picture":
+        """Call it as the frame is decoded: only the decoder may know the shape of its pixels."""
+        aspect = float(self._stated_aspect or self._codec.sample_aspect_ratio or 1)
+        distorts = _SQUARE_ENOUGH < max(aspect, 1 / aspect) <= _MAX_STRETCH
+        if decoded.colorspace not in _CONVERTIBLE:
+            decoded.colorspace = _UNSTATED
+        return Picture(number, seconds, decoded, self, aspect if distorts else 1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,7 @@ class Picture:
     seconds: float
     decoded: av.VideoFrame
     converter: Converter
+    pixel_aspect: float
 
     def thumbnail(self) -> Image.Image:
         """Tiny and grey, to compare with others."""
@@ -48,19 +65,19 @@ class Picture:
         picked = self.converter.for_thumbnails.reformat(
             self.decoded, width, height, "gray", interpolation="POINT", threads=1
         )
-        return _upright(_image(picked, "L").reduce(_PICKED), self.decoded)
+        return _upright(_image(picked, "L").reduce(_PICKED), _turn(self.decoded))
 
     def frame(self) -> Frame:
-        return _VideoFrame(self.decoded, self.converter)
+        return _VideoFrame(self.decoded, self.converter, self.pixel_aspect)
 
 
 class _VideoFrame(Frame):
     """At the size that a search for faces needs, until a face needs more."""
 
-    def __init__(self, decoded: av.VideoFrame, converter: Converter) -> None:
-        self._decoded, self._converter = decoded, converter
-        self._size = max(1, round(decoded.width * converter.pixel_aspect)), decoded.height
-        self.width, self.height = self._size[:: -1 if _degrees(decoded) % 180 else 1]
+    def __init__(self, decoded: av.VideoFrame, converter: Converter, pixel_aspect: float) -> None:
+        self._decoded, self._converter, self._turn = decoded, converter, _turn(decoded)
+        self._size = max(1, round(decoded.width * pixel_aspect)), decoded.height
+        self.width, self.height = self._size[:: -1 if self._turn[0] else 1]
         self._convert(converter.for_searches, min(1, DETECTION_SIDE / max(self._size)))
 
     def ensure_resolution(self, long_side: float) -> None:
@@ -70,16 +87,20 @@ class _VideoFrame(Frame):
     def _convert(self, scaler: VideoReformatter, zoom: float) -> None:
         width, height = (max(1, round(side * zoom)) for side in self._size)
         image = _image(scaler.reformat(self._decoded, width, height, "rgb24", threads=1), "RGB")
-        self.image = _upright(image, self._decoded)
+        self.image = _upright(image, self._turn)
 
 
-def _degrees(decoded: av.VideoFrame) -> int:
-    return round(decoded.rotation / 90) % 4 * 90
+def _turn(decoded: av.VideoFrame) -> tuple[bool, bool, bool]:
+    # `decoded.side_data` would tie the frame in a cycle, and so keep its pixels in memory.
+    matrix = SideDataContainer(decoded).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
+    if matrix is None:
+        return False, False, False
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    return (True, c < 0, b < 0) if abs(b) > abs(a) else (False, a < 0, d < 0)
 
 
-def _upright(image: Image.Image, decoded: av.VideoFrame) -> Image.Image:
-    degrees = _degrees(decoded)
-    return image.transpose(_TURNS[degrees]) if degrees else image
+def _upright(image: Image.Image, turn: tuple[bool, bool, bool]) -> Image.Image:
+    return image.transpose(_TURNS[turn]) if any(turn) else image
 
 
 def _image(frame: av.VideoFrame, mode: str) -> Image.Image:
