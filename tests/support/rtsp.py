@@ -8,7 +8,7 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from urllib.parse import quote
 
@@ -27,14 +27,49 @@ def _program():
     return found
 
 
+def certificate(folder, name, signer=None, san=True):
+    """A PEM file for an IP address or any other name, with its key beside it.
+
+    Without `san`, an address is only its common name, as many cameras have it."""
+    need(shutil.which("openssl"), "needs openssl")
+    file = folder / f"{len(list(folder.glob('*.pem')))}.pem"
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    command += ["-nodes", "-subj", f"/CN={name}", "-out", file, "-keyout", file.with_suffix(".key")]
+    if san and name[0].isdigit():
+        command += ["-addext", f"subjectAltName=IP:{name}"]
+    if signer:
+        command += ["-CA", signer, "-CAkey", signer.with_suffix(".key")]
+    subprocess.run(command, check=True, capture_output=True)
+    return file
+
+
 class RtspCamera:
     """Loops one H.264 clip in MPEG-TS until it is shown another of the same size and rate."""
 
-    def __init__(self, folder, clip):
-        self._program, self._folder = _program(), folder
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url = f"rtsp://{USER}:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/door"
+    def __init__(self, folder, clip, certificate=None, **settings):
+        """It has `hls_url` too if `hls` is set. With a certificate, that is https, and there is
+        `rtsps_url`. The settings are MediaMTX's."""
+        self._program, self._folder, self.password = _program(), folder, PASSWORD
+        with ExitStack() as stack:
+            probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
+            self.port, rtsps, hls = (probe.getsockname()[1] for probe in probes)
+        place = f"{USER}:{quote(PASSWORD, safe='')}@127.0.0.1"
+        self.url, self.rtsps_url = (
+            f"rtsp://{place}:{self.port}/door",
+            f"rtsps://{place}:{rtsps}/door",
+        )
+        self.hls_url = f"{'https' if certificate else 'http'}://{place}:{hls}/door/index.m3u8"
+        self._settings = {"hlsAddress": f"127.0.0.1:{hls}", **settings}
+        if certificate:
+            self._settings |= {
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"127.0.0.1:{rtsps}",
+                "hlsEncryption": True,
+                **dict.fromkeys(["rtspServerCert", "hlsServerCert"], str(certificate)),
+                **dict.fromkeys(
+                    ["rtspServerKey", "hlsServerKey"], str(certificate.with_suffix(".key"))
+                ),
+            }
         self._process = None
         self.show(clip)
 
@@ -49,13 +84,14 @@ class RtspCamera:
         self._clip = clip
 
     def start(self):
-        reader = {"user": USER, "pass": PASSWORD, "permissions": [{"action": "read"}]}
+        reader = {"user": USER, "pass": self.password, "permissions": [{"action": "read"}]}
         settings = {
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
             **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
             "authInternalUsers": [reader, {"user": "any", "permissions": [{"action": "publish"}]}],
             "paths": {"door": {}},
+            **self._settings,
         }
         file, log = self._folder / "mediamtx.yml", self._folder / "mediamtx.log"
         file.write_text(json.dumps(settings))

@@ -1,157 +1,148 @@
 """A live camera, which doesn't wait: whoever reads it too slowly loses frames, never time."""
 
+import math
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+import zlib
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, suppress
+from http.client import HTTPException
+from urllib.error import HTTPError
 
 import av
+from av.container import InputContainer
 
-from facespace.errors import InvalidRequest, Unauthorized
+from facespace.errors import Unauthorized
+from facespace.vision.video.backlog import Arrival, Backlog
+from facespace.vision.video.clock import SEAM_SECONDS, Clock
+from facespace.vision.video.connections import SILENT_SECONDS, Connection, Connector
 from facespace.vision.video.pictures import Converter, Picture
 from facespace.vision.video.sources import CameraSource
 
-_TIMEOUT_SECONDS = 5.0
+# The first is also the pause between snapshots.
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 4.0
-# A frame that has waited this long is decoded, as later ones build on it, but not shown. One is
-# shown now and then all the same, or a machine that can barely decode would see nothing.
-_STALE_SECONDS = 0.25
+# An address that only sends the same video again is asked less often.
+_LAST_REPEAT_SECONDS = 30.0
+# Some cameras refuse any password while they start, and lock an address out after five wrong ones.
+_FIRST_PASSWORD_MINUTES, _LATER_PASSWORD_MINUTES = 1, 30
+# A stale frame is shown this often all the same, or a machine that can barely decode sees nothing.
 _BLIND_SECONDS = 0.5
-# Once a packet has waited this long, everything before the next key frame is dropped undecoded.
-_BEHIND_SECONDS = 0.5
-_MAX_WAITING_BYTES = 64 * 2**20
-
-
-@dataclass(frozen=True)
-class Arrival:
-    packet: "av.Packet[av.VideoStream]"
-    number: int
-    seconds: float
-
-
-class Backlog:
-    """The packets that one thread has received and another has yet to decode."""
-
-    def __init__(self) -> None:
-        self._waiting: deque[Arrival] = deque()
-        self._bytes = 0
-        self._changed = threading.Condition()
-        self._ended = False
-
-    def put(self, arrival: Arrival) -> None:
-        with self._changed:
-            behind = self._waiting and arrival.seconds - self._waiting[0].seconds > _BEHIND_SECONDS
-            if (behind and arrival.packet.is_keyframe) or self._bytes > _MAX_WAITING_BYTES:
-                self._waiting.clear()
-                self._bytes = 0
-            self._waiting.append(arrival)
-            self._bytes += arrival.packet.size
-            self._changed.notify()
-
-    def end(self) -> None:
-        with self._changed:
-            self._ended = True
-            self._changed.notify()
-
-    def take(self) -> Arrival | None:
-        """Waits for the next. None once it has ended and is empty."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._ended)
-            if not self._waiting:
-                return None
-            self._bytes -= self._waiting[0].packet.size
-            return self._waiting.popleft()
+# Frames that can't be decoded are told of, and later cause a new connection: the codec may differ.
+_UNDECODED_SECONDS, _MOST_UNDECODED_SECONDS = 5.0, 30.0
+_REMEMBERED_PACKETS = 100_000
+_UNDECODED = "its frames can't be decoded"
 
 
 class Camera:
     def __init__(self, source: CameraSource, tell: Callable[[str], None]) -> None:
         """`tell` is given a sentence whenever the connection's state changes."""
-        self._source = source
+        self._label, self._connector = source.label, Connector(source)
         self._tell = tell
         self._told = ""
         self._frames = 0
-        self._failure = ""
+        self._seconds = -math.inf
+        self._undecoded_seconds = self._tried_at = 0.0
+        self._received: OrderedDict[int, Clock] = OrderedDict()
 
-    def pictures(self) -> Iterator[Picture]:
-        """The pictures of one connection after another, for ever. Their clock is `time.monotonic`.
+    def pictures(self) -> Generator[Picture, None, None]:
+        """For ever, over one connection after another. Their clock is `time.monotonic`.
 
         A wrong password or a missing webcam is an error, unless the camera has worked before.
         """
-        source, pause = self._source, _FIRST_RETRY_SECONDS
+        pause, minutes = _FIRST_RETRY_SECONDS, _FIRST_PASSWORD_MINUTES
         while True:
-            frames_before, self._failure = self._frames, "the stream ended"
+            frames_before, longest_pause = self._frames, _LAST_RETRY_SECONDS
             try:
-                container = av.open(
-                    source.address,
-                    "r",
-                    source.device_format,
-                    container_options=source.options,
-                    metadata_errors="replace",
-                    timeout=_TIMEOUT_SECONDS,
-                )
-            except av.FFmpegError as error:
-                self._failure = _cause(error)
+                yield from self._of_one_connection()
+                # A snapshot always ends, so an end is only told of if nothing new came before it.
+                if self._frames == frames_before:
+                    self._trouble("it sends no new video")
+                    longest_pause = _LAST_REPEAT_SECONDS if self._received else longest_pause
+            except Unauthorized as refusal:
                 if not self._frames:
-                    self._refuse_if_hopeless(error)
+                    raise
+                self._announce(f"{refusal.detail} Trying again in {minutes} min.")
+                time.sleep(60 * minutes)
+                minutes = _LATER_PASSWORD_MINUTES
+            except (av.FFmpegError, OSError, HTTPException) as error:
+                self._trouble(_cause(error))
+            if self._frames > frames_before:
+                pause, minutes = _FIRST_RETRY_SECONDS, _FIRST_PASSWORD_MINUTES
             else:
-                yield from self._pictures(container)
-            self._announce(f"No picture from {source.label}: {self._failure}. Trying again.")
-            worked = self._frames > frames_before
-            pause = _FIRST_RETRY_SECONDS if worked else min(2 * pause, _LAST_RETRY_SECONDS)
+                pause = min(2 * pause, longest_pause)
             time.sleep(pause)
 
-    def _refuse_if_hopeless(self, error: av.FFmpegError) -> None:
-        label = self._source.label
-        if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-            raise Unauthorized(f"{label} refused the user's name or password.") from None
-        if self._source.device_format:
-            raise InvalidRequest(f"Can't open {label}: {self._failure}.") from None
-
-    def _pictures(self, container: av.container.InputContainer) -> Iterator[Picture]:
-        stream = next((each for each in container.streams.video if each.codec_context), None)
-        if stream is None:
-            self._failure = "it sends no video that can be read"
-            container.close()
-            return
-        codec, converter = stream.codec_context, Converter(stream)
-        backlog, unwanted, shown_at = Backlog(), threading.Event(), 0.0
-        arguments = container, stream, backlog, unwanted
+    def _of_one_connection(self) -> Iterator[Picture]:
+        """Another thread receives, so that the reader's pace never holds up the camera."""
+        with ExitStack() as opening:
+            connection = opening.enter_context(self._connector.connect(again=self._frames > 0))
+            stream = _video_stream(connection.container)
+            codec, converter = stream.codec_context, Converter(stream)
+            backlog = Backlog(stored=connection.stored)
+            arguments = opening.pop_all(), connection, stream, backlog
         threading.Thread(target=self._receive, args=arguments, name="camera", daemon=True).start()
+        shown_at = 0.0
         try:
-            while arrival := backlog.take():
-                frames = []
-                with suppress(av.FFmpegError):  # the next key frame mends it
-                    frames = codec.decode(arrival.packet)
-                now = time.monotonic()
-                fresh = now - arrival.seconds < _STALE_SECONDS
-                if frames and (fresh or now - shown_at > _BLIND_SECONDS):
-                    self._announce(f"Watching {self._source.label}.")
-                    yield converter.picture(arrival.number, arrival.seconds, frames[-1])
+            for arrival, seconds, fresh in backlog.timed(self._seconds):
+                frames = self._decoded(codec, arrival, seconds)
+                due = fresh or time.monotonic() - shown_at > _BLIND_SECONDS
+                if frames and due and arrival.number is not None:
+                    self._announce(f"Watching {self._label}.")
+                    self._seconds = max(self._seconds, seconds)
+                    yield converter.picture(arrival.number, self._seconds, frames[-1])
                     shown_at = time.monotonic()
         finally:
-            unwanted.set()
+            backlog.end()
+
+    def _decoded(
+        self, codec: av.VideoCodecContext, arrival: Arrival, seconds: float
+    ) -> list[av.VideoFrame]:
+        # The time of an outage doesn't count.
+        self._undecoded_seconds += min(max(0, seconds - self._tried_at), 1)
+        self._tried_at = seconds
+        with suppress(av.FFmpegError):  # the next key frame mends it
+            if frames := codec.decode(arrival.packet):
+                self._undecoded_seconds = 0
+                return frames
+        if self._undecoded_seconds > _MOST_UNDECODED_SECONDS:
+            self._undecoded_seconds = 0
+            raise ConnectionError(0, _UNDECODED)
+        if self._undecoded_seconds > _UNDECODED_SECONDS:
+            self._trouble(_UNDECODED)
+        return []
 
     def _receive(
-        self,
-        container: av.container.InputContainer,
-        stream: av.VideoStream,
-        backlog: Backlog,
-        unwanted: threading.Event,
+        self, opened: ExitStack, connection: Connection, stream: av.VideoStream, backlog: Backlog
     ) -> None:
         try:
-            with container:
-                for packet in container.demux(stream):
-                    if unwanted.is_set():
+            with opened:
+                clock, is_new = Clock(stream, SEAM_SECONDS), True
+                for packet in _packets(connection.container, stream):
+                    if backlog.ended:
                         break
-                    if packet.size:
-                        backlog.put(Arrival(packet, self._frames, time.monotonic()))
-                        self._frames += 1
-        except av.FFmpegError as error:
-            self._failure = _cause(error)
-        finally:
+                    now = time.monotonic()
+                    filmed = clock.tick(packet) if connection.stamped else now
+                    if connection.stored:
+                        # A repeat begins at a key frame. Others may be alike in any still scene.
+                        is_new = self._is_new(packet, clock) or (is_new and not packet.is_keyframe)
+                    backlog.put(Arrival(packet, self._frames if is_new else None, filmed, now))
+                    self._frames += is_new
+        except Exception as failure:
+            backlog.end(failure)
+        else:
             backlog.end()
+
+    def _is_new(self, packet: "av.Packet[av.VideoStream]", clock: Clock) -> bool:
+        """False if an earlier connection, known by its clock, had these bytes with this stamp."""
+        stamp = clock.seconds if packet.pts is None else packet.pts
+        first = self._received.setdefault(hash((stamp, zlib.crc32(packet))), clock)
+        if len(self._received) > _REMEMBERED_PACKETS:
+            self._received.popitem(last=False)
+        return first is clock
+
+    def _trouble(self, cause: str) -> None:
+        self._announce(f"No picture from {self._label}: {cause}. Trying again.")
 
     def _announce(self, news: str) -> None:
         if news != self._told:
@@ -159,6 +150,41 @@ class Camera:
         self._told = news
 
 
-def _cause(error: av.FFmpegError) -> str:
+def _video_stream(container: InputContainer) -> av.VideoStream:
+    stream = next((each for each in container.streams.video if each.codec_context), None)
+    if stream is None:
+        raise ConnectionError(0, "it sends no video that can be read")
+    for other in container.streams:
+        if other is not stream:  # or every size that a playlist offers would be fetched
+            other.discard = av.stream.Discard.all
+    return stream
+
+
+def _packets(
+    container: InputContainer, stream: av.VideoStream
+) -> Iterator["av.Packet[av.VideoStream]"]:
+    heard_at = time.monotonic()
+    while True:
+        try:
+            # An IndexError is PyAV's answer, at the very end, to a stream that began late.
+            with suppress(IndexError):
+                for packet in container.demux(stream):
+                    heard_at = time.monotonic()
+                    if packet.size:
+                        yield packet
+            return
+        except BlockingIOError:  # a webcam on macOS has no frame yet
+            if time.monotonic() - heard_at > SILENT_SECONDS:
+                raise TimeoutError from None
+            time.sleep(0.005)
+
+
+def _cause(error: Exception) -> str:
     """Never the error's whole message, which has the address in it."""
-    return "it doesn't answer" if isinstance(error, av.ExitError) else str(error.strerror)
+    if isinstance(error, HTTPError):
+        return f"it answered {error.code}"
+    cause = getattr(error, "reason", None)
+    error = cause if isinstance(cause, Exception) else error
+    if isinstance(error, av.ExitError | TimeoutError):
+        return "it doesn't answer"
+    return getattr(error, "strerror", None) or "its answer can't be read"

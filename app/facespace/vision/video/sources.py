@@ -1,6 +1,7 @@
 """What a user may name as a source of video, and how to speak of it without its password."""
 
 import re
+import ssl
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,16 +9,10 @@ from urllib.parse import urlsplit
 
 from facespace.errors import InvalidRequest, NotFound
 
+# Some cameras take many seconds to wake.
+ANSWER_SECONDS = 20.0
+
 _STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
-_STREAM_OPTIONS = {
-    # Over UDP, a lost packet smears the picture until the next key frame.
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
-    "protocol_whitelist": "rtp,udp,tcp,tls,http,https",
-    # By default FFmpeg studies a stream for five seconds before it gives a frame.
-    "analyzeduration": "200000",
-    "fpsprobesize": "0",
-}
 _KINDS = "a video file, a webcam's number, or an rtsp://, rtsps://, http:// or https:// address"
 
 
@@ -28,7 +23,7 @@ class CameraSource:
     address: str = field(repr=False)
     device_format: str | None = None
     """FFmpeg's name for this system's webcams. None for a stream."""
-    options: dict[str, str] = field(default_factory=dict)
+    device_options: dict[str, str] = field(default_factory=dict)
     certificate: Path | None = None
     """The camera's own, to be trusted in place of the system's authorities."""
 
@@ -68,9 +63,20 @@ def _stream(text: str, certificate: Path | None) -> CameraSource:
             "The camera's address can't be read. Its form is rtsp://USER:PASSWORD@HOST:PORT/PATH. "
             "In a password, write / as %2F, ? as %3F, # as %23, @ as %40, [ as %5B and ] as %5D."
         )
+    if certificate:
+        _check(certificate, parts.scheme)
     label = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     address = parts.scheme + text[len(parts.scheme) :]
-    return CameraSource(label, address, options=_STREAM_OPTIONS, certificate=certificate)
+    return CameraSource(label, address, certificate=certificate)
+
+
+def _check(certificate: Path, scheme: str) -> None:
+    if scheme not in ("rtsps", "https"):
+        raise InvalidRequest("A certificate is only of use with an rtsps:// or https:// address.")
+    try:
+        ssl.create_default_context(cafile=certificate)
+    except OSError:
+        raise InvalidRequest(f"{certificate} is not a certificate in PEM format.") from None
 
 
 def _webcam(text: str) -> CameraSource:
