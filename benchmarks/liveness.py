@@ -11,7 +11,7 @@ from collections import Counter
 
 import numpy as np
 import psutil
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchmarks.harness import fresh_server, print_table, scratch_folder
 from facespace.vision import LIVE
@@ -93,12 +93,23 @@ def nuaa(client):
     return gallery
 
 
-def other_live_photos(gallery):
-    """Nobody held these up to a camera, so each one that fails is a live face turned away."""
+def msu(pattern):
+    return [file.read_bytes() for file in sorted((DATA_SETS / "msu").glob(pattern))]
+
+
+def other_sets(gallery):
     frames = [frame for _, _, frames in takes("live") for frame in frames[::3]]
     sets = {
+        "MSU, live": msu("real/*"),
+        "MSU, prints": msu("attack/*printed*"),
+        "MSU, replayed on a phone": msu("attack/*iphone*"),
+        "MSU, replayed on a tablet": msu("attack/*ipad*"),
         "Georgia Tech": [
             f.read_bytes() for each in people(DATA_SETS / "gt").values() for f in each
+        ],
+        "NUAA's live frames between black bars": [
+            encoded(ImageOps.expand(Image.open(io.BytesIO(frame)), (300, 0)), "JPEG", quality=95)
+            for frame in frames
         ],
         "LFW's press photos": [f[0].read_bytes() for f in people(DATA_SETS / "lfw").values()][:200],
         "NUAA's live frames in grey": [
@@ -112,7 +123,7 @@ def other_live_photos(gallery):
             faces[0]["live"] for photo in photos if (faces := gallery.identify(photo)["faces"])
         ]
         rows.append([name, len(scores), f"{np.mean(np.array(scores) >= LIVE):.0%}"])
-    print_table(["Other photos of live people", "Photos", "Passed"], rows)
+    print_table(["Set", "Photos", "Passed"], rows)
 
 
 def cost(server):
@@ -133,5 +144,5 @@ if __name__ == "__main__":
         scratch_folder() as folder,
         fresh_server(networks_dir=with_minifasnet(folder / "networks")) as running,
     ):
-        other_live_photos(nuaa(running.client))
+        other_sets(nuaa(running.client))
         cost(running)

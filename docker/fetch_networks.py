@@ -11,7 +11,7 @@ folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 try:
     hub = NetworkSource(None)
-    for path in hub.paths() + hub.liveness_paths():
+    for path in [*hub.paths(), hub.liveness_path()]:
         shutil.copyfile(path, folder / path.name)
     # Loading leaves the rewritten graphs in the folder, which is read-only in a container.
     NetworkSource(folder).load()

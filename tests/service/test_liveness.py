@@ -1,9 +1,11 @@
 """`require_live`. Tests that take `checking` run a stand-in, and say nothing about MiniFASNet."""
 
+import io
 import shutil
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from facespace.vision import Box, Frame, NetworkSource
 from tests.compreface.clients import FACES, NOBODY, RECOGNIZE, Client, fault
@@ -17,7 +19,7 @@ from tests.support.liveness import (
     with_stand_in,
 )
 from tests.support.needs import data_set
-from tests.support.photos import PATTERN_GALLERY, face, faces, group
+from tests.support.photos import PATTERN_GALLERY, encoded, face, faces, group
 from tests.support.server import Server, eventually
 
 
@@ -105,7 +107,7 @@ def test_without_the_networks_nobody_passes_until_they_are_there(tmp_path):
             door.send("verify", face(0, 3), subject="Ada"),
         ):
             assert refusal(response) == (503, "networks_unavailable")
-            assert "minifasnet_v1se.onnx" in response.json()["detail"]
+            assert "minifasnet_v2.onnx" in response.json()["detail"]
         assert fault(Client.with_new_key(server, "write", door).send(RECOGNIZE, face(0)))[0] == 503
         assert server.client.get("/readyz").status_code == 200
 
@@ -150,3 +152,38 @@ def test_minifasnet_sees_a_sideways_face_upright(tmp_path):
     upright = liveness.score(Frame(image), centre)
     assert liveness.score(*clockwise, roll=88) == pytest.approx(upright, rel=0.02)
     assert liveness.score(*clockwise) != pytest.approx(upright, rel=0.02)
+
+
+def with_bars(photo, colour, across, down):
+    image = ImageOps.expand(Image.open(io.BytesIO(photo)).convert("RGB"), (across, down), colour)
+    return encoded(image, "JPEG", quality=95)
+
+
+@pytest.mark.parametrize("bars", [("black", 200, 0), ("black", 0, 90), ("white", 60, 60)])
+def test_bars_around_the_picture_change_nothing(checking, bars):
+    """The stand-in takes the mean colour of its view, which any bar in it would dilute."""
+    door, slightly_blue = door_of(checking), printed(face(0, 3), columns=slice(0, 12))
+    plain, barred = (
+        door.identify(photo)["faces"][0]["live"]
+        for photo in (with_bars(slightly_blue, "black", 0, 0), with_bars(slightly_blue, *bars))
+    )
+    assert 0.1 < plain < 0.9
+    assert barred == pytest.approx(plain, abs=0.05)
+
+
+def test_minifasnet_passes_most_live_faces_between_bars_too_and_under_half_of_pictures(tmp_path):
+    with Server(tmp_path / "data", networks_dir=with_minifasnet(tmp_path / "networks")) as server:
+        door = Gallery.create(server.client, require_live=True)
+
+        def passed(photos):
+            return np.mean([door.identify(each)["faces"][0]["live"] >= 0.5 for each in photos])
+
+        def photos(name, pattern, step=1):
+            return [file.read_bytes() for file in sorted(data_set(name).glob(pattern))[::step]]
+
+        live = photos("nuaa", "live/*/*/*", 5)
+        assert passed(live) >= 0.9
+        assert passed(with_bars(each, "black", 300, 0) for each in live) >= 0.9
+        assert passed(photos("gt", "*/*")) >= 0.9
+        assert passed(photos("msu", "real/*")) >= 0.9
+        assert passed(photos("msu", "attack/*")) <= 0.5

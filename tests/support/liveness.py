@@ -1,4 +1,4 @@
-"""Servers that can check liveness: with MiniFASNet's real files, or with a stand-in."""
+"""Servers that can check liveness: with MiniFASNet's real file, or with a stand-in."""
 
 import hashlib
 import io
@@ -9,20 +9,18 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-from facespace.vision.networks.minifasnet import MINIFASNET_FILES
+from facespace.vision.networks.minifasnet import MINIFASNET_FILE
 from tests.support.assets import OTHER_NETWORKS, networks_dir
 from tests.support.photos import encoded
 from tests.support.server import altered
 
 
 def with_minifasnet(folder):
-    """A networks folder with the real files. CI can't get those, so this skips there too."""
-    files = [OTHER_NETWORKS / file.name for file in MINIFASNET_FILES]
-    if not all(file.exists() for file in files):
-        pytest.skip("needs MiniFASNet's files in FACESPACE_TEST_NETWORKS; see docs/development.md")
-    shutil.copytree(networks_dir(), folder)
-    for file in files:
-        shutil.copy(file, folder)
+    """A networks folder with the real file. CI can't get that, so this skips there too."""
+    file = OTHER_NETWORKS / MINIFASNET_FILE.name
+    if not file.exists():
+        pytest.skip("needs MiniFASNet's file in FACESPACE_TEST_NETWORKS; see docs/development.md")
+    shutil.copy(file, shutil.copytree(networks_dir(), folder))
     return folder
 
 
@@ -45,8 +43,7 @@ def _stand_in():
 
 
 def put_stand_in(folder):
-    for file in MINIFASNET_FILES:
-        (folder / file.name).write_bytes(_stand_in())
+    (folder / MINIFASNET_FILE.name).write_bytes(_stand_in())
 
 
 # The command, told to accept the stand-in's hash.
@@ -54,7 +51,7 @@ ACCEPTING_STAND_IN = altered(
     "from dataclasses import replace\n"
     "from facespace.vision.networks import registry\n"
     f"sha256 = {hashlib.sha256(_stand_in()).hexdigest()!r}\n"
-    "registry.MINIFASNET_FILES = [replace(f, sha256=sha256) for f in registry.MINIFASNET_FILES]"
+    "registry.MINIFASNET_FILE = replace(registry.MINIFASNET_FILE, sha256=sha256)"
 )
 
 

@@ -20,7 +20,8 @@ class VisitSettings(BaseModel):
 
     require_live: bool = Field(
         default=False,
-        description="A face that is not live gets no name. Enrollment is not checked.",
+        description="A face that is not live gets no name, though a print or a screen that fills "
+        "the frame often passes. Enrollment is not checked.",
     )
     keep_visits_days: float = Field(
         default=0,

@@ -1,7 +1,6 @@
 """MiniFASNet: whether a camera saw a face itself, or a picture of one that was held up to it."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,58 +13,72 @@ from facespace.vision.reading import Box, Floats, quarter_turns
 
 # A face counts as live from this score up.
 LIVE = 0.5
+# The network's own log-odds at that score. It passes most pictures that fill the frame at its own
+# mark of 0, and fails over a tenth of live faces from 3.5.
+_MARK = 2.5
 
-MINIFASNET_FILES = (
-    NetworkFile(
-        "yakhyo/uniface-weights",
-        "minifasnet_v2.onnx",
-        "b32929adc2d9c34b9486f8c4c7bc97c1b69bc0ea9befefc380e4faae4e463907",
-        Path.read_bytes,
-        other_export="4eed38f0bde33c9b805942a5f25e42ce1161e2bda545254be622be957727794e",
-    ),
-    NetworkFile(
-        "yakhyo/uniface-weights",
-        "minifasnet_v1se.onnx",
-        "ebab7f90c7833fbccd46d3a555410e78d969db5438e169b6524be444862b3676",
-        Path.read_bytes,
-        other_export="d819a69bac6b9ade2a0f4d9b60b618e1260f7bf3ba1fddff6c5d82131cb1083f",
-    ),
+MINIFASNET_FILE = NetworkFile(
+    "yakhyo/uniface-weights",
+    "minifasnet_v2.onnx",
+    "b32929adc2d9c34b9486f8c4c7bc97c1b69bc0ea9befefc380e4faae4e463907",
+    Path.read_bytes,
+    other_export="4eed38f0bde33c9b805942a5f25e42ce1161e2bda545254be622be957727794e",
 )
-# How many times the face's size each of those sees. A print's edges and the hand are in there.
-_SPANS = (2.7, 4.0)
+# How many times the face's size the network sees. A print's edges and the hand are in there.
+_SPAN = 2.7
 _SIDE = 80
-_LIVE_CLASS = 1
+# A line belongs to a bar if this share of it is within so many grey levels of the bar's colour.
+# That allows for a JPEG's ringing, and for a clock that a recorder writes into the bar.
+_BAR_SHARE, _BAR_LEVELS = 0.9, 10
+_BAR_SAMPLES = 64
 
 
 class MiniFASNet:
-    def __init__(self, sessions: Sequence[Session]) -> None:
-        """One session for each of `MINIFASNET_FILES`."""
-        self._sessions = sessions
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def load(self) -> None:
-        for session in self._sessions:
-            session.load()
+        self._session.load()
 
     def score(self, frame: Frame, box: Box, roll: float = 0) -> float:
-        chances = []
-        for session, span in zip(self._sessions, _SPANS, strict=True):
-            upright = np.rot90(_view(frame, box, span), quarter_turns(roll), axes=(2, 3))
-            ((logits,),) = session.run(np.ascontiguousarray(upright))
-            odds = np.exp(logits - logits.max())
-            chances.append(odds[_LIVE_CLASS] / odds.sum())
-        return float(np.mean(chances))
+        """From the mean log-odds of the view and its mirror image."""
+        upright = np.rot90(_view(frame, box), quarter_turns(roll), axes=(2, 3))
+        log_odds = 0.0
+        for view in upright, upright[..., ::-1]:
+            (((one_attack, live, other_attack),),) = self._session.run(np.ascontiguousarray(view))
+            log_odds += float(live - np.logaddexp(one_attack, other_attack)) / 2
+        return (1 + math.tanh((log_odds - _MARK) / 2)) / 2
 
 
-def _view(frame: Frame, box: Box, span: float) -> Floats:
-    """A square around the face, shrunk and shifted to stay in the frame: (1, 3, 80, 80), BGR."""
-    # The networks were trained on square boxes, and YuNet's are tall.
-    side = min(span * math.sqrt(box.area), frame.width, frame.height)
-    left = min(max(box.x + (box.width - side) / 2, 0), frame.width - side)
-    top = min(max(box.y + (box.height - side) / 2, 0), frame.height - side)
-    across, down = frame.scale
-    region = left * across, top * down, (left + side) * across, (top + side) * down
-    # Unlike `resize`, this doesn't smooth first, and neither did the networks' training.
-    view = frame.image.transform(
-        (_SIDE, _SIDE), Image.Transform.EXTENT, region, Image.Resampling.BILINEAR
+def _view(frame: Frame, box: Box) -> Floats:
+    """A square around the face, shrunk and shifted to stay in the picture: (1, 3, 80, 80), BGR."""
+    image, (across, down) = frame.image, frame.scale
+    x, y = (box.x + box.width / 2) * across, (box.y + box.height / 2) * down
+    left, right = _between_bars(_lines(image, (image.width, _BAR_SAMPLES)).T, x)
+    top, bottom = _between_bars(_lines(image, (_BAR_SAMPLES, image.height)), y)
+    # The network was trained on square boxes, and YuNet's are tall.
+    side = min(_SPAN * math.sqrt(box.area * across * down), right - left, bottom - top)
+    x, y = min(max(x - side / 2, left), right - side), min(max(y - side / 2, top), bottom - side)
+    # Unlike `resize`, this doesn't smooth first, and neither did the network's training.
+    view = image.transform(
+        (_SIDE, _SIDE),
+        Image.Transform.EXTENT,
+        (x, y, x + side, y + side),
+        Image.Resampling.BILINEAR,
     )
     return np.asarray(view.convert("RGB"), np.float32).transpose(2, 0, 1)[None, ::-1]
+
+
+def _lines(image: Image.Image, size: tuple[int, int]) -> Floats:
+    return np.asarray(image.resize(size, Image.Resampling.NEAREST).convert("L"), np.float32)
+
+
+def _between_bars(lines: Floats, face_at: float) -> tuple[int, int]:
+    """Where the picture starts and ends. The network would take a bar for the edge of a screen."""
+
+    def bar(from_edge: Floats) -> int:
+        plain = np.abs(from_edge - np.median(from_edge[0])) <= _BAR_LEVELS
+        return int((plain.mean(axis=1) < _BAR_SHARE).argmax())
+
+    start, end = bar(lines), len(lines) - bar(lines[::-1])
+    return (start, end) if start < face_at < end else (0, len(lines))

@@ -11,7 +11,7 @@ from facespace.errors import NetworksUnavailable
 from facespace.vision.cores import Cores
 from facespace.vision.networks.cache import rewritten_graph
 from facespace.vision.networks.download import NetworkFile, fetch, hub_assets_folder
-from facespace.vision.networks.minifasnet import MINIFASNET_FILES, MiniFASNet
+from facespace.vision.networks.minifasnet import MINIFASNET_FILE, MiniFASNet
 from facespace.vision.networks.onnx_embedder import OnnxEmbedder, Scaling
 from facespace.vision.networks.protocols import Detector, Embedder, Liveness
 from facespace.vision.networks.runtime import Session
@@ -49,8 +49,9 @@ class NetworkSource:
         yunet, sface = (Session(partial(self._graph, file), cores) for file in NETWORK_FILES)
         self._sface = sface
         self.networks = Networks(YuNet(yunet), SFace(sface), cores)
+        # It runs as it was published, so there is no rewritten graph to keep.
         self.liveness: Liveness = MiniFASNet(
-            [Session(partial(self._liveness_graph, file), cores) for file in MINIFASNET_FILES]
+            Session(lambda: self.liveness_path().read_bytes(), cores)
         )
 
     def load(self) -> Networks:
@@ -71,21 +72,21 @@ class NetworkSource:
         """The detector's file and the embedder's, fetched if need be and checked by hash."""
         return [self._fetch(file) for file in NETWORK_FILES]
 
-    def liveness_paths(self) -> list[Path]:
-        """MiniFASNet's two files, fetched if need be and checked by hash."""
-        return [self._fetch(file) for file in MINIFASNET_FILES]
+    def liveness_path(self) -> Path:
+        """MiniFASNet's file, fetched if need be and checked by hash."""
+        return self._fetch(MINIFASNET_FILE)
 
     def _fetch(self, file: NetworkFile) -> Path:
         try:
             return fetch(file, self._folder)
         except NetworksUnavailable as cause:
-            pair, what, way_round = (
+            needed, what, way_round = (
                 (NETWORK_FILES, "A face", "Galleries with `pixels` features work without them")
                 if file in NETWORK_FILES
-                else (MINIFASNET_FILES, "A liveness", "Only `require_live` needs them")
+                else ([file], "A liveness", "Only `require_live` needs it")
             )
-            # Both files are named, since whoever lacks one usually lacks the other too.
-            files = " and ".join(f"{each.name} (from {each.repository})" for each in pair)
+            # Whoever lacks one of the face networks usually lacks the other too.
+            files = " and ".join(f"{each.name} (from {each.repository})" for each in needed)
             other_way = (
                 "Put {} in that folder, or unset FACESPACE_NETWORKS_DIR to use huggingface.co."
                 if self._folder
@@ -98,7 +99,3 @@ class NetworkSource:
     def _graph(self, file: NetworkFile) -> bytes:
         published = self._fetch(file)
         return rewritten_graph(file, published, self._folder or hub_assets_folder())
-
-    def _liveness_graph(self, file: NetworkFile) -> bytes:
-        # It runs as it was published, so there is no rewritten graph to keep.
-        return file.rewrite(self._fetch(file))

@@ -36,7 +36,7 @@ export function livenessCard({ gallery, signal }) {
     h(
       "p",
       { class: "muted" },
-      "Keeps a photo that is held up to a camera from getting its owner's name. The check is not certified, is untested on screens and masks, and can't stop someone who uploads a stolen photo.",
+      "Keeps a photo that is held up to a camera from getting its owner's name. A print or a screen that fills the frame often passes. The check is not certified, is untested on masks, and can't stop someone who uploads a stolen photo.",
     ),
     form([required, trouble], submitButton("Save liveness", ""), save),
   );
