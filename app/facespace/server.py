@@ -12,8 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from facespace import compreface, console
 from facespace.api.app import create_app
+from facespace.api.bodies import MAX_REQUEST_BYTES
 from facespace.api.connections import KEEP_ALIVE_SECONDS, connection_limit, guarded_protocol
 from facespace.api.cors import CrossOriginMiddleware
+from facespace.api.sockets import Socket
 from facespace.api.workload import Workload
 from facespace.service import keys
 from facespace.service.background.housekeeping import Housekeeping
@@ -58,7 +60,9 @@ def serve(service: Service, listener: socket.socket) -> None:
         server_header=False,
         proxy_headers=False,
         lifespan="off",
-        ws="none",
+        ws=Socket,
+        ws_max_size=MAX_REQUEST_BYTES,  # a stream refuses a smaller frame itself, and says why
+        ws_per_message_deflate=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )

@@ -20,7 +20,8 @@ def film(tmp_path_factory):
     """The file that the camera plays in a loop, at 30 frames a second. At first it shows Ada."""
     file = tmp_path_factory.mktemp("camera") / "film.mjpeg"
     frame = Image.open(io.BytesIO(group((face(0, 4), 2)))).convert("RGB")
-    file.write_bytes(5 * encoded(frame, "JPEG", quality=90))
+    swaying = [frame.rotate(0, translate=(step, 0)) for step in range(7)]
+    file.write_bytes(b"".join(encoded(each, "JPEG", quality=90) for each in swaying))
     return file
 
 

@@ -8,6 +8,7 @@ from tests.support.api import Gallery
 from tests.support.films import LEFT, MIDDLE, RIGHT, frame
 from tests.support.keeping import door_of
 from tests.support.photos import encoded, faces
+from tests.support.server import Server
 
 # Notes the name of every card that is drawn, and "gone" for each that is removed.
 NOTE_CARDS = """() => {
@@ -18,30 +19,23 @@ NOTE_CARDS = """() => {
         cards.push(...[...addedNodes].filter(isCard).map((card) => card.ariaLabel));
     })).observe(document.body, { childList: true, subtree: true });
 }"""
-# Each step is a list of [name, reason, x, x in the shared frame]. Gives who is shown where.
-REPLAY = """async (steps) => {
-    const { nextAudience } = await import("./console/js/identify/audience.js");
-    const at = (x) => x !== null && { x, y: 0, width: 100, height: 100 };
-    let audience = [];
-    return steps.map((step) => {
-        audience = nextAudience(audience, step.map(([name, reason, x, before]) =>
-            ({ visit: { subject_id: name, reason }, box: at(x), linkBox: at(before) })));
-        return audience.filter(({ box }) => box).sort((a, b) => a.box.x - b.box.x)
-            .map(({ shown }) => (shown ? (shown.subject_id ?? "Unknown") : "…")).join(" ");
-    });
-}"""
 
 
 @pytest.fixture
 def watch(new_tab, server, film):
     """Opens the camera on these frames."""
 
-    def start(gallery, frames, **signing_in):
+    def start(gallery, frames, url=server.url, **signing_in):
         film.unlink()  # the last test's camera may still be reading it
         film.write_bytes(b"".join(encoded(each, "JPEG", quality=90) for each in frames))
-        tab = new_tab(server.url, permissions=["camera"])
+        tab = new_tab(url, permissions=["camera"])
         tab.open(gallery.name, "identify", **signing_in)
         tab.page.evaluate(NOTE_CARDS)
+        tab.answers = []
+        tab.page.on(
+            "websocket",
+            lambda socket: socket.on("framereceived", lambda text: tab.answers.append(text)),
+        )
         tab.click("Use the camera")
         return tab
 
@@ -49,8 +43,13 @@ def watch(new_tab, server, film):
 
 
 def pass_answers(tab, count):
-    for _ in range(count):
-        tab.page.wait_for_event("response", lambda reply: "keep=false" in reply.url)
+    enough = len(tab.answers) + count
+    tab.until(lambda: len(tab.answers) >= enough)
+
+
+def swaying(*shown):
+    """Each one shown is (person, x). The camera's 30 frames a second are no multiple of 7."""
+    return [frame(*((person, 4, x + step) for person, x in shown)) for step in range(7)]
 
 
 def names(tab):
@@ -63,14 +62,14 @@ def test_a_member_keeps_one_answer_through_frames_that_alone_get_no_name(watch, 
     assert club.who(encoded(blurred, "JPEG", quality=90)) is None
     tab = watch(club, 2 * clear + 3 * [blurred] + clear[:1])
     expect(names(tab)).to_have_text(["Ada"])
-    pass_answers(tab, 12)
+    pass_answers(tab, 30)
     assert tab.page.evaluate("cards") == ["Ada"]
     expect(tab.page.locator("#announcement")).to_have_text("Ada.")
 
 
 def test_each_person_gets_a_box_and_is_logged_once_and_only_when_asked(watch, client):
     door = door_of(client, keep_visits_days=1)
-    tab = watch(door, [frame((0, 4, LEFT + sway), (9, 4, RIGHT - sway)) for sway in range(4)])
+    tab = watch(door, swaying((0, LEFT), (9, RIGHT)))
     expect(names(tab)).to_have_count(2)
     ada, unknown = (tab.page.locator(f".box.{tone}") for tone in ("named", "unknown"))
     expect(ada).to_have_text("Ada")
@@ -82,22 +81,34 @@ def test_each_person_gets_a_box_and_is_logged_once_and_only_when_asked(watch, cl
     assert door.get("visits")["total"] == 0
 
     tab.page.get_by_role("checkbox", name="Log these visits").check()
-    pass_answers(tab, 5)
+    tab.until(lambda: door.get("visits")["total"] == 2)
+    for _ in range(14):  # over a minute, after which a repeat would be another visit
+        pass_answers(tab, 25)
     assert {each["subject"] for each in door.get("visits")["items"]} == {"Ada", None}
     assert door.get("visits")["total"] == 2
 
 
-def test_a_name_goes_when_the_connection_is_lost_or_the_person_is_erased(watch, club):
-    tab = watch(club, 2 * [frame((0, 4, MIDDLE))])
-    tab.expect_refusals("net::ERR_FAILED")
-    expect(names(tab)).to_have_text(["Ada"])
-    tab.page.route("**/v1/**/visits?*", lambda route: route.abort())
+def test_a_name_goes_when_the_connection_is_lost_or_the_person_is_erased(watch, tmp_path):
+    with Server(tmp_path / "data") as server:
+        club = door_of(server.client)
+        tab = watch(club, swaying((0, MIDDLE)), url=server.url)
+        expect(names(tab)).to_have_text(["Ada"])
     tab.sees("Still trying")
     expect(names(tab)).to_have_count(0)
-    tab.page.unroute("**/v1/**/visits?*")
+    with Server(tmp_path / "data", arguments=["--port", server.url.rpartition(":")[2]]) as server:
+        expect(names(tab)).to_have_text(["Ada"])
+        club.through(server.client).delete("subjects", "Ada")
+        expect(names(tab)).to_have_text(["Unknown"])
+        tab.click("Stop the camera")
+    tab.faults[:] = [each for each in tab.faults if "WebSocket connection to" not in each]
+
+
+def test_a_revoked_key_ends_the_camera(watch, server, club):
+    key = server.new_key("identify")
+    tab = watch(club, swaying((0, MIDDLE)), key=key)
     expect(names(tab)).to_have_text(["Ada"])
-    club.delete("subjects", "Ada")
-    expect(names(tab)).to_have_text(["Unknown"])
+    assert server.run("keys", "revoke", key).returncode == 0
+    tab.sees("Your key is no longer accepted")
 
 
 def test_the_camera_of_a_pixels_gallery_is_steady_too(watch, server, client):
@@ -107,25 +118,3 @@ def test_the_camera_of_a_pixels_gallery_is_steady_too(watch, server, client):
     gallery.add("Grace", *faces(1, 5))
     tab = watch(gallery, 2 * [frame((0, 4, MIDDLE))], key=server.new_key("identify"))
     expect(names(tab)).to_have_text(["Ada"])
-
-
-def test_a_name_is_held_only_for_its_own_face_and_only_through_passing_doubt(tab):
-    def shown(*steps):
-        return tab.page.evaluate(REPLAY, list(steps))
-
-    def says(name, reason=None, x=0, before=0):
-        return [[name, None if name else reason or "below_threshold", x, before]]
-
-    tab.page.goto(tab.url)
-    ada, doubt = says("Ada"), says(None)
-    assert shown(doubt, doubt, ada, doubt) == ["…", *3 * ["Unknown"]]
-    assert shown(ada, ada, *4 * [doubt]) == ["…", *4 * ["Ada"], "Unknown"]
-    assert shown(ada, ada, says(None, "not_live"))[-1] == "…"
-    assert shown(ada, ada, says("Grace"), says("Grace"))[2:] == ["…", "Grace"]
-    # Someone else has stepped into her place.
-    assert shown(ada, ada, says(None, before=None))[-1] == "…"
-    # Missed in one frame, and found elsewhere in the next.
-    assert shown(ada, ada, [], says("Ada", x=300, before=None))[2:] == ["", "Ada"]
-    apart = ada + says(None, x=300, before=300)
-    crossed = says(None, x=0, before=300) + says(None, "poor_quality", x=300, before=0)
-    assert shown(apart, apart, crossed)[1:] == ["Ada Unknown", "Unknown Ada"]

@@ -1,6 +1,9 @@
 """Clips on the Identify page, and asking again about a photo."""
 
 import io
+import os
+import time
+from datetime import datetime
 
 import pytest
 from PIL import Image
@@ -40,6 +43,20 @@ def test_a_clip_gives_each_person_one_card_and_is_logged_only_when_asked(
     tab.sees("were logged")
     expect(tab.button("Log these visits")).to_be_disabled()
     assert (door.get("visits")["total"], door.get("unknown")["total"]) == (2, 1)
+
+
+def test_a_clip_is_logged_at_its_files_time_if_the_log_goes_back_so_far(tab, client, tmp_path):
+    door, file = door_of(client, keep_visits_days=1), tmp_path / "door.webm"
+    file.write_bytes(clip(standing(0, 20), "webm", "libvpx-vp9"))
+    tab.open(door.name, "identify")
+    for hours, outcome in (48, "Nothing was logged"), (3, "were logged"):
+        ended = int(time.time()) - 3600 * hours
+        os.utime(file, (ended, ended))
+        tab.drop(file)
+        tab.click("Log these visits")
+        tab.sees(outcome)
+    (logged,) = door.get("visits")["items"]
+    assert datetime.fromisoformat(logged["ended_at"]).timestamp() == pytest.approx(ended, abs=0.5)
 
 
 def test_someone_in_a_clip_is_enrolled_from_their_best_frame(tab, club, ada_then_a_stranger):

@@ -10,8 +10,16 @@ from tests.support.needs import need
 from tests.support.photos import face, group, write_folder, zipped
 from tests.support.server import ADMIN_KEY, eventually
 
-SENT_FRAMES = """() => performance.getEntriesByType("resource")
-    .filter((each) => each.name.includes("keep=false") && each.responseStatus === 200).length"""
+# Counts the stream's answers that list who is in view.
+COUNT_ANSWERS = """() => {
+    window.answers = 0;
+    window.WebSocket = class extends WebSocket {
+        constructor(address) {
+            super(address);
+            this.addEventListener("message", ({ data }) => (answers += data.includes("faces")));
+        }
+    };
+}"""
 
 
 @pytest.fixture
@@ -45,9 +53,9 @@ def test_from_a_zip_to_names_the_camera_and_visits(window, server, tmp_path):
     window.choose("[accept^=video]", folder / "door.webm")
     window.click("Show in the clip")
     window.sees("Member 1", "article h2")
-    window.call("() => performance.clearResourceTimings()")
+    window.call(COUNT_ANSWERS)
     window.click("Use the camera")
-    eventually(lambda: window.call(SENT_FRAMES)["value"] >= 2)
+    eventually(lambda: window.call("() => answers")["value"] >= 2)
 
     window.click("Settings")
     for what in ["visits", "faces"]:

@@ -13,18 +13,15 @@ from facespace.core.arrays import unit_rows
 from facespace.core.matching.index import GalleryIndex
 from facespace.core.matching.pooling import Pool
 from facespace.service import galleries
-from facespace.service.features.opening import open_gallery
-from facespace.service.runtime.service import Service
-from facespace.service.runtime.settings import Settings
 from facespace.service.runtime.spaces import SFACE
-from facespace.service.visits.deciding import decide_all, decide_early
-from facespace.service.visits.scene import Scene
+from facespace.service.visits.scene import Viewing
+from facespace.service.visits.stays import Origin
+from facespace.service.visits.watching import Watcher
 from facespace.vision import MemoryBudget
 from facespace.vision.video.clips import Clip
 from tests.matching.faces import draw_split, index_of
 from tests.matching.sets import faces_of
 from tests.support.api import Gallery, ok
-from tests.support.assets import networks_dir
 from tests.support.films import (
     clip,
     empty,
@@ -38,6 +35,7 @@ from tests.support.films import (
     standing,
     who,
 )
+from tests.support.keeping import beside
 from tests.support.liveness import printed, with_stand_in
 from tests.support.needs import data_set
 from tests.support.photos import encoded, faces
@@ -118,15 +116,14 @@ def test_real_people_across_cuts_are_each_reported_once(club):
 
 @pytest.fixture
 def local(sqlite_server):
-    """Opens a gallery of the server in this process, and plays frames to a scene of it."""
-    settings = Settings(data_dir=sqlite_server.data_dir, networks_dir=networks_dir())
-    with Service(settings) as service:
+    """Opens a gallery of the server in this process, and plays frames to a watcher of it."""
+    with beside(sqlite_server) as service:
 
         def play(gallery, frames, rate=25):
-            opened = open_gallery(service, galleries.find(service, gallery.name))
-            scene = Scene(opened)
+            row = galleries.find(service, gallery.name)
+            watcher = Watcher(service, row, Origin(None, float), Viewing(), print)
             for picture in Clip(io.BytesIO(clip(frames, rate=rate)), service.memory).pictures():
-                yield opened, scene, picture.seconds, scene.play(picture)
+                yield watcher, picture.seconds, watcher.scene.play(picture)
 
         yield play
 
@@ -134,7 +131,7 @@ def local(sqlite_server):
 def test_few_frames_are_searched_and_fewer_embedded(club, local):
     steps = list(local(club, standing(0, 100)))
     assert sum(searched for *_, searched in steps) <= 12
-    assert steps[-1][1].faces_assessed <= 7
+    assert steps[-1][0].scene.faces_assessed <= 7
 
 
 def test_an_empty_scene_is_hardly_searched_though_noisy_and_an_arrival_is_seen(club, local):
@@ -155,15 +152,16 @@ def test_a_watcher_spends_less_than_the_rate_on_each_decision(sqlite_server, loc
     chance = ok(post_clip(gallery, clip(frames, rate=25)))["visits"][0]["stranger_chance"]
     ok(gallery.request("PATCH", json={"false_match_rate": min(1.1 * chance, 0.999)}))
     assert who(post_clip(gallery, clip(frames, rate=25))) == ["Ada"]
-    for opened, scene, now, _ in local(gallery, frames):
-        assert not list(decide_early(opened, scene, now))
-    assert [each.reason for each in decide_all(opened, scene, watched=True)] == ["below_threshold"]
+    for watcher, now, _ in local(gallery, frames):
+        assert not watcher.visits(now)
+    assert [each.reason for each in watcher.finish(now)] == ["below_threshold"]
 
 
 @pytest.mark.parametrize(
     ("frames", "name", "earliest", "latest"),
     [
         (lambda: standing(0, 50), "Ada", 0, 0.3),
+        (lambda: empty(10) + standing(0, 1) * 40, "Ada", 1, 1),
         (lambda: standing(7, 50), None, 2, 3),
         (lambda: standing(7, 5) + empty(45), None, 2.3, 3.2),
     ],
@@ -171,12 +169,12 @@ def test_a_watcher_spends_less_than_the_rate_on_each_decision(sqlite_server, loc
 def test_a_watcher_reports_once_and_as_soon_as_it_is_sure(
     club, local, frames, name, earliest, latest
 ):
-    ((seconds, decision),) = [
-        (now, decision)
-        for opened, scene, now, _ in local(club, frames(), rate=10)
-        for decision in decide_early(opened, scene, now)
+    ((seconds, visit),) = [
+        (now, visit)
+        for watcher, now, _ in local(club, frames(), rate=10)
+        for visit in watcher.visits(now)
     ]
-    assert (decision.identity and decision.identity.name) == name
+    assert visit.subject == name
     assert earliest <= seconds <= latest
 
 
@@ -211,6 +209,9 @@ ADA, PRINT, STRANGER = (
         (lambda: prints(0, 8), [PRINT]),
         (lambda: standing(7, 12) + prints(0, 4), [STRANGER, PRINT]),
         (lambda: prints(0, 4) + standing(7, 12), [PRINT, STRANGER]),
+        (lambda: standing(0, 6) + prints(0, 12), [ADA, PRINT]),
+        (lambda: prints(0, 12) + standing(0, 6), [PRINT, ADA]),
+        (lambda: (standing(0, 8) + empty(2) + prints(0, 8) + empty(2)) * 2, [ADA, PRINT]),
         # One frame that is misjudged, either way, doesn't decide.
         (lambda: prints(0, 1) + standing(0, 7), [ADA]),
         (lambda: standing(0, 1) + prints(0, 7), [PRINT]),

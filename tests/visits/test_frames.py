@@ -1,8 +1,10 @@
 """`POST G/visits` with frames, and what it makes of people who move, cross and swap."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from PIL import ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 from tests.support.api import Gallery, ok, refusal
 from tests.support.films import (
@@ -11,9 +13,11 @@ from tests.support.films import (
     clip,
     empty,
     frame,
+    nuaa_takes,
     post_clip,
     post_frames,
     spans,
+    spoilt,
     standing,
     who,
 )
@@ -24,7 +28,7 @@ from tests.support.photos import face, faces
 def post(request):
     if request.param == "frames":
         return post_frames
-    return lambda gallery, frames: post_clip(gallery, clip(frames, rate=5))
+    return lambda gallery, frames, params=None: post_clip(gallery, clip(frames, rate=5), params)
 
 
 def test_a_visit_has_one_decision_and_its_best_frame(client):
@@ -96,6 +100,69 @@ def test_a_blur_or_a_hand_makes_no_stranger_of_a_member(club, post):
     frames[2] = frames[2].filter(ImageFilter.GaussianBlur(7))
     ImageDraw.Draw(frames[5]).ellipse((190, 135, 290, 215), fill=(170, 170, 170))
     assert spans(post(club, frames)) == [("Ada", 0, 8)]
+
+
+def test_a_face_that_is_blurred_at_first_is_one_named_visit(club, post):
+    blurred = [each.filter(ImageFilter.GaussianBlur(5)) for each in standing(0, 15)]
+    assert spans(post(club, blurred + standing(0, 3))) == [("Ada", 0, 17)]
+
+
+@pytest.mark.parametrize(("first", "second"), [(0, 7), (7, 0), (0, 1), (8, 9)])
+def test_a_slow_dissolve_pools_nobody(club, post, first, second):
+    shares = np.linspace(-0.2, 1.2, 50).clip(0, 1).tolist()
+    frames = map(Image.blend, standing(first, 50), standing(second, 50), shares)
+    names = {0: "Ada", 1: "Grace"}
+    assert who(post(club, list(frames))) == [names.get(first), names.get(second)]
+
+
+def poorly(photos, zoom):
+    random = np.random.default_rng(0)
+    return [spoilt(each, random, zoom=zoom, gain=0.6, noise=8, quality=35) for each in photos]
+
+
+@pytest.mark.parametrize("zoom", [0.16, 0.22, 0.28])
+def test_one_person_before_a_poor_camera_is_one_visit(club, zoom):
+    for person, takes in nuaa_takes().items():
+        visits = ok(post_frames(club, poorly(takes[0][:20], zoom)))["visits"]
+        bystanders = [each for each in visits if each["box"]["width"] < 90 * zoom]
+        assert len(visits) - len(bystanders) == 1, person
+
+
+def test_people_who_follow_each_other_before_a_poor_camera_stay_apart(club):
+    takes = [own[0][:10] for person, own in nuaa_takes().items() if person != "p5"]
+    for one, other in pairwise(takes):
+        assert len(who(post_frames(club, poorly(one + other, 0.22)))) == 2
+
+
+def test_a_portrait_in_an_upload_leaves_the_name_to_its_owner(club, post):
+    portrait = (0, 0, LEFT)  # one of the photos that she was enrolled from
+    frames = [frame(portrait)] * 3 + [frame(portrait, (0, 4, RIGHT - x)) for x in range(4)]
+    assert spans(post(club, frames)) == [(None, 0, 6), ("Ada", 3, 6)]
+
+
+@pytest.mark.parametrize("rotate", [90, 180, 270])
+def test_a_sideways_camera_is_turned_when_asked_and_unasked(club, post, rotate):
+    upright = empty(2) + standing(0, 6)
+    (expected,) = ok(post(club, upright))["visits"]
+    for params in {"rotate": rotate}, None:
+        turned = [each.rotate(rotate, expand=True) for each in upright]
+        (visit,) = ok(post(club, turned, params))["visits"]
+        assert visit["subject"] == "Ada"
+        assert visit["box"] == pytest.approx(expected["box"], abs=8)
+
+
+def test_squeezed_pictures_say_so_and_are_named_with_their_true_shape(club, post):
+    squeezed = [each.resize((220, 240)) for each in standing(0, 3)]
+    assert "`aspect`" in ok(post(club, squeezed))["detail"]
+    answer = post(club, squeezed, {"aspect": "2:1"})
+    assert (who(answer), ok(answer)["detail"]) == (["Ada"], None)
+
+
+@pytest.mark.parametrize(
+    "params", [{"rotate": 45}, *({"aspect": each} for each in ("wide", "0:0", "1:0", "99:1"))]
+)
+def test_an_impossible_turn_or_shape_is_refused(club, params):
+    assert refusal(post_frames(club, [face(0)], params)) == (422, "invalid_request")
 
 
 def test_min_face_size_finds_a_face_that_is_small_in_its_frame(club):

@@ -6,7 +6,7 @@ import json
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -16,7 +16,7 @@ from facespace.service.subjects import catalog
 from facespace.store import unknown_faces, visits
 from tests.production.test_erasure import on_disk, query
 from tests.support.api import Gallery, ok, refusal
-from tests.support.films import clip, standing
+from tests.support.films import clip, post_clip, post_frames, standing
 from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.photos import face
 from tests.support.server import Server, eventually
@@ -99,6 +99,55 @@ def test_repeats_at_one_source_within_a_minute_are_one_visit(server):
     assert datetime.fromisoformat(joined["started_at"]) == repeats[2].started_at
     assert datetime.fromisoformat(joined["ended_at"]) == repeats[1].ended_at
     assert (logged_courier["subject"], logged_courier["reason"]) == (None, "known_stranger")
+
+
+def times_of(visit):
+    return [datetime.fromisoformat(visit[at]) for at in ("started_at", "ended_at")]
+
+
+def test_clips_that_are_uploaded_in_a_row_keep_their_own_times(server):
+    door, film = door_of(server.client, keep_visits_days=2), clip(standing(0, 11))
+    noon = datetime.now(timezone(timedelta(hours=-5))).replace(microsecond=0) - timedelta(days=1)
+    starts = [noon, noon + timedelta(hours=1), noon - timedelta(hours=1)]
+    answers = [ok(post_clip(door, film, recorded_at=at.isoformat()))["visits"][0] for at in starts]
+    assert door.get("visits", after=0)["items"] == answers
+    assert [times_of(each) for each in answers] == [
+        [at, at + timedelta(seconds=1)] for at in starts
+    ]
+    assert times_of(visit(door, 1, recorded_at=noon.isoformat())) == [noon, noon]
+
+    expired = visit(door, 0, recorded_at=(noon - timedelta(days=2)).isoformat())
+    assert (expired["subject"], expired["id"], door.get("visits")["total"]) == ("Ada", None, 4)
+
+
+def test_a_deletion_does_not_win_over_an_older_recording_that_arrives_after_it(local):
+    door = door_of(local.client, keep_unknown_days=1)
+    door.delete("subjects", "Grace")
+    visit(door, 7, recorded_at=(datetime.now(UTC) - timedelta(hours=1)).isoformat())
+    assert door.get("unknown")["total"] == 1
+
+
+def test_a_recordings_time_must_be_past_and_have_an_offset_and_a_key_that_may_write(local):
+    door, now = door_of(local.client), datetime.now(UTC)
+    ahead = (now + timedelta(minutes=1)).isoformat()
+    for text in ahead, "2020-01-01T10:00:00", "2020-01-01", "noon", "0001-01-01T00:00+05:00":
+        assert refusal(post_frames(door, [face(0)], recorded_at=text)) == (422, "invalid_request")
+    with local.client_with(local.new_key("identify")) as kiosk:
+        sent = post_frames(door.through(kiosk), [face(0)], recorded_at=now.isoformat())
+    assert refusal(sent) == (403, "forbidden")
+
+
+def test_a_key_that_may_not_read_the_log_learns_nothing_of_it_and_moves_no_start(local):
+    door = door_of(local.client, keep_visits_days=1)
+    logged, long_clip = visit(door, 0), clip(standing(0, 40), rate=1)
+    with local.client_with(local.new_key("identify")) as kiosk:
+        (again,) = ok(post_clip(door.through(kiosk), long_clip))["visits"]
+        assert visit(door.through(kiosk), 1)["id"] is again["id"] is None
+    started, ended = times_of(again)
+    assert (ended - started).total_seconds() == pytest.approx(39)
+    grace, ada = door.get("visits")["items"]
+    assert (grace["subject"], ada["id"]) == ("Grace", logged["id"])
+    assert times_of(ada) == [times_of(logged)[0], ended]
 
 
 def test_repeats_that_arrive_at_once_are_one_visit(server):
@@ -215,11 +264,12 @@ def test_visits_go_to_the_byte(local, how):
 
 
 def test_visits_expire_on_both_databases_and_only_when_due(server):
-    door = door_of(server.client, keep_visits_days=1, keep_unknown_days=1)
+    door = door_of(server.client, keep_visits_days=2, keep_unknown_days=2)
     with beside(server) as service:
         gallery_id = galleries.find(service, door.name).id
-        decided(service, door.name, 7)(DAY + 1, "old")
+        assert decided(service, door.name, 7)(DAY + 1, "old").id
         young = decided(service, door.name, 8)(DAY - 600, "young")
+        let_expire(server, door.name, keep_visits_days=1, keep_unknown_days=1)
         assert sources(door) == ["young"]
 
         def stored():
@@ -231,9 +281,10 @@ def test_visits_expire_on_both_databases_and_only_when_due(server):
 
 def test_a_watcher_logs_and_expires_without_a_server(tmp_path):
     with Server(tmp_path / "data") as server:
-        door = door_of(server.client, keep_visits_days=1)
+        door = door_of(server.client, keep_visits_days=3)
     with beside(server) as service:
-        decided(service, door.name, 1)(2 * DAY, "long ago")
+        assert decided(service, door.name, 1)(2 * DAY, "long ago").id
+    let_expire(server, door.name, keep_visits_days=1)
     (tmp_path / "door.mp4").write_bytes(clip(standing(0, 10)))
     printed = json.loads(server.run("watch", door.name, tmp_path / "door.mp4").stdout)
     assert query(server, "SELECT id FROM visits") == [printed["id"]]

@@ -15,8 +15,9 @@ from facespace.service.transfer import backups
 from facespace.service.unknown import faces as kept
 from facespace.service.unknown import naming, visitors
 from facespace.service.unknown.erasure import delete_visitor
-from facespace.service.visits.uploads import Recording
-from facespace.service.visits.watching import Watcher
+from facespace.service.visits.scene import Viewing
+from facespace.service.visits.uploads import Recording, VisitRequest
+from facespace.service.visits.watch_loops import Watch
 from facespace.store import unknown_faces
 from tests.production.test_erasure import found, on_disk, query, traces
 from tests.support.api import Gallery, ok, refusal
@@ -270,7 +271,7 @@ def test_frames_that_were_on_their_way_during_an_erasure_leave_no_face(server):
     with beside(server) as service:
         began = galleries.find(service, door.name)
         door.delete("subjects", "Ada")
-        recording = Recording(service, began, None, None)
+        recording = Recording(service, began, VisitRequest(None, Viewing()))
         recording.add_photo(enrollment.Upload("frame", encoded(standing(0, 1)[0])))
         assert [each.reason for each in recording.visits().visits] == ["below_threshold"]
     assert listed(door) == {}
@@ -313,8 +314,8 @@ def test_a_watcher_keeps_no_face_of_someone_who_is_erased_while_in_view(server, 
             door.delete("subjects", visit.subject)
 
     with beside(server) as service:
-        watcher = Watcher(service, galleries.find(service, door.name), None, None, on_visit, print)
-        watcher.watch_file(tmp_path / "door.mp4")
+        watch = Watch(service, galleries.find(service, door.name), None, Viewing(), on_visit, print)
+        watch.file(tmp_path / "door.mp4")
     assert [each.subject for each in seen] == ["Ada", None, None]
     (visitor,) = door.get("unknown")["items"]
     assert visitor["first_seen_at"] == seen[2].model_dump(mode="json")["started_at"]

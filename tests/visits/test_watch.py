@@ -13,17 +13,20 @@ import time
 from contextlib import contextmanager
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import chain, repeat, takewhile
 
 import pytest
 
 from facespace.errors import InvalidRequest
 from facespace.service import galleries
-from facespace.service.visits.watching import Watcher
+from facespace.service.visits.records import Visit
+from facespace.service.visits.scene import Viewing
+from facespace.service.visits.watch_loops import Watch
 from facespace.service.visits.webhooks import Webhook
 from facespace.vision.video.clips import Clip
 from tests.support.api import Gallery, ok
-from tests.support.films import LEFT, clip, empty, post_clip, standing
-from tests.support.keeping import beside
+from tests.support.films import LEFT, RIGHT, clip, empty, frame, post_clip, standing
+from tests.support.keeping import beside, door_of, visit
 from tests.support.photos import faces
 from tests.support.rtsp import PASSWORD, RtspCamera
 from tests.support.server import eventually
@@ -81,9 +84,9 @@ def serving(handler):
 
 
 @contextmanager
-def receiver(*statuses):
+def receiver(*first, statuses=()):
     """Answers with these statuses in turn, and then with 204."""
-    posts, answers = [], iter(statuses)
+    posts, answers = [], chain(first, statuses)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -148,31 +151,55 @@ def test_a_file_ends_now_even_if_it_states_no_length(
     file.write_bytes(clip(empty(75) + standing(0, 1), container, codec, rate=25, **options))
     with beside(sqlite_server) as service:
         gallery = galleries.find(service, club.name)
-        watcher, before = Watcher(service, gallery, None, None, seen.append, print), time.time()
-        watcher.watch_file(file)
+        before = time.time()
+        Watch(service, gallery, None, Viewing(), seen.append, print).file(file)
     with file.open("rb") as stream:
         assert Clip(stream, service.memory).seconds() == pytest.approx(3, abs=0.1)
     assert before - 0.1 <= seen[0].ended_at.timestamp() <= time.time() + 0.1
 
 
-def test_a_webhook_gives_up_and_goes_on():
+def test_a_webhook_says_which_visit_it_gives_up_and_goes_on(club):
     told, secret = [], "whsec_" + base64.b64encode(bytes(range(24))).decode()
-    with (
-        receiver(500, 429, 500, 404, 302) as (url, posts),
-        Webhook(url, secret, told.append, retry_seconds=(0, 0)) as webhook,
-    ):
-        for body in b"1", b"2", b"3", b"4":
-            webhook.post(body)
-    assert [body for _, body in posts] == [b"1", b"1", b"1", b"2", b"3", b"4"]
+    some = Visit(**visit(club, 0))
+    numbered = [some.model_copy(update={"id": number}) for number in range(1, 6)]
+    with receiver(500, 429, 404, 302) as (url, posts):
+        webhook = Webhook(url, secret, lambda _: True, told.append, retry_seconds=0.5)
+        for each in numbered[:4]:
+            webhook.post(each)
+        webhook.flush()
+    assert [json.loads(body)["id"] for _, body in posts] == [1, 1, 2, 3, 4]
     assert all(is_signed(*post, secret) for post in posts)
-    assert [line[-4:-1] for line in told] == ["500", "404", "302"]
+    which = f"the visit that began at {some.model_dump(mode='json')['started_at']}"
+    assert told[1:] == [
+        f"The webhook did not get {which} (id {number}): it answered {status}."
+        for number, status in [(1, 429), (2, 404), (3, 302)]
+    ]
 
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/{SECRET_WORD}"
-        with Webhook(url, secret, told.append, retry_seconds=(0,)) as webhook:
-            webhook.post(b"5")
-    assert told[3:] == ["The webhook did not take a visit: Connection refused."]
+        webhook = Webhook(url, secret, lambda _: True, told.append, retry_seconds=0)
+        webhook.post(numbered[4])
+        webhook.flush()
+    assert told[4:] == [f"The webhook did not get {which} (id 5): Connection refused."]
+
+
+def test_a_waiting_webhook_posts_no_name_that_was_erased_meanwhile(
+    sqlite_server, recording, tmp_path
+):
+    door, is_away = door_of(sqlite_server.client), [True]
+    with (
+        receiver(statuses=takewhile(lambda _: is_away, repeat(503))) as (url, posts),
+        Watching(sqlite_server, tmp_path, door.name, recording, "--webhook", url) as watching,
+    ):
+        watching.await_subjects("Ada", None, "Grace")
+        door.delete("subjects", "Ada")
+        eventually(lambda: "no longer in the gallery" in watching.asides)
+        before = len(posts)
+        is_away.clear()
+        assert watching.process.wait(60) == 0
+    assert [json.loads(body)["subject"] for _, body in posts[before:]][-2:] == [None, "Grace"]
+    assert b"Ada" not in b"".join(body for _, body in posts[before:])
 
 
 @pytest.mark.parametrize(
@@ -187,7 +214,7 @@ def test_a_webhook_gives_up_and_goes_on():
 )
 def test_a_bad_webhook_is_refused_at_once(url, secret):
     with pytest.raises(InvalidRequest) as refused:
-        Webhook(url, secret, print)
+        Webhook(url, secret, bool, print)
     assert SECRET_WORD not in refused.value.detail
 
 
@@ -237,6 +264,47 @@ def test_a_camera_is_followed_through_enrollment_erasure_and_an_outage(sqlite_se
         watching.process.send_signal(signal.SIGTERM)
         assert watching.process.wait(60) == 0
         assert "Traceback" not in watching.asides
+
+
+def test_a_long_stay_beside_a_portrait_is_one_visit_through_a_reconnection(sqlite_server, tmp_path):
+    door, portrait = door_of(sqlite_server.client, keep_visits_days=1), (0, 0, LEFT)
+    stay = live([frame(portrait, (0, 4, RIGHT + number % 4)) for number in range(10)])
+    with (
+        receiver() as (url, posts),
+        RtspCamera(tmp_path, live([frame(portrait)] * 10)) as camera,
+        Watching(sqlite_server, tmp_path, door.name, camera.url, "--webhook", url) as watching,
+    ):
+        eventually(lambda: "Watching" in watching.asides)
+        time.sleep(3)
+        assert watching.visits == []
+        camera.show(stay)
+        watching.await_subjects("Ada")
+        assert watching.visits[0]["box"]["x"] > RIGHT
+        camera.stop()
+        eventually(lambda: "Connection refused" in watching.asides)
+        camera.start()
+
+        def logged_seconds():
+            (logged,) = door.get("visits")["items"]
+            start, end = (datetime.fromisoformat(logged[at]) for at in ("started_at", "ended_at"))
+            return (end - start).total_seconds()
+
+        eventually(lambda: logged_seconds() > 61, seconds=180)
+        assert (len(watching.visits), len(posts)) == (1, 1)
+
+        door.delete()
+        assert watching.process.wait(60) == 1
+        assert "gallery has been deleted" in watching.asides
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_the_wait_for_a_silent_camera(sqlite_server, club, tmp_path, stop):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"rtsp://127.0.0.1:{silent.getsockname()[1]}/door"
+        with Watching(sqlite_server, tmp_path, club.name, url) as watching, silent.accept()[0]:
+            watching.process.send_signal(stop)
+            assert watching.process.wait(60) == 0
+            assert watching.asides == "", "it ended before the camera was given up"
 
 
 def test_a_wrong_password_ends_the_command(sqlite_server, club, tmp_path):

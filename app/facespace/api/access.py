@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Path, Request, Response
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.types import Message
 
 from facespace.api import options
@@ -71,7 +72,7 @@ class _KeyedRoute(APIRoute):
 
 
 async def authorize(
-    request: Request, key: str, scope: keys.Scope, gallery_name: str | None
+    request: HTTPConnection, key: str, scope: keys.Scope, gallery_name: str | None
 ) -> keys.Authorization:
     workload: Workload = request.app.state.workload
     arguments = (request.app.state.service, key, scope, gallery_name)
@@ -80,7 +81,7 @@ async def authorize(
             keys.authorize, *arguments
         )
     except NotFound:
-        if request.method == "DELETE":
+        if request.scope.get("method") == "DELETE":
             # This may repeat the gallery's deletion, whose bytes are still on disk.
             await run_in_threadpool(request.app.state.service.scrub)
         raise

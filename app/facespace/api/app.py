@@ -25,6 +25,7 @@ from facespace.api.routes import (
     subjects_by_id,
     unknown,
     visit_log,
+    visit_stream,
     visits,
 )
 from facespace.api.workload import Workload
@@ -34,6 +35,7 @@ _ROUTERS = (
     recognition.router,
     visits.router,
     visit_log.router,
+    visit_stream.router,
     unknown.router,
     galleries.router,
     embedders.router,

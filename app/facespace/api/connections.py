@@ -1,6 +1,7 @@
 """Connections that ask for nothing are closed, so that they can't use up the server's files."""
 
 import asyncio
+import re
 import sys
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,8 @@ MAX_HEAD_BYTES = 64 * 2**10
 FIRST_REQUEST_SECONDS = 10
 # Longer than the usual proxy's, which could otherwise send a request into a closing connection.
 KEEP_ALIVE_SECONDS = 75
+# Anywhere else, the wish for a WebSocket is ignored, and the request gets its usual answer.
+_SOCKET_PATH = re.compile(rb"/v1/galleries/[^/?]+/visits/stream($|\?)")
 
 
 def connection_limit() -> int:
@@ -71,6 +74,9 @@ def guarded_protocol(limit: int) -> type[asyncio.Protocol]:
             if not self.flow.write_paused:
                 self._stop_idling()
             super().on_headers_complete()
+
+        def _should_upgrade(self) -> bool:
+            return bool(_SOCKET_PATH.match(self.url)) and super()._should_upgrade()
 
         def on_response_complete(self) -> None:
             if not self.pipeline or self.transport.is_closing():

@@ -2,8 +2,21 @@
 
 from collections.abc import Collection
 
+from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from facespace.errors import Forbidden
+
+
+def require_origin(headers: Headers, origins: Collection[str]) -> None:
+    """For a WebSocket, which browsers open from any page without asking first."""
+    origin, hosts = headers.get("origin"), (headers.get("host"), headers.get("x-forwarded-host"))
+    if origin and origin.partition("://")[2] not in hosts and not {origin, "*"} & {*origins}:
+        raise Forbidden(
+            "Pages of this origin may not call the server. List it in FACESPACE_CORS_ORIGINS or, "
+            "if the page is the server's own, make the proxy pass on the Host header."
+        )
 
 
 class CrossOriginMiddleware:

@@ -19,6 +19,23 @@ MinFaceSize = Annotated[
         description="Search for every face of at least this many pixels. A large value is faster.",
     ),
 ]
+Aspect = Annotated[
+    str | None,
+    Query(
+        examples=["16:9"],
+        description="The picture's true shape before any turn, where the file doesn't state it.",
+    ),
+]
+Rotate = Annotated[
+    int | None,
+    Query(
+        json_schema_extra={"enum": [0, 90, 180, 270]},
+        description="The clockwise turn that makes the picture upright. By default, it is found.",
+    ),
+]
+Keep = Annotated[
+    bool, Query(description="With false, nothing is logged or kept, whatever the gallery says.")
+]
 Wait = Annotated[
     float, Query(ge=0, le=3600, description="Seconds to wait for the job to finish, at most.")
 ]

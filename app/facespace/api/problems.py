@@ -1,6 +1,7 @@
 """Refusals as RFC 9457 problem documents."""
 
 import json
+from collections.abc import Sequence
 from http import HTTPMethod, HTTPStatus
 from typing import Any
 
@@ -77,8 +78,17 @@ def respond(status: int, code: str, detail: str, **facts: Any) -> Response:
     return Response(body, status, _HEADERS.get(status), MEDIA_TYPE)
 
 
+def document_of(refusal: errors.Refusal) -> dict[str, Any]:
+    return document(STATUS.get(type(refusal), 500), refusal.code, refusal.detail, **refusal.facts)
+
+
 def respond_to(refusal: errors.Refusal) -> Response:
     return respond(STATUS.get(type(refusal), 500), refusal.code, refusal.detail, **refusal.facts)
+
+
+def invalid(faults: Sequence[Any]) -> errors.InvalidRequest:
+    """From the errors of a validation by pydantic."""
+    return errors.InvalidRequest(" ".join(map(_describe, faults[:_MAX_FAULTS_LISTED])))
 
 
 def install(app: FastAPI) -> None:
@@ -87,9 +97,8 @@ def install(app: FastAPI) -> None:
         return respond_to(refusal)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
-        faults = [_describe(fault) for fault in error.errors()[:_MAX_FAULTS_LISTED]]
-        return respond_to(errors.InvalidRequest(" ".join(faults)))
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        return respond_to(invalid(error.errors()))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

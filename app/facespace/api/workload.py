@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 MIN_QUEUE_LENGTH = 64
 QUEUE_LENGTH_PER_WORKER = 16
 MAX_ARCHIVE_UPLOADS = 4
+MAX_STREAMS = 64
 
 _PART_OF_BODIES = 0.75
 _LOOKUP_THREADS = 4
@@ -57,6 +58,7 @@ class Workload:
         self.queue = Quota(max(MIN_QUEUE_LENGTH, QUEUE_LENGTH_PER_WORKER * workers))
         self.bodies = Quota(int(body_bytes * _PART_OF_BODIES), _PART_OF_BODIES)
         self.archives = Quota(MAX_ARCHIVE_UPLOADS)
+        self.streams = Quota(MAX_STREAMS)
         self.image_threads = Threads("images", workers, 2 * workers + _SPARE_IMAGE_THREADS)
         self.analysis_threads = Threads("analyses", width=1, most=2)
         # A clip keeps its decoder, and so its thread, for up to minutes.
@@ -82,7 +84,7 @@ class Workload:
             try:
                 yield share
             finally:
-                self.bodies.give_back(key_id, share.buffered_bytes)
+                share.release()
 
     async def look_up(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
@@ -112,6 +114,10 @@ class Share:
         self.whole.bodies.take(self._key_id, n_bytes)
         self.buffered_bytes += n_bytes
 
+    def release(self) -> None:
+        self.whole.bodies.give_back(self._key_id, self.buffered_bytes)
+        self.buffered_bytes = 0
+
     def download(
         self, content: bytes, media_type: str, headers: dict[str, str] | None = None
     ) -> Response:
@@ -134,6 +140,9 @@ class Share:
 
     def archive_slot(self) -> AbstractContextManager[None]:
         return self.whole.archives.holding(self._key_id)
+
+    def stream_slot(self) -> AbstractContextManager[None]:
+        return self.whole.streams.holding(self._key_id)
 
     def database_turn(self) -> AbstractAsyncContextManager[None]:
         return self.whole.database_turns.turn(self._client)

@@ -36,6 +36,7 @@ _GRANT = (
 _CURES = {
     "42501": _GRANT,  # insufficient privilege
     "3F000": _GRANT,  # no schema that the role may use
+    "42P01": "If the database is being restored, try again once that is done.",  # no such table
     "25006": "Connect to the primary server, with a role that may write.",  # read-only
 }
 

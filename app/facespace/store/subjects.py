@@ -59,10 +59,10 @@ def named(connection: Connection, gallery_id: int, name: str) -> SubjectRow | No
     return next((row for row in candidates if same_name(row.name, name)), None)
 
 
-def with_uuid(connection: Connection, uuid: str) -> list[SubjectRow]:
-    """One for each gallery that has the subject, oldest first."""
+def with_uuid(connection: Connection, uuid: str, *, strangers: bool = False) -> list[SubjectRow]:
+    """One for each gallery that has the subject or known stranger, oldest first."""
     candidates = _rows.all(connection, _BY_UUID_BUCKET, bucket=uuid_bucket(uuid))
-    found = [row for row in candidates if row.uuid == uuid and not row.is_stranger]
+    found = [row for row in candidates if row.uuid == uuid and row.is_stranger == strangers]
     return sorted(found, key=lambda row: row.id)
 
 

@@ -75,21 +75,28 @@ class Extractor(ABC):
     @abstractmethod
     def n_features(self) -> int: ...
 
-    def locate(self, frame: Frame, min_face_size: int | None = None) -> list[Located]:
-        """The faces of an upright frame, largest first, by the one pass that suits a camera.
+    def locate(
+        self, frame: Frame, min_face_size: int | None = None, *, any_way_up: bool = False
+    ) -> list[Located]:
+        """The faces of a frame, largest first, by the one pass that suits a camera.
 
         With `min_face_size`, it makes the passes that find every face of so many pixels.
         """
-        return self.search(frame, min_face_size, quick=True).faces
+        return self.search(frame, min_face_size, quick=True, any_way_up=any_way_up).faces
 
     def search(
-        self, frame: Frame, min_face_size: int | None = None, *, quick: bool = False
+        self,
+        frame: Frame,
+        min_face_size: int | None = None,
+        *,
+        quick: bool = False,
+        any_way_up: bool = True,
     ) -> Found:
         """The faces of a photo that may be any way up, with finer passes where they may help."""
         if self._inspector is None:
             return Found([Located.whole(frame)], min(frame.width, frame.height))
         with self._cores.working():
-            return search(frame, self._inspector, min_face_size, quick=quick)
+            return search(frame, self._inspector, min_face_size, quick=quick, any_way_up=any_way_up)
 
     def assess(self, face: Located) -> Assessed:
         """Look closer at a face if it needs that, cut it out and judge its quality."""

@@ -1,6 +1,8 @@
 """Several embeddings of one face, averaged into one probe."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,7 +33,7 @@ class Pool:
     def __add__(self, other: "Pool") -> "Pool":
         return Pool(self.population, self.total + other.total, self.full_length + other.full_length)
 
-    @property
+    @cached_property
     def probe(self) -> Floats:
         return unit_rows(self.total)
 
@@ -50,11 +52,15 @@ class Pool:
         return max(noiseless, 1 + _LEAST_SHARE_OF_STRETCH * (stretch - 1))
 
 
-def standard_scores(population: Population, probes: Floats, others: Floats) -> Floats:
-    """How alike (n, d) and (m, d) unit embeddings are, in deviations above strangers: (n, m).
+def likeness(pools: Sequence[Pool], other_pools: Sequence[Pool]) -> Floats:
+    """How alike n and m pools are, in deviations above strangers' scores: shape (n, m).
 
     Each pair takes the stricter of its two faces' scales.
     """
+    if not pools or not other_pools:
+        return np.zeros((len(pools), len(other_pools)))
+    population = pools[0].population
+    probes, others = (np.array([each.probe for each in some]) for some in (pools, other_pools))
     scores = population.project(probes) @ population.project(others).T
     own, theirs = (population.scales(rows, np.arange(len(rows))) for rows in (probes, others))
     return np.minimum(own.standard(scores.T).T, theirs.standard(scores))

@@ -60,6 +60,11 @@ class OpenGallery:
         """The check that a probe must pass, if the gallery requires one."""
         return self.service.extractors.liveness() if self.row.require_live else None
 
+    @property
+    def rules(self) -> tuple[str, bool]:
+        """What must stay the same for a face that was read earlier to be judged now."""
+        return self.row.space, self.row.require_live
+
     def passes_as_live(self, score: float | None) -> bool:
         """Where the check is required, a probe that was never checked fails it."""
         return not self.row.require_live or (score is not None and score >= vision.LIVE)

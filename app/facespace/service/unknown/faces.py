@@ -78,13 +78,12 @@ def keep(
     started_at: float,
     ended_at: float,
     **values: object,
-) -> bool:
-    """True if older faces had to make room, whose bytes are then to be scrubbed."""
+) -> None:
+    """Older faces may have to make room, and their bytes are then to be scrubbed."""
     unknown_faces.add(
         connection, started_at, ended_at, gallery_id=gallery_id, **new.values(), **values
     )
-    surplus = unknown_faces.ids(connection, gallery_id)[:-MAX_KEPT]
-    return bool(surplus and unknown_faces.delete(connection, surplus))
+    unknown_faces.delete(connection, unknown_faces.ids(connection, gallery_id)[:-MAX_KEPT])
 
 
 def refresh(service: Service, gallery: GalleryRow) -> None:

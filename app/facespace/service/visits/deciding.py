@@ -6,15 +6,14 @@ on checks along the way, each smaller than the last, so that they add up to no m
 the visit lasts.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from facespace.core.matching.answers import Reason
 from facespace.service.features.opening import OpenGallery
 from facespace.service.recognition.searching import search
-from facespace.service.visits.following import LIVE_CHECKS, is_glitch
-from facespace.service.visits.scene import Scene
-from facespace.service.visits.visitors import Evidence, Visitor
+from facespace.service.visits.captures import LIVE_CHECKS, Capture, Captures
+from facespace.service.visits.visitors import Visitor
+from facespace.store import subjects
 from facespace.store.subjects import Identity
 
 _EARLY_SHARE = 0.3
@@ -22,123 +21,81 @@ _EARLY_SHARE = 0.3
 # long. Someone whose face has not been clear yet gets more time to show it.
 _GONE_SECONDS, _GONE_SECONDS_IF_UNCLEAR = 2.0, 5.0
 _STAYED_SECONDS, _STAYED_SECONDS_IF_UNCLEAR = 2.0, 10.0
-# A clear face that strangers match as well as this, in so many frames, won't get a name by waiting.
+_ENOUGH_CAPTURES = 3
+# A clear face that strangers match as well as this won't get a name by waiting.
 _PLAIN_STRANGER_CHANCE = 0.1
-_PLAIN_STRANGER_SAMPLES = 3
 
 
 @dataclass(frozen=True)
 class Decision:
-    visitor: Visitor
-    subject: int | None
     identity: Identity | None
+    stranger: str | None
+    """The UUID of the known stranger whose visit it is."""
     score: float | None
     stranger_chance: float | None
     reason: Reason | None
     live: float | None
-    stranger: int | None
-    """The known stranger whose visit it is."""
+
+    @property
+    def subject_id(self) -> str | None:
+        return self.identity.uuid if self.identity else None
 
     def refused(self, reason: Reason) -> "Decision":
-        return replace(self, subject=None, identity=None, reason=reason)
+        return replace(self, identity=None, reason=reason)
 
 
-def decide_all(gallery: OpenGallery, scene: Scene, *, watched: bool = False) -> list[Decision]:
-    """Once the frames have ended: a decision for everyone who has had none, by first frame."""
-    share = 1 - _EARLY_SHARE if watched else 1
-    decisions = [_judge(gallery, each, share) for each in scene.visitors if not each.reported]
-    decisions.sort(key=lambda decision: -(decision.score or 0))
-    kept = [final for each in decisions if (final := _settle(gallery, scene, each))]
-    return sorted(kept, key=lambda decision: decision.visitor.first.frame)
+@dataclass
+class Budget:
+    """What has been spent of the false match rate on one visitor."""
 
+    checks: int = 0
+    _checked: Capture | None = None
+    _plain_stranger: bool = False
 
-def decide_early(gallery: OpenGallery, scene: Scene, now: float) -> Iterator[Decision]:
-    """While frames keep coming: the decisions that have become sure since the last call."""
-    for visitor in scene.visitors:
-        decision = _when_sure(gallery, visitor, now)
-        if decision and (settled := _settle(gallery, scene, decision)):
-            yield settled
-
-
-def _when_sure(gallery: OpenGallery, visitor: Visitor, now: float) -> Decision | None:
-    evidence = visitor.evidence
-    has_news = evidence.samples > visitor.checked_samples
-    if visitor.reported_subject is not None:
-        visitor.checked_samples = evidence.samples
-        if has_news and not _is_enrolled(gallery, visitor.reported_subject):
-            visitor.reported, visitor.reported_subject = False, None
-            visitor.first, visitor.checked_samples = visitor.last, 0
-        return None
-
-    plain_stranger = False
-    # One who was reported without a name is still checked: they may be enrolled, or unmask.
-    if has_news and (evidence.live is None or evidence.live_checks >= LIVE_CHECKS):
-        visitor.checked_samples = evidence.samples
-        visitor.checks += 1
-        early = _judge(gallery, visitor, _EARLY_SHARE / (visitor.checks * (visitor.checks + 1)))
-        if early.subject is not None:
-            return early
-        plain_stranger = evidence.samples >= _PLAIN_STRANGER_SAMPLES and (
+    def check(self, gallery: OpenGallery, captures: Captures) -> Decision | None:
+        """A name, if there is a new face and the match is sure enough to be told at once."""
+        if captures.latest is self._checked or 0 < len(captures.live_scores) < LIVE_CHECKS:
+            return None
+        early = _judge(gallery, captures, _EARLY_SHARE / ((self.checks + 1) * (self.checks + 2)))
+        self.checks, self._checked = self.checks + 1, captures.latest
+        self._plain_stranger = (
             early.reason != "below_threshold"
             or (early.stranger_chance or 0) >= _PLAIN_STRANGER_CHANCE
         )
-        if visitor.reported and early.reason == "not_live":
-            _drop_evidence(visitor)  # or a print would count against its owner, who comes next
+        return early if early.identity else None
 
-    clear = visitor.best.clear
-    stay = _STAYED_SECONDS if clear and plain_stranger else _STAYED_SECONDS_IF_UNCLEAR
-    gone = now - visitor.last.seconds >= (_GONE_SECONDS if clear else _GONE_SECONDS_IF_UNCLEAR)
-    if not visitor.reported and (gone or visitor.seconds >= stay) and not is_glitch(visitor):
-        return _judge(gallery, visitor, 1 - _EARLY_SHARE)
-    return None
+    def is_due(self, visitor: Visitor, now: float) -> bool:
+        """Whether it is time for the last decision on someone who has no name yet."""
+        clear = visitor.captures.best.clear
+        stay = _STAYED_SECONDS if clear and self._plain_stranger else _STAYED_SECONDS_IF_UNCLEAR
+        gone = _GONE_SECONDS if clear else _GONE_SECONDS_IF_UNCLEAR
+        stayed = visitor.seconds >= stay and len(visitor.captures.kept) >= _ENOUGH_CAPTURES
+        return stayed or now - visitor.last.seconds >= gone
 
 
-def _judge(gallery: OpenGallery, visitor: Visitor, share: float) -> Decision:
+def last_decision(gallery: OpenGallery, captures: Captures, *, watched: bool) -> Decision:
+    return _judge(gallery, captures, 1 - _EARLY_SHARE if watched else 1)
+
+
+def _judge(gallery: OpenGallery, captures: Captures, share: float) -> Decision:
     """Search once, spending this share of the gallery's false match rate."""
-    evidence, rate = visitor.evidence, gallery.row.false_match_rate
-    pool = evidence.pool or visitor.appearance
-    usable, live = visitor.best.usable, evidence.live
+    pool, usable, live = captures.pool, captures.best.usable, captures.live
     found = search(
         gallery, pool.probe[None], 1, usable=[usable], live=[live], widening=pool.widening
     )
     (match,) = found.search.matches
     identity = None if match.subject is None else found.identities[match.subject]
-    chance = match.stranger_chance
-    decision = Decision(
-        visitor, match.subject, identity, match.score, chance, match.reason, live, match.stranger
-    )
+    chance, rate = match.stranger_chance, gallery.row.false_match_rate
+    stranger = _uuid_of_stranger(gallery, match.stranger) if match.stranger else None
+    decision = Decision(identity, stranger, match.score, chance, match.reason, live)
     if match.reason == "not_live" and not usable:
         return decision.refused("poor_quality")  # it was never checked
-    if match.subject is not None and share < 1 and rate < 1 and (chance or 0) > share * rate:
+    if identity and share < 1 and rate < 1 and (chance or 0) > share * rate:
         return decision.refused("below_threshold")
     return decision
 
 
-def _settle(gallery: OpenGallery, scene: Scene, decision: Decision) -> Decision | None:
-    """Note that the visitor is decided. None if that is nothing new to report."""
-    visitor, was_reported = decision.visitor, decision.visitor.reported
-    if decision.subject is None and is_glitch(visitor):
-        return None
-    visitor.reported = True
-    _drop_evidence(visitor)
-    # A closed set gives any face some name, so there a name doesn't show who is one person.
-    if decision.subject is not None and gallery.row.false_match_rate < 1:
-        namesakes = [each for each in scene.visitors if each.reported_subject == decision.subject]
-        if any(each in visitor.seen_with for each in namesakes):
-            return None if was_reported else decision.refused("better_face")
-        if namesakes:
-            visitor.reported_subject = decision.subject
-            for namesake in namesakes:
-                namesake.span(visitor)
-            return None
-    visitor.reported_subject = decision.subject
-    return decision
-
-
-def _drop_evidence(visitor: Visitor) -> None:
-    visitor.evidence, visitor.checked_samples = Evidence(), 0
-
-
-def _is_enrolled(gallery: OpenGallery, subject: int) -> bool:
-    with gallery.index() as loaded:
-        return subject in loaded.identities
+def _uuid_of_stranger(gallery: OpenGallery, row_id: int) -> str | None:
+    with gallery.service.read() as connection:
+        row = subjects.get(connection, row_id)
+    return row.uuid if row and row.is_stranger else None

@@ -1,14 +1,11 @@
 """Erase logged visits and kept faces once they are older than their gallery allows."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from facespace.errors import Refusal
 from facespace.service.runtime.erasing import even_if_full, in_pieces
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, hours, unknown_faces, visits
@@ -35,28 +32,6 @@ def expiring_after(service: Service, gallery_id: int, change: Callable[[], Resul
     _expire(service, gallery_id)
     service.scrub()
     return result
-
-
-@contextmanager
-def expiring(service: Service) -> Iterator[None]:
-    """For a command that keeps logging visits, perhaps with no server to expire them."""
-    stopped = threading.Event()
-
-    def repeat() -> None:
-        while True:
-            with suppress(Refusal):
-                expire_all(service)
-            service.scrub_if_due()
-            if stopped.wait(EVERY_SECONDS):
-                return
-
-    thread = threading.Thread(target=repeat, name="expiry", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopped.set()
-        thread.join()
 
 
 def _expire(service: Service, gallery_id: int) -> None:

@@ -2,87 +2,74 @@
 
 from dataclasses import dataclass
 
-from facespace.core.matching.pooling import standard_scores
-from facespace.service.visits.samples import Sample
-from facespace.service.visits.visitors import Visitor
-from facespace.vision.video.tracking import Sighting
+from facespace.service.visits.captures import Capture, Captures, Moment
+from facespace.service.visits.visitors import SAME
+from facespace.vision import Box
+from facespace.vision.video.tracking import Observation
 
-# Standard scores at which two faces are pooled as one person's. Different people in front of one
-# camera reach about 4, so that is enough only for a face that the tracker never lost sight of.
-SAME = 5.5
-_SAME_IF_FOLLOWED = 4.0
-# From these scores up, a face is left with its track's visitor, but not pooled: a head that has
-# turned, or an unclear face. Otherwise one person would be reported as several.
-_TURNED = 2.5
-_UNCLEAR = 4.0
-_UNCLEAR_IF_FOLLOWED = 1.5
+# The standard score that a face needs to stay with its track's visitor. A strong face speaks for
+# itself, so the track only allows for a head that has turned.
+_STRONG_IF_UNBROKEN, _STRONG_IF_SMOOTH = 2.5, 4.0
+# One person's poor faces may agree no better than strangers' do. So the more the head looks as it
+# did in the last frame, the less the face has to. These are pairs of correlation and score.
+_OTHER_HEAD, _SAME_HEAD = (0.5, 4.0), (0.85, 0.0)
+# It is never less than this after a cut, nor more where the video shows an unbroken head.
+_POOR = 1.5
+# An unusable face says nothing of who it is, so it needs only a head that correlates this well.
+_HEAD_ALONE = 0.75
 
 # A track is embedded at every search until it has given one strong face, or so many others. From
 # then on it pauses for longer and longer, unless the tracker sees something new.
-_ENOUGH_SAMPLES = 12
+_ENOUGH_CAPTURES = 12
 _FIRST_PAUSE_SECONDS = 0.35
 _LONGEST_PAUSE_SECONDS = 0.95
-# So many faces of a visitor are checked for liveness before any pause.
-LIVE_CHECKS = 3
-# An unclear face that interrupts a track for less than this is a blur or a hand, not a visitor.
-_GLITCH_SECONDS = 0.7
 
 
 @dataclass
 class Following:
-    visitor: Visitor | None = None
+    first: Moment
+    first_box: Box
+    """When and where the present head came into view."""
+    visitor_id: int | None = None
     _embedded_at: float = 0.0
     _pause: float = 0.0
-    _samples: int = 0
-    _vouched: bool = False
-    """The tracker has not lost sight of the face since one was last pooled with the visitor."""
 
     @property
     def settled(self) -> bool:
         return self._pause > 0
 
-    def wants(self, sighting: Sighting, seconds: float) -> bool:
-        """Whether an embedding of this sighting may add something. Call it with every one."""
-        self._vouched &= sighting.smooth or sighting.unbroken
-        wanted = sighting.is_news or seconds >= self._embedded_at + self._pause
+    def wants(self, observation: Observation, seconds: float) -> bool:
+        """Whether an embedding of this face may add something. If so, one must be made."""
+        wanted = observation.is_news or seconds >= self._embedded_at + self._pause
         if wanted:
-            sighting.mark_embedded()
-            self._embedded_at = seconds
+            observation.track.embedded, self._embedded_at = observation.track.latest, seconds
         return wanted
-
-    def bars(self, sighting: Sighting, sample: Sample, visitor: Visitor) -> tuple[float, float]:
-        """The standard scores that a face needs to be pooled with a visitor, and to be theirs."""
-        if visitor is not self.visitor or sighting.cut:
-            return SAME, SAME
-        to_pool = _SAME_IF_FOLLOWED if self._vouched else SAME
-        if not (sample.clear and visitor.best.clear):
-            return to_pool, _UNCLEAR_IF_FOLLOWED if self._vouched else _UNCLEAR
-        return to_pool, _TURNED if self._vouched and sighting.unbroken else to_pool
 
     def found_no_face(self) -> None:
         self._pause = _FIRST_PAUSE_SECONDS
 
-    def found(self, visitor: Visitor, *, pooled: bool) -> None:
-        if visitor is not self.visitor:
-            if self.visitor:
-                worse, better = sorted([self.visitor, visitor], key=lambda each: each.best.merit)
-                worse.better_neighbours.add(better)
-            self.visitor, self._pause, self._samples = visitor, 0, 0
-        self._vouched |= pooled
-        self._samples += 1
-        unchecked = visitor.best.live is not None and visitor.evidence.live_checks < LIVE_CHECKS
-        enough = self._samples >= _ENOUGH_SAMPLES or (visitor.best.strong and not unchecked)
+    def found(self, visitor_id: int, captures: Captures) -> None:
+        if visitor_id != self.visitor_id:
+            self.visitor_id, self._pause = visitor_id, 0
+        seen_well = captures.best.strong or len(captures.kept) >= _ENOUGH_CAPTURES
         longer = min(max(2 * self._pause, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
-        self._pause = longer if enough else 0
+        self._pause = longer if seen_well and not captures.wants_live_checks else 0
 
 
-def is_glitch(visitor: Visitor) -> bool:
-    """Whether it is only a poor stretch of the person whom its track showed before or after."""
+def is_same_head(observation: Observation) -> bool:
+    return observation.smooth or observation.unbroken or observation.head_correlation >= _HEAD_ALONE
 
-    def resembles(other: Visitor) -> bool:
-        own, theirs = visitor.appearance, other.appearance
-        scores = standard_scores(own.population, own.probe[None], theirs.probe[None])
-        return scores.item() >= _UNCLEAR and other not in visitor.seen_with
 
-    brief = visitor.seconds < _GLITCH_SECONDS
-    return not visitor.best.clear and any(brief or resembles(v) for v in visitor.better_neighbours)
+def score_to_stay(observation: Observation, capture: Capture, earlier: Captures) -> float:
+    """How like its track's visitor a face must be, to be taken for theirs."""
+    if capture.strong and earlier.best.strong:
+        if observation.unbroken:
+            return _STRONG_IF_UNBROKEN
+        return _STRONG_IF_SMOOTH if observation.smooth else SAME
+    if not (capture.usable and earlier.best.usable) and is_same_head(observation):
+        return float("-inf")
+    (low, most), (high, least) = _OTHER_HEAD, _SAME_HEAD
+    score = most + (least - most) * (observation.head_correlation - low) / (high - low)
+    if observation.cut:
+        score = max(score, _POOR)
+    return min(score, _POOR if observation.unbroken else most)

@@ -3,24 +3,27 @@
 None of this changes who is named. So it leaves the gallery's revision and every cache alone.
 """
 
-import logging
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from facespace.core.matching.index import VERIFY_RATE
-from facespace.errors import DatabaseUnavailable, Overloaded
 from facespace.service.features.opening import OpenGallery
 from facespace.service.unknown import faces
 from facespace.service.unknown.faces import Keepable
-from facespace.service.visits.deciding import Decision
-from facespace.service.visits.records import Visit
-from facespace.store import galleries, hours, removals, subjects, unknown_faces, visits
+from facespace.service.visits.stays import Stay
+from facespace.store import (
+    galleries,
+    hours,
+    past_revisions,
+    removals,
+    subjects,
+    unknown_faces,
+    visits,
+)
 from facespace.store.galleries import GalleryRow
 from facespace.store.unknown_faces import FaceRow
 from facespace.store.visits import Selection, VisitRow
-
-log = logging.getLogger(__name__)
 
 # One person's visits at one source are one visit, if they are no further apart than this.
 _REPEAT_SECONDS = 60
@@ -32,99 +35,121 @@ _EVIDENCE = {
 }
 
 
-def keep(gallery: OpenGallery, decision: Decision, visit: Visit, began: GalleryRow) -> int | None:
-    """The visit's id in the log, if it is logged. Any erasure since `began` wins over it."""
-    service = gallery.service
-    try:
-        face = _keepable(gallery, decision)
-        if not (gallery.row.keep_visits_days or face):
-            return None
-        with service.write(gallery_id=began.id, quiet=True) as connection:
-            now = galleries.lock(connection, began.id)
-            # Another time of creation means that the database was replaced.
-            if now is None or now.created_at != began.created_at:
-                return None
-            entry = _Entry(connection, now, visit)
-            if someone := decision.subject or decision.stranger:
-                return entry.of_known(someone)
-            if removals.any_since(connection, now.id, began.revision, of_all=True):
-                return None
-            # Whoever was erased meanwhile can't be recognised any more, and this may be them.
-            erased = removals.any_since(connection, now.id, began.revision)
-            if face is None or erased or not now.keep_unknown_days:
-                return entry.logged(None, None)
-            visit_id, dropped = entry.of_unknown(gallery, face)
-    except (DatabaseUnavailable, Overloaded) as refusal:
-        # A door must still get its answer when the disk is full.
-        log.warning("A visit could not be stored. %s", refusal.detail)
-        return None
-    if dropped:
+def keep(gallery: OpenGallery, stay: Stay) -> bool:
+    """Store the stay, and set its `row`. False if its subject was erased since the decision."""
+    service, decision = gallery.service, stay.decision
+    face = _keepable(gallery, stay)
+    if not (stay.origin.keep and (gallery.row.keep_visits_days or face)):
+        return True
+    with service.write(gallery_id=gallery.row.id, quiet=True) as connection:
+        now = galleries.lock(connection, gallery.row.id)
+        # Another time of creation means that the database was replaced.
+        if now is None or now.created_at != stay.began.created_at:
+            return not decision.identity
+        entry, row, replaced = _Entry(connection, now, stay), None, _own_row(connection, stay)
+        if uuid := decision.subject_id or decision.stranger:
+            known = subjects.with_uuid(connection, uuid, strangers=not decision.identity)
+            if not (ids := [each.id for each in known if each.gallery_id == now.id]):
+                return not decision.identity
+            if replaced:
+                visits.delete(connection, [replaced.id])
+            row = entry.of_known(ids[0])
+        elif not removals.any_since(connection, now.id, stay.began.revision, of_all=True):
+            if face and now.keep_unknown_days and not _erased_since(connection, now, stay.began):
+                row = entry.of_unknown(gallery, face)
+            else:
+                row = entry.logged(None, None)
+    stay.row = row
+    if replaced or face:  # the face may have taken the place of others
         service.scrub_due.set()
-    return visit_id
+    return True
 
 
-def _keepable(gallery: OpenGallery, decision: Decision) -> Keepable | None:
-    best, portrait = decision.visitor.best, decision.visitor.portrait
-    unknown = decision.reason in _UNKNOWN and decision.stranger is None
-    good = best.clear and gallery.passes_as_live(best.live)
-    if gallery.row.keep_unknown_days and unknown and good:
+def prolong(gallery: OpenGallery, stay: Stay) -> None:
+    """Move the end of the stay's row. One that has been deleted stays so."""
+    if stay.row:
+        with gallery.service.write(gallery_id=gallery.row.id, quiet=True) as connection:
+            now = galleries.lock(connection, gallery.row.id)
+            if now and (row := _own_row(connection, stay)):
+                _Entry(connection, now, stay).logged(row.subject_id, row)
+
+
+def _own_row(connection: Connection, stay: Stay) -> VisitRow | None:
+    """In a restored database, the row with that id may be someone else's."""
+    row = stay.row and visits.get(connection, stay.row.id)
+    return row if row and stay.row and row.evidence == stay.row.evidence else None
+
+
+def _erased_since(connection: Connection, now: GalleryRow, began: GalleryRow) -> bool:
+    """Whoever was erased can't be recognised any more, so any nameless face may be theirs.
+
+    A database that was restored can't tell whom it has lost.
+    """
+    known = past_revisions.include(connection, now.id, began.revision, began.stamp)
+    return now.stamp != began.stamp and (
+        not known or removals.any_since(connection, now.id, began.revision)
+    )
+
+
+def _keepable(gallery: OpenGallery, stay: Stay) -> Keepable | None:
+    best, portrait = stay.visitor.captures.best, stay.visitor.captures.portrait
+    unknown = stay.decision.reason in _UNKNOWN and stay.decision.stranger is None
+    good = best.clear and gallery.passes_as_live(best.face.live)
+    wanted = stay.origin.keep and stay.span[1] >= hours.kept_since(gallery.row.keep_unknown_days)
+    if wanted and unknown and good and portrait:
         return Keepable.of(gallery, portrait.content, portrait.box)
     return None
 
 
 @dataclass(frozen=True)
 class _Entry:
-    """A visit that is being stored, under the gallery's lock."""
+    """A stay that is being stored, under the gallery's lock."""
 
     connection: Connection
     gallery: GalleryRow
-    visit: Visit
+    stay: Stay
 
-    @property
-    def span(self) -> tuple[float, float]:
-        return self.visit.started_at.timestamp(), self.visit.ended_at.timestamp()
-
-    def of_known(self, subject_id: int) -> int | None:
-        """Of a subject or a known stranger, unless they were erased since the decision."""
-        if subjects.get(self.connection, subject_id) is None:
-            return None
-        recent = Selection(self.gallery.id, self.span[0] - _REPEAT_SECONDS, subject_id)
+    def of_known(self, subject_id: int) -> VisitRow | None:
+        """The row of a subject or a known stranger."""
+        recent = Selection(self.gallery.id, self.stay.span[0] - _REPEAT_SECONDS, subject_id)
         earlier = filter(self._continues, visits.oldest(self.connection, recent, None))
         return self.logged(subject_id, next(earlier, None))
 
-    def of_unknown(self, opened: OpenGallery, face: Keepable) -> tuple[int | None, bool]:
-        """The id in the log, and whether older faces were dropped to make room."""
-        connection, source = self.connection, self.visit.source
-        earlier = self._same_face(opened, face)
+    def of_unknown(self, opened: OpenGallery, face: Keepable) -> VisitRow | None:
+        connection, earlier = self.connection, self._same_face(opened, face)
+        row = self.logged(None, visits.get(connection, earlier.visit_id or 0) if earlier else None)
+        visit_id = row.id if row else None
         if earlier is None:
-            visit_id = self.logged(None, None)
-            return visit_id, faces.keep(
-                connection, self.gallery.id, face, *self.span, source=source, visit_id=visit_id
+            source = self.stay.origin.source
+            faces.keep(
+                connection, self.gallery.id, face, *self.stay.span, source=source, visit_id=visit_id
             )
-        visit_id = self.logged(None, visits.get(connection, earlier.visit_id or 0))
-        values = {"visit_id": visit_id, **self._joined(earlier)}
+            return row
         # A face that was listed stays as it is, since someone may be about to name it.
         better = earlier.visitor is None and face.merit > earlier.merit
-        unknown_faces.update(connection, earlier.id, values | (face.values() if better else {}))
-        return visit_id, better
+        values = {"visit_id": visit_id, **self._joined(earlier)} | (face.values() if better else {})
+        unknown_faces.update(connection, earlier.id, values)
+        return row
 
-    def logged(self, subject_id: int | None, earlier: VisitRow | None) -> int | None:
-        if not self.gallery.keep_visits_days:
+    def logged(self, subject_id: int | None, earlier: VisitRow | None) -> VisitRow | None:
+        """None if the log is off, or the visit is older than it keeps."""
+        if self.stay.span[1] < hours.kept_since(self.gallery.keep_visits_days):
             return None
         if earlier:
             visits.update(self.connection, earlier.id, self._joined(earlier))
-            return earlier.id
-        return visits.add(
+            return earlier
+        visit_id = visits.add(
             self.connection,
-            *self.span,
+            *self.stay.span,
             gallery_id=self.gallery.id,
             subject_id=subject_id,
-            source=self.visit.source,
-            evidence=self.visit.model_dump(mode="json", include=_EVIDENCE),
+            source=self.stay.origin.source,
+            evidence=self.stay.visit().model_dump(mode="json", include=_EVIDENCE),
         )
+        return visits.get(self.connection, visit_id)
 
     def _same_face(self, opened: OpenGallery, face: Keepable) -> FaceRow | None:
-        since = self.span[0] - _REPEAT_SECONDS
+        since = self.stay.span[0] - _REPEAT_SECONDS
         recent = unknown_faces.of_gallery(self.connection, self.gallery.id, since)
         recent = [each for each in recent if self._continues(each) and each.space == face.space]
         if not recent:
@@ -136,9 +161,12 @@ class _Entry:
         return recent[nearest] if scores[nearest] >= thresholds[nearest] else None
 
     def _continues(self, recent: VisitRow | FaceRow) -> bool:
-        in_time = recent.started_at <= self.span[1] + _REPEAT_SECONDS
-        return in_time and recent.source == self.visit.source
+        in_time = recent.started_at <= self.stay.span[1] + _REPEAT_SECONDS
+        return in_time and recent.source == self.stay.origin.source
 
     def _joined(self, earlier: VisitRow | FaceRow) -> dict[str, float]:
-        started_at, ended_at = self.span
-        return hours.times(min(earlier.started_at, started_at), max(earlier.ended_at, ended_at))
+        started_at, ended_at = self.stay.span
+        start = (
+            min(earlier.started_at, started_at) if self.stay.origin.trusted else earlier.started_at
+        )
+        return hours.times(start, max(earlier.ended_at, ended_at))

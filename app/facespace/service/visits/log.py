@@ -57,6 +57,14 @@ def newest_id(service: Service, gallery: GalleryRow) -> int:
         return visits.newest_id(connection, existing(galleries.get(connection, gallery.id)).id)
 
 
+def is_still_true(service: Service, gallery: GalleryRow, visit: Visit) -> bool:
+    """Whether a visit that was decided earlier may be passed on: its subject is not erased."""
+    if visit.subject_id is None:
+        return True
+    with service.read() as connection:
+        return look_up(connection, gallery.id, ById(visit.subject_id)) is not None
+
+
 def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> list[Visit]:
     """Oldest first."""
     selection = _selection(connection, gallery, Filter(subject.uuid))

@@ -1,5 +1,6 @@
 """What visits answer with."""
 
+import json
 from datetime import datetime
 
 from pydantic import Field
@@ -12,7 +13,8 @@ from facespace.vision import Box
 class Visit(Record):
     id: int | None = Field(
         examples=[None],
-        description="Its number in the log, which a repeat shares. Null if nothing was logged.",
+        description="Its number in the log, which a repeat shares. Null if nothing was logged, and "
+        "for a key of scope `identify`.",
     )
     subject: str | None = Field(
         examples=["Ada Lovelace"], description="Null for someone who gets no name."
@@ -40,6 +42,16 @@ class Visit(Record):
     started_at: datetime
     ended_at: datetime
 
+    def json_line(self) -> str:
+        """In ASCII, so that no name can steer a terminal."""
+        return json.dumps(self.model_dump(mode="json"))
+
+
+def described(started_at: datetime, visit_id: int | None = None) -> str:
+    """A visit as a message may speak of it. Messages outlast erasures, so it has no name."""
+    number = f" (id {visit_id})" if visit_id else ""
+    return f"the visit that began at {started_at.isoformat().replace('+00:00', 'Z')}{number}"
+
 
 class Sighting(Record):
     """What it takes to show a visit to someone who doesn't have its frames at hand."""
@@ -63,5 +75,20 @@ class Visits(Record):
     visits: list[SightedVisit | Visit] = Field(description="One for each person, by first frame.")
     detail: str | None = Field(
         examples=[None],
-        description="Says so if the clip is cut off or damaged, or if no face was found.",
+        description="Says so if the clip is cut off or damaged, if no face was found, or if the "
+        "faces look squeezed.",
     )
+
+
+class FaceInView(Record):
+    visitor: int = Field(description="Stays the same for one person while the stream is open.")
+    box: Box
+    subject: str | None = Field(examples=["Ada Lovelace"])
+    subject_id: str | None = Field(examples=[EXAMPLE_ID])
+    display_name: str | None = Field(examples=["Ada"])
+    reason: Reason | None = Field(description="Null, like `subject`, until there is a decision.")
+
+
+class StreamAnswer(Record):
+    faces: list[FaceInView]
+    visits: list[Visit] = Field(description="Those that have become sure since the last answer.")

@@ -1,30 +1,31 @@
 """Who is in front of one camera: frames go in, and each person's faces are pooled.
 
-Tracks only save work. A face is pooled with others when its own embedding shows that they are of
-one person, so a mistake of the tracker can't mix two people.
+The scene decides nothing and reads no database. A face stays with the visitor of its track as far
+as its embedding and the picture bear that out. Pooling takes out noise, so it may later show that
+one visitor was two people, or two were one.
 """
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from PIL import Image
 
 from facespace import vision
-from facespace.core.arrays import Floats
-from facespace.core.matching.pooling import Pool, standard_scores
+from facespace.core.matching.pooling import Pool
 from facespace.core.threshold import EmbeddingComparator
 from facespace.errors import InvalidRequest
 from facespace.service.features.opening import OpenGallery
-from facespace.service.visits.following import SAME, Following
-from facespace.service.visits.samples import Moment, Sample
-from facespace.service.visits.visitors import Visitor
+from facespace.service.visits.captures import Capture, Moment
+from facespace.service.visits.crowd import Crowd, Found
+from facespace.service.visits.following import Following, is_same_head
+from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.images.portraits import portrait_of
+from facespace.vision.video.framing import Framing
 from facespace.vision.video.pacing import THUMBNAIL_SIZE, Pacer
-from facespace.vision.video.tracking import Sighting, Track, Tracker
+from facespace.vision.video.tracking import Observation, Track, Tracker
 
 if TYPE_CHECKING:
     from facespace.vision.video.pictures import Picture
@@ -33,160 +34,118 @@ if TYPE_CHECKING:
 _SPOTS_IN_A_SEARCH = 1000
 
 
+@dataclass(frozen=True)
+class Viewing:
+    """What a user may say about a source's pictures."""
+
+    min_face_size: int | None = None
+    aspect: str | None = None
+    rotate: int | None = None
+
+
 class Scene:
-    def __init__(self, gallery: OpenGallery, min_face_size: int | None = None) -> None:
-        comparator = gallery.space.comparator
-        if not isinstance(comparator, EmbeddingComparator):
+    def __init__(
+        self, gallery: OpenGallery, viewing: Viewing, crowd: Crowd, *, portraits: bool = True
+    ) -> None:
+        if not isinstance(gallery.space.comparator, EmbeddingComparator):
             raise InvalidRequest(
                 "Visits need a gallery with `embedding` features, since pixels can't tell whether "
                 "two frames show one person. Use `identify` on single photos here."
             )
-        self._population = comparator.population
-        self._extractor = gallery.extractor
-        self._liveness = gallery.liveness
-        self._min_face_size = min_face_size
-        self._pacer = Pacer()
-        self._tracker = Tracker()
-        self._following: WeakKeyDictionary[Track, Following] = WeakKeyDictionary()
-        self.visitors: list[Visitor] = []
-        """By first frame."""
-        self._in_view: list[Visitor] = []
+        self.gallery = gallery
+        """Any thread may replace it. If its rules differ, everyone is seen afresh."""
         self.faces_assessed = 0
         self.searches = 0.0
         """One for small faces counts as several."""
+        self._crowd = crowd
+        self._portraits = portraits
+        self._min_face_size = viewing.min_face_size
+        self._framing = Framing(viewing.aspect, viewing.rotate)
+        self._pacer, self._tracker = Pacer(), Tracker()
+        self._following: WeakKeyDictionary[Track, Following] = WeakKeyDictionary()
 
     def see(self, photo: vision.Frame, moment: Moment) -> None:
         """Take the next of a series of photos. Each one is searched for faces."""
-        self._pacer.show(photo.image.resize(THUMBNAIL_SIZE, Image.Resampling.BOX).convert("L"))
-        self._search(photo, moment)
+        thumbnail = photo.image.resize(THUMBNAIL_SIZE, Image.Resampling.BOX).convert("L")
+        self._pacer.show(self._framing.thumbnail(thumbnail))
+        self._search(photo, thumbnail, moment)
 
     def play(self, picture: "Picture") -> bool:
         """Take the next frame of a video, and say whether it was worth a search."""
-        moment = Moment(picture.number, picture.seconds)
-        self._pacer.show(picture.thumbnail())
+        moment, thumbnail = Moment(picture.number, picture.seconds), picture.thumbnail()
+        self._pacer.show(self._framing.thumbnail(thumbnail))
         if due := self._pacer.is_due(moment.seconds):
-            self._search(picture.frame(), moment)
+            self._search(picture.frame(), thumbnail, moment)
         else:
-            self._extend(moment)
+            self._crowd.linger(moment)
         return due
 
-    def forget(self, before_seconds: float) -> None:
-        """Drop those who were last seen before then. If they come back, that is a new visit."""
-        for visitor in [each for each in self.visitors if each.last.seconds < before_seconds]:
-            self._replace(visitor, None)
-
-    def _search(self, frame: vision.Frame, moment: Moment) -> None:
-        faces = self._extractor.locate(frame, self._min_face_size)
+    def _search(self, source: vision.Frame, thumbnail: Image.Image, moment: Moment) -> None:
+        gallery, frame = self.gallery, self._framing.frame(source)
+        grey = _grey(frame)  # before a face asks for a larger copy
+        in_doubt = self._framing.doubts_turn(moment.seconds)
+        faces = gallery.extractor.locate(frame, self._min_face_size, any_way_up=in_doubt)
         spots = frame.width * frame.height / (self._min_face_size or math.inf) ** 2
         self.searches += max(1, spots / _SPOTS_IN_A_SEARCH)
-        sightings = self._tracker.follow(faces, moment.seconds, self._pacer.continuity)
-        known, due = [], []
-        for sighting in sightings:
-            following = self._following.setdefault(sighting.track, Following())
-            if following.wants(sighting, moment.seconds):
-                due.append(sighting)
-            elif following.visitor:
-                known.append(following.visitor)
-                following.visitor.last_box = sighting.face.box
+        if in_doubt and self._framing.turn_to(faces):
+            self._tracker = Tracker()
+            self._pacer.show(self._framing.thumbnail(thumbnail))
+            self._search(source, thumbnail, moment)
+            return
+
+        observations = self._tracker.follow(faces, grey, moment.seconds, self._pacer.continuity)
+        boxes = [face.box for face in faces]
+        people = self._people(observations, moment)
+        due = [each for each, following in people if following.wants(each, moment.seconds)]
         # Once for all the faces, or `assess` would decode again for each smaller one.
         frame.ensure_resolution(max((each.face.long_side_needed for each in due), default=0))
-        samples = [(each, sample) for each in due if (sample := self._sample(each, moment))]
-        boxes = [face.box for face in faces]
-        sampled = self._assign(samples, known, boxes)
-        self._in_view = [*known, *sampled]
-        for visitor in self._in_view:
-            visitor.seen_with.update(each for each in self._in_view if each is not visitor)
-        self._extend(moment)
-        for visitor in sampled:
-            self._reunite(visitor)
-        settled = [self._following[each.track].settled and not each.moving for each in sightings]
-        self._pacer.searched(frame, boxes, moment.seconds, settled=bool(settled) and all(settled))
+        found = []
+        for observation, following in people:
+            if observation not in due:
+                found.append(Found(observation, following, None))
+            elif capture := self._capture(gallery, observation.face, moment, boxes):
+                found.append(Found(observation, following, capture))
+                if capture.usable and not vision.quarter_turns(capture.face.quality.roll):
+                    self._framing.confirm()
+            else:
+                following.found_no_face()
+        self._crowd.update(found, moment, gallery.rules)
+        settled = [following.settled and not each.moving for each, following in people]
+        self._pacer.searched(frame, boxes, moment.seconds, settled)
 
-    def _extend(self, moment: Moment) -> None:
-        for visitor in self._in_view:
-            visitor.last = moment
+    def _people(
+        self, observations: Sequence[Observation], moment: Moment
+    ) -> list[tuple[Observation, Following]]:
+        """The faces that count as someone's, each with what is known of its track."""
+        people = []
+        for each in observations:
+            following = self._following.setdefault(each.track, Following(moment, each.face.box))
+            if not is_same_head(each):
+                following.first, following.first_box = moment, each.face.box
+            if not (self._crowd.is_watched and each.track.is_scenery):
+                people.append((each, following))
+        return people
 
-    def _sample(self, sighting: Sighting, moment: Moment) -> Sample | None:
+    def _capture(
+        self,
+        gallery: OpenGallery,
+        located: vision.Located,
+        moment: Moment,
+        everyone: Sequence[vision.Box],
+    ) -> Capture | None:
         """None for what is no face at a closer look, such as the back of a head."""
         self.faces_assessed += 1
-        assessed = self._extractor.assess(sighting.face)
+        assessed = gallery.extractor.assess(located)
         if assessed.doubtful:
-            self._following[sighting.track].found_no_face()
             return None
-        (face,) = self._extractor.embed([assessed])
-        live = None
-        if self._liveness and not face.quality.unusable:
-            live = self._liveness.score(sighting.face.frame, face.box, face.quality.roll)
-        pool = Pool.of(self._population, face.features, face.length or 1)
-        return Sample(face, moment, pool, live)
+        (face,) = gallery.extractor.embed([assessed])
+        if (liveness := gallery.liveness) and not face.quality.unusable:
+            face = replace(face, live=liveness.score(located.frame, face.box, face.quality.roll))
+        assert isinstance(gallery.space.comparator, EmbeddingComparator)
+        pool = Pool.of(gallery.space.comparator.population, face.features, face.length or 1)
+        portrait = portrait_of(located.frame, face, everyone) if self._portraits else None
+        return Capture(face, moment, pool, portrait)
 
-    def _assign(
-        self,
-        samples: Sequence[tuple[Sighting, Sample]],
-        known: Sequence[Visitor],
-        everyone: Sequence[vision.Box],
-    ) -> list[Visitor]:
-        """Give each sample to a visitor of its own, other than those `known` to be elsewhere."""
-        matched = self._match(samples, [each for each in self.visitors if each not in known])
-        assigned = []
-        for place, (sighting, sample) in enumerate(samples):
-            visitor, pooled = matched.get(place, (None, True))
-            portray = partial(portrait_of, sighting.face.frame, sample.face, everyone)
-            if visitor is None:
-                self.visitors.append(visitor := Visitor.of(sample, portray))
-            elif pooled:
-                visitor.add(sample, portray)
-            elif sample.merit > visitor.best.merit:
-                visitor.start_over(sample, portray)
-            self._following[sighting.track].found(visitor, pooled=pooled)
-            visitor.last_box = sample.face.box
-            assigned.append(visitor)
-        return assigned
 
-    def _match(
-        self, samples: Sequence[tuple[Sighting, Sample]], visitors: Sequence[Visitor]
-    ) -> dict[int, tuple[Visitor, bool]]:
-        """By each sample's place: its visitor, and whether to pool it. Surer pairs go first."""
-        scores = self._likeness([sample.face.features for _, sample in samples], visitors)
-        claims = []
-        for place, (sighting, sample) in enumerate(samples):
-            following = self._following[sighting.track]
-            for number, score in enumerate(scores[place].tolist()):
-                to_pool, to_stay = following.bars(sighting, sample, visitors[number])
-                if score >= to_stay:
-                    claims.append((score >= to_pool, score, place, number))
-        matched, taken = {}, set()
-        for pooled, _, place, number in sorted(claims, reverse=True):
-            if place not in matched and number not in taken:
-                matched[place] = visitors[number], pooled
-                taken.add(number)
-        return matched
-
-    def _reunite(self, visitor: Visitor) -> None:
-        """Pooling takes out noise, so it may show that two visitors were one person all along."""
-        others = [v for v in self.visitors if v is not visitor and v not in visitor.seen_with]
-        (scores,) = self._likeness([visitor.appearance.probe], others)
-        if others and scores.max() >= SAME:
-            earlier, later = sorted([visitor, others[scores.argmax()]], key=self.visitors.index)
-            earlier.absorb(later)
-            self._replace(later, earlier)
-
-    def _replace(self, old: Visitor, new: Visitor | None) -> None:
-        self.visitors.remove(old)
-        self._in_view = [each for v in self._in_view if (each := new if v is old else v)]
-        for visitor in self.visitors:
-            if old in visitor.better_neighbours and new and new is not visitor:
-                visitor.better_neighbours.add(new)
-            visitor.better_neighbours.discard(old)
-        for following in self._following.values():
-            if following.visitor is old:
-                following.visitor = new
-
-    def _likeness(self, probes: Sequence[Floats], visitors: Sequence[Visitor]) -> Floats:
-        """Each probe's standard score against each visitor's pool or latest face, if higher."""
-        if not probes or not visitors:
-            return np.zeros((len(probes), len(visitors)))
-        views = [view for v in visitors for view in (v.appearance.probe, v.latest.face.features)]
-        scores = standard_scores(self._population, np.array(probes), np.array(views))
-        best: Floats = scores.reshape(len(probes), -1, 2).max(axis=2)
-        return best
+def _grey(frame: vision.Frame) -> Image.Image:
+    return frame.image.convert("L").reduce(max(1, max(frame.image.size) // DETECTION_SIDE))

@@ -1,9 +1,11 @@
 """The visits in one request's frames or clip. Nothing of them outlasts the request."""
 
 import io
+import logging
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 
 from facespace.errors import Interrupted, Refusal, TooLarge
 from facespace.service.features.enrollable import check_file_size
@@ -11,23 +13,36 @@ from facespace.service.features.opening import open_gallery
 from facespace.service.runtime.names import clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.enrollment import Upload
-from facespace.service.visits.deciding import decide_all
+from facespace.service.visits.captures import Moment
+from facespace.service.visits.crowd import MAX_VISITORS, Crowd
 from facespace.service.visits.records import Visits
-from facespace.service.visits.reporting import report, sighted, unlogged
-from facespace.service.visits.samples import Moment
-from facespace.service.visits.scene import Scene
+from facespace.service.visits.reporter import Reporter
+from facespace.service.visits.scene import Scene, Viewing
+from facespace.service.visits.stays import Origin
 from facespace.store.galleries import GalleryRow
 from facespace.vision.video import require_pyav
+
+log = logging.getLogger(__name__)
 
 MAX_CLIP_SECONDS = 600
 MAX_CLIP_FRAMES = 20_000
 # A header's count includes the sound, which has many more frames than the picture.
 _CLAIMED_PER_FRAME = 25
-MAX_VISITORS = 500
 MAX_FACES_ASSESSED = 10_000
 MAX_SEARCHES = 10_000
 # Photos come without times, so they are taken to be this far apart.
 _SECONDS_BETWEEN_PHOTOS = 0.2
+
+
+@dataclass(frozen=True)
+class VisitRequest:
+    source: str | None
+    viewing: Viewing
+    recorded_at: float | None = None
+    """When the recording began, in Unix time."""
+    keep: bool = True
+    trusted: bool = True
+    with_sightings: bool = False
 
 
 class Recording:
@@ -36,13 +51,13 @@ class Recording:
     Raises SpaceChanged if the gallery switches its embedder meanwhile.
     """
 
-    def __init__(
-        self, service: Service, gallery: GalleryRow, source: str | None, min_face_size: int | None
-    ) -> None:
-        self._gallery = open_gallery(service, gallery)
-        self._began = gallery
-        self._source = source
-        self._scene = Scene(self._gallery, min_face_size)
+    def __init__(self, service: Service, gallery: GalleryRow, request: VisitRequest) -> None:
+        self._gallery, self._request = open_gallery(service, gallery), request
+        self._crowd = Crowd(watched=False)
+        portraits = request.with_sightings or bool(self._gallery.row.keep_unknown_days)
+        self._scene = Scene(self._gallery, request.viewing, self._crowd, portraits=portraits)
+        origin = Origin(request.source, self._unix_time, request.keep, request.trusted)
+        self._reporter = Reporter(self._crowd, origin, gallery, log.warning)
         self._received_at = time.time()
         self._frames = 0
         self._clip_seconds: float | None = None
@@ -76,29 +91,29 @@ class Recording:
                 self._check_work()
         self._damaged = clip.damaged
 
-    def visits(self, *, keep: bool = True, with_sightings: bool = False) -> Visits:
-        visits = []
-        for decision in decide_all(self._gallery, self._scene):
-            if keep:
-                visit = report(self._gallery, decision, self._source, self._unix_time, self._began)
-            else:
-                visit = unlogged(decision, self._source, self._unix_time)
-            visits.append(sighted(visit, decision.visitor) if with_sightings else visit)
+    def visits(self) -> Visits:
+        stays = self._reporter.finish(self._gallery, 0)
         remarks = []
         if self._damaged:
             remarks.append(f"The clip is cut off or damaged; {self._frames} frames could be read.")
-        if not visits:
+        if not stays:
             remarks.append("No face was found.")
+        remarks += {each.advice for each in stays if each.advice}
+        visits = [
+            each.sighted() if self._request.with_sightings else each.visit() for each in stays
+        ]
         return Visits(frames=self._frames, visits=visits, detail=" ".join(remarks) or None)
 
     def _unix_time(self, seconds: float) -> float:
-        """A clip is taken to have ended as it arrived, and photos to be of that instant."""
-        before = 0 if self._clip_seconds is None else self._clip_seconds - seconds
-        return self._received_at - before
+        """Photos are of one instant. Unless its time is given, a clip ended as it arrived."""
+        start = self._request.recorded_at
+        if start is None:
+            start = self._received_at - (self._clip_seconds or 0)
+        return start if self._clip_seconds is None else start + seconds
 
     def _check_work(self) -> None:
         scene = self._scene
-        if len(scene.visitors) > MAX_VISITORS or scene.faces_assessed > MAX_FACES_ASSESSED:
+        if len(self._crowd) > MAX_VISITORS or scene.faces_assessed > MAX_FACES_ASSESSED:
             raise TooLarge(
                 f"A request may show {MAX_VISITORS} people and need a closer look at "
                 f"{MAX_FACES_ASSESSED:,} faces at most. Send it in parts."

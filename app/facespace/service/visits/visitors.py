@@ -1,119 +1,128 @@
-"""One person in front of the camera, and what their frames have shown so far."""
+"""One person in front of the camera, as far as the frames have shown them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Self
-from weakref import WeakSet
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from statistics import median
 
-from facespace.core.matching.pooling import Pool
-from facespace.service.visits.samples import Moment, Sample
-from facespace.vision import LIVE, Box
-from facespace.vision.images.portraits import Portrait
+from facespace.service.visits.captures import Captures, Moment
+from facespace.vision import Box
 
-Portray = Callable[[], Portrait]
-"""Makes a sample's portrait, which only the best sample so far needs."""
+# Standard scores at which two visitors are one person. Different people in front of one camera
+# reach about 4, so that is enough only for poor faces that followed each other on one track. A
+# few such faces have too much noise to reach even that.
+SAME = 5.5
+_SAME_IF_NEIGHBOURS, _SAME_IF_FEW = 4.0, 3.0
+_NEIGHBOURING_SECONDS = 2.0
+# An unclear face that interrupts a track for less than this is a blur or a hand, not a visitor.
+_GLITCH_SECONDS = 0.7
+# The box of a face that is turned by fewer degrees than this is 0.67 to 0.79 times as wide as high.
+_FRONTAL, _NARROWEST, _WIDEST = 20, 0.62, 0.88
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What a decision rests on. Evidence adds with `+`."""
-
-    pool: Pool | None = None
-    """The usable faces. Where liveness is checked, only those that passed by themselves, so that
-    a name never rests on a print while the liveness comes from another face."""
-    samples: int = 0
-    live_total: float = 0.0
-    live_checks: int = 0
-
-    @classmethod
-    def of(cls, sample: Sample) -> Self:
-        counts = sample.usable and (sample.live is None or sample.live >= LIVE)
-        checks = int(sample.live is not None)
-        return cls(sample.pool if counts else None, int(sample.usable), sample.live or 0, checks)
-
-    def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(
-            self.pool + other.pool if self.pool and other.pool else self.pool or other.pool,
-            self.samples + other.samples,
-            self.live_total + other.live_total,
-            self.live_checks + other.live_checks,
-        )
-
-    @property
-    def live(self) -> float | None:
-        return self.live_total / self.live_checks if self.live_checks else None
-
-
-@dataclass(eq=False)
 class Visitor:
+    """It never changes, so another thread can decide on it while the scene makes a newer one."""
+
+    id: int
+    captures: Captures
     first: Moment
     last: Moment
     first_box: Box
     last_box: Box
-    best: Sample
-    portrait: Portrait
-    """Of the best sample."""
-    latest: Sample
-    appearance: Pool
-    """Tells this person from the others in view. Unlike the evidence, it includes a print."""
-    evidence: Evidence
-    seen_with: "WeakSet[Visitor]" = field(default_factory=WeakSet)
-    """Those who shared a frame with this visitor, and so are other people."""
-    better_neighbours: "WeakSet[Visitor]" = field(default_factory=WeakSet)
-    """Those with a better face whom the same track showed just before or after."""
+    rules: tuple[str, bool]
+    """The feature space of the captures, and whether their liveness was checked."""
+    followed_since: float
+    """When this head came into view. That is before `first` if it was taken for another's."""
+    moved_at: float = -math.inf
+    expires_at: float = 0
+    """Whoever comes back after this time is a new visitor."""
+    absorbed: frozenset[int] = frozenset()
+    """The ids of later visitors who turned out to be this person."""
+    companions: frozenset[int] = frozenset()
+    """The ids of those who shared a frame with this visitor, and so are other people."""
+    tracks: frozenset[int] = frozenset()
+    """The numbers of the tracks that have shown this visitor."""
 
-    # What a watcher has done about the visitor so far.
-    checks: int = 0
-    checked_samples: int = 0
-    reported: bool = False
-    reported_subject: int | None = None
-
-    @classmethod
-    def of(cls, sample: Sample, portray: Portray) -> Self:
-        moment, box = sample.moment, sample.face.box
-        portrait, evidence = portray(), Evidence.of(sample)
-        return cls(moment, moment, box, box, sample, portrait, sample, sample.pool, evidence)
+    @property
+    def ids(self) -> frozenset[int]:
+        return self.absorbed | {self.id}
 
     @property
     def seconds(self) -> float:
         return self.last.seconds - self.first.seconds
 
-    def add(self, sample: Sample, portray: Portray) -> None:
-        """Pool a face that is known to be this person's."""
-        self._pool(sample, sample.pool, Evidence.of(sample))
-        if sample.merit > self.best.merit:
-            self.best, self.portrait = sample, portray()
+    @property
+    def never_moved(self) -> bool:
+        return self.moved_at == -math.inf
 
-    def start_over(self, sample: Sample, portray: Portray) -> None:
-        """Keep this face in place of worse ones, which it is too unlike to be pooled with."""
-        self.best, self.portrait = sample, portray()
-        self.latest, self.appearance, self.evidence = sample, sample.pool, Evidence.of(sample)
-        self.checked_samples = 0
+    @property
+    def looks_squeezed(self) -> bool:
+        """Whether the face is narrower or wider than faces are, even when it is not turned."""
+        faces = [each.face for each in self.captures.kept if abs(each.face.quality.yaw) < _FRONTAL]
+        upright = [face.box for face in faces if abs(face.quality.roll) < _FRONTAL]
+        shapes = [box.width / box.height for box in upright]
+        return bool(shapes) and not _NARROWEST < median(shapes) < _WIDEST
 
-    def absorb(self, other: "Visitor") -> None:
-        """Take over a later visitor who turned out to be the same person."""
-        self._pool(other.latest, other.appearance, other.evidence)
-        if other.best.merit > self.best.merit:
-            self.best, self.portrait = other.best, other.portrait
-        self.span(other)
-        for companion in other.seen_with:
-            self.seen_with.add(companion)
-            companion.seen_with.add(self)
-        self.checks += other.checks
-        self.reported = self.reported or other.reported
-        self.reported_subject = self.reported_subject or other.reported_subject
+    def was_seen_with(self, other: "Visitor") -> bool:
+        return bool(self.companions & other.ids and other.companions & self.ids)
 
-    def span(self, other: "Visitor") -> None:
-        if other.first.frame < self.first.frame:
-            self.first, self.first_box = other.first, other.first_box
-        if other.last.frame > self.last.frame:
-            self.last, self.last_box = other.last, other.last_box
+    def is_neighbour_of(self, other: "Visitor") -> bool:
+        """Whether one track showed the two just after each other."""
+        gap = max(self.first, other.first).seconds - min(self.last, other.last).seconds
+        return bool(self.tracks & other.tracks) and gap <= _NEIGHBOURING_SECONDS
 
-    def _pool(self, latest: Sample, appearance: Pool, evidence: Evidence) -> None:
-        # Unusable faces resemble each other, whoever they are of. They count only until there
-        # is a usable one.
-        if latest.usable or not self.best.usable:
-            same_kind = latest.usable == self.best.usable
-            self.appearance = self.appearance + appearance if same_kind else appearance
-            self.latest = latest
-        self.evidence += evidence
+    def is_same_as(self, other: "Visitor", likeness: float) -> bool:
+        """`likeness` is that of their anchors."""
+        own, theirs, needed = self.captures, other.captures, SAME
+        if self.is_neighbour_of(other) and not (own.best.strong and theirs.best.strong):
+            needed = _SAME_IF_NEIGHBOURS if own.are_telling and theirs.are_telling else _SAME_IF_FEW
+            took_turns = max(self.first, other.first) < min(self.last, other.last)
+            if took_turns and not (own.best.usable and theirs.best.usable):
+                needed = -math.inf  # an unusable face can't speak against it
+        apart = self.was_seen_with(other) or own.is_other_presentation(theirs)
+        return likeness >= needed and not apart
+
+    def is_glitch(self, others: Iterable["Visitor"]) -> bool:
+        """Whether it is only a poor glimpse of someone else whom its track has shown."""
+        if self.captures.best.clear:
+            return False
+        for other in others:
+            if other is self or not self.tracks & other.tracks or self.was_seen_with(other):
+                continue
+            if self.seconds < _GLITCH_SECONDS and self.is_neighbour_of(other):
+                if other._standing > self._standing:
+                    return True
+            elif self._is_sporadic and other.id < self.id and not other.captures.best.clear:
+                return True
+        return False
+
+    @property
+    def _standing(self) -> tuple[float, tuple[bool, bool, float]]:
+        return self.seconds, self.captures.best.rank
+
+    @property
+    def _is_sporadic(self) -> bool:
+        """Whether the face was found only now and then, as that of a bystander in profile is."""
+        found = len(self.captures.kept)
+        return not self.captures.are_telling and (found == 1 or found < self.seconds)
+
+    def spanning(self, other: "Visitor") -> "Visitor":
+        """This visitor, from the earlier start of the two to the later end."""
+        start = min(self, other, key=lambda each: each.first)
+        end = max(self, other, key=lambda each: each.last)
+        return replace(
+            self, first=start.first, first_box=start.first_box, last=end.last, last_box=end.last_box
+        )
+
+    def absorbing(self, other: "Visitor") -> "Visitor":
+        return replace(
+            self.spanning(other),
+            captures=self.captures + other.captures,
+            followed_since=min(self.followed_since, other.followed_since),
+            moved_at=max(self.moved_at, other.moved_at),
+            expires_at=max(self.expires_at, other.expires_at),
+            absorbed=self.absorbed | other.ids,
+            companions=self.companions | other.companions,
+            tracks=self.tracks | other.tracks,
+        )

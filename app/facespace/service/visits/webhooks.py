@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import queue
 import secrets
 import string
 import threading
@@ -10,26 +9,26 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from http.client import HTTPException
 from pathlib import Path
-from typing import Self
 from urllib.parse import quote, urlsplit
 
 from filelock import FileLock
 
 from facespace.errors import InvalidRequest
+from facespace.service.visits.records import Visit, described
+from facespace.service.visits.reporter import RETRY_SECONDS
 
 SECRET_FILE = "webhook.secret"
 _PREFIX = "whsec_"
 _LEAST_SECRET_BYTES = 16
 _TIMEOUT_SECONDS = 5.0
-_RETRY_SECONDS = (1, 2, 4, 8)
+_LONGEST_PAUSE_SECONDS = 8
 # Other refusals of a request would only be repeated.
 _PASSING_STATUSES = (408, 425, 429)
-_MAX_WAITING = 1000
-_LAST_CHANCE_SECONDS = 20.0
+_MAX_WAITING = 10_000
 
 
 def stored_secret(path: Path) -> str:
@@ -55,55 +54,74 @@ class Webhook:
         self,
         url: str,
         secret: str,
+        may_send: Callable[[Visit], bool],
         tell: Callable[[str], None],
-        retry_seconds: Sequence[float] = _RETRY_SECONDS,
+        retry_seconds: float = RETRY_SECONDS,
     ) -> None:
-        """`tell` hears of each message that is given up. It never gets the URL, a secret too."""
-        self._url, self._key, self._tell = _checked(url), _key_of(secret), tell
-        self._retry_seconds = retry_seconds
+        """`may_send` is asked before each attempt, and one that it can't answer has failed.
+
+        `tell` hears of each visit that is given up. It never gets the URL, which is a secret too.
+        """
+        self._url, self._key = _checked(url), _key_of(secret)
+        self._may_send, self._tell, self._retry_seconds = may_send, tell, retry_seconds
         self._opener = urllib.request.build_opener(_NoRedirects)
-        self._waiting: queue.Queue[bytes | None] = queue.Queue()
-        self._sender = threading.Thread(target=self._send_all, name="webhook", daemon=True)
+        self._waiting: deque[tuple[Visit, float]] = deque()
+        self._changed = threading.Condition()
+        threading.Thread(target=self._send_all, name="webhook", daemon=True).start()
 
-    def __enter__(self) -> Self:
-        self._sender.start()
-        return self
+    def post(self, visit: Visit) -> None:
+        with self._changed:
+            if len(self._waiting) < _MAX_WAITING:
+                self._waiting.append((visit, time.monotonic() + self._retry_seconds))
+                self._changed.notify_all()
+            else:
+                self._give_up(visit, f"{_MAX_WAITING:,} others are waiting")
 
-    def __exit__(self, *_: object) -> None:
-        self._waiting.put(None)
-        self._sender.join(_LAST_CHANCE_SECONDS)
-        if self._sender.is_alive():
-            self._tell(f"Visits that the webhook did not get in time: {self._waiting.qsize()}.")
-
-    def post(self, body: bytes) -> None:
-        if self._waiting.qsize() < _MAX_WAITING:
-            self._waiting.put(body)
-        else:
-            self._tell(f"A visit was not posted, as {_MAX_WAITING:,} are waiting for the webhook.")
+    def flush(self, seconds: float | None = None) -> None:
+        """Wait until every visit is delivered or given up, but for so many seconds at most."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._waiting, seconds)
+            for visit, _ in self._waiting:
+                self._give_up(visit, "the watcher has ended")
 
     def _send_all(self) -> None:
-        for body in iter(self._waiting.get, None):
-            if failure := self._deliver(body):
-                self._tell(f"The webhook did not take a visit: {failure}.")
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting)
+            visit, deadline = self._waiting[0]
+            if failure := self._deliver(visit, deadline):
+                self._give_up(visit, failure)
+            with self._changed:
+                self._waiting.popleft()
+                self._changed.notify_all()
 
-    def _deliver(self, body: bytes) -> str | None:
+    def _deliver(self, visit: Visit, deadline: float) -> str | None:
         """Why it was given up, if it was. All attempts share an id, by which repeats are told."""
-        message_id, failure = f"msg_{uuid.uuid4().hex}", None
-        for pause in (0, *self._retry_seconds):
-            time.sleep(pause)
+        message_id, pause = f"msg_{uuid.uuid4().hex}", 1
+        while True:
             try:
-                self._opener.open(self._request(message_id, body), timeout=_TIMEOUT_SECONDS).close()
+                if not self._may_send(visit):
+                    return "its subject is no longer in the gallery"
+                request = self._request(message_id, visit.json_line().encode())
+                self._opener.open(request, timeout=_TIMEOUT_SECONDS).close()
+                return None
             except urllib.error.HTTPError as error:
                 error.close()
                 failure = f"it answered {error.code}"
                 if error.code < 500 and error.code not in _PASSING_STATUSES:
-                    break
-            except (OSError, HTTPException) as error:
+                    return failure
+            except Exception as error:  # its own message may have the URL in it
                 cause = getattr(error, "reason", error)
                 failure = getattr(cause, "strerror", None) or type(cause).__name__
-            else:
-                return None
-        return failure
+            if time.monotonic() >= deadline:
+                return failure
+            if pause == 1:
+                self._tell(f"The webhook can't be posted to: {failure}. Trying again.")
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+    def _give_up(self, visit: Visit, cause: str) -> None:
+        self._tell(f"The webhook did not get {described(visit.started_at, visit.id)}: {cause}.")
 
     def _request(self, message_id: str, body: bytes) -> urllib.request.Request:
         timestamp = str(int(time.time()))

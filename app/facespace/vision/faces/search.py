@@ -69,11 +69,16 @@ class Found:
 
 
 def search(
-    frame: Frame, inspector: Inspector, min_face_size: int | None = None, *, quick: bool = False
+    frame: Frame,
+    inspector: Inspector,
+    min_face_size: int | None = None,
+    *,
+    quick: bool = False,
+    any_way_up: bool = True,
 ) -> Found:
-    """A `quick` search takes the frame to be upright, and goes finer only for `min_face_size`."""
+    """A `quick` search goes finer only for `min_face_size`."""
     first, *finer = _asked_zooms(frame, min_face_size) if min_face_size else _zooms(frame)
-    work = _Search(frame, inspector, any_way_up=not quick)
+    work = _Search(frame, inspector, any_way_up=any_way_up)
     weak, zoom = work.first_pass(first), first
     if min_face_size:
         work.confirm(weak)

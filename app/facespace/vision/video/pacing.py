@@ -53,7 +53,8 @@ class Pacer:
         self._searched: Thumbnail | None = None
         self._searched_at = -math.inf
         self._faces: list[Region] = []
-        self._settled = self._cut = self._rough = False
+        self._settled: Sequence[bool] = []
+        self._cut = self._rough = False
 
     def show(self, thumbnail: Image.Image) -> None:
         """Call with every frame."""
@@ -70,19 +71,23 @@ class Pacer:
         waited = seconds - self._searched_at
         if self._cut or waited >= (_STILL_SECONDS if self._faces else _STILL_AND_EMPTY_SECONDS):
             return True
-        if waited < (_SETTLED_SECONDS if self._settled and not self._rough else _MOVING_SECONDS):
+        calm = self._settled and all(self._settled) and not self._rough
+        if waited < (_SETTLED_SECONDS if calm else _MOVING_SECONDS):
             return False
         # A face that is new gets its next look even if it keeps still.
-        return (bool(self._faces) and not self._settled) or self._has_moved()
+        return not all(self._settled) or self._has_moved()
 
     @property
     def continuity(self) -> Continuity:
         return Continuity(self._cut, unbroken=not (self._rough or self._cut))
 
     def searched(
-        self, frame: Frame, boxes: Sequence[Box], seconds: float, *, settled: bool
+        self, frame: Frame, boxes: Sequence[Box], seconds: float, settled: Sequence[bool]
     ) -> None:
-        """Note the faces of the last frame. `settled` says that more views of them can wait."""
+        """Note the faces of the last frame.
+
+        `settled` says of each person among them whether more views can wait.
+        """
         assert self._latest is not None
         self._searched, self._searched_at, self._settled = self._latest, seconds, settled
         self._cut = self._rough = False

@@ -1,26 +1,31 @@
 """Following each face from frame to frame, by where it is and what it looks like.
 
 A track says nothing sure about who someone is: people swap places, and a film cuts from one face
-to another. It only tells which sightings are worth an embedding, and embeddings do the rest.
+to another. It tells which faces are worth an embedding, how far each one resembles the last, and
+whether it has ever moved.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Self
 
 import numpy as np
-from PIL import ImageFilter
+from PIL import Image, ImageFilter
 
 from facespace.vision.faces.align import aligned
 from facespace.vision.faces.locate import Located
 from facespace.vision.faces.quality import sharpness_of
 from facespace.vision.reading import Box, Floats
 from facespace.vision.video.pacing import Continuity
+from facespace.vision.video.scenery import Region, Scenery, Spot
 
-# A track survives this long without its face, as when a hand or another person passes in front.
-_PATIENCE_SECONDS = 2.0
-# Between two sightings, a face may move by this many of its widths, and grow by this factor.
+# A face is often missed for a moment, as when a hand or another person passes in front. One that
+# is small or far may be missed for much longer, but its head then counts as less like the last.
+_MOMENT_SECONDS, _PATIENCE_SECONDS = 2.0, 60.0
+_DOUBT_AFTER_ABSENCE = 0.1
+# Between two searches, a face may move by this many of its widths, and grow by this factor.
 _MAX_STEP = 1.5
 _MAX_GROWTH = 2.0
 _SMALL_STEP = 0.5
@@ -34,54 +39,72 @@ _WIDER = 1.25
 # Boxes that overlap by more than this may show parts of both faces.
 _MIXED_UP = 0.1
 _CROP_SIDE = 56
-_PATCH_INNER = (4, 5, 24, 27)
-_SHADING_RADIUS = 2
+_FACE_INNER = (4, 5, 24, 27)
+_HEAD_SPAN, _HEAD_SIDE = 2.0, 16
 
 
 @dataclass(frozen=True)
-class Glance:
+class Appearance:
     """What can be told of a face in a twentieth of the time of an embedding."""
 
     box: Box
-    patch: Floats
+    face: Floats
     """A tiny picture of the aligned face, as a unit vector."""
+    head: Floats
+    """The same of the head and its surroundings, which a poor camera still shows well."""
     sharpness: float
 
     @classmethod
-    def at(cls, face: Located) -> Self:
+    def of(cls, face: Located, grey: Image.Image) -> Self:
         landmarks = face.landmarks * np.array(face.frame.scale, np.float32)
         crop = aligned(face.frame.image, landmarks, (_CROP_SIDE, _CROP_SIDE)).convert("L")
-        inner = crop.reduce(2).crop(_PATCH_INNER)
-        # Without the broad shading, which all faces under one lamp share.
-        shading = inner.filter(ImageFilter.BoxBlur(_SHADING_RADIUS))
-        detail = (np.asarray(inner, np.float32) - np.asarray(shading, np.float32)).ravel()
-        detail -= detail.mean()
-        return cls(face.box, detail / np.float32(np.linalg.norm(detail) or 1), sharpness_of(crop))
-
-    def correlation(self, other: "Glance") -> float:
-        return float(self.patch @ other.patch)
+        box, zoom = face.box, grey.width / face.frame.width
+        x, y, reach = box.x + box.width / 2, box.y + box.height / 2, _HEAD_SPAN * box.area**0.5 / 2
+        left, top, right, bottom = (
+            zoom * at for at in (x - reach, y - reach, x + reach, y + reach)
+        )
+        head = grey.resize(
+            (_HEAD_SIDE, _HEAD_SIDE),
+            Image.Resampling.BOX,
+            (max(0, left), max(0, top), min(grey.width, right), min(grey.height, bottom)),
+        )
+        inner = crop.reduce(2).crop(_FACE_INNER)
+        return cls(box, _unit_detail(inner, 2), _unit_detail(head, 3), sharpness_of(crop))
 
 
 @dataclass(eq=False)
 class Track:
-    latest: Glance
+    number: int
+    latest: Appearance
     seconds: float
     """When it was last seen."""
-    embedded: Glance | None = None
+    spot: Spot
+    """Where it has been since it last moved."""
+    moved_at: float = -math.inf
+    """Arriving counts as a move."""
+    embedded: Appearance | None = None
     missed: bool = False
+
+    @property
+    def is_scenery(self) -> bool:
+        return self.moved_at == -math.inf
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
+    """One face of a searched frame, compared with the last one on its track."""
+
     track: Track
     face: Located
-    smooth: bool
-    """The last look saw much the same face here, and no other face is mixed up with it."""
-    unbroken: bool
+    head_correlation: float = 0
+    """Above 0.7 for nineteen in twenty of one person's steps, and for few swaps."""
+    smooth: bool = False
+    """The last search saw much the same face here, and no other face is mixed up with it."""
+    unbroken: bool = False
     """The video shows that it is the same head, though it may have turned."""
-    cut: bool
+    cut: bool = False
     """The picture has just changed all at once, so it may well be someone else."""
-    moving: bool
+    moving: bool = True
     """It is new, or not near where it was."""
 
     @property
@@ -91,55 +114,87 @@ class Sighting:
         return (
             not self.smooth
             or before is None
-            or before.correlation(now) < _CHANGED
+            or float(before.face @ now.face) < _CHANGED
             or now.sharpness > _SHARPER * before.sharpness
             or now.box.width > _WIDER * before.box.width
         )
-
-    def mark_embedded(self) -> None:
-        self.track.embedded = self.track.latest
 
 
 class Tracker:
     def __init__(self) -> None:
         self._tracks: list[Track] = []
+        self._numbers = count()
+        self._scenery = Scenery()
 
     def follow(
-        self, faces: Sequence[Located], seconds: float, continuity: Continuity
-    ) -> list[Sighting]:
-        """Put each face of a frame on a track."""
+        self, faces: Sequence[Located], grey: Image.Image, seconds: float, continuity: Continuity
+    ) -> list[Observation]:
+        """Put each face of a frame on a track. `grey` is the frame, always at the same scale."""
         since = seconds - _PATIENCE_SECONDS
         tracks = [each for each in self._tracks if not each.missed or each.seconds > since]
-        glances = [Glance.at(face) for face in faces]
-        continued = _pairs(tracks, glances)
-        sightings = []
-        for place, (face, glance) in enumerate(zip(faces, glances, strict=True)):
-            track, smooth, unbroken = continued.get(place), False, False
-            alone = all(each is face or each.box.overlap(face.box) <= _MIXED_UP for each in faces)
-            step = _step(track.latest.box, face.box) if track else math.inf
-            if track is None:
-                tracks.append(track := Track(glance, seconds))
-            elif alone and not track.missed and not continuity.cut:
-                smooth = track.latest.correlation(glance) >= _ALIKE
-                unbroken = continuity.unbroken and step <= _SMALL_STEP
-            track.latest, track.seconds = glance, seconds
-            sightings.append(
-                Sighting(track, face, smooth, unbroken, continuity.cut, step > _SMALL_STEP)
-            )
-        seen = {sighting.track for sighting in sightings}
+        appearances = [Appearance.of(face, grey) for face in faces]
+        continued = _pairs(tracks, appearances)
+        observations = []
+        for place, (face, now) in enumerate(zip(faces, appearances, strict=True)):
+            if track := continued.get(place):
+                alone = all(o is face or o.box.overlap(face.box) <= _MIXED_UP for o in faces)
+                observation = _compared(track, face, now, seconds, continuity, alone=alone)
+            else:
+                spot = Spot.of(grey, _region(face))
+                tracks.append(track := Track(next(self._numbers), now, seconds, spot))
+                observation = Observation(track, face)
+            if place not in continued or not track.spot.still_shows(_region(face), grey):
+                self._move(observation, grey, seconds)
+            track.latest, track.seconds = now, seconds
+            observations.append(observation)
+        seen = {each.track for each in observations}
         for track in tracks:
             track.missed = track not in seen
         self._tracks = tracks
-        return sightings
+        people = (_region(each.face) for each in observations if not each.track.is_scenery)
+        self._scenery.remember(grey, seconds, people)
+        return observations
+
+    def _move(self, observation: Observation, grey: Image.Image, seconds: float) -> None:
+        """After any break, the track may have jumped from a person to a portrait."""
+        track, region = observation.track, _region(observation.face)
+        followed = observation.smooth or observation.unbroken
+        if not followed and (spot := self._scenery.spot_at(grey, region)):
+            track.spot, track.moved_at = spot, -math.inf
+        else:
+            track.spot, track.moved_at = Spot.of(grey, region), seconds
 
 
-def _pairs(tracks: Sequence[Track], glances: Sequence[Glance]) -> dict[int, Track]:
+def _compared(
+    track: Track,
+    face: Located,
+    now: Appearance,
+    seconds: float,
+    continuity: Continuity,
+    *,
+    alone: bool,
+) -> Observation:
+    before, step = track.latest, _step(track.latest.box, now.box)
+    followed = alone and not track.missed and not continuity.cut
+    absent = track.missed and seconds - track.seconds > _MOMENT_SECONDS
+    return Observation(
+        track,
+        face,
+        head_correlation=float(before.head @ now.head) - absent * _DOUBT_AFTER_ABSENCE,
+        smooth=followed and float(before.face @ now.face) >= _ALIKE,
+        unbroken=followed and continuity.unbroken and step <= _SMALL_STEP,
+        cut=continuity.cut,
+        moving=step > _SMALL_STEP,
+    )
+
+
+def _pairs(tracks: Sequence[Track], appearances: Sequence[Appearance]) -> dict[int, Track]:
     """The track that each face continues, by the face's place in the list. Best fits go first."""
     costs = [
-        (step - track.latest.correlation(glance), place, number)
-        for place, glance in enumerate(glances)
+        (step + track.missed * _SMALL_STEP - float(track.latest.face @ now.face), place, number)
+        for place, now in enumerate(appearances)
         for number, track in enumerate(tracks)
-        if (step := _step(track.latest.box, glance.box)) <= _MAX_STEP
+        if (step := _step(track.latest.box, now.box)) <= _MAX_STEP
     ]
     pairs: dict[int, Track] = {}
     taken = set()
@@ -158,3 +213,16 @@ def _step(before: Box, after: Box) -> float:
     across = before.x - after.x + (before.width - after.width) / 2
     down = before.y - after.y + (before.height - after.height) / 2
     return math.hypot(across, down) / larger
+
+
+def _region(face: Located) -> Region:
+    box, width, height = face.box, face.frame.width, face.frame.height
+    return box.x / width, box.y / height, (box.x + box.width) / width, (box.y + box.height) / height
+
+
+def _unit_detail(patch: Image.Image, shading_radius: int) -> Floats:
+    """The patch without its broad shading, which all faces under one lamp share."""
+    shading = patch.filter(ImageFilter.BoxBlur(shading_radius))
+    detail = (np.asarray(patch, np.float32) - np.asarray(shading, np.float32)).ravel()
+    detail -= detail.mean()
+    return detail / np.float32(np.linalg.norm(detail) or 1)

@@ -19,6 +19,18 @@ export class Problem extends Error {
   }
 }
 
+export const unreachable = () =>
+  new Problem({
+    code: "unreachable",
+    detail: "The server can't be reached. Check that it is running, and try again.",
+  });
+
+export function signOutIfRefused(status, key) {
+  if (status === 401 && key === currentKey()) {
+    signOut(`Your key is no longer accepted. It may have been revoked. ${NEW_KEY}`);
+  }
+}
+
 export const isAbort = (error) => error.name === "AbortError";
 
 /** Whether the fault is the connection's or the server's, so that the same request may yet work. */
@@ -92,9 +104,7 @@ async function request(
     if (reply.status < 300) return body;
 
     const problem = problemOf(reply.status, body);
-    if (reply.status === 401 && key === currentKey()) {
-      signOut(`Your key is no longer accepted. It may have been revoked. ${NEW_KEY}`);
-    }
+    signOutIfRefused(reply.status, key);
     const passes = reply.status === 503 && !LASTING.includes(problem.code);
     if (!passes || attempt === attempts) throw problem;
     const seconds = Number(reply.getResponseHeader("Retry-After")) || DEFAULT_RETRY_SECONDS;
@@ -121,10 +131,7 @@ function send(method, path, key, { query, json, form, signal, onUpload }) {
     if (onUpload) xhr.upload.onprogress = (event) => onUpload(event.loaded / event.total);
     xhr.onload = () => resolve(xhr);
     xhr.onabort = () => reject(signal?.reason ?? new DOMException("Aborted", "AbortError"));
-    xhr.onerror = () => {
-      const detail = "The server can't be reached. Check that it is running, and try again.";
-      reject(new Problem({ code: "unreachable", detail }));
-    };
+    xhr.onerror = () => reject(unreachable());
     xhr.onloadend = () => signal?.removeEventListener("abort", abort);
     signal?.addEventListener("abort", abort);
     xhr.send(form ? formData(form) : json && JSON.stringify(json));

@@ -1,25 +1,21 @@
 // One clip and its answer: a card for each person who appears in it.
 
-import { isAbort, requireSendable } from "../api.js";
-import { clockTime, count } from "../format.js";
-import { button, buttonRow } from "../ui/controls.js";
+import { galleryPath, isAbort, post, requireSendable } from "../api.js";
+import { clockTime, count, exactMoment } from "../format.js";
+import { button, buttonRow, choice } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { announce, notice, progressBar, toast, waiting } from "../ui/feedback.js";
 import { inWords, sideBySide } from "./answer.js";
 import { photoAnswer } from "./photo-answer.js";
-import {
-  keepVisits,
-  pictureOf,
-  portraitOf,
-  sightingsIn,
-  visitCard,
-  whatIsKept,
-} from "./sightings.js";
+import { pictureOf, portraitOf, visitCard, whatIsKept } from "./sightings.js";
 
 const MAX_MEGABYTES = 200;
 const SOURCE = "a clip in the console";
-const ENDINGS = "mp4 m4v mov mkv webm mpg mpeg mts m2ts ts avi mjpg mjpeg 3gp".split(" ");
+const ENDINGS = [
+  ..."mp4 m4v mov mkv webm mpg mpeg mts m2ts ts avi mjpg mjpeg 3gp".split(" "),
+  ..."264 265 h264 h265 hevc dav flv asf wmv".split(" "),
+];
 
 export const CLIP_TYPES = ["video/*", ...ENDINGS.map((ending) => `.${ending}`)].join();
 
@@ -30,6 +26,7 @@ export const isClip = ({ type, name }) =>
 export function clipAnswer(context, file, { titled }) {
   const { gallery, signal } = context;
   const body = h("div", {}, waiting("Waiting to send the clip"));
+  const path = galleryPath(gallery, "visits");
   let cards = [];
 
   async function show() {
@@ -42,7 +39,8 @@ export function clipAnswer(context, file, { titled }) {
       await requireSendable(file, "A clip", MAX_MEGABYTES);
       onUpload(0);
       fill(body, h("div", { class: "card" }, bar.element));
-      const answer = await sightingsIn(gallery, { video: file }, { signal, onUpload });
+      const query = { keep: false, include: "sighting" };
+      const answer = await post(path, { form: { video: file }, query, signal, onUpload });
       await draw(answer, await playerOf(file, signal));
       return { faces: answer.visits };
     } catch (error) {
@@ -58,7 +56,8 @@ export function clipAnswer(context, file, { titled }) {
     const named = visits.filter((visit) => visit.subject_id).length;
     const found = `${count(visits.length, "person", "people")}, ${named} named`;
     const summary = h("p", { class: "muted summary" }, `${found} · ${count(frames, "frame")}`);
-    const results = [detail && notice("warning", detail), cards, visits.length > 0 && keeper()];
+    const offer = visits.length > 0 && offerToLog(visits, player);
+    const results = [detail && notice("warning", detail), cards, offer];
     const unplayable = notice("info", "This browser can't play the clip, but the server read it.");
     fill(body, sideBySide([player ?? unplayable, summary], results));
   }
@@ -101,16 +100,29 @@ export function clipAnswer(context, file, { titled }) {
     focus();
   }
 
-  function keeper() {
-    const kept = whatIsKept(gallery);
+  function offerToLog(visits, player) {
+    // A file is last changed when its recording ends.
+    const lengths = [player?.duration, ...visits.map((visit) => visit.sighting.last_seconds)];
+    const seconds = Math.max(...lengths.filter(Number.isFinite));
+    const began = new Date(Math.min(file.lastModified, Date.now()) - 1000 * seconds).toISOString();
+    const ownTime = choice(
+      { type: "checkbox", checked: true },
+      `At the file's own time, ${exactMoment(began)}`,
+      "Otherwise, as if the clip had just ended.",
+    );
     async function keep() {
-      await keepVisits(gallery, { video: file, source: SOURCE });
+      const recorded_at = ownTime.control.checked ? began : undefined;
+      const answer = await post(path, { form: { video: file, source: SOURCE, recorded_at } });
+      if (gallery.keep_visits_days && !answer.visits.some((visit) => visit.id)) {
+        return toast("Nothing was logged. The clip may be older than the log keeps.", "error");
+      }
       control.ariaDisabled = "true"; // an unknown visitor would be logged twice
       toast("The clip's visits were logged.");
     }
     const control = button("Log these visits", { kind: "small", onclick: keep });
-    const text = `Nothing was stored. Logging keeps ${kept}, as if the clip had just ended.`;
-    return kept !== "" && notice("info", text, control);
+    const kept = whatIsKept(gallery);
+    const text = `Nothing was stored. Logging keeps ${kept}.`;
+    return kept !== "" && [notice("info", text, control), ownTime];
   }
 
   const element = h(

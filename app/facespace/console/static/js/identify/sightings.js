@@ -1,23 +1,10 @@
-// The server's one decision for each person in a clip, or in the camera's latest frames.
+// How one person's visit is shown, in a clip's answer or beside the camera.
 
-import { galleryPath, post } from "../api.js";
 import { personIn } from "../people.js";
 import { linkToPerson } from "../routes.js";
 import { h } from "../ui/dom.js";
 import { imageOf } from "../ui/thumbnail.js";
 import { explanation, nameOf } from "./answer.js";
-
-/** `form` has a `video`, or a list of frames as `image`. Nothing is stored. */
-export const sightingsIn = (gallery, form, options) =>
-  post(galleryPath(gallery, "visits"), {
-    ...options,
-    form,
-    query: { keep: false, include: "sighting" },
-  });
-
-/** The same, for the gallery to keep. The `form` also has the `source` that the log shows. */
-export const keepVisits = (gallery, form, options) =>
-  post(galleryPath(gallery, "visits"), { ...options, form });
 
 /** What the gallery would store of a visit, in words. Nothing if it stores none, or may not say. */
 export const whatIsKept = ({ keep_visits_days: visits, keep_unknown_days: faces }) =>

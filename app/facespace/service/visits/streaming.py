@@ -1,0 +1,51 @@
+"""A watcher whose frames are sent one by one, and answered one by one."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from facespace.errors import NotFound
+from facespace.service.features.enrollable import check_file_size
+from facespace.service.runtime.service import Service
+from facespace.service.visits import log
+from facespace.service.visits.captures import Moment
+from facespace.service.visits.records import StreamAnswer, Visit
+from facespace.service.visits.scene import Viewing
+from facespace.service.visits.stays import Origin
+from facespace.service.visits.watching import Watcher
+from facespace.store.galleries import GalleryRow
+
+
+class Stream:
+    def __init__(
+        self,
+        service: Service,
+        gallery: GalleryRow,
+        origin: Origin,
+        viewing: Viewing,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._service, self._gallery = service, gallery
+        self._watcher = Watcher(service, gallery, origin, viewing, tell)
+        self._unsent: list[Visit] = []
+        self._now = 0.0
+
+    def answer(self, photo: bytes, moment: Moment) -> StreamAnswer:
+        check_file_size(len(photo))
+        scene = self._watcher.scene
+        with scene.gallery.extractor.decode(photo, kept=True) as frame:
+            scene.see(frame, moment)
+        self.wait(moment.seconds)
+        if self._watcher.trouble:  # names that can't be checked may have been erased
+            raise self._watcher.trouble
+        visits = [v for v in self._unsent if log.is_still_true(self._service, self._gallery, v)]
+        self._unsent = []
+        return StreamAnswer(faces=self._watcher.faces(), visits=visits)
+
+    def wait(self, now: float) -> None:
+        """Visits fall due between frames too. They are logged now, and go with the next answer."""
+        self._now = now
+        self._unsent += self._watcher.visits(now)
+
+    def close(self) -> None:
+        with suppress(NotFound):  # the gallery has been deleted
+            self._watcher.finish(self._now)
