@@ -1,11 +1,12 @@
 """How well visits are decided, and at what cost.
 
-    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [memory] [cameras]
+    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [stream] [memory] [cameras]
 
 takes      NUAA's members on a take other than the enrolled one, and its people as strangers.
 degraded   Pooled frames against single ones, on those takes made small, dark or noisy.
 strangers  The share of strangers' visits that get a name, over random galleries.
 speed      640×480 clips, against OpenCV on every frame. Each has one core.
+stream     CPU time for a frame on the WebSocket while a member is in view, against `identify`.
 memory     The server's peak after a short clip, and after one that is ten times as long.
 cameras    The share of a core that `facespace watch` takes for a 1080p RTSP stream.
 """
@@ -40,6 +41,7 @@ from tests.support.films import (
 from tests.support.needs import data_set
 from tests.support.photos import encoded
 from tests.support.rtsp import RtspCamera
+from tests.support.streams import answer_to, opened_stream
 
 VISIT_FRAMES = 25
 # Clips of one signer, by the model's reading of them. The first of each is enrolled.
@@ -204,6 +206,25 @@ def speed(repeats=3):
     os.sched_setaffinity(0, cores)
 
 
+def stream():
+    frames = [encoded(each, "JPEG", quality=90) for each in signer_frames("no")[::6]] * 4
+
+    def milliseconds(send):
+        began = sum(process.cpu_times()[:2])
+        for frame in frames:
+            send(frame)
+            time.sleep(0.2)
+        return 1000 * (sum(process.cpu_times()[:2]) - began) / len(frames)
+
+    with fresh_server() as server:
+        gallery, process = signers_gallery(server)[0], psutil.Process(server.process.pid)
+        identify = milliseconds(gallery.identify)
+        with opened_stream(server.url, gallery.name) as socket:
+            streamed = milliseconds(lambda frame: answer_to(socket, frame))
+    row = [f"{streamed:.1f}", f"{identify:.1f}", f"{streamed / identify:.2f}"]
+    print_table(["Stream, CPU ms", "Identify, CPU ms", "Ratio"], [row])
+
+
 def memory():
     def looped(times):
         file = io.BytesIO()
@@ -274,7 +295,9 @@ def cameras(seconds=10):
 
 
 def main():
-    parts = {part.__name__: part for part in (takes, degraded, strangers, speed, memory, cameras)}
+    parts = {
+        part.__name__: part for part in (takes, degraded, strangers, speed, stream, memory, cameras)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -5,13 +5,11 @@ import re
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack, contextmanager
-from urllib.parse import urlencode
+from contextlib import ExitStack
 
 import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from facespace.api.sockets import MAX_KEYLESS
 from facespace.api.workload import MAX_STREAMS
@@ -21,7 +19,8 @@ from tests.support.films import LEFT, RIGHT, empty, frame, standing
 from tests.support.keeping import door_of
 from tests.support.needs import need
 from tests.support.photos import encoded
-from tests.support.server import ADMIN_KEY, Server, eventually, path_of
+from tests.support.server import ADMIN_KEY, Server, eventually
+from tests.support.streams import answer_to, opened_stream
 
 OTHER_ORIGIN = "https://app.example.org"
 
@@ -35,20 +34,6 @@ def local(tmp_path_factory):
 @pytest.fixture(scope="module")
 def door(local):
     return door_of(local.client)
-
-
-@contextmanager
-def opened(url, name, key=ADMIN_KEY, origin=None, **query):
-    address = f"ws{url[4:]}{path_of(name, 'visits', 'stream')}?{urlencode(query)}"
-    with connect(address, origin=origin, proxy=None) as stream:
-        if key:
-            stream.send(json.dumps({"key": key}))
-        yield stream
-
-
-def answer_to(stream, image):
-    stream.send(image if isinstance(image, bytes) else encoded(image, "JPEG"))
-    return json.loads(stream.recv(60))
 
 
 def names(stream, frames):
@@ -70,7 +55,7 @@ def refused(stream):
 
 def test_each_frame_is_answered_and_each_visit_is_told_and_logged_once(server):
     door = door_of(server.client, keep_visits_days=1)
-    with opened(server.url, door.name, source="desk") as stream:
+    with opened_stream(server.url, door.name, source="desk") as stream:
         assert answer_to(stream, frame()) == {"faces": [], "visits": []}
         first = answer_to(stream, frame((0, 4, LEFT)))
         (face,), (visit,) = first["faces"], first["visits"]
@@ -87,7 +72,7 @@ def test_each_frame_is_answered_and_each_visit_is_told_and_logged_once(server):
 
 def test_a_portrait_holds_no_name_and_a_bad_frame_ends_nothing(local, door):
     portrait = (0, 0, LEFT)
-    with opened(local.url, door.name) as stream:
+    with opened_stream(local.url, door.name) as stream:
         assert names(stream, [frame(portrait)] * 3) == ([], [])
         assert answer_to(stream, b"no image")["code"] == "unsupported_image"
         assert names(stream, [frame(portrait, (0, 4, RIGHT))]) == (["Ada"], ["Ada"])
@@ -95,7 +80,7 @@ def test_a_portrait_holds_no_name_and_a_bad_frame_ends_nothing(local, door):
 
 def test_frames_that_are_sent_ahead_are_answered_in_order(local, door):
     frames = [*empty(1), *standing(0, 1), *empty(1), *standing(1, 1)] * 5
-    with opened(local.url, door.name) as stream:
+    with opened_stream(local.url, door.name) as stream:
         for each in frames:
             stream.send(encoded(each))
         shown = [[face["subject"] for face in json.loads(stream.recv(60))["faces"]] for _ in frames]
@@ -104,7 +89,7 @@ def test_frames_that_are_sent_ahead_are_answered_in_order(local, door):
 
 def test_a_visit_that_falls_due_between_frames_is_logged_and_comes_with_the_next(local):
     door = door_of(local.client, keep_visits_days=1)
-    with opened(local.url, door.name) as stream:
+    with opened_stream(local.url, door.name) as stream:
         assert names(stream, empty(1) + standing(7, 1)) == ([None], [])
         eventually(lambda: door.get("visits")["total"])
         assert names(stream, empty(1)) == ([], [None])
@@ -114,7 +99,7 @@ def test_keep_and_the_keys_scope_say_what_is_logged_and_shown(local):
     door = door_of(local.client, keep_visits_days=1)
     for options in {"keep": "false"}, {"key": local.new_key("identify", door.name)}:
         assert door.get("visits")["total"] == 0
-        with opened(local.url, door.name, **options) as stream:
+        with opened_stream(local.url, door.name, **options) as stream:
             answer_to(stream, frame())
             assert answer_to(stream, frame((0, 4, LEFT)))["visits"][0]["id"] is None
     assert door.get("visits")["total"] == 1
@@ -122,7 +107,7 @@ def test_keep_and_the_keys_scope_say_what_is_logged_and_shown(local):
 
 def test_a_stream_follows_a_rename_and_an_erasure_and_ends_with_its_gallery(local):
     door = door_of(local.client)
-    with opened(local.url, door.name) as stream:
+    with opened_stream(local.url, door.name) as stream:
         assert names(stream, standing(0, 4)) == (["Ada"], ["Ada"])
         ok(door.request("PATCH", json={"name": f"new {door.name}"}))
         door.name = f"new {door.name}"
@@ -135,7 +120,7 @@ def test_a_stream_follows_a_rename_and_an_erasure_and_ends_with_its_gallery(loca
 
 def test_a_revoked_key_ends_even_an_idle_stream(local, door):
     key = local.new_key("identify")
-    with opened(local.url, door.name, key) as stream:
+    with opened_stream(local.url, door.name, key) as stream:
         assert names(stream, empty(1)) == ([], [])
         assert local.run("keys", "revoke", key).returncode == 0
         assert refused(stream) == (401, "unauthorized")
@@ -147,14 +132,14 @@ def test_a_revoked_key_ends_even_an_idle_stream(local, door):
     ids=lambda greeting: str(greeting)[:20],
 )
 def test_nothing_is_revealed_without_a_key(local, greeting):
-    with opened(local.url, "no such gallery", key=None, unknown="parameter") as stream:
+    with opened_stream(local.url, "no such gallery", key=None, unknown="parameter") as stream:
         if greeting:
             stream.send(greeting)
         assert refused(stream) == (401, "unauthorized")
 
 
 def test_a_good_key_in_too_long_a_message_is_refused(local, door):
-    with opened(local.url, door.name, ADMIN_KEY + " " * 4096) as stream:
+    with opened_stream(local.url, door.name, ADMIN_KEY + " " * 4096) as stream:
         assert refused(stream) == (401, "unauthorized")
 
 
@@ -171,13 +156,13 @@ def test_other_refusals_are_those_of_a_request(local, door):
         (door.name, {"source": "a\nb"}, invalid),
         (door.name, {"origin": "https://elsewhere.example.org"}, (403, "forbidden")),
     ]:
-        with opened(local.url, name, **options) as stream:
+        with opened_stream(local.url, name, **options) as stream:
             assert refused(stream) == expected, options
     for origin in local.url, OTHER_ORIGIN:
-        with opened(local.url, door.name, origin=origin) as stream:
+        with opened_stream(local.url, door.name, origin=origin) as stream:
             assert names(stream, empty(1)) == ([], [])
     for message, expected in ("text", invalid), (bytes(51 * 2**20), (413, "too_large")):
-        with opened(local.url, door.name) as stream:
+        with opened_stream(local.url, door.name) as stream:
             stream.send(message)
             assert refused(stream) == expected
     assert door.name not in local.log
@@ -186,9 +171,10 @@ def test_other_refusals_are_those_of_a_request(local, door):
 def test_sockets_without_a_key_make_room_for_one_with(local, door):
     with ExitStack() as stack:
         oldest, *_ = [
-            stack.enter_context(opened(local.url, door.name, None)) for _ in range(MAX_KEYLESS)
+            stack.enter_context(opened_stream(local.url, door.name, None))
+            for _ in range(MAX_KEYLESS)
         ]
-        with opened(local.url, door.name) as stream:
+        with opened_stream(local.url, door.name) as stream:
             assert names(stream, empty(1)) == ([], [])
         assert refused(oldest)[1] in ("overloaded", "unauthorized")  # whichever came first
 
@@ -197,10 +183,10 @@ def test_one_key_cant_take_every_stream(local, door):
     key = local.new_key("identify")
     with ExitStack() as stack:
         for _ in range(MAX_STREAMS):
-            answer_to(stack.enter_context(opened(local.url, door.name, key)), b"no image")
-        with opened(local.url, door.name, key) as stream:
+            answer_to(stack.enter_context(opened_stream(local.url, door.name, key)), b"no image")
+        with opened_stream(local.url, door.name, key) as stream:
             assert refused(stream) == (503, "overloaded")
-        with opened(local.url, door.name) as stream:
+        with opened_stream(local.url, door.name) as stream:
             assert names(stream, empty(1)) == ([], [])
 
 
@@ -213,7 +199,7 @@ def test_no_other_path_becomes_a_socket(local):
 def test_a_server_that_stops_logs_the_visits_under_way(tmp_path):
     with Server(tmp_path / "data") as server:
         door = door_of(server.client, keep_visits_days=1)
-        with opened(server.url, door.name) as stream:
+        with opened_stream(server.url, door.name) as stream:
             assert names(stream, empty(1) + standing(7, 1)) == ([None], [])
             assert server.stop() == 0
     with server:
@@ -239,7 +225,7 @@ def test_the_shipped_nginx_passes_the_stream_of_the_console(local, door, tmp_pat
         try:
             eventually(lambda: (tmp_path / "nginx.pid").exists() or proxy.poll() is not None)
             assert httpx.get(f"{url}/readyz", trust_env=False).status_code == 200
-            with opened(url, door.name, origin=url) as stream:
+            with opened_stream(url, door.name, origin=url) as stream:
                 assert names(stream, standing(0, 4)) == (["Ada"], ["Ada"])
         finally:
             proxy.terminate()

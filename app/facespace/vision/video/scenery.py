@@ -25,9 +25,11 @@ _SHADING_RADIUS = 6
 # where it was. Noise, glare and a passer-by's shoulder make up to four parts seem shifted. Someone
 # who only speaks shifts eight or more.
 _CLEAR_MATCH, _WORSE_IN_PLACE, _SHIFTED_PARTS = 0.7, 1.3, 6
-# A face that is half covered still has this many parts that correlate this well where they were,
-# and but for noise, better than anywhere else. Another face in its place has two at most.
-_IN_PLACE, _NOISE, _PARTS_IN_PLACE = 0.5, 0.05, 3
+# A part has stayed if it correlates this well where it was and, but for noise, nowhere better.
+_IN_PLACE, _NOISE = 0.5, 0.05
+# So many stay of a face that is half covered. Chance rarely gives as many, so it takes more to
+# show that a face which is new to us was there all along.
+_STAYED_PARTS, _STAYED_PARTS_IF_NEW = 3, 5
 
 _MAX_SPOTS = 100
 _BACKDROP_SECONDS = 10.0
@@ -47,7 +49,7 @@ class Spot:
     def of(cls, grey: Image.Image, region: Region) -> Self:
         return cls(region, _parts(_detail(grey, region)[1:-1, 1:-1]))
 
-    def still_shows(self, face: Region, grey: Image.Image) -> bool:
+    def still_shows(self, face: Region, grey: Image.Image, parts: int = _STAYED_PARTS) -> bool:
         """Whether the face is in this spot, and exactly as it was."""
         left, top, right, bottom = self.region
         if not (left < (face[0] + face[2]) / 2 < right and top < (face[1] + face[3]) / 2 < bottom):
@@ -58,7 +60,7 @@ class Spot:
         in_place, best = correlations[4], correlations.max(axis=0)
         shifted = (best > _CLEAR_MATCH) & (1.01 - in_place > _WORSE_IN_PLACE * (1.01 - best))
         stayed = (in_place > _IN_PLACE) & (in_place > best - _NOISE)
-        return bool(stayed.sum() >= _PARTS_IN_PLACE and shifted.sum() < _SHIFTED_PARTS)
+        return bool(stayed.sum() >= parts and shifted.sum() < _SHIFTED_PARTS)
 
 
 class Scenery:
@@ -76,7 +78,7 @@ class Scenery:
         if known := next((each for each in self._spots if each.still_shows(region, grey)), None):
             return known
         backdrop = grey if self._was_blind(grey) else self._backdrops[0]
-        if not Spot.of(backdrop, region).still_shows(region, grey):
+        if not Spot.of(backdrop, region).still_shows(region, grey, _STAYED_PARTS_IF_NEW):
             return None
         self._spots.append(Spot.of(grey, region))
         return self._spots[-1]
