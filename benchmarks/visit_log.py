@@ -3,15 +3,18 @@
 python -m benchmarks.visit_log
 """
 
+import socket
 import sqlite3
 import statistics
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
+import psutil
 
 from benchmarks.harness import Identifier, fresh_server, georgia_tech, print_table, seconds
+from facespace.api.connections import connection_limit
 from facespace.service import galleries
 from facespace.service.features.opening import open_gallery
 from facespace.service.unknown.faces import Keepable, keep
@@ -22,6 +25,7 @@ from tests.support.api import Gallery, ok
 from tests.support.assets import DATA_SETS, people
 from tests.support.films import post_frames
 from tests.support.keeping import beside
+from tests.support.server import path_of
 
 ROUNDS = 100
 LOGGED = 20_000
@@ -123,7 +127,36 @@ def erasing_kept_faces(server):
     )
 
 
+def long_polls(server, count=2100):
+    """Those beyond a key's limit on open requests are refused."""
+    door, process = (
+        Gallery.create(server.client, keep_visits_days=1),
+        psutil.Process(server.process.pid),
+    )
+    head = f"GET {path_of(door.name, 'visits')}?wait=60 HTTP/1.1\r\nHost: facespace\r\n"
+    request = f"{head}X-API-Key: {server.new_key('write')}\r\n\r\n".encode()
+
+    def cpu_seconds(work):
+        before = sum(process.cpu_times()[:2])
+        work()
+        return sum(process.cpu_times()[:2]) - before
+
+    connection_limit()  # lets this process open as many files
+    with ExitStack() as stack:
+        address = server.client.base_url.host, server.client.base_url.port
+        for each in [stack.enter_context(socket.create_connection(address)) for _ in range(count)]:
+            each.sendall(request)
+        held_up = cpu_seconds(lambda: door.get("subjects"))
+        time.sleep(15)
+        idle = cpu_seconds(lambda: time.sleep(5)) / 5
+    print_table(
+        ["Long polls at once", "Another key waits, CPU s", "Idle, share of a core"],
+        [[count, f"{held_up:.1f}", f"{idle:.1%}"]],
+    )
+
+
 if __name__ == "__main__":
     with fresh_server() as running:
         long_log(running, logging_cost(running))
         erasing_kept_faces(running)
+        long_polls(running)

@@ -1,5 +1,6 @@
 """The FastAPI application."""
 
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -9,6 +10,7 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.staticfiles import StaticFiles
 
 from facespace.api import openapi, problems
+from facespace.api.long_polls import LongPolls
 from facespace.api.middleware import RequestMiddleware
 from facespace.api.routes import (
     embedders,
@@ -30,6 +32,7 @@ from facespace.api.routes import (
 )
 from facespace.api.workload import Workload
 from facespace.service.runtime.service import Service
+from facespace.service.visits import log
 
 _ROUTERS = (
     recognition.router,
@@ -73,7 +76,7 @@ def create_app(service: Service, workload: Workload) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service, app.state.workload = service, workload
-    app.state.log_polls = {}
+    app.state.long_polls = LongPolls(workload, partial(log.newest_id, service))
     app.add_middleware(RequestMiddleware, metrics=service.metrics)
     problems.install(app)
     for router in _ROUTERS:

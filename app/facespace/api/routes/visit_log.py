@@ -1,6 +1,5 @@
 """The log of visits."""
 
-import asyncio
 import time
 from collections.abc import AsyncIterator
 from datetime import datetime
@@ -9,7 +8,8 @@ from typing import Annotated
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from facespace.api.access import GalleryAccess, InGallery, authorize, gallery_router, key_of
+from facespace.api.access import InGallery, authorize, gallery_router, key_of
+from facespace.api.long_polls import LongPolls
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Limit, Offset
 from facespace.service.runtime.records import Page
@@ -17,8 +17,6 @@ from facespace.service.visits import log
 from facespace.service.visits.records import Visit
 
 router = gallery_router("visits")
-
-_POLL_SECONDS = 0.1
 
 
 async def _filter(
@@ -53,40 +51,22 @@ async def list_visits(
 
     The log is empty unless the gallery has `keep_visits_days`.
     """
-    deadline, newest = time.monotonic() + wait, None
+    polls: LongPolls = request.app.state.long_polls
+    deadline = time.monotonic() + wait
+
+    def look() -> tuple[int, Page[Visit]]:
+        # The id is read first, so that a visit which is logged in between wakes the request.
+        newest = log.newest_id(access.service, access.gallery) if wait else 0
+        if wait and newest <= (wanted.after or 0):
+            return newest, Page(items=[], total=0)
+        return newest, log.page(access.service, access.gallery, wanted, limit, offset)
+
     while True:
-        page = await access.workload.call(
-            log.page, access.service, access.gallery, wanted, limit, offset
-        )
-        if page.total:
+        newest, page = await access.workload.call(look)
+        left = deadline - time.monotonic()
+        if page.total or left <= 0 or not await polls.wait(request, access.gallery, newest, left):
             return page
-        seen = newest
-        while newest == seen:
-            if time.monotonic() >= deadline or access.workload.whole.stopping:
-                return page
-            if await request.is_disconnected():
-                return page
-            newest = await _next_poll(request.app.state.log_polls, access)
         await authorize(request, key_of(request), "write", None)  # it may have been revoked since
-
-
-async def _next_poll(polls: dict[int, asyncio.Task[int]], access: GalleryAccess) -> int:
-    """The id of the gallery's newest visit, a moment from now.
-
-    It asks the database, since any process may log one. All who wait on a gallery share the query.
-    """
-    gallery = access.gallery
-
-    async def poll() -> int:
-        try:
-            await asyncio.sleep(_POLL_SECONDS)
-            return await access.workload.whole.look_up(log.newest_id, access.service, gallery)
-        finally:
-            del polls[gallery.id]
-
-    if gallery.id not in polls:
-        polls[gallery.id] = asyncio.create_task(poll())
-    return await asyncio.shield(polls[gallery.id])
 
 
 @router.get(

@@ -25,7 +25,7 @@ _GAP_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Found:
+class FaceInFrame:
     """A person's face in a frame. It has a capture if it was embedded."""
 
     observation: Observation
@@ -67,7 +67,7 @@ class Crowd:
             for each in self.in_view:
                 self._change(each, last=moment, expires_at=moment.seconds + self._longest_gap)
 
-    def update(self, faces: Sequence[Found], moment: Moment, rules: tuple[str, bool]) -> None:
+    def update(self, faces: Sequence[FaceInFrame], moment: Moment, rules: tuple[str, bool]) -> None:
         """Take the people of a frame that was searched."""
         with self._lock:
             self._note_time(moment.seconds)
@@ -117,13 +117,13 @@ class Crowd:
             kept = sorted(kept, key=lambda each: each.last)[-MAX_VISITORS:]
         self._visitors = {each.id: each for each in kept}
 
-    def _visitor_of(self, face: Found) -> Visitor | None:
+    def _visitor_of(self, face: FaceInFrame) -> Visitor | None:
         wanted = face.following.visitor_id
         heirs = (each for each in self._visitors.values() if wanted in each.absorbed)
         return (self._visitors.get(wanted) or next(heirs, None)) if wanted else None
 
     def _match(
-        self, faces: Sequence[tuple[Found, Capture]], visitors: Sequence[Visitor]
+        self, faces: Sequence[tuple[FaceInFrame, Capture]], visitors: Sequence[Visitor]
     ) -> dict[int, Visitor]:
         """Each face's visitor, by the face's place in the list. Surer pairs go first."""
         views = [view for v in visitors for view in (v.captures.pool, v.captures.latest.pool)]
@@ -146,7 +146,7 @@ class Crowd:
         return matches
 
     def _add(
-        self, face: Found, capture: Capture, match: Visitor | None, rules: tuple[str, bool]
+        self, face: FaceInFrame, capture: Capture, match: Visitor | None, rules: tuple[str, bool]
     ) -> int:
         """Give the capture to its match or to a new visitor, and return whose it is."""
         following = face.following

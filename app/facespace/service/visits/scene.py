@@ -19,7 +19,7 @@ from facespace.core.threshold import EmbeddingComparator
 from facespace.errors import InvalidRequest
 from facespace.service.features.opening import OpenGallery
 from facespace.service.visits.captures import Capture, Moment
-from facespace.service.visits.crowd import Crowd, Found
+from facespace.service.visits.crowd import Crowd, FaceInFrame
 from facespace.service.visits.following import Following, is_same_head
 from facespace.vision.faces.detect import DETECTION_SIDE
 from facespace.vision.images.portraits import portrait_of
@@ -102,9 +102,9 @@ class Scene:
         found = []
         for observation, following in people:
             if observation not in due:
-                found.append(Found(observation, following, None))
+                found.append(FaceInFrame(observation, following, None))
             elif capture := self._capture(gallery, observation.face, moment, boxes):
-                found.append(Found(observation, following, capture))
+                found.append(FaceInFrame(observation, following, capture))
                 if capture.usable and not vision.quarter_turns(capture.face.quality.roll):
                     self._framing.confirm()
             else:
