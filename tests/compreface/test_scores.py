@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facespace.compreface import scores
-from facespace.core.matching.answers import Candidate, Match, Search
+from facespace.core.matching.answers import Match, RankedSubject, Search
 from facespace.service.recognition.searching import NamedSearch
 from facespace.store.subjects import Identity
 
@@ -34,7 +34,7 @@ def test_comprefaces_default_detection_threshold_keeps_every_face(confidence):
 
 @given(st.lists(cosines, min_size=1, max_size=5), st.booleans(), thresholds)
 def test_candidates_keep_the_models_order_and_only_the_first_can_pass(values, named, threshold):
-    ranked = [Candidate(place, score, -place) for place, score in enumerate(values)]
+    ranked = [RankedSubject(place, score, -place) for place, score in enumerate(values)]
     match = Match(0 if named else None, values[0], threshold, None, ranked, None)
     identities = {key: Identity("", name, None, False) for key, name in enumerate("abcde")}
     found = NamedSearch(Search(threshold, None, [match]), identities, 1)

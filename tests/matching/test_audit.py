@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facespace.core.matching import audit as auditing
-from facespace.core.matching.audit import MAX_FINDINGS, Audit, audit
+from facespace.core.matching.audit import MAX_FINDINGS, Findings, audit
 from facespace.service.runtime.spaces import COMPARATORS, SFACE
 from tests.matching import synthetic
 from tests.matching.faces import draw_split
@@ -83,7 +83,7 @@ def test_of_two_photos_that_disagree_both_are_listed(crowd):
 def test_a_gallery_of_nobody_or_of_one_person_is_clean(kind, photos):
     assert audit(
         np.ones((photos, synthetic.WIDTH)), np.zeros(photos, int), synthetic.COMPARATORS[kind]
-    ) == Audit([], [])
+    ) == Findings([], [])
 
 
 def test_findings_are_limited_to_the_worst(crowd):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facespace.core.matching.index import GalleryIndex
-from facespace.core.matching.sample import Sample
+from facespace.core.matching.sample import SubjectSample
 from facespace.core.methods import create
 from facespace.core.rows import RowTable
 from facespace.core.threshold.embeddings import EmbeddingComparator
@@ -64,12 +64,12 @@ def test_the_sample_is_that_of_a_fresh_start_and_says_when_it_was_touched(steps)
     def ids(people):
         return np.array(list(people), np.int64)
 
-    sample, held = Sample(3), set()
+    sample, held = SubjectSample(3), set()
     for removed, put in steps:
         gone, before = (removed | put) & held, sample.chosen
         held = held - gone | put
         touched = sample.update(ids(gone), ids(put), lambda held=held: ids(held))
-        fresh = Sample(3)
+        fresh = SubjectSample(3)
         fresh.update(ids([]), ids(held), list)
         assert sample.chosen == fresh.chosen
         assert touched == bool(gone & set(before) or before != sample.chosen)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from facespace.core.arrays import unit_rows
 from facespace.core.matching.codes import CodeTable
 from facespace.core.matching.index import GalleryIndex
-from facespace.core.matching.roster import COMPACT_FROM
+from facespace.core.matching.templates import COMPACT_FROM
 from facespace.core.methods import create
 from facespace.service.runtime.spaces import SFACE
 from facespace.vision import byte_scan

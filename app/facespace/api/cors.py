@@ -10,7 +10,7 @@ from facespace.errors import Forbidden
 
 
 def require_origin(headers: Headers, origins: Collection[str]) -> None:
-    """For a WebSocket, which browsers open from any page without asking first."""
+    """Refuse a WebSocket of an unlisted page. Browsers open one without asking first."""
     origin, hosts = headers.get("origin"), (headers.get("host"), headers.get("x-forwarded-host"))
     if origin and origin.partition("://")[2] not in hosts and not {origin, "*"} & {*origins}:
         raise Forbidden(
@@ -20,7 +20,7 @@ def require_origin(headers: Headers, origins: Collection[str]) -> None:
 
 
 class CrossOriginMiddleware:
-    """For /v1 alone. CompreFace's routes have their own rule, and the rest is for no other page."""
+    """Only /v1 is shared. CompreFace's routes have their own rule, and the rest is private."""
 
     def __init__(self, app: ASGIApp, origins: Collection[str]) -> None:
         self._app = app

@@ -21,7 +21,7 @@ def query_parameters(route: APIRoute) -> list[str]:
 
 
 def form_fields(route: APIRoute) -> list[str]:
-    """Those that the route's `openapi.form` describes."""
+    """The fields that the route's `openapi.form` describes."""
     content = (route.openapi_extra or {}).get("requestBody", {}).get("content", {})
     return list(content[FORM_MEDIA_TYPE]["schema"]["properties"]) if content else []
 

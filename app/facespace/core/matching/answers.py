@@ -15,7 +15,7 @@ Reason = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class RankedSubject:
     subject: int
     score: float  # decides whether the subject is named
     model_score: float  # orders the candidates
@@ -27,7 +27,7 @@ class Match:
     score: float | None
     threshold: float | None  # that the score must reach; None in a closed set or an empty gallery
     stranger_chance: float | None  # that a stranger would match someone this well in this gallery
-    candidates: list[Candidate]
+    candidates: list[RankedSubject]
     reason: Reason | None  # why there is no name
     stranger: int | None = None  # the known stranger whose face it is
 
@@ -40,7 +40,7 @@ class Search:
 
 
 @dataclass(frozen=True, slots=True)
-class Verification:
+class OneToOne:
     match: bool
     score: float
     threshold: float

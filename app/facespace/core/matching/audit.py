@@ -16,8 +16,8 @@ from facespace.core.matching.mistakes import (
     second_person,
     unlike_level,
 )
-from facespace.core.matching.roster import canonical_order
-from facespace.core.matching.sample import Sample
+from facespace.core.matching.sample import SubjectSample
+from facespace.core.matching.templates import canonical_order
 from facespace.core.rows import run_positions, run_starts
 from facespace.core.threshold.comparator import Comparator, Impostors, Odds, Scales
 from facespace.core.threshold.embeddings import SAME_PERSON
@@ -39,14 +39,14 @@ class SimilarPair:
 
 
 @dataclass(frozen=True, slots=True)
-class Audit:
+class Findings:
     images: list[Doubt]
     pairs: list[SimilarPair]
 
 
 @dataclass(frozen=True)
 class _Levels:
-    """Standard scores, so they hold for every subject."""
+    """The audit's thresholds. They are standard scores, so they hold for every subject."""
 
     unlike: float  # a photo below this with its own subject might be anyone
     secure: float  # a photo above this with its own subject belongs there
@@ -61,18 +61,18 @@ def audit(
     comparator: Comparator,
     among: NDArray[np.bool_] | None = None,
     most: int = MAX_FINDINGS,
-) -> Audit:
+) -> Findings:
     """Check (n, d) features filed under (n,) subjects. Each list has the worst first.
 
     `among` limits the findings to those rows and their subjects, and the work shrinks with it.
     """
     wanted = np.ones(len(subjects), bool) if among is None else among
     if not wanted.any():
-        return Audit([], [])
+        return Findings([], [])
     features = np.ascontiguousarray(features, np.float32)
     order = canonical_order(features, subjects)
     involved = np.unique(subjects[wanted])
-    # Their subjects come first, so that the search for pairs can stop after them.
+    # The subjects of the wanted rows come first, so the search for pairs can stop after them.
     order = order[np.argsort(~np.isin(subjects[order], involved), kind="stable")]
     photos, owners = features[order], subjects[order]
     embedded = comparator.kind == "embedding"
@@ -130,13 +130,13 @@ def audit(
     scales = Scales(scales.means[kept], scales.deviations[kept])
     same_person = own_score_at(comparator, levels.same_person)
     confusable, firsts = scales.scores(levels.confusable), int(np.isin(rest.ids, involved).sum())
-    return Audit(images, _similar_pairs(rest, firsts, confusable, same_person, most))
+    return Findings(images, _similar_pairs(rest, firsts, confusable, same_person, most))
 
 
 def _sampled_rows(owners: Integers, comparator: Comparator) -> Integers:
     """The rows on which an index of this gallery is calibrated."""
     subjects = owners[run_starts(owners)]
-    sample = Sample(comparator.sample_subjects)
+    sample = SubjectSample(comparator.sample_subjects)
     sample.update(subjects[:0], subjects, lambda: subjects)
     early = run_positions(owners) < comparator.sample_photos
     return np.flatnonzero(np.isin(owners, sample.chosen) & early)
@@ -164,7 +164,7 @@ def _pixel_levels(impostors: Impostors | None, subjects: int, own: Floats) -> _L
 
 
 def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
-    """For these photos, the other subject they are most like, and the score. Elsewhere −inf."""
+    """The other subject whom each photo is most like, and the score. Outside `rows` it is −inf."""
     rival = np.zeros(len(likeness.photos), np.int64)
     score = np.full(len(likeness.photos), -np.inf)
     step = max(1, SCORES_AT_ONCE // len(likeness.photos))
@@ -179,12 +179,12 @@ def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
 def _intruder(
     likeness: Likeness, subject: int, apart: NDArray[np.bool_], resembles: Floats
 ) -> tuple[Integers, Floats]:
-    """Of two people under one name, the rows of the wrong one, and their scores with the other."""
+    """Two people share this name. Returns the wrong one's rows, scored against the right one."""
     photos = likeness.photos_of(subject)
     rows = likeness.starts[subject] + np.arange(len(photos))
 
     def photos_elsewhere(group: Integers) -> int:
-        """How many another subject has who is this group's person."""
+        """The number of photos that this group's person has under another name."""
         scores = likeness.against_all(group).mean(axis=0)
         scores[subject] = -np.inf
         return int(likeness.counts[scores >= resembles].max(initial=0))
@@ -201,7 +201,7 @@ def _intruder(
 
 
 def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_]:
-    """Of two photos that disagree, there is no telling which is wrong."""
+    """Marks each subject's least fitting photo. Of only two, nothing tells which is wrong."""
     worst = np.zeros(len(own), bool)
     worst[np.lexsort((own, likeness.subject_of))[likeness.starts[likeness.counts > 2]]] = True
     return worst
@@ -210,7 +210,7 @@ def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_
 def _similar_pairs(
     likeness: Likeness, firsts: int, confusable: Floats, same_person: float, most: int
 ) -> list[SimilarPair]:
-    """Those with one of the first so many subjects.
+    """The pairs that are too much alike, and include one of the first `firsts` subjects.
 
     `confusable` has each subject's threshold. A pair is listed if it reaches either one's.
     """

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.rank_one import rank_one_share
-from facespace.core.matching.roster import Roster
-from facespace.core.matching.sample import Sample
+from facespace.core.matching.sample import SubjectSample
+from facespace.core.matching.templates import Templates
 from facespace.core.threshold.comparator import Comparator, Impostors, Odds
 
 
@@ -17,32 +17,32 @@ class _Estimate:
 
 
 class Calibration:
-    """Estimates on first use after a change. Threads that race all arrive at the same numbers."""
+    """It is estimated on first use after a change. Threads that race get the same numbers."""
 
-    def __init__(self, comparator: Comparator, roster: Roster) -> None:
-        self._comparator, self._roster = comparator, roster
-        self._sample = Sample(comparator.sample_subjects)
+    def __init__(self, comparator: Comparator, templates: Templates) -> None:
+        self._comparator, self._templates = comparator, templates
+        self._sample = SubjectSample(comparator.sample_subjects)
         self._estimate: _Estimate | None = None
 
     def follow(self, gone: Integers, new: Integers) -> None:
         """Call after every change. A subject whose photos were replaced is both gone and new."""
-        if self._sample.update(gone, new, self._roster.photos.distinct_owners):
+        if self._sample.update(gone, new, self._templates.photos.distinct_owners):
             self.forget()
 
     def forget(self) -> None:
         self._estimate = None
 
     def for_one(self, photos: float) -> Odds | None:
-        """Against one subject who has so many photos. None if the gallery cannot tell."""
+        """A stranger's odds against one subject with that many photos, if the gallery can tell."""
         estimate = self._current()
         if estimate.impostors is None:
             return None
         return Odds(estimate.impostors, self._comparator.tries(photos, estimate.sampled_each))
 
     def for_search(self, rate: float) -> Odds | None:
-        """Against the rank-one subject, for scores near this rate's threshold."""
-        subjects, model = max(1, len(self._roster)), self._roster.model
-        each = self.for_one(len(self._roster.photos.rows) / subjects)
+        """A stranger's odds against the rank-one subject, near this rate's threshold."""
+        subjects, model = max(1, len(self._templates)), self._templates.model
+        each = self.for_one(len(self._templates.photos.rows) / subjects)
         if each is None:
             return None
         odds = Odds(each.impostors, subjects * each.tries)
@@ -67,4 +67,4 @@ class Calibration:
         return estimate
 
     def _sampled(self) -> tuple[Floats, Integers]:
-        return self._roster.photos.gather(self._sample.chosen, self._comparator.sample_photos)
+        return self._templates.photos.gather(self._sample.chosen, self._comparator.sample_photos)

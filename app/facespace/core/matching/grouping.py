@@ -138,7 +138,7 @@ class _Groups:
         self._bounds[other] = -np.inf
 
     def _find_partners(self, groups: Integers) -> None:
-        """Find each one's best match among the groups that share no photo with it."""
+        """Find each group's best match among the groups that share no photo with it."""
         from scipy import sparse  # takes 11 MB, and most servers never group faces
 
         count = len(self._bounds)

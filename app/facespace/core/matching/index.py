@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.matching.answers import Candidate, Match, Reason, Search, Verification
+from facespace.core.matching.answers import Match, OneToOne, RankedSubject, Reason, Search
 from facespace.core.matching.calibration import Calibration
 from facespace.core.matching.codes import Scan
 from facespace.core.matching.ranking import Ranking
-from facespace.core.matching.roster import Roster
+from facespace.core.matching.templates import Templates
 from facespace.core.methods import Method
 from facespace.core.threshold.comparator import Comparator, Impostors, Odds
 from facespace.core.threshold.pixels import FEWEST_SUBJECTS
@@ -48,8 +48,8 @@ class GalleryIndex:
         scan = scan if comparator.kind == "embedding" else None
         self._comparator = comparator
         self._n_features = n_features
-        self._subjects = Roster(n_features, comparator.project, model, scan)
-        self._strangers = Roster(n_features, comparator.project)
+        self._subjects = Templates(n_features, comparator.project, model, scan)
+        self._strangers = Templates(n_features, comparator.project)
         self._calibration = Calibration(comparator, self._subjects)
 
     @property
@@ -139,7 +139,7 @@ class GalleryIndex:
         given = [match.threshold for match in matches if match.threshold is not None]
         return Search(min([*possible.tolist(), *given]), None, matches)  # rounding may undercut
 
-    def verify(self, probe: Floats, subject: int) -> Verification:
+    def verify(self, probe: Floats, subject: int) -> OneToOne:
         """Compare a (d,) probe with one subject. Raises KeyError if the subject is not held."""
         [probe] = self._checked(np.reshape(probe, (1, -1)))
         photos, owners = self._subjects.photos.gather([subject])
@@ -148,13 +148,13 @@ class GalleryIndex:
         return self._verdict(probe, subject, score, odds, VERIFY_RATE)
 
     def impostors(self) -> Impostors:
-        """How strangers score here. For embeddings, where that is known at any size."""
+        """How strangers score here. Only a gallery of embeddings knows that at any size."""
         odds = self._calibration.for_one(1)
         assert odds is not None
         return odds.impostors
 
     def photos_of(self, subject: int) -> Floats:
-        """No rows if the subject is not held."""
+        """The subject's features, or no rows if the subject is not held."""
         held = self._subjects.photos
         return held.gather([subject] if subject in held else [])[0]
 
@@ -163,10 +163,10 @@ class GalleryIndex:
     ) -> tuple[Floats, Integers]:
         """The photos of the few people who rank first for any of the probes, and their owners."""
         found = []
-        for roster in (self._subjects, self._strangers) if with_strangers else (self._subjects,):
-            rankings = roster.rank(self._checked(probes), _NEAREST) if roster else []
+        for templates in (self._subjects, self._strangers) if with_strangers else (self._subjects,):
+            rankings = templates.rank(self._checked(probes), _NEAREST) if templates else []
             people = {person for ranking in rankings for person, _ in ranking}
-            found.append(roster.photos.gather(sorted(people - {but})))
+            found.append(templates.photos.gather(sorted(people - {but})))
         photos, owners = zip(*found, strict=True)
         return np.concatenate(photos), np.concatenate(owners)
 
@@ -181,7 +181,7 @@ class GalleryIndex:
         return rows
 
     def _erase(self, people: Iterable[int]) -> Integers:
-        """Returns those who were subjects."""
+        """Returns the ids that were subjects', and not known strangers'."""
         people = set(people)
         gone = [person for person in people if person in self._subjects.photos]
         self._subjects.erase(gone)
@@ -192,15 +192,15 @@ class GalleryIndex:
     def _rankings(self, probes: Floats, count: int) -> Iterable[Ranking]:
         return self._subjects.rank(probes, count) if self._subjects else [[] for _ in probes]
 
-    def _scores(self, roster: Roster, probe: Floats, ranking: Ranking) -> list[float]:
+    def _scores(self, templates: Templates, probe: Floats, ranking: Ranking) -> list[float]:
         return self._comparator.scores(
-            probe, *roster.photos.gather(person for person, _ in ranking)
+            probe, *templates.photos.gather(person for person, _ in ranking)
         )
 
-    def _candidates(self, probe: Floats, ranking: Ranking) -> list[Candidate]:
+    def _candidates(self, probe: Floats, ranking: Ranking) -> list[RankedSubject]:
         scores = self._scores(self._subjects, probe, ranking)
         return [
-            Candidate(subject, score, model_score)
+            RankedSubject(subject, score, model_score)
             for (subject, model_score), score in zip(ranking, scores, strict=True)
         ]
 
@@ -212,32 +212,32 @@ class GalleryIndex:
         odds: Odds | None,
         rate: float,
         widening: float = 1,
-    ) -> Verification:
+    ) -> OneToOne:
         """Whether a probe with this score against the subject gets the subject's name."""
         if odds is None:
-            return Verification(False, score, _OUT_OF_REACH, None, "uncalibrated")
+            return OneToOne(False, score, _OUT_OF_REACH, None, "uncalibrated")
         photos, owners = self._subjects.photos.gather([subject])
         scale = odds.impostors.scales(photos, owners)
         chance = odds.chance(scale.standard(score).item() / widening)
         if rate == 1:
-            return Verification(True, score, -math.inf, chance, None)
+            return OneToOne(True, score, -math.inf, chance, None)
         threshold = scale.scores(widening * odds.threshold(rate)).item()
         reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
             stranger, rival = self._nearest_stranger(probe)
             if rival >= (threshold if reason else self._comparator.rival_score(score, photos)):
-                return Verification(False, score, threshold, chance, "known_stranger", stranger)
-        return Verification(reason is None, score, threshold, chance, reason)
+                return OneToOne(False, score, threshold, chance, "known_stranger", stranger)
+        return OneToOne(reason is None, score, threshold, chance, reason)
 
     def _nearest_stranger(self, probe: Floats) -> tuple[int, float]:
-        """That known stranger, and the probe's score against them."""
+        """The known stranger whom the probe is most like, and its score against them."""
         [nearest] = self._strangers.rank(probe[None], _NEAREST)
         scores = self._scores(self._strangers, probe, nearest)
         score, (stranger, _) = max(zip(scores, nearest, strict=True))
         return stranger, score
 
     def _stranger_above(self, probe: Floats, impostors: Impostors, level: float) -> int | None:
-        """For a gallery without subjects, where no subject's threshold can serve."""
+        """The known stranger who matches above this level, in a gallery that has no subjects."""
         stranger, score = self._nearest_stranger(probe)
         scale = impostors.scales(*self._strangers.photos.gather([stranger]))
         return stranger if score >= scale.scores(level).item() else None

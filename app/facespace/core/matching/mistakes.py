@@ -35,25 +35,26 @@ class Doubt:
 
 
 def resembling_level(impostors: Impostors, people: int) -> float:
-    """A photo with this standard score against one of so many people may be theirs."""
+    """The standard score from which a photo may show one of the gallery's other `people`."""
     return Odds(impostors, people).threshold(_QUESTIONED_NEWCOMERS)
 
 
 def unlike_level(impostors: Impostors) -> float:
-    """A photo below this standard score against its own subject might be anyone, in any case."""
+    """The standard score against its own subject below which a photo might show anyone."""
     return impostors.level(_MOST_PASSING)
 
 
 def own_score_at(comparator: Comparator, level: float) -> float:
-    """One person's photos agree no better because strangers like them score high.
+    """Turn a standard score into a score between one person's own photos.
 
-    So a level for them is read on the narrowest scale, whoever they are.
+    It uses the narrowest scale for everyone. Strangers score higher against some people, but those
+    people's own photos agree no better for it.
     """
     return float(comparator.extreme_scales.scores(level).min())
 
 
 def unlike_score(photos: Floats, comparator: Comparator, impostors: Impostors) -> float:
-    """Below this score against these unit rows of one person, a photo is not taken for theirs."""
+    """The score below which a new photo is not taken for the person in these unit rows."""
     count = len(photos)
     agreement = (np.square(photos.sum(axis=0)).sum() - count) / max(count * (count - 1), 1)
     lowest = own_score_at(comparator, unlike_level(impostors))
@@ -66,7 +67,7 @@ def second_person(
 ) -> tuple[NDArray[np.bool_], Floats]:
     """Which of one subject's unit rows show someone else, and each row's score against the rest.
 
-    Several photos of a second person vouch for each other, so the two most different groups are
+    Several photos of a second person agree with each other, so the two most different groups are
     compared, not each photo with all the others. Of two equal groups, the first row's stays.
     """
     odd = photos[np.argmin(photos @ photos.sum(axis=0))]
@@ -127,12 +128,12 @@ def doubt_stranger(index: GalleryIndex, features: Floats) -> Doubt | None:
 def _resembling_scores(
     index: GalleryIndex, photos: Floats, owners: Integers, margin: float = 0
 ) -> Floats:
-    """For each owner, the score from which a photo may be theirs, plus so many deviations."""
+    """For each owner, the score from which a photo may show them, plus `margin` deviations."""
     impostors = index.impostors()
     level = resembling_level(impostors, index.subject_count + index.stranger_count)
     return impostors.scales(photos, owners).scores(level + margin)
 
 
 def _strength(doubt: Doubt) -> float:
-    """Whom a photo looks like is the more useful thing to be told."""
+    """Orders doubts. One that names a look-alike comes first, as it helps the user most."""
     return -(doubt.own_score or 0) if doubt.other_score is None else 2 + doubt.other_score

@@ -18,7 +18,7 @@ def _hashes(subjects: Integers) -> NDArray[np.uint64]:
     return subjects.astype(np.uint64) * _GOLDEN
 
 
-class Sample:
+class SubjectSample:
     """The subjects with the lowest hashes. In a large gallery, few changes touch it."""
 
     def __init__(self, size: int) -> None:

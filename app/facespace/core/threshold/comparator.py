@@ -22,7 +22,7 @@ class Scales:
 
     @classmethod
     def identity(cls, subjects: int) -> "Scales":
-        """For scores that are standard already."""
+        """The scales of scores that are standard already."""
         return cls(np.zeros(subjects), np.ones(subjects))
 
     def standard(self, scores: Floats | float) -> Floats:
@@ -37,7 +37,7 @@ class Impostors(Protocol):
     """How strangers score in one gallery."""
 
     def scales(self, photos: Floats, owners: Integers) -> Scales:
-        """Those of some of its subjects."""
+        """The scales of the subjects who own these photos."""
 
     def chance(self, score: float) -> float:
         """The share of standard scores against one subject that are this high or higher."""

@@ -109,7 +109,7 @@ def _held_out_folds(
 
 
 def _tail_deviation(scores: Floats, mean: float, share: float) -> float:
-    """That of the normal distribution with this mean whose upper tail is as high on average."""
+    """The deviation of the normal distribution with this mean and as high an upper tail."""
     tail = scores[scores >= np.quantile(scores, 1 - share)]
     standard_tail_mean = NormalDist().pdf(NormalDist().inv_cdf(share)) / share
     return (float(tail.mean(dtype=float)) - mean) / standard_tail_mean

@@ -116,7 +116,7 @@ class PixelComparator:
 
 
 def _same_person_level(others: Floats, genuine: Floats) -> float:
-    """Far beyond the other pairs, and as close as a person's own images are."""
+    """The score from which a pair is far beyond the others, and as close as one person's images."""
     median, start = np.quantile(others, [0.5, 1 - _TAIL])
     outlier = float(median + _OUTLIER * max(start - median, _LEAST_SCALE))
     return max(outlier, float(np.quantile(genuine, 0.25))) if len(genuine) else outlier

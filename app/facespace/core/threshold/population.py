@@ -65,13 +65,13 @@ class Population:
         return chances
 
     def scales(self, photos: Floats, owners: Integers, prior: Floats | float = 1) -> Scales:
-        """Those of the subjects who own these embeddings. Each subject's rows are adjacent."""
+        """The scales of these embeddings' owners. Each owner's rows are adjacent."""
         nearness = self.nearness(mean_rows(unit_rows(photos), owners)[0], prior)
         means, of_one, of_many = self._table @ nearness.T
         return Scales(means, of_many + (of_one - of_many) / run_lengths(owners))
 
     def spread_without_noise(self, embedding: Floats) -> float:
-        """Near this (d,) face, the deviation against many photos over that against one."""
+        """How many times as widely strangers score against many photos of this face as one."""
         _, of_one, of_many = self._table @ self.nearness(embedding[None])[0]
         return float(of_many / of_one)
 

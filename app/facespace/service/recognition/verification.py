@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from facespace.core.arrays import Floats
-from facespace.core.matching.answers import Verification as Verdict
+from facespace.core.matching.answers import OneToOne
 from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import chooser, read_photo
 from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
@@ -54,7 +54,7 @@ def verify(
     )
 
 
-def _compare(gallery: OpenGallery, probe: Floats, subject: SubjectRow | None) -> Verdict | None:
+def _compare(gallery: OpenGallery, probe: Floats, subject: SubjectRow | None) -> OneToOne | None:
     """None if the index holds no image of that subject."""
     with gallery.index() as loaded, suppress(KeyError):
         # In a database that was replaced meanwhile, the row's number may be someone else's.

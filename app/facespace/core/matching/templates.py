@@ -20,14 +20,14 @@ COMPACT_FROM = 20_000
 
 
 def canonical_order(features: Floats, owners: Integers) -> Integers:
-    """By owner, then by a checksum of each row: the same whatever order the rows came in."""
+    """Orders rows by owner and then by checksum, so the order that they came in is lost."""
     return np.lexsort((features.view(np.uint32).sum(axis=1, dtype=np.uint32), owners))
 
 
-class Roster:
+class Templates:
     """With no model, a person's template is the unit mean of their photos after `project`.
 
-    Given a `scan`, a roster that has grown large becomes compact, and stays so: it holds photos in
+    Given a `scan`, a set that has grown large becomes compact, and stays so: it holds photos in
     half precision, which moves a score by less than 1e-4, and cosine templates only as codes.
     """
 
@@ -86,7 +86,7 @@ class Roster:
             self._add_templates(*self.photos.gather(people[start : start + step].tolist()))
 
     def rank(self, probes: Floats, count: int) -> Iterator[Ranking]:
-        """For each probe, the best `count` people with the model's scores. Somebody is held."""
+        """For each probe, the best `count` people with the model's scores. It is not empty."""
         if isinstance(self.templates, CodeTable):
             for point in self._templates_of(probes, np.arange(len(probes)))[0]:
                 contenders = self.templates.contenders(point, count).tolist()
