@@ -109,6 +109,18 @@ def test_a_face_that_is_blurred_at_first_leaves_one_named_visit(watching, door, 
     assert logged(door) == [("Ada", pytest.approx(seconds, abs=1))]
 
 
+@pytest.mark.parametrize("glimpses", [1, 3, 8])
+def test_a_stranger_who_fades_in_over_a_dim_member_does_not_keep_her_name(watching, glimpses):
+    """Without a cut, and with a poor face on one side, the track alone would take them for one."""
+    dim = [each.filter(ImageFilter.GaussianBlur(2.2)) for each in standing(0, glimpses)]
+    assert watching.show(empty(1) + dim) == ["Ada"]
+    blurred = [each.filter(ImageFilter.GaussianBlur(7)) for each in standing(0, 1) + standing(7, 1)]
+    fading = [Image.blend(*blurred, share / 8) for share in range(9)]
+    sharpening = [standing(7, 1)[0].filter(ImageFilter.GaussianBlur(r)) for r in (6, 5)]
+    told = watching.show(fading + sharpening + standing(7, 40))
+    assert (told, watching.watcher.faces()[0].subject) == (["below_threshold"], None)
+
+
 def test_someone_is_told_of_again_only_after_a_minute_away(watching):
     assert watching.show(empty(1) + standing(0, 3) + standing(7, 15)) == ["Ada", "below_threshold"]
     assert watching.show(empty(5), every=10) + watching.show(standing(0, 3) + standing(7, 15)) == []

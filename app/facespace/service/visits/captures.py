@@ -168,8 +168,9 @@ class Captures:
         return [each for each in self.kept if each.face.live is not None][-LIVE_CHECKS]
 
     def _start_of_other_person(self) -> Capture | None:
-        tail = _first_weighing(self._good[::-1], _TELLING)[::-1]
-        earlier = _first_weighing(self._good[: -len(tail)], 2 * _TELLING)
+        usable = [each for each in self.kept if each.usable]
+        tail = _first_weighing(usable[::-1], _TELLING)[::-1]
+        earlier = _first_weighing(usable[: -len(tail)], 2 * _TELLING)
         if sum(each.weight for each in earlier) < _TELLING:
             return None
         apart = _APART_IF_STRONG if all(each.strong for each in earlier + tail) else _APART

@@ -66,9 +66,11 @@ def score_to_stay(observation: Observation, capture: Capture, earlier: Captures)
         if observation.unbroken:
             return _STRONG_IF_UNBROKEN
         return _STRONG_IF_SMOOTH if observation.smooth else SAME
+    (low, most), (high, least) = _OTHER_HEAD, _SAME_HEAD
+    if observation.absent and (capture.clear or earlier.best.clear):
+        return most
     if not (capture.usable and earlier.best.usable) and is_same_head(observation):
         return float("-inf")
-    (low, most), (high, least) = _OTHER_HEAD, _SAME_HEAD
     score = most + (least - most) * (observation.head_correlation - low) / (high - low)
     if observation.cut:
         score = max(score, _POOR)

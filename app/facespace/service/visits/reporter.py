@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from operator import attrgetter
 
-from facespace.core.matching.pooling import likeness
+from facespace.core.matching.pooling import Pool, likeness
 from facespace.errors import DatabaseUnavailable, Overloaded, Refusal
 from facespace.service.features.opening import OpenGallery
 from facespace.service.runtime.records import moment
@@ -43,12 +43,25 @@ class _Case:
     began: GalleryRow
     budget: Budget = field(default_factory=Budget)
     stay: Stay | None = None
-    erased_at: Moment | None = None
+    decided_on: Pool | None = None
+    """The faces that the visitor's answer rests on."""
+    unnamed_at: Moment | None = None
     """When the visitor lost their name. Only what follows is a new visit."""
 
     @property
     def subject_id(self) -> str | None:
         return self.stay.decision.subject_id if self.stay else None
+
+    def unname(self) -> None:
+        self.stay, self.decided_on, self.unnamed_at = None, None, self.visitor.last
+        self.visitor = replace(self.visitor, first=self.unnamed_at)
+
+    def has_drifted(self) -> bool:
+        """Whether better faces have shown that those which got the name were someone else's."""
+        pool, named = self.visitor.captures.pool, self.decided_on
+        if not self.subject_id or named is None or named is pool:
+            return False
+        return bool(likeness([named], [pool]).item() < _RESEMBLING)
 
 
 class Reporter:
@@ -122,11 +135,13 @@ class Reporter:
                 case.budget.checks += merged.budget.checks
                 case.began = min(case.began, merged.began, key=_revision)
                 if not case.stay or (merged.subject_id and not case.subject_id):
-                    case.stay = merged.stay
+                    case.stay, case.decided_on = merged.stay, merged.decided_on
             case.visitor = replace(
-                visitor, first=max(visitor.first, case.erased_at or visitor.first)
+                visitor, first=max(visitor.first, case.unnamed_at or visitor.first)
             )
-            if case.stay:
+            if case.has_drifted():
+                case.unname()
+            elif case.stay:
                 case.stay.visitor = case.stay.visitor.spanning(case.visitor)
 
     def _follow_subjects(self, gallery: OpenGallery) -> None:
@@ -140,8 +155,7 @@ class Reporter:
                     case.stay.decision = replace(case.stay.decision, identity=identity)
                 else:
                     self._untold = [each for each in self._untold if each is not case.stay]
-                    case.stay, case.erased_at = None, case.visitor.last
-                    case.visitor = replace(case.visitor, first=case.erased_at)
+                    case.unname()
 
     def _open_cases(self, gallery: OpenGallery) -> list[_Case]:
         """Someone who was reported without a name is still checked, as they may get one."""
@@ -150,7 +164,7 @@ class Reporter:
             for case in self._cases.values()
             if not case.subject_id
             and case.visitor.rules == gallery.rules
-            and case.visitor.last != case.erased_at
+            and case.visitor.last != case.unnamed_at
         ]
 
     def _last_decision(self, gallery: OpenGallery, case: _Case) -> Decision | None:
@@ -163,6 +177,7 @@ class Reporter:
         return None if glitch and not decision.identity else decision
 
     def _settle(self, gallery: OpenGallery, case: _Case, decision: Decision) -> None:
+        case.decided_on = case.visitor.captures.pool
         # A closed set gives any face some name, so there a name doesn't show who is one person.
         if decision.subject_id and gallery.row.false_match_rate < 1:
             holders = self._holders(decision.subject_id, case.visitor)
@@ -250,7 +265,7 @@ class Reporter:
         for case in list(self._cases.values()):
             if case.visitor.last.seconds < before:
                 del self._cases[case.visitor.id]
-                if not (case.stay or case.erased_at or case.visitor.is_glitch(everyone)):
+                if not (case.stay or case.unnamed_at or case.visitor.is_glitch(everyone)):
                     lost.append(case.visitor)
         for visitor in lost:
             began = moment(self._origin.clock(visitor.first.seconds))

@@ -45,8 +45,9 @@ class Viewing:
 
 class Scene:
     def __init__(
-        self, gallery: OpenGallery, viewing: Viewing, crowd: Crowd, *, portraits: bool = True
+        self, gallery: OpenGallery, viewing: Viewing, crowd: Crowd, *, portraits: bool = False
     ) -> None:
+        """Without `portraits`, it makes them only where the gallery keeps unknown faces."""
         if not isinstance(gallery.space.comparator, EmbeddingComparator):
             raise InvalidRequest(
                 "Visits need a gallery with `embedding` features, since pixels can't tell whether "
@@ -143,8 +144,10 @@ class Scene:
             face = replace(face, live=liveness.score(located.frame, face.box, face.quality.roll))
         assert isinstance(gallery.space.comparator, EmbeddingComparator)
         pool = Pool.of(gallery.space.comparator.population, face.features, face.length or 1)
-        portrait = portrait_of(located.frame, face, everyone) if self._portraits else None
-        return Capture(face, moment, pool, portrait)
+        wanted = self._portraits or gallery.row.keep_unknown_days
+        return Capture(
+            face, moment, pool, portrait_of(located.frame, face, everyone) if wanted else None
+        )
 
 
 def _grey(frame: vision.Frame) -> Image.Image:

@@ -54,8 +54,9 @@ class Recording:
     def __init__(self, service: Service, gallery: GalleryRow, request: VisitRequest) -> None:
         self._gallery, self._request = open_gallery(service, gallery), request
         self._crowd = Crowd(watched=False)
-        portraits = request.with_sightings or bool(self._gallery.row.keep_unknown_days)
-        self._scene = Scene(self._gallery, request.viewing, self._crowd, portraits=portraits)
+        self._scene = Scene(
+            self._gallery, request.viewing, self._crowd, portraits=request.with_sightings
+        )
         origin = Origin(request.source, self._unix_time, request.keep, request.trusted)
         self._reporter = Reporter(self._crowd, origin, gallery, log.warning)
         self._received_at = time.time()

@@ -33,7 +33,7 @@ class Watcher:
     ) -> None:
         """`tell` is given a sentence about any trouble that the watcher outlasts."""
         crowd = Crowd(watched=True, longest_gap=longest_gap)
-        self.scene = Scene(open_gallery(service, gallery), viewing, crowd, portraits=origin.keep)
+        self.scene = Scene(open_gallery(service, gallery), viewing, crowd)
         self._service, self._gallery, self._tell = service, gallery, tell
         self._reporter = Reporter(crowd, origin, gallery, tell)
         self._advised = False

@@ -104,6 +104,8 @@ class Observation:
     """The video shows that it is the same head, though it may have turned."""
     cut: bool = False
     """The picture has just changed all at once, so it may well be someone else."""
+    absent: bool = False
+    """The track had been without a face for more than a moment."""
     moving: bool = True
     """It is new, or not near where it was."""
 
@@ -184,6 +186,7 @@ def _compared(
         smooth=followed and float(before.face @ now.face) >= _ALIKE,
         unbroken=followed and continuity.unbroken and step <= _SMALL_STEP,
         cut=continuity.cut,
+        absent=absent,
         moving=step > _SMALL_STEP,
     )
 
