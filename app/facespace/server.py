@@ -79,6 +79,7 @@ def serve(service: Service, listener: socket.socket) -> None:
     threadpool_limits(1, "blas")
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # objects made at start-up never die, so the collector can skip them
+    service.memory.settle()
     runner = Runner(service, KINDS, Housekeeping(service).run)
     runner.start()
     host, port = listener.getsockname()[:2]

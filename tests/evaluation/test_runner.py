@@ -13,7 +13,7 @@ from facespace.core.threshold import PixelComparator
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation import EvaluationOptions, evaluate, workers
 from facespace.service.evaluation.records import Evaluation
-from facespace.service.runtime import memory
+from facespace.vision import MemoryBudget
 from tests.methods.faces import clusters, first_of_each, orl
 
 FEATURES, LABELS = clusters([6] * 12, spread=1.6)
@@ -164,7 +164,7 @@ def test_too_few_images_are_refused_with_the_numbers(count):
 
 
 def test_what_cannot_fit_in_memory_is_refused_before_any_fit(monkeypatch, fits):
-    monkeypatch.setattr(memory, "available_memory", lambda: 10**6)
+    monkeypatch.setattr(MemoryBudget, "room", lambda _: 10**6)
     with pytest.raises(CannotTrain, match=r"Evaluating .* GB of memory"):
         run()
     assert not fits

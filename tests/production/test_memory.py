@@ -2,7 +2,11 @@
 
 import hashlib
 import io
+import subprocess
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict
 
 import onnx
@@ -22,17 +26,25 @@ from facespace.service.transfer.manifest import MANIFEST_NAME
 from facespace.store import embedders
 from facespace.vision.memory import private_bytes, release_freed_memory
 from tests.support.api import Gallery, ok, refusal
+from tests.support.containers import limited_to
 from tests.support.embedders import wide_network
-from tests.support.photos import face
+from tests.support.films import clip, standing
+from tests.support.photos import face, faces
+from tests.support.rtsp import RtspCamera
 from tests.support.server import Server, eventually
 from tests.vision.pictures import saved, scene
 
 
+def progressive(size, person=0):
+    """A small file whose decoder holds 6 bytes for each pixel."""
+    image = scene(person, size=(2000, 1500)).resize(size, Image.Resampling.NEAREST)
+    return saved(image, "JPEG", progressive=True, subsampling=0)
+
+
 @pytest.fixture(scope="module")
 def hungry():
-    """A small file whose decoder holds about 400 MB."""
-    image = scene(size=(2000, 1500)).resize((9600, 7200), Image.Resampling.NEAREST)
-    return saved(image, "JPEG", progressive=True, subsampling=0)
+    """It needs about 400 MB."""
+    return progressive((9600, 7200))
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +142,60 @@ def test_a_switch_to_a_network_that_does_not_fit_leaves_the_gallery_answering(se
         with pytest.raises(InvalidNetwork, match="FACESPACE_MEMORY_MB"):
             catalog.switch_here(smaller, gallery, "large", lambda _: None)
         assert identify(smaller, gallery, face(0, 4), 1).faces[0].subject == "Ada"
+
+
+@pytest.fixture
+def contained(tmp_path):
+    """A server under a real limit of 512 MB, which its commands share."""
+    with limited_to(512) as group, Server(tmp_path / "data", command=group.command) as server:
+        yield server
+        assert (server.process.poll(), group.kills()) == (None, 0)
+
+
+@contextmanager
+def kept_busy(gallery, photo):
+    """Two clients identify the photo over and over. Gives the statuses of their answers."""
+    statuses, done = [], threading.Event()
+
+    def identify_until_done():
+        while not done.is_set():
+            statuses.append(gallery.send("identify", photo).status_code)
+
+    with ThreadPoolExecutor(2) as pool:
+        clients = [pool.submit(identify_until_done) for _ in range(2)]
+        try:
+            yield statuses
+        finally:
+            done.set()
+    for client in clients:
+        client.result()
+
+
+def test_an_import_beside_a_busy_server_shares_its_container(contained, tmp_path):
+    gallery, large = Gallery.create(contained.client), progressive((4400, 3300))
+    for number in range(6):
+        (tmp_path / f"photos/p{number}").mkdir(parents=True)
+        (tmp_path / f"photos/p{number}/1.jpg").write_bytes(progressive((4400, 3300), number))
+    with kept_busy(gallery, large) as statuses:
+        eventually(lambda: statuses)
+        contained.run_json("import", gallery.name, tmp_path / "photos")
+    assert len(gallery.names()) == 6
+    assert {200} <= set(statuses) <= {200, 503}
+
+
+def test_a_camera_beside_the_server_makes_a_large_photo_wait(contained, tmp_path):
+    gallery, large = Gallery.create(contained.client), progressive((6800, 5100))
+    gallery.add("Ada", *faces(0))
+    assert gallery.send("identify", large).status_code == 200
+    film = clip([each.resize((1280, 720)) for each in standing(0, 10)], "mpegts")
+    with RtspCamera(tmp_path, film) as camera:
+        command = [*contained.command, "watch", gallery.name, camera.url]
+        with subprocess.Popen(command, env=contained.environment, stdout=subprocess.PIPE) as watch:
+            try:
+                assert b"Ada" in watch.stdout.readline()
+                assert refusal(gallery.send("identify", large)) == (503, "overloaded")
+                assert gallery.who(face(0, 4)) == "Ada"
+                assert watch.poll() is None
+            finally:
+                watch.terminate()
+    assert gallery.send("identify", large).status_code == 200

@@ -13,7 +13,6 @@ from facespace.service.features.indexes import Indexes
 from facespace.service.jobs.performing import perform_here, result_of
 from facespace.service.models import training
 from facespace.service.models.training import perform_due_refit
-from facespace.service.runtime import memory
 from facespace.service.subjects import enrollment
 from facespace.service.transfer import batches, importing
 from facespace.service.transfer.local import import_path
@@ -155,7 +154,7 @@ def test_a_model_that_is_outgrown_while_it_trains_is_refitted(service, gallery, 
 def test_training_that_cannot_fit_in_memory_is_refused_before_it_starts(
     service, gallery, monkeypatch
 ):
-    monkeypatch.setattr(memory, "available_memory", lambda: 1000)
+    monkeypatch.setattr(service.memory, "room", lambda: 1000)
     with pytest.raises(CannotTrain, match="GB of memory"):
         training.start(service, gallery, "ifface", {})
     assert status.page(service, gallery, None, 10, 0).total == 0

@@ -1,7 +1,10 @@
 """The memory budget. `benchmarks.memory` checks its estimates against measured peaks."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -9,18 +12,32 @@ import pytest
 from PIL import Image, ImageFile
 
 from facespace.errors import ExceedsMemory, MemoryBusy, NoFace
-from facespace.vision import MemoryBudget, PixelExtractor, Preparation
-from facespace.vision.budget import MB
+from facespace.service.runtime.memory import require_memory
+from facespace.vision import MemoryBudget, PixelExtractor, Preparation, patiently
+from facespace.vision.budget import MB, Reservation
+from facespace.vision.containers import find_container
 from facespace.vision.images.decode import Photo
-from facespace.vision.memory import memory_limit, private_bytes, release_freed_memory
+from facespace.vision.memory import private_bytes, release_freed_memory
+from tests.support.needs import need
 from tests.vision.pictures import deep, saved, scene
 from tests.vision.test_bad_files import claiming
 
 
-def leaving(megabytes):
+def leaving(megabytes, container=None, *, serving=True):
     """A budget with about so much room, whatever this process holds already."""
     release_freed_memory()
-    return MemoryBudget(private_bytes() + (megabytes + 44) * MB, patience=0.2)
+    total = private_bytes() + (megabytes + 44) * MB
+    budget = MemoryBudget(total, container, serving=serving, patience=0.2)
+    budget.body_bytes = 0
+    budget.settle()
+    return budget
+
+
+def lay_out(root, group, files):
+    named = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": group, **named}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{text}\n")
 
 
 @pytest.mark.parametrize(
@@ -33,11 +50,124 @@ def leaving(megabytes):
     ],
 )
 def test_the_limit_follows_the_container_or_the_machine(tmp_path, group, files, limit):
-    named = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in {"proc/self/cgroup": group, **named}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    assert memory_limit(tmp_path) == limit
+    lay_out(tmp_path, group, files)
+    assert MemoryBudget(None, find_container(tmp_path)).total_bytes == limit
+
+
+@pytest.mark.parametrize(
+    ("group", "limit", "stat"),
+    [
+        ("0::/", "memory.max", "anon 600\nfile 9100\nshmem 100\nslab_reclaimable 50"),
+        (
+            "4:memory:/",
+            "memory/memory.limit_in_bytes",
+            "rss 5\ntotal_rss 600\ntotal_cache 9100\ntotal_shmem 100",
+        ),
+    ],
+)
+def test_page_cache_is_not_counted_as_use(tmp_path, group, limit, stat):
+    lay_out(tmp_path, group, {limit: 10_000, Path(limit).with_name("memory.stat"): stat})
+    assert find_container(tmp_path).used_bytes() == 700
+
+
+@pytest.fixture
+def neighbours_use(tmp_path):
+    """Lays out a container with 300 MB of room, less the megabytes that it is called with."""
+    need(sys.platform == "linux", "needs Linux, which alone has control groups")
+    release_freed_memory()
+    own = private_bytes()
+    lay_out(tmp_path, "0::/", {"memory.max": own + 344 * MB})
+
+    def use(megabytes):
+        (tmp_path / "stat").write_text(f"anon {own + megabytes * MB}")
+        (tmp_path / "stat").replace(tmp_path / "sys/fs/cgroup/memory.stat")
+
+    use(0)
+    return use
+
+
+def test_what_other_processes_use_makes_a_server_busy_and_never_a_photo_too_large(
+    tmp_path, neighbours_use
+):
+    budget = leaving(300, find_container(tmp_path))
+    neighbours_use(200)
+    for _ in range(3):
+        with pytest.raises(MemoryBusy), budget.reserve(200 * MB, "Work"):
+            pytest.fail("admitted")
+    require_memory(budget, 200 * MB, "A fit")
+    neighbours_use(0)
+    with budget.reserve(200 * MB, "Work"):
+        pass
+
+
+def test_a_command_does_not_wait_for_ever_beside_an_idle_server(tmp_path, neighbours_use):
+    neighbours_use(200)
+    budget = leaving(300, find_container(tmp_path), serving=False)
+    with pytest.raises(ExceedsMemory, match="beside other"), budget.reserve(200 * MB, "Work"):
+        pytest.fail("admitted")
+
+
+def test_another_process_keeps_what_it_has_reserved_but_not_used_until_it_dies(
+    tmp_path, neighbours_use
+):
+    program = (
+        "import pathlib, sys\n"
+        "from facespace.vision.containers import find_container\n"
+        "from facespace.vision import MemoryBudget\n"
+        "budget = MemoryBudget(None, find_container(pathlib.Path(sys.argv[1])))\n"
+        "with budget.reserve(200 << 20, 'Work'):\n"
+        "    print(flush=True)\n"
+        "    input()"
+    )
+    (tmp_path / "sys/fs/cgroup/memory.stat").unlink()
+    command = [sys.executable, "-c", program, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline()
+        neighbours_use(0)
+        budget = leaving(300, find_container(tmp_path), serving=False)
+        # It would be refused after 0.2 s, if the other's work were not known to be under way.
+        with pytest.raises(MemoryBusy), budget.hold(Reservation(200 * MB, "Work"), 1):
+            pytest.fail("admitted")
+        other.kill()
+    with budget.reserve(200 * MB, "Work"):
+        pass
+
+
+def test_memory_that_the_process_holds_for_a_while_refuses_nothing_for_good():
+    budget = leaving(200)
+    with budget.reserve(MB, "An ordinary photo"):
+        passing = np.ones(100 * MB, np.uint8)
+        for _ in range(3):
+            with pytest.raises(MemoryBusy), budget.reserve(150 * MB, "Work"):
+                pytest.fail("admitted")
+        require_memory(budget, 150 * MB, "A fit")
+        del passing
+    with budget.reserve(150 * MB, "Work"):
+        pass
+
+
+def test_memory_that_stays_taken_while_nothing_runs_is_not_waited_for():
+    budget, index = leaving(200), np.ones(100 * MB, np.uint8)
+    with pytest.raises(ExceedsMemory):
+        patiently(budget.reserve(150 * MB, "Work").__enter__)
+    del index
+    assert budget.room() > 150 * MB
+
+
+def test_a_job_outwaits_what_a_request_gives_up_on():
+    budget = leaving(300)
+
+    def work():
+        with budget.reserve(200 * MB, "Work"):
+            return "done"
+
+    with ThreadPoolExecutor(2) as pool:
+        with budget.reserve(200 * MB, "Work"):
+            job = pool.submit(patiently, work)
+            for _ in range(2):
+                assert isinstance(pool.submit(work).exception(), MemoryBusy)
+            assert not job.done()
+        assert job.result() == "done"
 
 
 def test_what_fits_runs_together():
@@ -53,7 +183,7 @@ def test_what_fits_runs_together():
 
 def test_large_work_waits_for_room_and_small_work_does_not():
     budget = leaving(300)
-    with budget.for_child(10**12):
+    with budget.hold(Reservation(10**12, None)):
         with pytest.raises(MemoryBusy), budget.reserve(100 * MB, "Work"):
             pytest.fail("admitted")
         with budget.reserve(10 * MB, "Work"):

@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 
 from facespace.cli.common import checked_settings
 from facespace.service.runtime.extractors import Extractors
+from facespace.service.runtime.memory import open_budget
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
 from facespace.service.runtime.spaces import BUILT_IN, FeatureSpace, pixel_space, sface_space
-from facespace.vision import Extractor, MemoryBudget, Preparation
+from facespace.vision import Extractor, Preparation
 
 
 def open_service(*, create: bool = False) -> Service:
@@ -23,7 +24,7 @@ def loaded_space(
     """For a command that needs no database, unless it names an embedder that was added."""
     if embedder is None or embedder == BUILT_IN:
         settings = Settings()
-        memory = MemoryBudget((settings.memory_mb or 0) * 2**20)
+        memory = open_budget(settings)
         extractors = Extractors(settings.networks_dir, memory, patient=True)
         space = pixel_space(extractors, preparation) if preparation else sface_space(extractors)
         return space, space.load()

@@ -20,6 +20,7 @@ from facespace.vision.networks.sface.embedder import (
     SFACE_SCALING,
     SFace,
 )
+from facespace.vision.parallel import map_in_threads
 from facespace.vision.pipeline import (
     COMPARABLE_VERSIONS,
     PIPELINE_VERSIONS,
@@ -73,6 +74,7 @@ __all__ = [
     "core_count",
     "default_scaling",
     "keep_heap_small",
+    "map_in_threads",
     "media_type",
     "patiently",
     "preview",

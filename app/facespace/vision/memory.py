@@ -2,9 +2,8 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import psutil
 
@@ -14,32 +13,19 @@ _LARGEST_IN_HEAP = 8 << 20
 _KEPT_FREE = 24 << 20
 
 
-def memory_limit(root: Path = Path("/")) -> int:
-    """The machine's memory, or the tightest limit of the control groups that hold this process."""
-    limits: list[int] = [psutil.virtual_memory().total]
-    for file in _limit_files(root):
-        with suppress(OSError, ValueError):  # not mounted here, or the limit is "max"
-            limits.append(int(file.read_text()))
-    return min(limits)
-
-
-def private_bytes() -> int:
-    """This process's resident memory, less the files that it maps, which the system can drop."""
-    memory = psutil.Process().memory_info()
+def private_bytes(process_id: int | None = None) -> int:
+    """A process's resident memory, less the files that it maps, which the system can drop."""
+    try:
+        memory = psutil.Process(process_id).memory_info()
+    except psutil.Error:  # it has just ended
+        return 0
     return int(memory.rss - getattr(memory, "shared", 0))
 
 
-def _limit_files(root: Path) -> Iterator[Path]:
-    with suppress(OSError):  # only Linux has control groups
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            group = PurePosixPath(path.lstrip("/"))
-            # A container may see its own group at the top, under the path that the host gave it.
-            for folder in (group, *group.parents):
-                if not controllers:
-                    yield root / "sys/fs/cgroup" / folder / "memory.max"
-                elif "memory" in controllers.split(","):  # version 1
-                    yield root / "sys/fs/cgroup/memory" / folder / "memory.limit_in_bytes"
+def offer_to_be_killed_first() -> None:
+    """If memory runs out all the same, Linux ends this process, and not the server beside it."""
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def keep_heap_small() -> None:

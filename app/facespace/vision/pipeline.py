@@ -67,7 +67,7 @@ class Extractor(ABC):
     _inspector: Inspector | None
 
     def __init__(self, cores: Cores, decoded_side: int, memory: MemoryBudget | None) -> None:
-        self._memory = memory or MemoryBudget()
+        self.memory = memory or MemoryBudget()
         self._cores = cores
         self._decoded_side = decoded_side
 
@@ -123,7 +123,7 @@ class Extractor(ABC):
         of a `with` block.
         """
         refuse_raw(data)
-        return Photo(data, self._decoded_side, self._memory, kept=kept)
+        return Photo(data, self._decoded_side, self.memory, kept=kept)
 
     def read(
         self,
@@ -148,7 +148,7 @@ class Extractor(ABC):
         clock = _Stopwatch()
         with self._cores.working(), ExitStack() as stack:
             with clock.stage("decode"):
-                frame = stack.enter_context(Photo(data, self._decoded_side, self._memory))
+                frame = stack.enter_context(Photo(data, self._decoded_side, self.memory))
             with clock.stage("detect"):
                 found = self.search(frame, min_face_size)
             chosen = _chosen(found.faces, choose)

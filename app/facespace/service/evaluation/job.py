@@ -34,7 +34,9 @@ def check_feasible(service: Service, gallery: GalleryRow) -> None:
     if gallery.image_count == 0:
         raise CannotTrain("The gallery has no photos to evaluate on. Enroll some first.")
     features_bytes = 4 * gallery.image_count * service.spaces.of(gallery).size
-    require_memory(2 * features_bytes, f"Evaluating on {gallery.image_count:,} photos")
+    require_memory(
+        service.memory, 2 * features_bytes, f"Evaluating on {gallery.image_count:,} photos"
+    )
 
 
 @repeated_after_switch
@@ -45,6 +47,7 @@ def evaluate_gallery(
     gallery = open_gallery_for_job(service, lease)
     # So that a seed draws the same splits on any database.
     samples = gallery.samples().in_order_of_enrollment()
+    service.memory.settle()  # the features stay for as long as the job runs
     state = {"embedder": gallery.space.embedder, "revision": gallery.row.revision}
     results: list[dict[str, Any]] = []
 
@@ -52,9 +55,8 @@ def evaluate_gallery(
         lease.report((len(results) + share) / len(runs))
 
     for options in runs:
-        result = evaluate(
-            samples.features, samples.subject_ids, gallery.space.comparator, options, report
-        )
+        data = samples.features, samples.subject_ids, gallery.space.comparator
+        result = evaluate(*data, options, report, memory=service.memory)
         results.append(result | state)
     return results
 

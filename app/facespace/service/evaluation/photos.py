@@ -1,8 +1,7 @@
 """Evaluate on folders of photos, with no database."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,14 +75,15 @@ def read_folders(
     files = [
         (place, *file) for place, folder in enumerate(folders) for file in _files(folder, depth)
     ]
-    require_memory(4 * len(files) * extractor.n_features, f"Reading {len(files):,} photos")
+    needed = 4 * len(files) * extractor.n_features
+    require_memory(extractor.memory, needed, f"Reading {len(files):,} photos")
     features = np.empty((len(files), extractor.n_features), np.float32)
     labels: dict[str, int] = {}
     names: list[str] = []
     failures, lengths, paths = [], [], []
     rows: list[tuple[int, int]] = []
-    with ThreadPoolExecutor(jobs) as pool:
-        readings = pool.map(lambda file: _read(extractor, file[1]), files)
+    readings = vision.map_in_threads(lambda file: _read(extractor, file[1]), files, jobs)
+    with closing(readings):
         for done, ((place, path, name), reading) in enumerate(zip(files, readings, strict=True), 1):
             label = labels.setdefault(fold(name), len(labels))
             if label == len(names):
@@ -135,7 +135,7 @@ def _files(folder: Path, depth: int | None) -> list[tuple[Path, str]]:
     if layout.unplaced:
         raise InvalidRequest(
             f"{printable(str(folder / layout.unplaced[0]))} lies above level {depth}, which names "
-            "the subjects. Move it away, or give another `--depth`."
+            "the subjects. Move it away, or give another `depth`."
         )
     if not layout.names:
         raise InvalidRequest(

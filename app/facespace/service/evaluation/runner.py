@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import starmap
 from typing import Any
 
@@ -11,13 +12,15 @@ from facespace.core.arrays import Floats, Integers
 from facespace.core.evaluation.protocols import Split
 from facespace.core.methods import Method
 from facespace.core.threshold import Comparator
-from facespace.errors import CannotTrain, InvalidRequest
+from facespace.errors import InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.plan import GivenSplit, RandomSplits, trial_bytes
 from facespace.service.evaluation.summary import summarise
 from facespace.service.evaluation.trial import run_trial
 from facespace.service.evaluation.workers import parallel_map, parallel_starmap, workers
-from facespace.service.runtime.memory import require_memory
+from facespace.service.runtime.memory import open_budget, require_memory, reserved_for_fit
+from facespace.service.runtime.settings import Settings
+from facespace.vision import MemoryBudget
 
 
 def evaluate(
@@ -31,6 +34,7 @@ def evaluate(
     groups: Mapping[str, Sequence[int]] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
+    memory: MemoryBudget | None = None,
 ) -> dict[str, Any]:
     """Evaluate on (N, d) features with (N,) integer labels. The result is JSON and has no names.
 
@@ -47,6 +51,7 @@ def evaluate(
     plan = RandomSplits(labels, kind, options) if split is None else GivenSplit(split, options)
     methods = options.create_methods()
     examples = {size: next(plan.splits(size)) for size in plan.sizes}
+    reservation: AbstractContextManager[None] = nullcontext()
     if cluster is None:
         needs = {
             method.name: max(
@@ -55,11 +60,11 @@ def evaluate(
             )
             for method in methods
         }
-        jobs = _jobs_that_fit(needs, jobs)
+        jobs, reservation = _reserve_for_jobs(memory or open_budget(Settings()), needs, jobs)
 
     n_trials = len(plan.sizes) * len(methods) * plan.repeats
     results: list[dict[str, Any]] = []
-    with workers(jobs, cluster) as n_workers:
+    with reservation, workers(jobs, cluster) as n_workers:
         # Whole trials keep the workers busy, unless they are few: then members' fits do.
         few = n_trials < n_workers
         run, mapper = (starmap, parallel_map) if few else (parallel_starmap, map)
@@ -109,17 +114,15 @@ def _reseeded(method: Method, repeat: int) -> Method:
     return type(method)(**method.params | {"seed": (method.params["seed"] + repeat) % 2**32})
 
 
-def _jobs_that_fit(needs: dict[str, int], jobs: int) -> int:
+def _reserve_for_jobs(
+    memory: MemoryBudget, needs: dict[str, int], most_jobs: int
+) -> tuple[int, AbstractContextManager[None]]:
+    """As many jobs as fit now, but at least one, and their reservation."""
     hungriest = max(needs, key=needs.__getitem__)
-    what = f"Evaluating {hungriest}"
-    require_memory(needs[hungriest], what)
-    for fewer in range(jobs, 1, -1):
-        try:
-            require_memory(fewer * needs[hungriest], what)
-        except CannotTrain:
-            continue
-        return fewer
-    return 1
+    needed, what = needs[hungriest], f"Evaluating {hungriest}"
+    require_memory(memory, needed, what)
+    jobs = max(1, min(most_jobs, memory.free() // needed))
+    return jobs, reserved_for_fit(memory, jobs * needed, what)
 
 
 def _digest(row: Floats) -> bytes:

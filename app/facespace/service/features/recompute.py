@@ -6,8 +6,7 @@ has them, one transaction flips the gallery, and then the old ones are deleted.
 
 import logging
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -143,15 +142,15 @@ def _fill(
     service: Service, gallery: GalleryRow, target: FeatureSpace, ids: list[int], report: Progress
 ) -> None:
     """Stops early if the gallery no longer wants that space."""
-    remake = partial(_remake, service, gallery, target, vision.patiently(target.load))
+    remake = partial(_remake, service, gallery, target, target.load())
     # While the old features answer, requests keep half of the cores.
     workers = service.workers
     if service.serving and not is_outdated(gallery):
         workers = max(1, workers // 2)
-    with ThreadPoolExecutor(workers) as pool:
+    with closing(vision.map_in_threads(remake, ids, workers)) as results:
         for start in range(0, len(ids), _BATCH):
             batch = ids[start : start + _BATCH]
-            remade = dict(zip(batch, pool.map(remake, batch), strict=True))
+            remade = dict(zip(batch, results, strict=False))
             with service.write(gallery_id=gallery.id) as connection:
                 now = existing(galleries.lock(connection, gallery.id))
                 if not _is_heading_for(service, connection, now, target):
@@ -176,14 +175,12 @@ def _remake(
 ) -> _Remade:
     with service.read() as connection:
         image = images.get(connection, image_id)
-    content = load_content(service, image_id, patient=True)
+    content = load_content(service, image_id)
     if not (image and content):
         return _Remade(None)
     comparable, face = stays_comparable(gallery, target), None
     try:
-        face = vision.patiently(
-            partial(_face_at, extractor, content, vision.Box(**image.box), thumbnail=True)
-        )
+        face = _face_at(extractor, content, vision.Box(**image.box), thumbnail=True)
     except errors.ExceedsMemory as refusal:
         # It was enrolled with more memory, and must go on matching.
         if not comparable:

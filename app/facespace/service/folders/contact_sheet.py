@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -13,7 +12,7 @@ from PIL import Image
 
 from facespace.service.folders.records import Group, GroupedFace
 from facespace.service.runtime.names import displayable
-from facespace.vision import core_count
+from facespace.vision import core_count, map_in_threads
 
 # An import ignores HTML, where it would take an image of the sheet for somebody's photo.
 FILE_NAME = "contact-sheet.html"
@@ -48,12 +47,9 @@ def is_in(folder: Path) -> bool:
 
 def write(out: Path, groups: list[Group]) -> None:
     """For groups whose crops are in `out` already."""
-    with (
-        (out / FILE_NAME).open("x", encoding="utf-8") as page,
-        ThreadPoolExecutor(core_count()) as pool,
-    ):
+    with (out / FILE_NAME).open("x", encoding="utf-8") as page:
         page.write(_OPENING)
-        page.writelines(pool.map(partial(_section, out), groups[:_MOST_GROUPS]))
+        page.writelines(map_in_threads(partial(_section, out), groups[:_MOST_GROUPS], core_count()))
         if len(groups) > _MOST_GROUPS:
             page.write(f"<p>{len(groups) - _MOST_GROUPS:,} smaller groups are not shown.</p>\n")
 

@@ -1,13 +1,10 @@
 """Read many photo files on every core, and go on past the bad ones."""
 
-from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
-
-from threadpoolctl import threadpool_limits
 
 from facespace import errors, vision
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
@@ -18,8 +15,6 @@ from facespace.service.transfer.folders import list_photos
 
 Result = TypeVar("Result")
 
-# Enough that one slow photo doesn't leave the other cores idle.
-_AHEAD_FOR_EACH_WORKER = 32
 _FAULTS_OF_A_FILE = errors.UnsupportedImage, errors.DamagedImage, errors.TooLarge
 
 
@@ -52,22 +47,13 @@ def read_each(
     files: Sequence[Path], work: Callable[[bytes], Result], workers: int, progress: Progress
 ) -> Generator[tuple[Path, Result | FailedFile], None, None]:
     """What `work` makes of each file's bytes, in the files' order."""
-    waiting = iter(files)
-    ahead: deque[Future[Result | FailedFile]] = deque()
-    pool = ThreadPoolExecutor(workers, "photos")
-    try:
-        # Each worker has a core of its own, and numpy's threads would only compete with them.
-        with threadpool_limits(1, "blas"):
-            for done, file in enumerate(files, 1):
-                for coming in islice(waiting, _AHEAD_FOR_EACH_WORKER * workers - len(ahead)):
-                    ahead.append(pool.submit(_read, coming, work))
-                yield file, ahead.popleft().result()
-                progress(done / len(files))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with closing(vision.map_in_threads(partial(_read, work), files, workers)) as results:
+        for done, outcome in enumerate(zip(files, results, strict=True), 1):
+            yield outcome
+            progress(done / len(files))
 
 
-def _read(file: Path, work: Callable[[bytes], Result]) -> Result | FailedFile:
+def _read(work: Callable[[bytes], Result], file: Path) -> Result | FailedFile:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
@@ -75,6 +61,6 @@ def _read(file: Path, work: Callable[[bytes], Result]) -> Result | FailedFile:
         return FailedFile(str(file), errors.InvalidRequest.code, f"{error.strerror}.")
     try:
         check_file_size(len(content))
-        return vision.patiently(lambda: work(content))
+        return work(content)
     except _FAULTS_OF_A_FILE as refusal:
         return FailedFile(str(file), refusal.code, refusal.detail)

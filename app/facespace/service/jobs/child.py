@@ -21,7 +21,10 @@ from facespace.service.jobs.lease import JobLost, Lease
 from facespace.service.jobs.performing import perform
 from facespace.service.runtime import logs
 from facespace.service.runtime.service import Service
+from facespace.vision.budget import KEPT_BACK_BYTES, MemoryBudget, Reservation
+from facespace.vision.memory import offer_to_be_killed_first
 
+_LEASE_CHECK_SECONDS = 1.0
 _NICENESS = 10
 _BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _LEAST_BYTES = 160 << 20
@@ -36,13 +39,16 @@ def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None
     needed = _INTERPRETER_BYTES + data_bytes
     while not lease.lost.is_set():
         allowed = max(service.memory.room() - _LEFT_FOR_PHOTOS_BYTES, _LEAST_BYTES)
-        with suppress(MemoryBusy), service.memory.for_child(min(allowed, needed)):
-            _perform(service, kind, lease, allowed >> 20)
+        reservation = Reservation(min(allowed, needed), None)
+        with suppress(MemoryBusy), service.memory.hold(reservation, _LEASE_CHECK_SECONDS):
+            _perform(service, kind, lease, reservation, allowed)
             return
 
 
-def _perform(service: Service, kind: JobKind[Any], lease: Lease, memory_mb: int) -> None:
-    settings = service.settings.model_copy(update={"api_key": None, "memory_mb": memory_mb})
+def _perform(
+    service: Service, kind: JobKind[Any], lease: Lease, reservation: Reservation, allowed: int
+) -> None:
+    settings = service.settings.model_copy(update={"api_key": None})
     # BLAS's threads wait for each other, so they crawl when requests take a core from one of them.
     threads = str(max(1, service.workers // 2))
     with subprocess.Popen(
@@ -53,18 +59,15 @@ def _perform(service: Service, kind: JobKind[Any], lease: Lease, memory_mb: int)
         # shares the cores equally between sessions, whatever their priorities.
         process_group=0,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
-        env={
-            **dict.fromkeys(_BLAS_THREAD_VARIABLES, threads),
-            **os.environ,
-            "FACESPACE_MEMORY_MB": str(memory_mb),
-        },
+        env={**dict.fromkeys(_BLAS_THREAD_VARIABLES, threads), **os.environ},
     ) as child:
         _lower_priority(child)
+        service.memory.hand_over(reservation, child.pid)
         assert child.stdin is not None
         assert child.stdout is not None
         threading.Thread(target=_kill_when_lost, args=[child, lease], daemon=True).start()
         with suppress(JobLost, BrokenPipeError):
-            pickle.dump((os.getpid(), settings, kind, lease.job), child.stdin)
+            pickle.dump((os.getpid(), settings, allowed, kind, lease.job), child.stdin)
             child.stdin.flush()
             for line in child.stdout:
                 with suppress(ValueError):  # a numerical library may print too
@@ -100,9 +103,11 @@ def _exit_with_parent(parent_id: int) -> None:
 
 def _main() -> None:
     logs.configure()
-    parent_id, settings, kind, job = pickle.load(sys.stdin.buffer)
+    parent_id, settings, allowed, kind, job = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, args=[parent_id], daemon=True).start()
-    with Service(settings) as service:
+    offer_to_be_killed_first()
+    # The parent has reserved for this process, so it takes no second share of the container.
+    with Service(settings, memory=MemoryBudget(allowed + KEPT_BACK_BYTES)) as service:
         perform(service, kind, Lease(service, job, lambda progress: print(progress, flush=True)))
 
 

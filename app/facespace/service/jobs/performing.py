@@ -10,6 +10,7 @@ from facespace.service.jobs.lease import JobLost, Lease, Progress
 from facespace.service.runtime.service import Service
 from facespace.store import jobs
 from facespace.store.jobs import JobRow
+from facespace.vision import patiently
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def perform(service: Service, kind: JobKind[Any], lease: Lease) -> None:
                 f"The job was cut off {MAX_INTERRUPTIONS} times, perhaps for want of memory or "
                 "disk space. Check the server's log, and start it again."
             )
-        kind.run(service, lease)
+        patiently(lambda: kind.run(service, lease))
     except JobLost:
         return
     except DatabaseUnavailable:

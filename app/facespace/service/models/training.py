@@ -19,7 +19,7 @@ from facespace.service.jobs.submitting import submit
 from facespace.service.models import records
 from facespace.service.models.catalog import record
 from facespace.service.models.records import Model
-from facespace.service.runtime.memory import require_memory
+from facespace.service.runtime.memory import require_memory, reserved_for_fit
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import feature_count
 from facespace.store import galleries, models, removals
@@ -52,7 +52,9 @@ def start(
     service: Service, gallery: GalleryRow, method_name: str, params: Mapping[str, object]
 ) -> JobRow:
     method = methods.create(method_name, params)
-    _check_feasible(method, gallery, service.spaces.of(gallery).size)
+    _require_photos(gallery)
+    needed = _fit_bytes(method, gallery, service.spaces.of(gallery).size)
+    require_memory(service.memory, needed, _describe_fit(method, gallery))
     return submit(service, gallery, TRAIN, {"method": method.name, "params": method.params})
 
 
@@ -114,11 +116,13 @@ def _put_off(service: Service, lease: Lease, seconds: float) -> None:
     lease.hand_back(put_off_seconds=seconds, request={"revision": revision, "seconds": seconds})
 
 
-def _check_feasible(method: methods.Method, gallery: GalleryRow, n_features: int) -> None:
+def _require_photos(gallery: GalleryRow) -> None:
     if gallery.image_count == 0:
         raise CannotTrain("The gallery has no photos to train on. Enroll some first.")
-    what = f"Training {method.name} on {gallery.image_count:,} photos"
-    require_memory(_fit_bytes(method, gallery, n_features), what)
+
+
+def _describe_fit(method: methods.Method, gallery: GalleryRow) -> str:
+    return f"Training {method.name} on {gallery.image_count:,} photos"
 
 
 def _fit_bytes(method: methods.Method, gallery: GalleryRow, n_features: int) -> int:
@@ -130,14 +134,17 @@ def _fit_bytes(method: methods.Method, gallery: GalleryRow, n_features: int) -> 
 @repeated_after_switch
 def _fit(service: Service, lease: Lease, method: methods.Method) -> _Fit:
     opened = open_gallery_for_job(service, lease)
-    with service.read() as connection:
-        gallery = opened.row_in(connection)
-        _check_feasible(method, gallery, opened.space.size)
-        samples = load_samples(connection, gallery, opened.space)
-    lease.report(0.2)
-    started = time.perf_counter()
-    method.fit(samples.features, samples.subject_ids, kind=gallery.kind)
-    seconds = time.perf_counter() - started
+    _require_photos(opened.row)
+    needed = _fit_bytes(method, opened.row, opened.space.size)
+    with reserved_for_fit(service.memory, needed, _describe_fit(method, opened.row)):
+        with service.read() as connection:
+            gallery = opened.row_in(connection)
+            _require_photos(gallery)
+            samples = load_samples(connection, gallery, opened.space)
+        lease.report(0.2)
+        started = time.perf_counter()
+        method.fit(samples.features, samples.subject_ids, kind=gallery.kind)
+        seconds = time.perf_counter() - started
     lease.report(0.9)
     subject_count = len(np.unique(samples.subject_ids))
     return _Fit(

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 _PATIENCE_SECONDS = 5.0
 _FOLDER_RETRY_SECONDS = 1.0
 _HUB_RETRY_SECONDS = 60.0
+_LOADING_SFACE_BYTES = 48 << 20
 _STILL_LOADING = (
     "The face networks are still being fetched from huggingface.co. Try again shortly, or put "
     "their two files in a folder and set FACESPACE_NETWORKS_DIR to it. Galleries with `pixels` "
@@ -76,7 +77,8 @@ class Extractors:
     ) -> None:
         """With `patient`, as in a command, callers wait for a download however long it takes."""
         self._source = vision.NetworkSource(folder)
-        self._memory = memory
+        self._memory = memory or vision.MemoryBudget()
+        self._patient = patient
         self.networks = self._source.networks
         retry = _FOLDER_RETRY_SECONDS if folder else _HUB_RETRY_SECONDS
         self._yunet = _Loader("YuNet", self.networks.detector, retry, patient)
@@ -102,6 +104,11 @@ class Extractors:
         return all([self._yunet.wait(), self._sface.wait()])
 
     def sface(self) -> vision.Embedder:
+        if self._patient and not self._sface.loaded:
+            # A command may start while a server beside it has taken all of the free memory.
+            with self._memory.reserve(_LOADING_SFACE_BYTES, "Loading the face network"):
+                _require(self._sface)
+            self._memory.settle()
         _require(self._sface)
         return self.networks.embedder
 

@@ -1,32 +1,41 @@
-"""Refuse work that cannot fit in memory, before it starts."""
+"""This process's memory budget, and what training and evaluation ask of it."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import psutil
-
-from facespace.errors import CannotTrain
+from facespace.errors import CannotTrain, ExceedsMemory
 from facespace.service.runtime.settings import Settings
-from facespace.vision.memory import memory_limit, private_bytes
+from facespace.vision.budget import MB, MemoryBudget
+from facespace.vision.containers import find_container
+from facespace.vision.memory import keep_heap_small, offer_to_be_killed_first
 
-_CGROUP = Path("/sys/fs/cgroup")
+
+def open_budget(settings: Settings, *, serving: bool = False) -> MemoryBudget:
+    container = find_container()
+    if container and not serving:  # a server may be running in the same container
+        keep_heap_small()
+        offer_to_be_killed_first()
+    return MemoryBudget((settings.memory_mb or 0) * MB, container, serving=serving)
 
 
-def available_memory() -> int:
-    """Bytes that can still be used, by the machine, the container and FACESPACE_MEMORY_MB."""
-    budget = (Settings().memory_mb or 0) * 2**20 or memory_limit()
-    available: int = max(0, min(psutil.virtual_memory().available, budget - private_bytes()))
+def require_memory(memory: MemoryBudget, n_bytes: int, what: str) -> None:
+    """Refuse a fit that is too large even when no other work is running."""
+    if n_bytes > memory.room():
+        raise _cannot_train(memory, n_bytes, what)
+
+
+@contextmanager
+def reserved_for_fit(memory: MemoryBudget, n_bytes: int, what: str) -> Iterator[None]:
     try:
-        limit = int((_CGROUP / "memory.max").read_text())
-        usage = dict(line.split() for line in (_CGROUP / "memory.stat").read_text().splitlines())
-    except (OSError, ValueError):  # no control group, or its limit is "max"
-        return available
-    return min(available, limit - int(usage["anon"]))
+        with memory.reserve(n_bytes, what):
+            yield
+    except ExceedsMemory:
+        raise _cannot_train(memory, n_bytes, what) from None
 
 
-def require_memory(n_bytes: int, what: str) -> None:
-    available = available_memory()
-    if n_bytes > available:
-        raise CannotTrain(
-            f"{what} needs about {n_bytes / 1e9:.2f} GB of memory, and {available / 1e9:.2f} GB "
-            "is free. Use fewer or smaller images, smaller parameters, or more memory."
-        )
+def _cannot_train(memory: MemoryBudget, n_bytes: int, what: str) -> CannotTrain:
+    return CannotTrain(
+        f"{what} needs about {n_bytes / 1e9:.2f} GB of memory, and the budget leaves "
+        f"{memory.room() / 1e9:.2f} GB. Use fewer or smaller images, smaller parameters, or more "
+        "memory."
+    )

@@ -3,6 +3,7 @@
 import threading
 
 from facespace.service.runtime.extractors import Extractors
+from facespace.service.runtime.memory import open_budget
 from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
 from facespace.service.runtime.spaces import Spaces
@@ -12,11 +13,16 @@ from facespace.vision import MemoryBudget, core_count
 
 class Service(Storage):
     def __init__(
-        self, settings: Settings, *, workers: int | None = None, serving: bool = False
+        self,
+        settings: Settings,
+        *,
+        workers: int | None = None,
+        serving: bool = False,
+        memory: MemoryBudget | None = None,
     ) -> None:
         """`serving` is for a server, which has job threads and must not keep callers waiting."""
         super().__init__(settings)
-        self.memory = MemoryBudget((settings.memory_mb or 0) * 2**20, serving=serving)
+        self.memory = memory or open_budget(settings, serving=serving)
         self.workers = workers or core_count()
         self.serving = serving
         self.extractors = Extractors(settings.networks_dir, self.memory, patient=not serving)

@@ -59,7 +59,7 @@ class Watch:
         watcher = Watcher(
             self.service, self.gallery, origin, self.viewing, self.tell, _LONGEST_OUTAGE_SECONDS
         )
-        pictures = Camera(source, self.tell).pictures()
+        pictures = Camera(source, self.tell, self.service.memory).pictures()
         with closing(_played_aside(watcher.scene, pictures)) as moments:
             self._report(watcher, moments)
 

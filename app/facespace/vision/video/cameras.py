@@ -14,9 +14,11 @@ import av
 from av.container import InputContainer
 
 from facespace.errors import Unauthorized
+from facespace.vision.budget import MemoryBudget
 from facespace.vision.video.backlog import Arrival, Backlog
 from facespace.vision.video.clock import SEAM_SECONDS, Clock
 from facespace.vision.video.connections import SILENT_SECONDS, Connection, Connector
+from facespace.vision.video.decoder_memory import DecoderMemory
 from facespace.vision.video.pictures import Converter, Picture
 from facespace.vision.video.sources import CameraSource
 
@@ -35,10 +37,13 @@ _UNDECODED = "its frames can't be decoded"
 
 
 class Camera:
-    def __init__(self, source: CameraSource, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, source: CameraSource, tell: Callable[[str], None], memory: MemoryBudget | None = None
+    ) -> None:
         """`tell` is given a sentence whenever the connection's state changes."""
         self._label, self._connector = source.label, Connector(source)
         self._tell = tell
+        self._memory = memory or MemoryBudget()
         self._told = ""
         self._frames = 0
         self._seconds = -math.inf
@@ -49,12 +54,17 @@ class Camera:
         """For ever, over one connection after another. Their clock is `time.monotonic`.
 
         A wrong password or a missing webcam is an error, unless the camera has worked before.
+        The decoder's memory stays reserved between connections, so that no other work takes it.
         """
+        with DecoderMemory(self._memory, "This camera's video", endless=True) as memory:
+            yield from self._reconnecting(memory)
+
+    def _reconnecting(self, memory: DecoderMemory) -> Iterator[Picture]:
         pause, minutes = _FIRST_RETRY_SECONDS, _FIRST_PASSWORD_MINUTES
         while True:
             frames_before, longest_pause = self._frames, _LAST_RETRY_SECONDS
             try:
-                yield from self._of_one_connection()
+                yield from self._of_one_connection(memory)
                 # A snapshot always ends, so an end is only told of if nothing new came before it.
                 if self._frames == frames_before:
                     self._trouble("it sends no new video")
@@ -73,12 +83,13 @@ class Camera:
                 pause = min(2 * pause, longest_pause)
             time.sleep(pause)
 
-    def _of_one_connection(self) -> Iterator[Picture]:
+    def _of_one_connection(self, memory: DecoderMemory) -> Iterator[Picture]:
         """Another thread receives, so that the reader's pace never holds up the camera."""
         with ExitStack() as opening:
             connection = opening.enter_context(self._connector.connect(again=self._frames > 0))
             stream = _video_stream(connection.container)
             codec, converter = stream.codec_context, Converter(stream)
+            memory.expect(codec.width * codec.height)
             backlog = Backlog(stored=connection.stored)
             arguments = opening.pop_all(), connection, stream, backlog
         threading.Thread(target=self._receive, args=arguments, name="camera", daemon=True).start()
@@ -88,9 +99,11 @@ class Camera:
                 frames = self._decoded(codec, arrival, seconds)
                 due = fresh or time.monotonic() - shown_at > _BLIND_SECONDS
                 if frames and due and arrival.number is not None:
-                    self._announce(f"Watching {self._label}.")
                     self._seconds = max(self._seconds, seconds)
-                    yield converter.picture(arrival.number, self._seconds, frames[-1])
+                    picture = converter.picture(arrival.number, self._seconds, frames[-1])
+                    memory.fit(picture, codec.name)
+                    self._announce(f"Watching {self._label}.")
+                    yield picture
                     shown_at = time.monotonic()
         finally:
             backlog.end()

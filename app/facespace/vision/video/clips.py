@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import av
@@ -12,6 +12,7 @@ from facespace.errors import DamagedVideo, TooLarge
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.video import formats, mp4
 from facespace.vision.video.clock import SEAM_SECONDS, Clock
+from facespace.vision.video.decoder_memory import DecoderMemory
 from facespace.vision.video.pictures import Converter, Picture
 
 MAX_WIDTH, MAX_HEIGHT = 4096, 2304
@@ -23,14 +24,7 @@ _CUT_OFF_SECONDS = 0.5
 _ALWAYS_ALLOWED_PIXELS = 1920 * 1080
 # Decoders round a frame's sides up.
 _PADDING = 1.1
-# A decoder keeps up to 16 frames for reference, with their motion vectors, and a few in passing.
-_FRAMES_HELD = 24
-_JPEG_FRAMES_HELD = 3
-_FIRST_FRAME_BYTES_PER_PIXEL = 8
-# A frame in RGB, as FFmpeg and Pillow hold it, and once more turned upright.
-_CONVERTED_BYTES_PER_PIXEL = 11
 _INDEX_BYTES_PER_FRAME = 80
-_WORKING_BYTES = 4 << 20
 
 
 class Clip:
@@ -47,7 +41,7 @@ class Clip:
     def measure(self, most_frames: float = math.inf) -> tuple[int, float]:
         """Its frames and seconds, without decoding any. Counting stops just past `most_frames`."""
         frames = 0
-        with ExitStack() as reservation, self._opened(reservation) as (container, stream):
+        with self._decoder_memory(), self._opened() as (container, stream):
             clock = _clock(container, stream)
             with suppress(av.FFmpegError, IndexError):  # `pictures` tells of damage
                 for packet in container.demux(stream):
@@ -64,18 +58,16 @@ class Clip:
 
     def pictures(self) -> Generator[Picture, None, None]:
         """Holds memory from the budget until it ends or is closed."""
-        with ExitStack() as reservation, self._opened(reservation) as (container, stream):
+        with self._decoder_memory() as memory, self._opened() as (container, stream):
             codec, converter = stream.codec_context, Converter(stream)
             allowed = _allowed_pixels(codec)
             codec.options = {"max_pixels": str(round(_PADDING * allowed))}
             codec.thread_count = 1
-            expected = codec.width * codec.height or allowed
-            self._reserve(reservation, _FIRST_FRAME_BYTES_PER_PIXEL * expected)
-            clock, number, reserved = _clock(container, stream), -1, 0
+            memory.expect(codec.width * codec.height or allowed)
+            clock, number = _clock(container, stream), -1
             for number, frame in enumerate(self._decoded(container, stream)):
                 picture = converter.picture(number, clock.tick(frame), frame)
-                if (needed := _bytes_needed(picture, codec.name)) > reserved:
-                    self._reserve(reservation, reserved := needed)
+                memory.fit(picture, codec.name)
                 yield picture
         if number < 0:
             raise DamagedVideo(
@@ -83,11 +75,9 @@ class Clip:
                 f"larger than {MAX_WIDTH}×{MAX_HEIGHT}. Save a new copy from the original."
             )
 
-    def _reserve(self, reservation: ExitStack, n_bytes: int) -> None:
-        # First, since two clips that each held memory while waiting for more could deadlock.
-        reservation.close()
-        n_bytes += _INDEX_BYTES_PER_FRAME * self.claimed_frames + _WORKING_BYTES
-        reservation.enter_context(self._memory.reserve(n_bytes, "This clip"))
+    def _decoder_memory(self) -> DecoderMemory:
+        index_bytes = _INDEX_BYTES_PER_FRAME * self.claimed_frames
+        return DecoderMemory(self._memory, "This clip", index_bytes)
 
     def _decoded(
         self, container: InputContainer, stream: av.VideoStream
@@ -122,8 +112,7 @@ class Clip:
         return frames
 
     @contextmanager
-    def _opened(self, reservation: ExitStack) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-        self._reserve(reservation, 0)
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         with formats.open_clip(self._file) as container:
             stream = formats.video_stream(container)
             width, height = stream.codec_context.width, stream.codec_context.height
@@ -156,11 +145,3 @@ def _allowed_pixels(codec: av.VideoCodecContext) -> int:
     """Some containers don't state a size."""
     stated = codec.width * codec.height
     return max(stated, _ALWAYS_ALLOWED_PIXELS) if stated else MAX_WIDTH * MAX_HEIGHT
-
-
-def _bytes_needed(picture: Picture, codec: str) -> int:
-    frame = picture.decoded
-    held = _JPEG_FRAMES_HELD if codec == "mjpeg" else _FRAMES_HELD
-    shown = frame.width * frame.height * picture.pixel_aspect
-    decoded = sum(plane.buffer_size for plane in frame.planes)
-    return held * decoded + round(_CONVERTED_BYTES_PER_PIXEL * shown)
