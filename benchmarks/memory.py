@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks import harness
 from benchmarks.large_files import KINDS, SERVED, large_file
 from facespace.vision import MemoryBudget, keep_heap_small
-from facespace.vision.images.decode import Photo
+from facespace.vision.images.decode import DecodedPhoto
 from tests.support.api import Gallery
 from tests.support.server import ADMIN_KEY, eventually
 from tests.vision.pictures import saved, scene
@@ -38,7 +38,7 @@ def decode(path):
     data, memory = path.read_bytes(), MemoryBudget()
     forget_peak()
     before = resident("VmRSS")
-    with Photo(data, 10**6, memory) as photo:
+    with DecodedPhoto(data, 10**6, memory) as photo:
         return photo.reserved_bytes, resident("VmHWM") - before
 
 

@@ -87,7 +87,7 @@ def test_wrong_scaling_is_refused_with_the_right_one(commands, wide):
     code, detail = error_of(commands, "embedders", "add", *arguments)
     assert code == "invalid_network"
     assert "doesn't separate" in detail
-    assert "--mean 127.5,127.5,127.5 --std 127.5,127.5,127.5" in detail
+    assert "`--mean 127.5,127.5,127.5` and `--std 127.5,127.5,127.5`" in detail
     assert names(commands) == ["sface"]
 
 

@@ -174,4 +174,4 @@ def test_a_photo_of_two_is_told_the_command_that_picks_one(gallery):
     both = group((face(0), 2), (face(1), 2))
     (file,) = ok(gallery.upload(zipped({"Ada/1.png": both})))["result"]["files"]
     assert file["code"] == "multiple_faces"
-    assert "facespace enroll --face" in file["detail"]
+    assert "`face=0`" in file["detail"]

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,10 @@ from PIL import Image, ImageFile
 
 from facespace.errors import ExceedsMemory, MemoryBusy, NoFace
 from facespace.service.runtime.memory import require_memory
-from facespace.vision import MemoryBudget, PixelExtractor, Preparation, patiently
+from facespace.vision import MemoryBudget, PixelExtractor, Preparation, map_in_threads, patiently
 from facespace.vision.budget import MB, Reservation
 from facespace.vision.containers import find_container
-from facespace.vision.images.decode import Photo
+from facespace.vision.images.decode import DecodedPhoto
 from facespace.vision.memory import private_bytes, release_freed_memory
 from tests.support.needs import need
 from tests.vision.pictures import deep, saved, scene
@@ -201,7 +203,7 @@ def test_a_file_that_can_never_fit_is_refused_from_its_header(monkeypatch):
 
 def test_a_progressive_jpeg_counts_all_of_its_coefficients():
     def reserved(**options):
-        with Photo(
+        with DecodedPhoto(
             saved(scene(size=(2000, 2000)), "JPEG", **options), 100, MemoryBudget()
         ) as photo:
             return photo.reserved_bytes
@@ -223,7 +225,14 @@ def test_a_refused_photo_gives_its_memory_back():
     assert extractor.read(data).width == 4000
 
 
+def test_a_map_keeps_its_order_and_takes_few_items_ahead():
+    items = iter(range(10_000))
+    with closing(map_in_threads(str, items, 2)) as results:
+        assert list(islice(results, 100)) == [str(number) for number in range(100)]
+    assert next(items) < 200
+
+
 def test_bands_give_the_same_pixels_as_the_whole():
     grey = scene(size=(4101, 4003)).convert("L")
-    with Photo(saved(deep(grey, 65535), "TIFF"), 640, MemoryBudget()) as photo:
+    with DecodedPhoto(saved(deep(grey, 65535), "TIFF"), 640, MemoryBudget()) as photo:
         assert np.array_equal(photo.image, grey.reduce(2))

@@ -78,7 +78,7 @@ def test_a_raw_file_is_refused_as_raw_unless_it_is_already_stored(embeddings, pi
             read(data)
     assert media_type(data) == "image/tiff"
     if make != "PEF":  # which has no preview
-        assert len(embeddings.read(data, stored=True).faces) == 1
+        assert len(embeddings.read_stored(data, lambda boxes: range(len(boxes))).faces) == 1
 
 
 def test_a_scan_of_several_pages_is_not_taken_for_raw(embeddings):

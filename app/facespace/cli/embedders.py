@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from facespace.cli.common import AsJson, GalleryName
+from facespace.cli.flags import with_flags
 from facespace.cli.output import print_json, print_table, progress_bar, say
 from facespace.cli.services import open_service
 from facespace.errors import InvalidRequest
@@ -55,6 +56,9 @@ def add(
     )
     with open_service(create=True) as service, progress_bar("Reading") as progress:
         added = adding.add(service, name, model, scaling, faces, progress)
+    if added.advice:
+        advice = with_flags(added.advice, {"--mean", "--std", "--bgr"})
+        added = added.model_copy(update={"advice": advice})
     return print_json(added) if as_json else _print(added)
 
 

@@ -34,7 +34,7 @@ def group(
     files = grouping.photos_to_group(folder, out)
     space, extractor = loaded_space(None, embedder)
     assert isinstance(space.comparator, EmbeddingComparator)
-    options = grouping.Options(min_photos, min_face_size, repeats)
+    options = grouping.GroupingOptions(min_photos, min_face_size, repeats)
     result = grouping.group_photos(
         files, out, extractor, space.comparator.population, options, progress_bar
     )

@@ -33,7 +33,7 @@ _CSV_HEADINGS = "file", *_FACE_COLUMNS, *_BOX_COLUMNS
 
 @dataclass
 class _Tally:
-    """What is left to say once the answers have gone by."""
+    """The counts for the summary that follows the answers."""
 
     photos: int = 0
     named: int = 0

@@ -6,7 +6,14 @@ from facespace.vision.faces.locate import Located
 from facespace.vision.faces.search import MAX_FACES
 from facespace.vision.images.formats import media_type, refuse_raw
 from facespace.vision.images.frame import Frame
-from facespace.vision.images.thumbnails import KEPT_THUMBNAIL_SIDE, preview, shrunk, thumbnail
+from facespace.vision.images.portraits import with_portraits
+from facespace.vision.images.thumbnails import (
+    KEPT_THUMBNAIL_SIDE,
+    preview,
+    shrunk,
+    thumbnail,
+    with_thumbnails,
+)
 from facespace.vision.images.xmp import box_without_xmp
 from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.byte_scan import byte_scan
@@ -27,7 +34,9 @@ from facespace.vision.pipeline import (
     Assessed,
     EmbeddingExtractor,
     Extractor,
+    FaceStep,
     PixelExtractor,
+    with_liveness,
 )
 from facespace.vision.reading import (
     Box,
@@ -56,6 +65,7 @@ __all__ = [
     "EmbeddingExtractor",
     "Extractor",
     "Face",
+    "FaceStep",
     "Frame",
     "Liveness",
     "Located",
@@ -82,4 +92,7 @@ __all__ = [
     "refuse_raw",
     "shrunk",
     "thumbnail",
+    "with_liveness",
+    "with_portraits",
+    "with_thumbnails",
 ]

@@ -33,8 +33,9 @@ _PATIENCE_SECONDS = 20.0
 _POLL_SECONDS = 0.1
 # A database driver and its library copy a value up to three times on its way in or out.
 _COPIES = 3
-# No process has this id. An announcement under it says that some work will give memory back.
-_WORK_UNDER_WAY = 0
+# No process has these ids. An announcement under the first says that some work will give memory
+# back, and under the second that some is waiting for it.
+_WORK_UNDER_WAY, _WORK_WAITING = 0, 2**22
 
 _patient = ContextVar("patient", default=False)
 
@@ -67,6 +68,7 @@ class _Room:
     """If no other process used any memory."""
     now: int
     others_at_work: bool
+    others_waiting: bool
 
 
 class MemoryBudget:
@@ -103,6 +105,7 @@ class MemoryBudget:
         self._waiting: list[Reservation] = []
         self._announced: dict[int, int] = {}
         self._at_rest = self._most_room = 0
+        self._released_at = -math.inf
         self.settle()
 
     def settle(self) -> None:
@@ -156,6 +159,7 @@ class MemoryBudget:
                     self._small_bytes -= wanted.n_bytes
                 else:
                     self._held.remove(wanted)
+                    self._released_at = time.monotonic()
                     self._measure()
                 self._changed.notify_all()
 
@@ -206,6 +210,8 @@ class MemoryBudget:
             return True
         finally:
             self._waiting.remove(wanted)
+            if self._announced.get(_WORK_WAITING):
+                self._measure()
             self._changed.notify_all()
 
     @property
@@ -235,6 +241,8 @@ class MemoryBudget:
         soon = room.now - _total([each for each in self._held if each.child_id or each.endless])
         earlier = self._waiting[: self._waiting.index(wanted)]
         queued = any(SMALL_BYTES < each.n_bytes <= soon for each in earlier)
+        # Another process only polls, so it would never get what this one frees and takes again.
+        queued |= room.others_waiting and time.monotonic() < self._released_at + 2 * _POLL_SECONDS
         if (queued and wanted.n_bytes > SMALL_BYTES) or _total([*self._held, wanted]) > room.now:
             return False
         self._held.append(wanted)
@@ -259,7 +267,9 @@ class MemoryBudget:
         now = min(alone, psutil.virtual_memory().available + used - self._at_rest)
         others: dict[int, int] = {}
         if container := self._container:
-            sizes = {own_id: kept + here, _WORK_UNDER_WAY: int(self._at_work), **children}
+            waiting = any(each not in self._held for each in self._waiting)
+            state = {_WORK_UNDER_WAY: int(self._at_work), _WORK_WAITING: int(waiting)}
+            sizes = {own_id: kept + here, **children, **state}
             container.announce(sizes, self._announced)
             self._announced, others = sizes, container.announced_by_others()
             yet_to_take = sum(
@@ -269,7 +279,7 @@ class MemoryBudget:
             )
             taken = max(0, container.used_bytes() - used) + yet_to_take
             now = min(now, container.limit_bytes - taken - _CODE_BYTES - kept)
-        room = _Room(max(0, alone), max(0, now), _WORK_UNDER_WAY in others)
+        room = _Room(max(0, alone), max(0, now), _WORK_UNDER_WAY in others, _WORK_WAITING in others)
         self._most_room = max(self._most_room, self._lasting(room))
         return room
 

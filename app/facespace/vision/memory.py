@@ -29,7 +29,7 @@ def offer_to_be_killed_first() -> None:
 
 
 def keep_heap_small() -> None:
-    """Call before any thread starts.
+    """Make glibc keep little free memory. Call this before any thread starts.
 
     Left alone, glibc gives each thread a heap, and learns from one large photo to keep up to 64 MB
     free in each.

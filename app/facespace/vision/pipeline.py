@@ -6,7 +6,7 @@ can call them apart, and embed only the faces that are worth it.
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -22,12 +22,10 @@ from facespace.vision.faces.exposure import brightened
 from facespace.vision.faces.locate import Located
 from facespace.vision.faces.looks import Inspector
 from facespace.vision.faces.quality import crop_quality, face_quality, with_length
-from facespace.vision.faces.search import Found, search
-from facespace.vision.images.decode import Photo
+from facespace.vision.faces.search import FoundFaces, search
+from facespace.vision.images.decode import DecodedPhoto
 from facespace.vision.images.formats import refuse_raw
 from facespace.vision.images.frame import Frame
-from facespace.vision.images.portraits import with_portraits
-from facespace.vision.images.thumbnails import with_thumbnails
 from facespace.vision.networks.protocols import SIDE, Liveness
 from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
@@ -42,6 +40,9 @@ COMPARABLE_VERSIONS: set[tuple[str, int, int]] = {("embedding", 1, 2), ("pixels"
 _OVERSAMPLING = 4
 # A face whose median is darker than this is brightened before it is embedded.
 _LEAST_GREY = 60
+
+# Takes a picture and its faces, and returns the faces with something added, such as thumbnails.
+FaceStep = Callable[[Frame, list[Face]], list[Face]]
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,10 @@ class Extractor(ABC):
         *,
         quick: bool = False,
         any_way_up: bool = True,
-    ) -> Found:
+    ) -> FoundFaces:
         """The faces of a photo that may be any way up, with finer passes where they may help."""
         if self._inspector is None:
-            return Found([Located.whole(frame)], min(frame.width, frame.height))
+            return FoundFaces([Located.whole(frame)], min(frame.width, frame.height))
         with self._cores.working():
             return search(frame, self._inspector, min_face_size, quick=quick, any_way_up=any_way_up)
 
@@ -111,44 +112,62 @@ class Extractor(ABC):
 
     @abstractmethod
     def _assessed(self, face: Located) -> Assessed:
-        """It only reads the frame, so that threads can share the faces of one."""
+        """Assess a face without changing its frame, so that threads can share the frame."""
 
     @abstractmethod
     def _embedded(self, face: Assessed) -> Face: ...
 
-    def decode(self, data: bytes, *, kept: bool = False) -> Photo:
+    def decode(self, data: bytes, *, kept: bool = False) -> DecodedPhoto:
         """An image file as a frame, at the smallest size that `locate` needs.
 
         It counts against the memory budget only while it is decoded, or if `kept`, until the end
         of a `with` block.
         """
         refuse_raw(data)
-        return Photo(data, self._decoded_side, self.memory, kept=kept)
+        return DecodedPhoto(data, self._decoded_side, self.memory, kept=kept)
 
     def read(
         self,
         data: bytes,
         choose: Chooser | None = None,
         min_face_size: int | None = None,
-        *,
-        liveness: Liveness | None = None,
-        stored: bool = False,
-        portraits: bool = False,
-        thumbnails: bool = False,
-        features: bool = True,
+        then: Sequence[FaceStep] = (),
     ) -> Reading:
-        """All the steps, on an image file.
+        """Take an image file through all the steps.
 
         `choose` sees every box, largest first, and returns the positions of those to embed.
-        A RAW file is refused unless it is `stored`, as one that was enrolled by its preview may be.
-        Without `features`, the faces are only located and assessed, and their features are empty.
+        The steps of `then` add to the faces while the picture is still decoded.
         """
-        if not stored:
-            refuse_raw(data)
+        refuse_raw(data)
+        return self._read(data, choose, min_face_size, self.embed, then)
+
+    def read_stored(self, data: bytes, choose: Chooser, then: Sequence[FaceStep] = ()) -> Reading:
+        """Like `read`, but a RAW file is taken too, as it may have been enrolled by its preview."""
+        return self._read(data, choose, None, self.embed, then)
+
+    def detect(
+        self,
+        data: bytes,
+        choose: Chooser | None = None,
+        min_face_size: int | None = None,
+        then: Sequence[FaceStep] = (),
+    ) -> Reading:
+        """Like `read`, but the faces are only located and assessed, and have no features."""
+        refuse_raw(data)
+        return self._read(data, choose, min_face_size, _without_features, then)
+
+    def _read(
+        self,
+        data: bytes,
+        choose: Chooser | None,
+        min_face_size: int | None,
+        embed: Callable[[Sequence[Assessed]], list[Face]],
+        then: Sequence[FaceStep],
+    ) -> Reading:
         clock = _Stopwatch()
         with self._cores.working(), ExitStack() as stack:
             with clock.stage("decode"):
-                frame = stack.enter_context(Photo(data, self._decoded_side, self.memory))
+                frame = stack.enter_context(DecodedPhoto(data, self._decoded_side, self.memory))
             with clock.stage("detect"):
                 found = self.search(frame, min_face_size)
             chosen = _chosen(found.faces, choose)
@@ -157,19 +176,9 @@ class Extractor(ABC):
             with clock.stage("detect"):
                 assessed = self._cores.map(self._assessed, chosen)
             with clock.stage("embed"):
-                if features:
-                    faces = self.embed(assessed)
-                else:
-                    faces = [face.with_features(np.empty(0, np.float32)) for face in assessed]
-                if liveness:
-                    faces = [
-                        replace(face, live=liveness.score(frame, face.box, face.quality.roll))
-                        for face in faces
-                    ]
-            if portraits:
-                faces = with_portraits(frame, faces)
-            if thumbnails:
-                faces = with_thumbnails(frame, faces)
+                faces = embed(assessed)
+                for step in then:
+                    faces = step(frame, faces)
         return Reading(
             frame.width, frame.height, faces, found.min_face_size, found.truncated, clock.seconds
         )
@@ -245,6 +254,16 @@ class PixelExtractor(Extractor):
     def _embedded(self, face: Assessed) -> Face:
         crop = ImageOps.equalize(face.crop) if self._equalize else face.crop
         return face.with_features(np.asarray(crop, np.float32).ravel())
+
+
+def with_liveness(liveness: Liveness, frame: Frame, faces: list[Face]) -> list[Face]:
+    return [
+        replace(face, live=liveness.score(frame, face.box, face.quality.roll)) for face in faces
+    ]
+
+
+def _without_features(faces: Sequence[Assessed]) -> list[Face]:
+    return [face.with_features(np.empty(0, np.float32)) for face in faces]
 
 
 def _inspected(face: Located, inspector: Inspector) -> Assessed:

@@ -21,7 +21,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingSet:
     """Checked input of a fit: (N, d) features, and (N,) classes numbered 0 to c − 1."""
 
     features: Floats
@@ -86,7 +86,7 @@ class Method(ABC):
         if rows.size == 0:
             raise CannotTrain("There are no photos to train on. Enroll some first.")
         self.params = dict(self._asked)
-        return self.restore(self._fit(Training(rows, classes, kind, mapper)))
+        return self.restore(self._fit(TrainingSet(rows, classes, kind, mapper)))
 
     def arrays(self) -> Arrays:
         """All that was learned, as plain arrays."""
@@ -166,7 +166,7 @@ class Method(ABC):
     def _compare(self, probes: Floats, templates: Floats, owners: Integers) -> Floats: ...
 
     @abstractmethod
-    def _fit(self, training: Training) -> Arrays: ...
+    def _fit(self, training: TrainingSet) -> Arrays: ...
 
     @abstractmethod
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int: ...

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from facespace.core.methods.base import Arrays, Training, subspace
+from facespace.core.methods.base import Arrays, TrainingSet, subspace
 from facespace.core.methods.params import Param
 from facespace.core.methods.pca import DROP_FIRST, KEEP, FaceSpace, face_space_bytes, kept_axes
 from facespace.core.methods.single import SingleSubspace
@@ -30,7 +30,7 @@ class Eigenfaces(SingleSubspace):
     def metric(self) -> Literal["cosine", "l2"]:
         return "l2" if self.params["metric"] == "l2" else "cosine"
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         space = FaceSpace(training.features)
         space.require_variance()
         axes = kept_axes(space.rank, self.params["keep"], self.params["drop_first"])

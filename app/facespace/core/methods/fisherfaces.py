@@ -1,7 +1,7 @@
 """Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997): the baseline of Zhuang and Dai."""
 
 from facespace.core.methods.algebra import NEGLIGIBLE
-from facespace.core.methods.base import Arrays, Training, subspace
+from facespace.core.methods.base import Arrays, TrainingSet, subspace
 from facespace.core.methods.discriminant import (
     require_two_subjects,
     supervised_bytes,
@@ -25,7 +25,7 @@ class Fisherfaces(SingleSubspace):
         ),
     )
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         require_two_subjects(self.name, training.classes)
         spare_images = len(training.features) - training.n_subjects
         if spare_images == 0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facespace.core.methods.base import Arrays, Training, subspace
+from facespace.core.methods.base import Arrays, TrainingSet, subspace
 from facespace.core.methods.discriminant import (
     require_two_subjects,
     supervised_bytes,
@@ -32,7 +32,7 @@ class IFFace(SingleSubspace):
         ),
     )
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         require_two_subjects(self.name, training.classes)
         space = FaceSpace(training.features)
         space.require_variance()

@@ -10,7 +10,7 @@ import numpy as np
 
 from facespace.core.arrays import Floats
 from facespace.core.methods.algebra import NEGLIGIBLE, is_large, panels
-from facespace.core.methods.base import Arrays, Training, subspace
+from facespace.core.methods.base import Arrays, TrainingSet, subspace
 from facespace.core.methods.discriminant import solve, supervised_bytes
 from facespace.core.methods.ifface import COMPONENTS
 from facespace.core.methods.params import Param
@@ -58,7 +58,7 @@ class RegularizedIFFace(SingleSubspace):
         """With no within-class variance the projection is the identity, which is not stored."""
         return "projection" not in self.arrays()
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         if self.params["shrinkage"] is None:
             self.params["shrinkage"] = DEFAULT_SHRINKAGE[training.kind]
         origin = np.zeros(training.features.shape[1], np.float32)
@@ -75,7 +75,7 @@ class RegularizedIFFace(SingleSubspace):
         projection = np.ascontiguousarray(axes[:, : self.params["components"]])
         return subspace(origin if training.kind == "embedding" else whitening.mean, projection)
 
-    def _whiten(self, training: Training) -> Whitening | None:
+    def _whiten(self, training: TrainingSet) -> Whitening | None:
         problem = training.features, training.classes, self.params["shrinkage"]
         # Embeddings are already angles about the origin, in a space that later subjects will
         # need all of, so they are neither centred nor cut down to the span of these images.

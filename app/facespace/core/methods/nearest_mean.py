@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from facespace.core.arrays import Floats
-from facespace.core.methods.base import Arrays, Training
+from facespace.core.methods.base import Arrays, TrainingSet
 from facespace.core.methods.single import SingleSubspace
 
 
@@ -28,7 +28,7 @@ class NearestMean(SingleSubspace):
     def _transform(self, rows: Floats) -> Floats:
         return rows
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         return {"mean": np.zeros(training.features.shape[1], np.float32)}
 
     def _fit_bytes(self, n_images: int, n_subjects: int, n_features: int) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from facespace.core.arrays import Floats
-from facespace.core.methods.base import Arrays, Training, subspace
+from facespace.core.methods.base import Arrays, TrainingSet, subspace
 from facespace.core.methods.discriminant import (
     require_two_subjects,
     supervised_bytes,
@@ -40,7 +40,7 @@ class RandomSamplingLDA(Ensemble):
         directions: Floats = arrays["projection"] @ arrays["member_projections"][0, :, :count]
         return directions.T
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         require_two_subjects(self.name, training.classes)
         space = FaceSpace(training.features)
         space.require_variance()
@@ -72,5 +72,5 @@ class RandomSamplingLDA(Ensemble):
 
 
 def _fit_member(problem: tuple[Floats, Floats]) -> Floats:
-    """Solved in the inverse form, so a member with more axes than spare images is still sound."""
+    """Fit one member in the inverse form, which is sound with more axes than spare images."""
     return unit_directions(*problem)[1]

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from facespace.core.arrays import Floats
-from facespace.core.methods.base import Arrays, Training, subspace
+from facespace.core.methods.base import Arrays, TrainingSet, subspace
 from facespace.core.methods.ensemble import COMBINE, SEED, Ensemble, members_param, stack_members
 from facespace.core.methods.params import share
 from facespace.core.methods.pca import (
@@ -36,7 +36,7 @@ class RandomSubspace(Ensemble):
         SEED,
     )
 
-    def _fit(self, training: Training) -> Arrays:
+    def _fit(self, training: TrainingSet) -> Arrays:
         space = FaceSpace(training.features)
         space.require_variance()
         axes = kept_axes(space.rank, self.params["keep"], self.params["drop_first"])
@@ -52,7 +52,7 @@ class RandomSubspace(Ensemble):
         return {**subspace(space.mean, projection), "mask": mask}
 
     def _fit_on_subsamples(
-        self, space: FaceSpace, seeds: list[np.random.SeedSequence], training: Training
+        self, space: FaceSpace, seeds: list[np.random.SeedSequence], training: TrainingSet
     ) -> Arrays:
         # Every subsample lies in the span of all the images, so members work on coordinates
         # there, not on pixels. Sorting keeps the draw independent of the order of enrollment.

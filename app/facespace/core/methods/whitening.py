@@ -24,7 +24,7 @@ class Whitening:
 def by_principal_axes(
     features: Floats, classes: Integers, shrinkage: float, *, complete: bool = False
 ) -> Whitening | None:
-    """None if there is no within-class variance to take `shrinkage` times."""
+    """Whiten by principal axes. Returns None if there is no within-class variance to shrink."""
     space = FaceSpace(features, complete=complete)
     between = space.between(classes)
     ridge = _ridge(space.variances.sum(), between, shrinkage, space.rank)

@@ -121,7 +121,7 @@ def _check_photos(photos: Photos, folders: Sequence[Path]) -> None:
             raise InvalidRequest(
                 f"The faces are of {len(counts)} people, too few to support a false match rate: "
                 f"it takes {PEOPLE_NEEDED} to tell how alike strangers can look. Give more, with "
-                "one subfolder for each person. --faces may be repeated to add a public data set."
+                "one subfolder for each person. `faces` may be repeated to add a public data set."
             )
         if (several := np.sum(counts > 1)) < PEOPLE_WITH_TWO_PHOTOS_NEEDED:
             raise InvalidRequest(
@@ -161,6 +161,6 @@ def _likely_cause(trial: Trial) -> str:
     if sface and sface.strangers_named > _MOST_STRANGERS_NAMED:
         return "As SFace names many too, check that nobody has subfolders of two names."
     return (
-        "The likely cause is wrong scaling: check --mean, --std and --bgr against how the network "
+        "The likely cause is wrong scaling: check `mean`, `std` and `bgr` against how the network "
         "was trained. Otherwise it may expect another alignment, or be no face embedder."
     )

@@ -17,7 +17,7 @@ from facespace.store.names import same_name
 
 
 def every(service: Service) -> Page[Embedder]:
-    """The built-in one first, then oldest first."""
+    """Every embedder: the built-in one, and then the others from oldest to newest."""
     with service.read() as connection:
         items = [Embedder.built_in(), *map(Embedder.of, embedders.every(connection))]
     return Page(items=items, total=len(items))
@@ -46,7 +46,7 @@ def remove(service: Service, name: str) -> Embedder:
 
 
 def switch_here(service: Service, gallery: GalleryRow, name: str, progress: Progress) -> Gallery:
-    """For the command, which may have no server to run the job, and waits for the flip."""
+    """Switch a gallery's embedder in this process, as a command may have no server to do it."""
     update(service, gallery, embedder=name)
     perform_due(service, RECOMPUTE, gallery.id, progress)
     # A server may have taken the job first, or the job may have failed, which this then raises.

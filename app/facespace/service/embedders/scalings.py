@@ -34,7 +34,7 @@ def advice_on_scaling(
     photos: Photos,
     folders: Sequence[Path],
 ) -> str | None:
-    """None unless another scaling is clearly better than the given one."""
+    """A sentence that names a clearly better scaling than the given one, if there is one."""
     extractor = extractors.embedding(extractors.added(model, given))
     people = np.flatnonzero(np.bincount(photos.labels) > 1)[:_PEOPLE_TRIED]
     rows = [row for person in people for row in np.flatnonzero(photos.labels == person)[:2]]
@@ -46,7 +46,7 @@ def advice_on_scaling(
     mean, std = (",".join(f"{value:g}" for value in values) for values in (best.mean, best.std))
     return (
         "The scaling is likely wrong: the network tells people apart better with "
-        f"--mean {mean} --std {std}{' --bgr' if best.bgr else ', without --bgr'}."
+        f"`mean={mean}` and `std={std}`, {'with' if best.bgr else 'without'} `bgr`."
     )
 
 

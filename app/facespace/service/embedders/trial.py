@@ -32,7 +32,7 @@ class Faces:
         return cls(photos.features * photos.lengths[:, None], photos.labels, photos.folders)
 
     def population(self, rows: Mask | bool = True) -> Population:
-        """Each folder is one set of faces."""
+        """Fit the population, with each folder as one set of faces."""
         sets = ((self.folders == folder) & rows for folder in np.unique(self.folders))
         return fit_population([(self.embeddings[each], self.people[each]) for each in sets])
 

@@ -42,7 +42,7 @@ class Groups:
 
 
 def read_groups(file: Path) -> Groups:
-    """From a CSV file with a column `group`, and a column `subject` or `photo`."""
+    """Read a CSV file that has a column `group`, and a column `subject` or `photo`."""
     where = printable(str(file))
     try:
         text = file.read_text(encoding="utf-8-sig")

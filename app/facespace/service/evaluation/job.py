@@ -62,7 +62,7 @@ def evaluate_gallery(
 
 
 def memory_for(connection: Connection, job: JobRow, runs: Sequence[EvaluationOptions]) -> int:
-    """At worst, a trial trains on every image and enrolls it."""
+    """The bytes that the runs need at worst, when a trial trains on every image and enrolls it."""
     gallery = galleries.get(connection, job.gallery_id)
     if gallery is None or gallery.image_count == 0:
         return 0
@@ -98,7 +98,7 @@ def _memory_needed(connection: Connection, job: JobRow) -> int:
 
 
 def _result(connection: Connection, job: JobRow) -> Evaluation | None:
-    """The stored result knows subjects by id. Those erased since are left out."""
+    """The stored result with names for its subjects' ids, and without erased subjects."""
     if job.result is None:
         return None
     skipped = job.result["skipped_subjects"]

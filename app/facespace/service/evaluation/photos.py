@@ -112,7 +112,7 @@ def read_folders(
 
 
 def _folders_beside(files: list[tuple[int, Path, str]]) -> list[str]:
-    """Those beside the subjects' own. One that holds no photo is a subject without images."""
+    """The names of the subjects' folders and their siblings, which may hold no photo."""
     homes = {path.parent.parent for _, path, name in files if path.parent.name == name}
     found = (entry for home in homes for entry in home.iterdir() if entry.is_dir())
     return sorted({entry.name for entry in found if not is_hidden(entry.name)})

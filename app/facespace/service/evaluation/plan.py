@@ -84,7 +84,7 @@ def trial_bytes(method: Method, split: Split, labels: Integers, n_features: int)
 
 
 def block_bytes(n_images: int, n_features: int) -> int:
-    """Probes are projected and scored in blocks, which a small set doesn't fill."""
+    """The bytes of a block in which probes are projected and scored. Few probes don't fill it."""
     return min(4 * BLOCK_BYTES, 16 * n_images * max(n_images, n_features))
 
 
@@ -107,7 +107,7 @@ def _default_size(counts: Integers, options: EvaluationOptions) -> int:
 
 
 def _default_share(eligible: int, kind: Kind, options: EvaluationOptions) -> float:
-    """Half, unless that leaves a gallery that can name nobody where the whole one could."""
+    """The share to hold out: half, unless that leaves too few subjects to name anybody."""
     spare = eligible - FEWEST_SUBJECTS
     tests_threshold = options.protocol == "open-set" and options.false_match_rate < 1
     return min(0.5, spare / eligible) if kind == "pixels" and tests_threshold and spare > 0 else 0.5

@@ -70,7 +70,7 @@ _ENSEMBLES = (
 
 
 def render_report(result: Result, source: str, made_at: datetime) -> str:
-    """`result` is that of evaluate(), with names for its labels. `source` says of what it is."""
+    """An HTML page of evaluate()'s result, with names for labels. `source` names the photos."""
     from facespace.service.evaluation import plots
 
     entries = tables.trained(result)

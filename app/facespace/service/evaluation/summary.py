@@ -11,7 +11,7 @@ from facespace.core.evaluation.ensemble_study import Study
 from facespace.core.evaluation.metrics import confidence_interval, cumulative_match, fnir_at_fpir
 from facespace.core.methods import Method
 from facespace.errors import CannotTrain
-from facespace.service.evaluation.trial import Answers, Trial
+from facespace.service.evaluation.trial import Answers, TrialOutcome
 
 _Chosen = NDArray[np.bool_] | slice
 
@@ -25,14 +25,14 @@ _FIGURES = (
 
 def summarise(
     method: Method,
-    outcomes: Sequence[Trial | CannotTrain],
+    outcomes: Sequence[TrialOutcome | CannotTrain],
     labels: Integers,
     n_subjects: int,
     groups: Mapping[str, Sequence[int]],
 ) -> dict[str, Any]:
     """Figures are over the repeats that could be trained, and null if none could."""
-    trials = [outcome for outcome in outcomes if isinstance(outcome, Trial)]
-    errors = [str(outcome) for outcome in outcomes if not isinstance(outcome, Trial)]
+    trials = [outcome for outcome in outcomes if isinstance(outcome, TrialOutcome)]
+    errors = [str(outcome) for outcome in outcomes if not isinstance(outcome, TrialOutcome)]
     return {
         "params": trials[0].params if trials else method.params,
         "subjects": n_subjects,
@@ -44,7 +44,7 @@ def summarise(
     }
 
 
-def _figures(trials: list[Trial], labels: Integers, n_subjects: int) -> dict[str, Any]:
+def _figures(trials: list[TrialOutcome], labels: Integers, n_subjects: int) -> dict[str, Any]:
     ranks = np.concatenate([trial.ranks for trial in trials])
     probes = np.concatenate([trial.probes for trial in trials])
     interval = confidence_interval(ranks == 1, labels[probes], len(np.unique(probes)))
@@ -65,7 +65,7 @@ def _figures(trials: list[Trial], labels: Integers, n_subjects: int) -> dict[str
     }
 
 
-def _open_set(trials: list[Trial], labels: Integers) -> dict[str, Any] | None:
+def _open_set(trials: list[TrialOutcome], labels: Integers) -> dict[str, Any] | None:
     """Each model has a score scale of its own, so curves are averaged and scores never pooled."""
     counts = [len(trial.stranger_scores) for trial in trials]
     if not all(counts):
@@ -82,7 +82,7 @@ def _open_set(trials: list[Trial], labels: Integers) -> dict[str, Any] | None:
     }
 
 
-def _service(trials: list[Trial]) -> dict[str, Any]:
+def _service(trials: list[TrialOutcome]) -> dict[str, Any]:
     answers = [trial.answers for trial in trials]
     thresholds = [answer.threshold for answer in answers if answer.threshold is not None]
     return {
@@ -93,7 +93,7 @@ def _service(trials: list[Trial]) -> dict[str, Any]:
 
 
 def _by_group(
-    trials: list[Trial], labels: Integers, groups: Mapping[str, Sequence[int]]
+    trials: list[TrialOutcome], labels: Integers, groups: Mapping[str, Sequence[int]]
 ) -> list[dict[str, Any]]:
     """A search counts for the groups of the photo that is searched with."""
     answers = [trial.answers for trial in trials]
@@ -116,7 +116,7 @@ def _by_group(
 
 
 def _rates(answers: list[Answers], probes: _Chosen, strangers: _Chosen) -> dict[str, Any]:
-    """Over the chosen searches of all repeats. A rate with no search behind it is null."""
+    """The error rates of the chosen searches of all repeats. A rate without searches is null."""
     outcomes = {
         "fnir": ~np.concatenate([each.named_rightly for each in answers])[probes],
         "misnamed": np.concatenate([each.named_wrongly for each in answers])[probes],
@@ -125,7 +125,7 @@ def _rates(answers: list[Answers], probes: _Chosen, strangers: _Chosen) -> dict[
     return {name: _plain(hits.mean()) if len(hits) else None for name, hits in outcomes.items()}
 
 
-def _ensemble(trials: list[Trial]) -> dict[str, Any]:
+def _ensemble(trials: list[TrialOutcome]) -> dict[str, Any]:
     fractions = list(trials[0].studies)
     studies = {key: _study([trial.studies[key] for trial in trials]) for key in fractions}
     tried = sorted(fraction for fraction in fractions if fraction is not None)

@@ -171,7 +171,7 @@ def trained(result: Result) -> list[Result]:
 
 
 def studies(entry: Result) -> list[Result]:
-    """One for each fraction, or the only one of an ensemble that has no fraction."""
+    """An ensemble's studies: one for each fraction, or a single one if it has no fraction."""
     ensemble = entry["ensemble"]
     return (ensemble["by_fraction"] or [ensemble]) if ensemble else []
 
@@ -186,7 +186,7 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 def in_words(text: str) -> str:
-    """With parameters such as `drop_first` spelled as a reader would."""
+    """The text, with parameters such as `drop_first` spelled as a reader would."""
     return re.sub(r"\bpca\b", "PCA", text.replace("_", " "))
 
 

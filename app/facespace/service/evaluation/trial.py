@@ -34,7 +34,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialOutcome:
     params: dict[str, object]
     dimensions: int
     probes: Integers
@@ -56,7 +56,7 @@ def run_trial(
     method: Method,
     options: EvaluationOptions,
     mapper: Mapper = map,
-) -> Trial | CannotTrain:
+) -> TrialOutcome | CannotTrain:
     """A method that can't train on a split is a finding, so its error is returned."""
     training = features[split.training]
 
@@ -109,7 +109,7 @@ def run_trial(
         index = GalleryIndex(comparator, features.shape[1], model if trained else None)
         index.put(features[rows], classes)
         answers = _ask_service(index, features, searched, mates, options.false_match_rate)
-    return Trial(
+    return TrialOutcome(
         params=model.params,
         dimensions=model.dimensions,
         probes=split.probes,

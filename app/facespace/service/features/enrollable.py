@@ -1,9 +1,20 @@
 """Read a photo, pick the face to enroll, and check that it is good enough."""
 
 from dataclasses import asdict
+from functools import partial
 
 from facespace import errors
-from facespace.vision import Box, Chooser, Extractor, Face, Liveness, Reading
+from facespace.vision import (
+    Box,
+    Chooser,
+    Extractor,
+    Face,
+    FaceStep,
+    Liveness,
+    Reading,
+    with_liveness,
+    with_thumbnails,
+)
 
 MAX_FILE_BYTES = 50 * 2**20
 # A face with less than this share of the largest one's area is background.
@@ -30,14 +41,17 @@ def read_photo(
     features: bool = True,
 ) -> Reading:
     check_file_size(len(data))
-    return extractor.read(
-        data, choose, min_face_size, liveness=liveness, thumbnails=thumbnails, features=features
-    )
+    steps: list[FaceStep] = [partial(with_liveness, liveness)] if liveness else []
+    steps += [with_thumbnails] if thumbnails else []
+    read = extractor.read if features else extractor.detect
+    return read(data, choose, min_face_size, steps)
 
 
 def stored_face(extractor: Extractor, data: bytes, box: Box, *, thumbnail: bool = False) -> Face:
     """The face that was once accepted at that box, whatever the limits have become since."""
-    (face,) = extractor.read(data, chooser(box), stored=True, thumbnails=thumbnail).faces
+    (face,) = extractor.read_stored(
+        data, chooser(box), [with_thumbnails] if thumbnail else []
+    ).faces
     return face
 
 
@@ -72,8 +86,8 @@ def _only_large(boxes: list[Box]) -> int:
     large = [box for box in boxes if box.area >= BACKGROUND_AREA * boxes[0].area]
     if len(large) > 1:
         raise errors.MultipleFaces(
-            f"The photo shows {len(large)} faces of like size. Crop it, or pick one with `face`, "
-            "as in `facespace enroll --face 0` for the largest.",
+            f"The photo shows {len(large)} faces of like size. Crop it, or enroll it by itself "
+            "and pick one with `face`, such as `face=0` for the largest.",
             boxes=[asdict(box) for box in large],
         )
     return 0

@@ -46,7 +46,7 @@ def is_in(folder: Path) -> bool:
 
 
 def write(out: Path, groups: list[Group]) -> None:
-    """For groups whose crops are in `out` already."""
+    """Write the page for groups whose crops are in `out` already."""
     with (out / FILE_NAME).open("x", encoding="utf-8") as page:
         page.write(_OPENING)
         page.writelines(map_in_threads(partial(_section, out), groups[:_MOST_GROUPS], core_count()))

@@ -27,7 +27,7 @@ _SOURCES_HEADINGS = "folder", "crop", "file", "x", "y", "width", "height"
 
 
 @dataclass(frozen=True)
-class Options:
+class GroupingOptions:
     min_photos: int = 2
     min_face_size: int | None = None
     repeats: bool = False
@@ -36,7 +36,7 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class _Face:
-    """One that is good enough to enroll."""
+    """A face that is good enough to enroll."""
 
     photo: int
     box: vision.Box
@@ -46,7 +46,7 @@ class _Face:
 
 
 @dataclass
-class _Found:
+class _CollectedFaces:
     """Portraits wait in a nameless file: they would fill memory, and decoding twice is slow."""
 
     portraits: IO[bytes]
@@ -73,13 +73,13 @@ def group_photos(
     out: Path,
     extractor: vision.Extractor,
     population: Population,
-    options: Options,
+    options: GroupingOptions,
     stage: Callable[[str], AbstractContextManager[Progress]],
 ) -> Grouping:
     """`stage` takes the title of each part of the work, and gives where to report its progress."""
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=out) as portraits:
-        found = _Found(portraits)
+        found = _CollectedFaces(portraits)
         with stage("Reading") as progress:
             _find_faces(files, extractor, options, found, progress)
         with stage("Grouping") as progress:
@@ -105,11 +105,13 @@ def group_photos(
 def _find_faces(
     files: Sequence[Path],
     extractor: vision.Extractor,
-    options: Options,
-    found: _Found,
+    options: GroupingOptions,
+    found: _CollectedFaces,
     progress: Progress,
 ) -> None:
-    read = partial(extractor.read, min_face_size=options.min_face_size, portraits=True)
+    read = partial(
+        extractor.read, min_face_size=options.min_face_size, then=[vision.with_portraits]
+    )
     for photo, (_, reading) in enumerate(read_each(files, read, vision.core_count(), progress)):
         if isinstance(reading, FailedFile):
             found.failures.append(reading)
@@ -123,7 +125,7 @@ def _find_faces(
 
 
 def _people(
-    faces: list[_Face], population: Population, options: Options, progress: Progress
+    faces: list[_Face], population: Population, options: GroupingOptions, progress: Progress
 ) -> list[list[_Face]]:
     """The faces of each person who is in enough photos, the most typical face first."""
     if not faces:
@@ -141,7 +143,7 @@ def _people(
 
 
 def _write_group(
-    out: Path, number: int, faces: list[_Face], files: Sequence[Path], found: _Found
+    out: Path, number: int, faces: list[_Face], files: Sequence[Path], found: _CollectedFaces
 ) -> Group:
     folder = out / unnamed_folder(number)
     folder.mkdir()

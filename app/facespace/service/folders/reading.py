@@ -35,7 +35,7 @@ def photos_in(places: Sequence[Path]) -> list[Path]:
 
 
 def _photos_below(folder: Path) -> list[Path]:
-    """Without the crops that `facespace group` wrote, which would count each face twice."""
+    """A folder's photos, less the crops of `facespace group`, which would count a face twice."""
     unlisted: list[Path] = []
     files = [folder / each for each in list_photos(folder, unlisted.append)] + unlisted
     below = {parent for file in files for parent in file.parents} - {folder, *folder.parents}

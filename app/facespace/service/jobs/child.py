@@ -76,7 +76,7 @@ def _perform(
 
 
 def _lower_priority(child: subprocess.Popen[bytes]) -> None:
-    """Requests come first. Done at once, as BLAS's threads keep the priority they start with."""
+    """Put requests before the child at once, since BLAS's threads keep their first priority."""
     with suppress(psutil.Error):
         process = psutil.Process(child.pid)
         if sys.platform == "win32":

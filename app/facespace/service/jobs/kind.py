@@ -17,7 +17,7 @@ Work = Callable[[Service, Lease], None]
 
 @dataclass(frozen=True)
 class JobKind(Generic[Result]):
-    """It is pickled for a child process, so its functions must be a module's own, not lambdas."""
+    """A kind of job. It is pickled for a child process, so its functions can't be lambdas."""
 
     name: str
     run: Work

@@ -19,7 +19,7 @@ NO_SUCH_JOB = "There is no job with that id. It may have been deleted with its g
 
 
 def perform(service: Service, kind: JobKind[Any], lease: Lease) -> None:
-    """If the database is away, the error escapes, the lease lapses and the job is resumed."""
+    """Run a job. If the database is away, the error escapes, and the job is resumed later."""
     try:
         if lease.job.interruptions >= MAX_INTERRUPTIONS:
             raise Interrupted(
@@ -42,7 +42,7 @@ def perform(service: Service, kind: JobKind[Any], lease: Lease) -> None:
 def perform_here(
     service: Service, kind: JobKind[Any], job: JobRow, on_progress: Progress | None = None
 ) -> None:
-    """For commands, which may have no server to hand their job to."""
+    """Run a command's job in its own process, as there may be no server to hand it to."""
     lease = Lease(service, job, on_progress)
     try:
         with lease.renewed():

@@ -58,7 +58,7 @@ class Located:
 
     @property
     def roll(self) -> float:
-        """In degrees, clockwise."""
+        """The face's tilt, in degrees clockwise."""
         return _roll(self.landmarks) if self.landmarks.size else 0
 
     @property

@@ -110,7 +110,7 @@ def with_length(quality: Quality, crop: Image.Image, relative_length: float) -> 
 
 
 def sharpness_of(crop: Image.Image) -> float:
-    """Of an aligned face, at the size that it is given in."""
+    """The sharpness of an aligned face, at the size that it is given in."""
     return _detail(np.asarray(inner_face(crop), np.float32))[0]
 
 

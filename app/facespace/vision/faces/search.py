@@ -59,7 +59,7 @@ _GRID = 128
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundFaces:
     faces: list[Located]
     """Largest first."""
     min_face_size: int
@@ -75,10 +75,10 @@ def search(
     *,
     quick: bool = False,
     any_way_up: bool = True,
-) -> Found:
-    """A `quick` search goes finer only for `min_face_size`."""
+) -> FoundFaces:
+    """Find a frame's faces. A `quick` search makes finer passes only for `min_face_size`."""
     first, *finer = _asked_zooms(frame, min_face_size) if min_face_size else _zooms(frame)
-    work = _Search(frame, inspector, any_way_up=any_way_up)
+    work = _FaceSearch(frame, inspector, any_way_up=any_way_up)
     weak, zoom = work.first_pass(first), first
     if min_face_size:
         work.confirm(weak)
@@ -89,7 +89,7 @@ def search(
         work.finer_pass(zoom)
     faces = sorted(work.faces, key=lambda face: -face.box.area)
     smallest = min_face_size or math.ceil(_SMALLEST_FACE / zoom)
-    return Found(faces[:MAX_FACES], smallest, truncated=len(faces) > MAX_FACES)
+    return FoundFaces(faces[:MAX_FACES], smallest, truncated=len(faces) > MAX_FACES)
 
 
 def _zooms(frame: Frame) -> list[float]:
@@ -119,7 +119,7 @@ def _zoom_to(frame: Frame, long_side: int) -> float:
     return min(1, long_side / max(frame.width, frame.height))
 
 
-class _Search:
+class _FaceSearch:
     """The faces that have been found in one frame so far, and which way up they are."""
 
     def __init__(self, frame: Frame, inspector: Inspector, *, any_way_up: bool) -> None:
@@ -131,7 +131,7 @@ class _Search:
         self._turn = 0
 
     def first_pass(self, zoom: float) -> list[Located]:
-        """Returns the weak candidates."""
+        """Make the first pass, and return the candidates that were too weak to keep."""
         found = self._candidates(zoom)
         self.faces = _confident(found) or self._located(
             in_equalised_copy(self._frame, self._detector)
@@ -206,7 +206,7 @@ class _Search:
         return self._located(found, zoom)
 
     def _located(self, found: list[Detection], zoom: float = 0) -> list[Located]:
-        """Without the zoom that they were found at, all get a closer look."""
+        """Place detections in the frame. If their zoom isn't given, each gets a closer look."""
         faces = (Located.detected(self._frame, each, zoom) for each in found)
         return [face for face in faces if face.box.area]
 
@@ -230,7 +230,7 @@ def _is_new(face: Located, known: list[Located]) -> bool:
 
 
 def _distinct(faces: list[Located]) -> list[Located]:
-    """Of those that mark the same face, the first."""
+    """Keep only the first of several candidates that mark the same face."""
     # Each is compared only with those in the same squares of a grid, as a crowd has thousands.
     kept, in_square = [], defaultdict[tuple[int, int], list[Located]](list)
     for face in faces:

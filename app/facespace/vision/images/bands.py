@@ -52,7 +52,7 @@ def _values(band: Image.Image) -> NDArray[np.float32]:
 
 
 def _grey_scaler(highest: float, white_is_zero: bool) -> Callable[..., Image.Image]:
-    """For grey of more than 8 bits, which Pillow's `convert` would clip."""
+    """A function that scales deep grey to 8 bits. Pillow's `convert` would clip it."""
     # Cameras and scripts leave narrower values in a 16-bit file unscaled, and don't say so.
     full = next((top for top in (1, 255, 1023, 4095, 65535) if highest <= top), highest)
 

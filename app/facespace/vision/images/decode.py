@@ -48,7 +48,7 @@ _TURNS = {
 _SIDEWAYS = {_TURNS[orientation] for orientation in (5, 6, 7, 8)}
 
 
-class Photo(Frame):
+class DecodedPhoto(Frame):
     """An image file, decoded so that its long side has at least `long_side` pixels, if it can.
 
     If `kept`, it holds its share of the memory budget until the end of a `with` block.
@@ -163,7 +163,7 @@ class Photo(Frame):
         return max(decoding, 2 * kept) + _WORKING_BYTES
 
     def _pixels(self, long_side: float) -> tuple[Image.Image, Image.Transpose | None]:
-        """Apart from `_decode`, so that the decoder's buffers are freed before the turn."""
+        """Decode the pixels. Returning frees the decoder's buffers before the image is turned."""
         (image, factor), self._header = self._header or self._opened(long_side), None
         if isinstance(image, HeicImage):
             image.decode()
@@ -185,7 +185,7 @@ class Photo(Frame):
         return bands.eight_bit(rows, image.size, factor, white_is_zero=_white_is_zero(image)), turn
 
     def _copy_of(self, heic: HeicImage, long_side: float) -> Image.Image:
-        """As small as a JPEG's would be, since copying all of the pixels takes twice as long.
+        """Copy a HEIC as small as a JPEG would be decoded. A full copy takes twice as long.
 
         That needs the reservation, which has room for libheif's buffer beside the copy.
         """
@@ -198,7 +198,7 @@ class Photo(Frame):
 
 
 def _is_ready(image: Image.Image) -> bool:
-    """Whether its pixels can be used as they are, without keeping a decoder's buffers alive."""
+    """Whether the pixels can be used as they are, without keeping a decoder's buffers alive."""
     plain = image.mode in ("L", "RGB") and not image.has_transparency_data
     return plain and image.format not in (None, "WEBP", "AVIF")
 
@@ -251,7 +251,7 @@ def _white_is_zero(image: Image.Image) -> bool:
 
 
 def _turn_of(image: Image.Image) -> Image.Transpose | None:
-    """By EXIF alone, as in a browser. Pillow's `getexif` would also heed XMP."""
+    """The turn that EXIF asks for, as in a browser. Pillow's `getexif` would also heed XMP."""
     try:
         exif = Image.Exif()
         exif.load(image.info.get("exif", b""))

@@ -24,7 +24,7 @@ _AV1_BOX = re.compile(rb"av1C\x81.(.)", re.DOTALL)
 
 
 def opening_bytes(data: bytes, format: Format) -> int:
-    """For reading the header: copies of the file or of its metadata."""
+    """The bytes that reading the header takes, for copies of the file or of its metadata."""
     if format.plugin == "JPEG":
         return 3 * first_scan(data)
     copies = {"PNG": 3, "WEBP": 3, "AVIF": 2, "TIFF": 2, "HEIF": 1, "GIF": 2}.get(format.plugin, 0)
@@ -32,7 +32,7 @@ def opening_bytes(data: bytes, format: Format) -> int:
 
 
 def stored_bytes(mode: str, pixels: int) -> int:
-    """Pillow pads every mode of several bands to four bytes."""
+    """The bytes of a decoded image. Pillow pads each pixel of several bands to four."""
     return pixels * (1 if mode in ("1", "L", "P") else 2 if mode.startswith("I;16") else 4)
 
 
@@ -80,7 +80,7 @@ def _png_chunks(data: bytes) -> Iterator[tuple[bytes, int, int]]:
 
 
 def _png_text_bytes(data: bytes) -> int:
-    """Compressed metadata, which is held as bytes and as text."""
+    """The bytes that compressed metadata takes, as Pillow holds it both raw and as text."""
     inflated, width = 0, 2
     for name, start, length in _png_chunks(data):
         # A flag after the keyword says whether international text is compressed.

@@ -67,7 +67,7 @@ def format_of(data: bytes) -> Format:
 
 
 def refuse_raw(data: bytes) -> None:
-    """DNG, CR2, NEF, ARW and others pass for a TIFF, of which only a preview would be read."""
+    """Refuse a camera's RAW file. Many pass for a TIFF, but only a preview would be read."""
     if re.match(TIFF.signature, data) and _is_raw(data):
         raise _unsupported(f"is {_RAW}, which has to be developed first")
 

@@ -67,7 +67,7 @@ def stops_early(data: bytes, end: int, image: Image.Image, full_height: int) -> 
 
 
 def _share_with_data(data: bytes, end: int, reduction: int) -> float:
-    """Of the rows. Further bytes change the picture only from where its own data stops."""
+    """The share of rows that have data. Added bytes change only the rows that have none."""
     plain, filled = (_luma(ended(data, end, filler), reduction) for filler in (b"", _FILLER))
     changed = ImageChops.difference(plain, filled).getbbox()
     return changed[1] / plain.height if changed else 1

@@ -37,7 +37,7 @@ def with_portraits(frame: Frame, faces: list[Face]) -> list[Face]:
 
 
 def portrait_of(frame: Frame, face: Face, everyone: Sequence[Box]) -> Portrait:
-    """Neighbours are covered, so that it shows one face.
+    """Cut out one face, and cover its neighbours so that the portrait shows no other.
 
     It is never enlarged or resampled at an angle, as that would blur a small face.
     """

@@ -7,7 +7,8 @@ from PIL import Image
 
 from facespace.errors import ExceedsMemory
 from facespace.vision.budget import MemoryBudget
-from facespace.vision.images.decode import Photo
+from facespace.vision.images.decode import DecodedPhoto
+from facespace.vision.images.frame import Frame
 from facespace.vision.reading import Box, Face, quarter_turns
 
 # The console shows faces at this size.
@@ -25,11 +26,11 @@ def thumbnail(
     data: bytes, box: Box, side: int, memory: MemoryBudget | None = None, *, roll: float = 0
 ) -> bytes:
     """A JPEG of one face, at most `side` pixels each way. Given its roll, it is stood upright."""
-    with Photo(data, side * _FIRST_DECODE, memory or MemoryBudget()) as photo:
+    with DecodedPhoto(data, side * _FIRST_DECODE, memory or MemoryBudget()) as photo:
         return _upright_face(photo, box, side, roll)
 
 
-def with_thumbnails(photo: Photo, faces: list[Face]) -> list[Face]:
+def with_thumbnails(photo: Frame, faces: list[Face]) -> list[Face]:
     """The faces of a large photo with a thumbnail each, made while the photo is decoded anyway."""
     if photo.width * photo.height <= _SMALL_PHOTO_PIXELS:
         return faces
@@ -56,11 +57,11 @@ def shrunk(kept: bytes, side: int) -> bytes:
 
 def preview(data: bytes, side: int, memory: MemoryBudget) -> bytes:
     """An upright JPEG of the whole photo, at most `side` pixels each way."""
-    with Photo(data, side, memory) as photo:
+    with DecodedPhoto(data, side, memory) as photo:
         return _jpeg(_cut_out(photo, Box(0, 0, photo.width, photo.height), side))
 
 
-def _upright_face(photo: Photo, box: Box, side: int, roll: float) -> bytes:
+def _upright_face(photo: Frame, box: Box, side: int, roll: float) -> bytes:
     return _jpeg(_cut_out(photo, box, side).rotate(90 * quarter_turns(roll), expand=True))
 
 
@@ -72,7 +73,7 @@ def _jpeg(small: Image.Image) -> bytes:
     return output.getvalue()
 
 
-def _cut_out(photo: Photo, box: Box, side: int) -> Image.Image:
+def _cut_out(photo: Frame, box: Box, side: int) -> Image.Image:
     reach = max(box.width, box.height) * (0.5 + _MARGIN)
     x, y = box.x + box.width / 2, box.y + box.height / 2
     left, top = max(0, x - reach), max(0, y - reach)

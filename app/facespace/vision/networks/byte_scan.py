@@ -10,7 +10,7 @@ from facespace.vision.networks.runtime import inference_session
 
 
 def byte_scan(vector: NDArray[np.uint8], matrix: NDArray[np.int8]) -> NDArray[np.int32]:
-    """(d,) by (d, n). One row at a time is fastest, as the matrix is then not repacked."""
+    """The product of (d,) and (d, n). One row at a time spares repacking the matrix."""
     ((products,),) = _session().run(None, {"vector": vector[None], "matrix": matrix})
     return np.asarray(products)
 

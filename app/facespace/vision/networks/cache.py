@@ -11,7 +11,7 @@ _DIGEST_BYTES = 32
 
 
 def rewritten_graph(file: NetworkFile, published: Path, folder: Path) -> bytes:
-    """From the folder if it has an intact, current copy. Otherwise made anew, and kept there."""
+    """The folder's copy of the graph, which is made anew unless it is intact and current."""
     path = folder / f"{published.stem}.graph"
     with contextlib.suppress(OSError), path.open("rb") as cached:
         digest, graph = cached.read(_DIGEST_BYTES), cached.read()
@@ -33,7 +33,7 @@ def rewritten_graph(file: NetworkFile, published: Path, folder: Path) -> bytes:
 
 
 def _digest(file: NetworkFile, graph: bytes) -> bytes:
-    """Covers the code that rewrites graphs too, so that one from another release is never used."""
+    """The hash covers the rewriting code too, so that another release's graph is never used."""
     digest = hashlib.sha256(file.sha256.encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())

@@ -96,7 +96,7 @@ def _from_hub(file: NetworkFile) -> Path:
 
 
 def _is_offered(file: NetworkFile, revision: str) -> bool:
-    """Asks once, whereas a download retries for minutes when the hub is out of reach."""
+    """Ask the hub once for the file, since a download retries for minutes if the hub is away."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import HfHubHTTPError
 
@@ -113,7 +113,7 @@ def _is_offered(file: NetworkFile, revision: str) -> bool:
 
 @functools.cache
 def _download(file: NetworkFile, revision: str) -> Path:
-    """Remembered, so that a mirror that sends wrong bytes is not asked for them at each retry."""
+    """A download is remembered, so that a mirror with wrong bytes is not asked at each retry."""
     from huggingface_hub import hf_hub_download
 
     download = functools.partial(

@@ -41,7 +41,7 @@ class MiniFASNet:
         self._session.load()
 
     def score(self, frame: Frame, box: Box, roll: float = 0) -> float:
-        """From the mean log-odds of the view and its mirror image."""
+        """The score comes from the mean log-odds of the view and its mirror image."""
         upright = np.rot90(_view(frame, box), quarter_turns(roll), axes=(2, 3))
         log_odds = 0.0
         for view in upright, upright[..., ::-1]:

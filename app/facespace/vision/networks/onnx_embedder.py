@@ -45,7 +45,7 @@ class Scaling:
 
 
 class OnnxEmbedder:
-    """Loading or running it raises InvalidNetwork, with the cause, if the file is no embedder."""
+    """A user's ONNX file. If it is no embedder, loading or running it raises InvalidNetwork."""
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ NETWORK_FILES = (YUNET_FILE, SFACE_FILE)
 
 
 def default_scaling(model: bytes) -> Scaling:
-    """ArcFace's, which most embedders share, unless the file is known to need another."""
+    """ArcFace's scaling, which most embedders share, unless the file is known to need another."""
     return SFACE_SCALING if hashlib.sha256(model).hexdigest() == SFACE_FILE.sha256 else Scaling()
 
 
@@ -55,7 +55,7 @@ class NetworkSource:
         )
 
     def load(self) -> Networks:
-        """`networks`, with both loaded. Blocks; a failure may be retried and a success is kept."""
+        """Load the detector and the embedder, and wait. A failure may be retried."""
         self.networks.detector.load()
         self.networks.embedder.load()
         return self.networks

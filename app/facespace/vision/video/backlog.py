@@ -64,7 +64,7 @@ class Backlog:
             self._changed.notify_all()
 
     def end(self, failure: Exception | None = None) -> None:
-        """Either side may end it. A failure is raised to the reader after the last packet."""
+        """End the backlog, from either side. The reader gets a failure after the last packet."""
         with self._changed:
             self.ended, self._failure = True, failure
             self._changed.notify_all()

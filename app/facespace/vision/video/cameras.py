@@ -16,8 +16,8 @@ from av.container import InputContainer
 from facespace.errors import Unauthorized
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.video.backlog import Arrival, Backlog
-from facespace.vision.video.clock import SEAM_SECONDS, Clock
-from facespace.vision.video.connections import SILENT_SECONDS, Connection, Connector
+from facespace.vision.video.clock import SEAM_SECONDS, StreamClock
+from facespace.vision.video.connections import SILENT_SECONDS, CameraConnection, Connector
 from facespace.vision.video.decoder_memory import DecoderMemory
 from facespace.vision.video.pictures import Converter, Picture
 from facespace.vision.video.sources import CameraSource
@@ -48,10 +48,10 @@ class Camera:
         self._frames = 0
         self._seconds = -math.inf
         self._undecoded_seconds = self._tried_at = 0.0
-        self._received: OrderedDict[int, Clock] = OrderedDict()
+        self._received: OrderedDict[int, StreamClock] = OrderedDict()
 
     def pictures(self) -> Generator[Picture, None, None]:
-        """For ever, over one connection after another. Their clock is `time.monotonic`.
+        """The camera's pictures, over one connection after another, timed by `time.monotonic`.
 
         A wrong password or a missing webcam is an error, unless the camera has worked before.
         The decoder's memory stays reserved between connections, so that no other work takes it.
@@ -126,11 +126,15 @@ class Camera:
         return []
 
     def _receive(
-        self, opened: ExitStack, connection: Connection, stream: av.VideoStream, backlog: Backlog
+        self,
+        opened: ExitStack,
+        connection: CameraConnection,
+        stream: av.VideoStream,
+        backlog: Backlog,
     ) -> None:
         try:
             with opened:
-                clock, is_new = Clock(stream, SEAM_SECONDS), True
+                clock, is_new = StreamClock(stream, SEAM_SECONDS), True
                 for packet in _packets(connection.container, stream):
                     if backlog.ended:
                         break
@@ -146,7 +150,7 @@ class Camera:
         else:
             backlog.end()
 
-    def _is_new(self, packet: "av.Packet[av.VideoStream]", clock: Clock) -> bool:
+    def _is_new(self, packet: "av.Packet[av.VideoStream]", clock: StreamClock) -> bool:
         """False if an earlier connection, known by its clock, had these bytes with this stamp."""
         stamp = clock.seconds if packet.pts is None else packet.pts
         first = self._received.setdefault(hash((stamp, zlib.crc32(packet))), clock)
@@ -193,7 +197,7 @@ def _packets(
 
 
 def _cause(error: Exception) -> str:
-    """Never the error's whole message, which has the address in it."""
+    """The cause of an error, without its whole message, which has the address in it."""
     if isinstance(error, HTTPError):
         return f"it answered {error.code}"
     cause = getattr(error, "reason", None)

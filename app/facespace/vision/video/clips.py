@@ -11,7 +11,7 @@ from av.container import InputContainer
 from facespace.errors import DamagedVideo, TooLarge
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.video import formats, mp4
-from facespace.vision.video.clock import SEAM_SECONDS, Clock
+from facespace.vision.video.clock import SEAM_SECONDS, StreamClock
 from facespace.vision.video.decoder_memory import DecoderMemory
 from facespace.vision.video.pictures import Converter, Picture
 
@@ -34,12 +34,12 @@ class Clip:
         self._file, self.claimed_frames = (
             mp4.checked(file) if mp4.is_mp4(file.read(8)) else (file, 0)
         )
-        """Of picture and sound, by its header. Opening it takes memory for each."""
+        """The frames of picture and sound that the header claims. Each takes memory to open."""
         self.damaged = False
-        """Some of it could not be read. Known once the pictures have ended."""
+        """Whether a part of the clip could not be read. It is known once the pictures end."""
 
     def measure(self, most_frames: float = math.inf) -> tuple[int, float]:
-        """Its frames and seconds, without decoding any. Counting stops just past `most_frames`."""
+        """Count the clip's frames and seconds without decoding, to just past `most_frames`."""
         frames = 0
         with self._decoder_memory(), self._opened() as (container, stream):
             clock = _clock(container, stream)
@@ -53,11 +53,11 @@ class Clip:
         return frames, clock.seconds
 
     def seconds(self) -> float:
-        """From its first frame to its last. All of it is read, as few headers can be believed."""
+        """The clip's length. The whole file is read, as few headers can be believed."""
         return self.measure()[1]
 
     def pictures(self) -> Generator[Picture, None, None]:
-        """Holds memory from the budget until it ends or is closed."""
+        """The clip's pictures. The generator holds memory until it ends or is closed."""
         with self._decoder_memory() as memory, self._opened() as (container, stream):
             codec, converter = stream.codec_context, Converter(stream)
             allowed = _allowed_pixels(codec)
@@ -82,7 +82,7 @@ class Clip:
     def _decoded(
         self, container: InputContainer, stream: av.VideoStream
     ) -> Iterator[av.VideoFrame]:
-        """Goes on past a damaged frame, as a player does."""
+        """Decode the frames, and go on past a damaged one, as a player does."""
         end, joinable = 0.0, _is_joinable(container)
         try:
             # The sound too, as the header's duration is that of the longest stream.
@@ -125,23 +125,23 @@ class Clip:
 
 
 def _is_joinable(container: InputContainer) -> bool:
-    """Such a format has no header that covers the whole file, so FFmpeg only guesses its length."""
+    """Whether no header covers the whole file, so that FFmpeg only guesses its length."""
     kinds: Any = av.format.Flags.ts_discont | av.format.Flags.no_timestamps
     return bool(container.format.flags & kinds.value) or container.format.name == "mpjpeg"
 
 
-def _clock(container: InputContainer, stream: av.VideoStream) -> Clock:
-    return Clock(stream, SEAM_SECONDS if _is_joinable(container) else math.inf)
+def _clock(container: InputContainer, stream: av.VideoStream) -> StreamClock:
+    return StreamClock(stream, SEAM_SECONDS if _is_joinable(container) else math.inf)
 
 
 def _end_of(packet: "av.Packet[Any]") -> float:
-    """In seconds. Zero if it has no time."""
+    """The second at which a packet ends, or zero if it has no time."""
     if packet.pts is None or not packet.time_base:
         return 0
     return float((packet.pts + (packet.duration or 0)) * packet.time_base)
 
 
 def _allowed_pixels(codec: av.VideoCodecContext) -> int:
-    """Some containers don't state a size."""
+    """The most pixels that a frame may have. Some containers don't state a size."""
     stated = codec.width * codec.height
     return max(stated, _ALWAYS_ALLOWED_PIXELS) if stated else MAX_WIDTH * MAX_HEIGHT

@@ -12,7 +12,7 @@ _REORDERED_SECONDS = 0.7
 SEAM_SECONDS = 10.0
 
 
-class Clock:
+class StreamClock:
     """Gives seconds from 0, which never run backwards, to one stream's frames or its packets."""
 
     def __init__(self, stream: av.VideoStream, longest_gap: float = math.inf) -> None:

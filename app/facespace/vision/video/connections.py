@@ -40,7 +40,7 @@ _WEB_OPTIONS = _PROMPTLY | {
 }
 
 
-class Connection(NamedTuple):
+class CameraConnection(NamedTuple):
     container: InputContainer
     stored: bool = False
     """It sends video that was filmed a while ago, and would send the same again."""
@@ -53,12 +53,12 @@ class Connector:
         self._source = source
         self._web = Web(source) if source.address.startswith("http") else None
 
-    def connect(self, *, again: bool) -> AbstractContextManager[Connection]:
+    def connect(self, *, again: bool) -> AbstractContextManager[CameraConnection]:
         """`again` says that the camera has worked before."""
         return self._fetched(self._web, again) if self._web else self._direct(again)
 
     @contextmanager
-    def _direct(self, again: bool) -> Iterator[Connection]:
+    def _direct(self, again: bool) -> Iterator[CameraConnection]:
         source = self._source
         address, known = source.address, source.device_format
         options = source.device_options if known else _RTSP_OPTIONS
@@ -75,10 +75,10 @@ class Connector:
                 if known and not again:
                     raise InvalidRequest(f"Can't open {source.label}: {error.strerror}.") from None
                 raise
-            yield Connection(stack.enter_context(container))
+            yield CameraConnection(stack.enter_context(container))
 
     @contextmanager
-    def _fetched(self, web: Web, again: bool) -> Iterator[Connection]:
+    def _fetched(self, web: Web, again: bool) -> Iterator[CameraConnection]:
         try:
             response = web.get(self._source.address, {})
         except HTTPError as error:
@@ -100,7 +100,7 @@ class Connector:
                 snapshot = name == "mjpeg" or name.endswith("_pipe")
                 live_jpegs = snapshot or (name == "mpjpeg" and not file)
                 download.is_playing = True
-                yield Connection(container, stored=not live_jpegs, stamped=not live_jpegs)
+                yield CameraConnection(container, stored=not live_jpegs, stamped=not live_jpegs)
 
 
 class _Download:

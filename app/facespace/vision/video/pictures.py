@@ -43,7 +43,7 @@ class Converter:
         self.for_details = VideoReformatter()
 
     def picture(self, number: int, seconds: float, decoded: av.VideoFrame) -> "Picture":
-        """Call it as the frame is decoded: only the decoder may know the shape of its pixels."""
+        """Wrap a frame as soon as it is decoded, as only the decoder may know its pixels' shape."""
         aspect = float(self._stated_aspect or self._codec.sample_aspect_ratio or 1)
         distorts = _SQUARE_ENOUGH < max(aspect, 1 / aspect) <= _MAX_STRETCH
         if decoded.colorspace not in _CONVERTIBLE:
@@ -60,7 +60,7 @@ class Picture:
     pixel_aspect: float
 
     def thumbnail(self) -> Image.Image:
-        """Tiny and grey, to compare with others."""
+        """A tiny grey copy of the picture, to compare with those of other frames."""
         width, height = (_PICKED * side for side in THUMBNAIL_SIZE)
         picked = self.converter.for_thumbnails.reformat(
             self.decoded, width, height, "gray", interpolation="POINT", threads=1
@@ -72,7 +72,7 @@ class Picture:
 
 
 class _VideoFrame(Frame):
-    """At the size that a search for faces needs, until a face needs more."""
+    """A frame that is converted at the size that a search needs, until a face needs more."""
 
     def __init__(self, decoded: av.VideoFrame, converter: Converter, pixel_aspect: float) -> None:
         self._decoded, self._converter, self._turn = decoded, converter, _turn(decoded)

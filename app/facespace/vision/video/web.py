@@ -35,7 +35,7 @@ class Web:
             self._opener.add_handler(handler)
 
     def get(self, url: str, headers: dict[str, str], *, asked: bool = False) -> HTTPResponse:
-        """It tries a password once for each challenge. urllib would try a wrong one five times."""
+        """Fetch an address. The password is tried once for each challenge, not urllib's 5 times."""
         parts = urlsplit(url)
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
         request = urllib.request.Request(quote(url, safe=string.punctuation), headers=headers)

@@ -30,7 +30,7 @@ _SMOOTHING = 0.6
 
 
 def embedder_graph(path: Path) -> bytes:
-    """In: RGB bytes (1, 112, 112, 3). Out: (1, 128), not yet of unit length."""
+    """SFace's graph, from RGB bytes (1, 112, 112, 3) to (1, 128), not yet of unit length."""
     weights = read_weights(path)
     layers = weights.layers
     graph = GraphBuilder([1, 112, 112, 3])

@@ -18,7 +18,7 @@ _LEVELS = 3
 
 
 def detector_graph(path: Path) -> bytes:
-    """In: BGR bytes (1, 3, height, width), both multiples of 32.
+    """The detector's graph, which takes BGR bytes (1, 3, height, width), both multiples of 32.
 
     Out, for strides 8, 16 and 32: (1, rows, columns, 16), holding two logits, the box and the
     landmarks of each cell.
