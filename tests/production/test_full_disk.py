@@ -17,7 +17,7 @@ from tests.support.server import FACESPACE, Server, altered, eventually
 # So that a few megabytes are more than the reserve, as gigabytes are in earnest.
 _LOWER_THE_RESERVE = "from facespace.store import reserve\nreserve.ENOUGH_BYTES = 2**18"
 _A_YEAR_LATER = "import time\nnow = time.time\ntime.time = lambda: now() + 365 * 24 * 3600"
-_RUN_NO_JOBS = "from facespace.store import jobs\njobs.next_claimable = lambda *_, **__: None"
+_RUN_NO_JOBS = "from facespace.store import jobs\njobs.claimable = lambda *_: []"
 
 
 class SmallDisk:

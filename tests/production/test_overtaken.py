@@ -34,12 +34,12 @@ from tests.support.server import ADMIN_KEY, Server, altered, eventually, path_of
 class SlowPost:
     """A request that the server has begun, and whose body is sent later."""
 
-    def __init__(self, server, path, key=ADMIN_KEY, **body):
-        request = httpx.Request("POST", server.url + path, **body)
+    def __init__(self, server, path, key=ADMIN_KEY, method="POST", **body):
+        request = httpx.Request(method, server.url + path, **body)
         self._body = request.read()
         self._connection = http.client.HTTPConnection(request.url.host, request.url.port)
         headers = {**request.headers, "x-api-key": key, "expect": "100-continue"}
-        self._connection.request("POST", path, headers=headers)
+        self._connection.request(method, path, headers=headers)
         assert b" 100 " in self._connection.sock.recv(100)
 
     def finish(self):
@@ -113,6 +113,19 @@ def test_an_upload_under_a_former_name_loses_only_if_that_subject_is_deleted(ser
     gallery.delete("subjects", "p1")
     assert was_overtaken(loser)
     assert bystander.finish()[0] == 201
+
+
+def test_a_rename_loses_to_a_deletion_of_the_new_name_by_id_as_by_name(server):
+    gallery = Gallery.of_patterns(server.client, 3)
+    by_id = f"/v1/subjects/{gallery.get('subjects', 'p1')['id']}"
+    renames = [
+        SlowPost(server, path, method="PATCH", json={"name": "p0"})
+        for path in (by_id, path_of(gallery.name, "subjects", "p2"))
+    ]
+    gallery.delete("subjects", "p0")
+    assert all(map(was_overtaken, renames))
+    assert gallery.names() == ["p1", "p2"]
+    assert ok(server.client.patch(by_id, json={"name": "p0"}))["name"] == "p0"
 
 
 def test_emptying_wins_over_every_upload(server):

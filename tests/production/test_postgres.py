@@ -99,3 +99,31 @@ def test_writes_that_wait_for_one_gallery_hold_one_connection(postgres_cluster, 
             assert other.who(pattern(0, 9)) == locked.who(pattern(0, 9)) == "p0"
             assert holder.execute(waiting).fetchone() == (1,)
         assert {each.result().status_code for each in sent} == {201}
+
+
+def test_an_empty_database_gives_503_until_it_is_restored(postgres_cluster, tmp_path):
+    url = postgres_cluster.new_database()
+    with (
+        Server(tmp_path / "data", database_url=url) as server,
+        psycopg.connect(url, autocommit=True) as admin,
+    ):
+        gallery = Gallery.of_patterns(server.client, 2)
+        assert gallery.who(pattern(1, 9)) == "p1"
+        admin.execute("ALTER SCHEMA public RENAME TO away; CREATE SCHEMA public")
+        answers = [
+            gallery.send("identify", pattern(0)),
+            gallery.enroll("p2", pattern(2)),
+            gallery.request("DELETE", "subjects", "p0"),
+            server.client.post("/v1/galleries", json={"name": "new"}),
+            server.client.get("/readyz"),
+        ]
+        assert set(map(refusal, answers)) == {(503, "database_unavailable")}
+        assert all("restored" in answer.text for answer in answers)
+        time.sleep(3)  # for the job threads and the chores to meet it too
+        ok(server.client.get("/healthz"))
+        admin.execute("DROP SCHEMA public; ALTER SCHEMA away RENAME TO public")
+        ok(server.client.get("/readyz"))
+        gallery.train("eigenfaces")
+        assert gallery.who(pattern(1, 9)) == "p1"
+        assert '"error"' not in server.log
+        assert "Traceback" not in server.log

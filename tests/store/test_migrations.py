@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from facespace.store.schema import FORMATS, connect
+from facespace.store import change_log
+from facespace.store.schema import FORMATS, connect, open_database
 from tests.store.recipes import build, dump, load, photos
 from tests.support.api import Gallery
 from tests.support.server import Server, altered
@@ -93,7 +94,11 @@ def test_a_unique_column_keeps_every_row_and_no_id_is_used_again(
     original = dump(address)
     assert with_new_columns.alembic(address, "upgrade", FORMATS[-1]).returncode == 0
     before = dump(address)
+    removals = original.pop("removals")["rows"]
     assert ids(original).items() <= ids(before).items()
+    assert [row | {"id": 0, "event": "erased"} for row in removals] == [
+        row | {"id": 0} for row in before["change_log"]["rows"]
+    ]
     server = with_new_columns.server(tmp_path / "data", database_url)
     if through == "command":
         assert with_new_columns.alembic(address, "upgrade", "head").returncode == 0
@@ -111,6 +116,30 @@ def test_a_unique_column_keeps_every_row_and_no_id_is_used_again(
         # Foreign keys are on again.
         lab.delete("subjects", "Newcomer")
         assert ids(dump(address))["images"] == ids(before)["images"]
+
+
+def test_the_log_of_changes_takes_over_removals_stamps_and_cutoffs(tmp_path, database_url):
+    recipe, address = load("0002"), database_url or tmp_path / "facespace.db"
+    old = {name: table["rows"] for name, table in recipe["tables"].items()}
+    lab = old["galleries"][0] = old["galleries"][0] | {"cutoff_revision": 3}
+    emptying = {"gallery_id": lab["id"], "revision": 2, "oldest_revision": 0}
+    old["removals"].append(emptying | {"id": 1000})
+    build(recipe, "0002", address)
+    with closing(open_database(address)) as database, database.read() as connection:
+        assert all(
+            change_log.has_stamp(connection, row["gallery_id"], row["revision"], row["stamp"])
+            for row in old["past_revisions"]
+        )
+        events = [change_log.events_since(connection, lab["id"], since) for since in (1, 2, 3)]
+        assert [each & {"emptied", "lapsed"} for each in events] == [
+            {"emptied", "lapsed"},
+            {"lapsed"},
+            set(),
+        ]
+        erased = old["removals"][0]
+        assert change_log.departures(connection, lab["id"], 0) == {erased["subject_id"]: None}
+        assert change_log.lost_images_of(connection, lab["id"], erased["revision"] - 1)
+        assert not change_log.lost_images_of(connection, lab["id"], erased["revision"])
 
 
 def test_rebuilt_tables_keep_their_definition_and_leave_no_stale_bytes(tmp_path):

@@ -13,6 +13,7 @@ from facespace.store.tables import metadata, personal_columns
 IMPERSONAL = {
     "galleries": "kind preparation embedder next_embedder space model_state",
     "features": "space",
+    "change_log": "event",
     "embedders": "uuid name sha256 scaling population",
     "embedder_parts": "content",
     "images": "uuid",

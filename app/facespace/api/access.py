@@ -40,7 +40,16 @@ class GalleryAccess(Access):
     gallery: GalleryRow
 
 
-class _KeyedRoute(APIRoute):
+class KeyedRoute(APIRoute):
+    async def gallery_of(
+        self, request: Request, caller: keys.Caller, authorized: GalleryRow | None
+    ) -> GalleryRow | None:
+        """The gallery that the request works on, as it is when the request begins.
+
+        By default that is the one in the path, or else the one that the key is tied to.
+        """
+        return authorized
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         # A route without a scope raises KeyError at import, so none is left open by mistake.
@@ -52,11 +61,12 @@ class _KeyedRoute(APIRoute):
             caller, gallery = await authorize(
                 request, key_of(request), scope, request.path_params.get("gallery")
             )
-            request.state.caller, request.state.gallery = caller, gallery
-            request.state.form_fields = fields
             if self.path.startswith("/v1/"):  # scrapers of /metrics may add what they like
                 for name in request.query_params:
                     options.require_known("query parameter", name, parameters)
+            gallery = await self.gallery_of(request, caller, gallery)
+            request.state.caller, request.state.gallery = caller, gallery
+            request.state.form_fields = fields
             with (
                 admitted(request, caller, gallery) as share,
                 yielding_to_deletions(request, scope, gallery),
@@ -68,7 +78,15 @@ class _KeyedRoute(APIRoute):
                 async with share.database_turn() if on_a_thread else nullcontext():
                     return await handle(request)
 
-        return authorize_then_handle
+        async def scrub_before_404(request: Request) -> Response:
+            """A deletion that is repeated must not hide that the first one's bytes are on disk."""
+            try:
+                return await authorize_then_handle(request)
+            except NotFound:
+                await run_in_threadpool(request.app.state.service.scrub)
+                raise
+
+        return scrub_before_404 if "DELETE" in (self.methods or ()) else authorize_then_handle
 
 
 async def authorize(
@@ -76,15 +94,9 @@ async def authorize(
 ) -> keys.Authorization:
     workload: Workload = request.app.state.workload
     arguments = (request.app.state.service, key, scope, gallery_name)
-    try:
-        return keys.cached_authorization(*arguments) or await workload.look_up(
-            keys.authorize, *arguments
-        )
-    except NotFound:
-        if request.scope.get("method") == "DELETE":
-            # This may repeat the gallery's deletion, whose bytes are still on disk.
-            await run_in_threadpool(request.app.state.service.scrub)
-        raise
+    return keys.cached_authorization(*arguments) or await workload.look_up(
+        keys.authorize, *arguments
+    )
 
 
 @contextmanager
@@ -99,13 +111,13 @@ def admitted(request: Request, caller: keys.Caller, gallery: GalleryRow | None) 
 def yielding_to_deletions(
     request: Request, scope: keys.Scope, gallery: GalleryRow | None
 ) -> AbstractContextManager[None]:
-    """Around a request that could add someone who is deleted while it runs."""
+    """Keep tombstones while a request runs that could add someone who is deleted meanwhile."""
     adds = scope != "identify" and request.method in ("POST", "PUT", "PATCH")
     return under_way(request.app.state.service, gallery) if adds and gallery else nullcontext()
 
 
-def keyed_router(prefix: str, tag: str) -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=_KeyedRoute, redirect_slashes=False)
+def keyed_router(prefix: str, tag: str, route_class: type[KeyedRoute] = KeyedRoute) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=route_class, redirect_slashes=False)
 
 
 def gallery_router(tag: str) -> APIRouter:
@@ -136,7 +148,7 @@ async def _access(request: Request) -> Access:
 
 
 async def _untied_access(request: Request) -> Access:
-    """For what belongs to the whole server."""
+    """Refuse a tied key, since the route is about the whole server."""
     request.state.caller.require_reach(None)
     return await _access(request)
 

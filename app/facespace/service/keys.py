@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import Forbidden, NotFound, Unauthorized
 from facespace.service.runtime.erasing import even_if_full
-from facespace.service.runtime.names import checked_name
+from facespace.service.runtime.names import checked_text
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.records import Record, moment
 from facespace.service.runtime.storage import NO_SUCH_GALLERY, Storage
@@ -116,7 +116,7 @@ def _authorize(storage: Storage, key: str, scope: Scope, gallery_name: str | Non
 def create(
     storage: Storage, scope: Scope, gallery: GalleryRow | None = None, label: str | None = None
 ) -> NewKey:
-    label = None if label is None else checked_name(label, "label")
+    label = None if label is None else checked_text(label, "label")
     key = str(uuid.uuid4())  # CompreFace's clients accept no other form
     with storage.write() as connection:
         if gallery and not galleries.lock(connection, gallery.id):

@@ -30,13 +30,17 @@ class GalleryRow:
     keep_unknown_days: float
     revision: int
     stamp: int
-    cutoff_revision: int
     subject_count: int
     image_count: int
     stranger_count: int
     chosen_model: int | None
     model_state: ModelState | None
     created_at: float
+
+    @property
+    def state(self) -> tuple[int, int]:
+        """Every change gives the gallery a state that no copy of its database has had."""
+        return self.revision, self.stamp
 
     @property
     def active_model(self) -> int | None:

@@ -22,13 +22,15 @@ def ended_since(table: Table, moment: float) -> ColumnElement[bool]:
     return (table.c.hour >= hour) & ((table.c.hour > hour) | (table.c.ended_at >= moment))
 
 
-def ended_before(connection: Connection, table: Table, gallery_id: int, moment: float) -> list[int]:
+def ended_before(
+    connection: Connection, table: Table, gallery_id: int, moment: float, limit: int
+) -> list[int]:
     query = select(table.c.id).where(
         table.c.gallery_id == gallery_id,
         table.c.hour <= int(moment // _HOUR),
         ~ended_since(table, moment),
     )
-    return list(connection.scalars(query))
+    return list(connection.scalars(query.limit(limit)))
 
 
 def galleries_with_expired(

@@ -28,6 +28,15 @@ class ImageRow:
     created_at: float
 
 
+@dataclass(frozen=True, slots=True)
+class ImageOrigin:
+    """Whose an image is, and at which revision it came."""
+
+    id: int
+    subject_id: int
+    revision: int
+
+
 _FACE_LOST = exists().where(
     features.c.image_id == images.c.id,
     galleries.c.id == subjects.c.gallery_id,
@@ -41,6 +50,7 @@ _rows = Rows(
     is_stranger=subjects.c.is_stranger,
     usable=~_FACE_LOST,
 )
+_origins = Rows(images, ImageOrigin)
 _JOINED = _rows.query.select_from(images.join(subjects))
 _INSERT = images.insert().returning(images.c.id)
 _BY_ID = _JOINED.where(images.c.id == bindparam("id"))
@@ -137,6 +147,14 @@ def ids(connection: Connection, gallery_id: int) -> list[int]:
     return list(connection.scalars(query.order_by(images.c.id)))
 
 
+def origins(connection: Connection, gallery_id: int) -> list[ImageOrigin]:
+    """Every image of the gallery's subjects, without the columns that are slow to read."""
+    query = _origins.query.join(subjects).where(
+        subjects.c.gallery_id == gallery_id, ~subjects.c.is_stranger
+    )
+    return _origins.all(connection, query.order_by(images.c.id))
+
+
 def content_size(connection: Connection, image_id: int) -> int:
     return connection.scalar(_CONTENT_SIZE, {"id": image_id}) or 0
 
@@ -165,12 +183,6 @@ def relocate(
     connection.execute(statement.values(box=box, quality=quality))
 
 
-def oldest_revision(connection: Connection, subject_id: int) -> int | None:
-    query = select(func.min(images.c.revision)).where(images.c.subject_id == subject_id)
-    oldest: int | None = connection.scalar(query)
-    return oldest
-
-
 def redate(connection: Connection, image: ImageRow, revision: int) -> ImageRow:
     """Models that were trained from that revision on count as having seen it."""
     connection.execute(images.update().where(images.c.id == image.id).values(revision=revision))
@@ -178,5 +190,4 @@ def redate(connection: Connection, image: ImageRow, revision: int) -> ImageRow:
 
 
 def delete(connection: Connection, image_ids: Sequence[int]) -> None:
-    statement = images.delete().where(images.c.id == bindparam("image_id"))
-    connection.execute(statement, [{"image_id": each} for each in image_ids])
+    connection.execute(images.delete().where(images.c.id.in_(image_ids)))

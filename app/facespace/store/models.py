@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from facespace.store.rows import Rows
 from facespace.store.tables import model_parts, models
@@ -83,7 +83,7 @@ def arrays(connection: Connection, model_id: int) -> dict[str, NDArray[Any]]:
 
 
 def parts_since(connection: Connection, gallery_id: int, revision: int) -> list[int]:
-    """The pieces of the arrays that `erase_from` would take."""
+    """The pieces of every model that was trained at that revision or later."""
     query = select(model_parts.c.id).join(models).where(models.c.gallery_id == gallery_id)
     return list(connection.scalars(query.where(models.c.revision >= revision)))
 
@@ -99,19 +99,3 @@ def erase_parts(connection: Connection, part_ids: Collection[int]) -> None:
     owners = models.c.id.in_(select(model_parts.c.model_id).where(chosen))
     connection.execute(models.update().where(owners).values(erased=True))
     connection.execute(model_parts.delete().where(chosen))
-
-
-def erase_from(connection: Connection, gallery_id: int, revision: int) -> None:
-    """Take the arrays from every model that was trained at that revision or later."""
-    trained_since = (models.c.gallery_id == gallery_id) & (models.c.revision >= revision)
-    _erase(connection, trained_since)
-
-
-def erase(connection: Connection, model_id: int) -> None:
-    _erase(connection, models.c.id == model_id)
-
-
-def _erase(connection: Connection, affected: ColumnElement[bool]) -> None:
-    owned = model_parts.c.model_id.in_(select(models.c.id).where(affected))
-    connection.execute(model_parts.delete().where(owned))
-    connection.execute(models.update().where(affected, ~models.c.erased).values(erased=True))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Every migration, oldest first. Listed so that an ordinary start need not load Alembic.
-FORMATS = ("0001", "0002")
+FORMATS = ("0001", "0002", "0003")
 # Where Alembic notes the format, as it would define the table itself.
 _version = Table(
     "alembic_version",

@@ -155,17 +155,24 @@ def count_new_image(connection: Connection, subject_id: int, revision: int) -> N
     connection.execute(_COUNT_NEW_IMAGE, {"subject_id": subject_id, "now": revision})
 
 
-def recount(connection: Connection, subject_id: int, revision: int) -> None:
-    """After images have left the subject, or come to it from another."""
-    query = select(func.count(), func.min(images.c.revision))
-    count, oldest = connection.execute(query.where(images.c.subject_id == subject_id)).one()
-    update(connection, subject_id, revision=revision, image_count=count, enrolled_revision=oldest)
+def recount(connection: Connection, subject_ids: Collection[int], revision: int) -> None:
+    """Count the subjects' images again, after some have left or have come from another."""
+    own = images.c.subject_id == subjects.c.id
+    statement = subjects.update().values(
+        revision=revision,
+        image_count=select(func.count()).where(own).scalar_subquery(),
+        enrolled_revision=select(func.min(images.c.revision)).where(own).scalar_subquery(),
+    )
+    connection.execute(statement.where(subjects.c.id.in_(subject_ids)))
 
 
-def delete(connection: Connection, subject_id: int) -> None:
-    connection.execute(subjects.delete().where(subjects.c.id == subject_id))
+def ids(connection: Connection, gallery_id: int) -> list[int]:
+    """The ids of the gallery's subjects and known strangers."""
+    query = select(subjects.c.id).where(subjects.c.gallery_id == gallery_id)
+    return list(connection.scalars(query.order_by(subjects.c.id)))
 
 
-def delete_all(connection: Connection, gallery_id: int) -> list[int]:
-    statement = subjects.delete().where(subjects.c.gallery_id == gallery_id)
-    return list(connection.scalars(statement.returning(subjects.c.id)))
+def delete(connection: Connection, subject_ids: Collection[int]) -> int:
+    """Returns how many of them were known strangers."""
+    statement = subjects.delete().where(subjects.c.id.in_(subject_ids))
+    return sum(connection.scalars(statement.returning(subjects.c.is_stranger)))

@@ -104,8 +104,6 @@ galleries = _table(
     Column("revision", BigInteger, nullable=False, default=0),
     # Drawn at random by every change. Two copies of a database can reach the same revision.
     Column("stamp", BigInteger, nullable=False, server_default="0"),
-    # Work that began before this revision may add nothing, as it can't know who was erased.
-    Column("cutoff_revision", BigInteger, nullable=False, server_default="0"),
     Column("subject_count", Integer, nullable=False, default=0),
     Column("image_count", Integer, nullable=False, default=0),
     Column("stranger_count", Integer, nullable=False, default=0),
@@ -194,14 +192,18 @@ embedder_parts = _table(
     Index(None, "embedder_id"),
 )
 
-# What was deleted and when, without saying who.
-removals = _table(
-    "removals",
+# What has happened to a gallery, without saying to whom. `store.change_log` lists the events.
+change_log = _table(
+    "change_log",
     _owner("gallery_id", "galleries"),
     Column("revision", BigInteger, nullable=False),
+    Column("event", Text, nullable=False),
+    # The subject or known stranger who left, and the subject who took their place in a merge.
     Column("subject_id", BigInteger),
-    # The revision of the oldest deleted image. Models trained since then have seen it.
+    Column("successor_id", BigInteger),
+    # The revision of the oldest erased image. Models trained since then have seen it.
     Column("oldest_revision", BigInteger),
+    Column("stamp", BigInteger),
     Index(None, "gallery_id", "revision"),
 )
 
@@ -215,15 +217,6 @@ tombstones = _table(
     Column("kept_until", Double, nullable=False),
     _personal("secret", LargeBinary, nullable=False),
     _personal("hashes", LargeBinary, nullable=False),
-    Index(None, "gallery_id", "revision"),
-)
-
-# A gallery's recent stamps, by which an index can tell that it was loaded from this database.
-past_revisions = _table(
-    "past_revisions",
-    _owner("gallery_id", "galleries"),
-    Column("revision", BigInteger, nullable=False),
-    Column("stamp", BigInteger, nullable=False),
     Index(None, "gallery_id", "revision"),
 )
 

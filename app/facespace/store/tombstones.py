@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from facespace.store.tables import galleries, tombstones
+from facespace.store.tables import tombstones
 
 KEEP_SECONDS = 10.0
 _HASH_BYTES = 16
@@ -28,8 +28,8 @@ def _after(gallery_id: int, revision: int) -> ColumnElement[bool]:
     return (tombstones.c.gallery_id == gallery_id) & (tombstones.c.revision > revision)
 
 
-class Since:
-    """The values that were added after a revision. It can test one, but can't list them."""
+class Hashes:
+    """The tombstones after a revision. A value can be tested against them, but not read back."""
 
     def __init__(self, connection: Connection, gallery_id: int, revision: int) -> None:
         self._hashes: dict[bytes, set[bytes]] = defaultdict(set)
@@ -77,7 +77,7 @@ def any_since(connection: Connection, gallery_id: int, revision: int) -> bool:
 
 
 def keep(connection: Connection, gallery_id: int, revision: int) -> None:
-    """Renew those after that revision."""
+    """Renew the tombstones that came after that revision."""
     statement = tombstones.update().where(_after(gallery_id, revision))
     connection.execute(statement.values(kept_until=time.time() + KEEP_SECONDS))
 
@@ -87,14 +87,12 @@ def galleries_with_lapsed(connection: Connection) -> list[int]:
     return list(connection.scalars(query.distinct()))
 
 
-def drop_lapsed(connection: Connection, gallery_id: int) -> None:
-    """The gallery's cutoff takes their place, in case some work has only stalled."""
+def drop_lapsed(connection: Connection, gallery_id: int) -> int | None:
+    """Returns the revision of the newest tombstone that was dropped."""
     lapsed = tombstones.delete().where(
         tombstones.c.gallery_id == gallery_id, tombstones.c.kept_until < time.time()
     )
-    newest = max(connection.scalars(lapsed.returning(tombstones.c.revision)), default=0)
-    behind = (galleries.c.id == gallery_id) & (galleries.c.cutoff_revision < newest)
-    connection.execute(galleries.update().where(behind).values(cutoff_revision=newest))
+    return max(connection.scalars(lapsed.returning(tombstones.c.revision)), default=None)
 
 
 def delete_all(connection: Connection, gallery_id: int) -> None:

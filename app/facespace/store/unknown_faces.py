@@ -73,8 +73,8 @@ def update(connection: Connection, face_id: int, values: Mapping[str, object]) -
     connection.execute(_UPDATE, {"face_id": face_id, **values})
 
 
-def ended_before(connection: Connection, gallery_id: int, moment: float) -> list[int]:
-    return hours.ended_before(connection, faces, gallery_id, moment)
+def ended_before(connection: Connection, gallery_id: int, moment: float, limit: int) -> list[int]:
+    return hours.ended_before(connection, faces, gallery_id, moment, limit)
 
 
 def galleries_with_expired(connection: Connection, now: float) -> Sequence[int]:
@@ -84,7 +84,3 @@ def galleries_with_expired(connection: Connection, now: float) -> Sequence[int]:
 def delete(connection: Connection, face_ids: Collection[int]) -> int:
     """Returns how many of them there were."""
     return connection.execute(faces.delete().where(faces.c.id.in_(face_ids))).rowcount
-
-
-def delete_all(connection: Connection, gallery_id: int) -> None:
-    connection.execute(faces.delete().where(faces.c.gallery_id == gallery_id))

@@ -100,8 +100,8 @@ def ids(connection: Connection, gallery_id: int, subject_id: int | None = None) 
     return list(connection.scalars(query))
 
 
-def ended_before(connection: Connection, gallery_id: int, moment: float) -> list[int]:
-    return hours.ended_before(connection, visits, gallery_id, moment)
+def ended_before(connection: Connection, gallery_id: int, moment: float, limit: int) -> list[int]:
+    return hours.ended_before(connection, visits, gallery_id, moment, limit)
 
 
 def galleries_with_expired(connection: Connection, now: float) -> Sequence[int]:
@@ -110,7 +110,3 @@ def galleries_with_expired(connection: Connection, now: float) -> Sequence[int]:
 
 def delete(connection: Connection, visit_ids: Collection[int]) -> None:
     connection.execute(visits.delete().where(visits.c.id.in_(visit_ids)))
-
-
-def delete_all(connection: Connection, gallery_id: int) -> None:
-    connection.execute(visits.delete().where(visits.c.gallery_id == gallery_id))

@@ -6,28 +6,54 @@ from contextlib import ExitStack
 from functools import partial
 from typing import IO, Annotated
 
-from fastapi import Path, Query, Response
+from fastapi import Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from facespace import errors
-from facespace.api.access import Access, Authorized, keyed_router
+from facespace.api.access import Access, Authorized, GalleryAccess, KeyedRoute, keyed_router
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import Body
 from facespace.api.routes.subjects import SubjectChange
 from facespace.service import disclosure, erasure, subjects
 from facespace.service.galleries import GalleryRow
+from facespace.service.keys import Caller
 from facespace.service.runtime.records import EXAMPLE_ID
 from facespace.service.subjects.finding import ById, galleries_with, only_one
 from facespace.service.subjects.records import Subject
 
-router = keyed_router("/v1/subjects", "subjects")
+
+class _SubjectRoute(KeyedRoute):
+    async def gallery_of(
+        self, request: Request, caller: Caller, authorized: GalleryRow | None
+    ) -> GalleryRow | None:
+        """A change works on the one gallery that has the subject. A read may take several."""
+        if request.method == "GET":
+            return authorized
+        state, who = request.app.state, ById(request.path_params["id"])
+        name = request.query_params.get("gallery")
+        found = await state.workload.look_up(
+            galleries_with, state.service, who, caller.gallery_id, name
+        )
+        return only_one(found)
+
+
+router = keyed_router("/v1/subjects", "subjects", _SubjectRoute)
 
 Id = Annotated[str, Path(description="The subject's id.", examples=[EXAMPLE_ID])]
 Which = Annotated[
     str | None, Query(description="Which gallery's, if an export took the subject to several.")
 ]
 _PIECE_BYTES = 2**18
+
+
+async def _in_subjects_gallery(
+    request: Request, access: Authorized, gallery: Which = None
+) -> GalleryAccess:
+    return GalleryAccess(access.service, access.workload, access.caller, request.state.gallery)
+
+
+InSubjectsGallery = Annotated[GalleryAccess, Depends(_in_subjects_gallery)]
 
 
 class Merger(Body):
@@ -48,32 +74,23 @@ def get_subject_by_id(access: Authorized, id: Id, gallery: Which = None) -> Subj
 @router.patch(
     "/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile, errors.AmbiguousId)
 )
-def change_subject_by_id(
-    access: Authorized, id: Id, body: SubjectChange, gallery: Which = None
-) -> Subject:
+def change_subject_by_id(access: InSubjectsGallery, id: Id, body: SubjectChange) -> Subject:
     """Change or rename a subject, or merge it into another."""
-    found = only_one(_galleries(access, id, gallery))
     return subjects.update(
-        access.service, found, ById(id), body.details(), name=body.name, merge=body.merge
+        access.service, access.gallery, ById(id), body.details(), name=body.name, merge=body.merge
     )
 
 
 @router.post("/{id}/merge", **operation("write", errors.AmbiguousId))
-def merge_subject(access: Authorized, id: Id, body: Merger, gallery: Which = None) -> Subject:
+def merge_subject(access: InSubjectsGallery, id: Id, body: Merger) -> Subject:
     """Give its images and visits to another subject of the gallery, who is the answer."""
-    found = only_one(_galleries(access, id, gallery))
-    return subjects.merge_into(access.service, found, ById(id), ById(body.into))
+    return subjects.merge_into(access.service, access.gallery, ById(id), ById(body.into))
 
 
 @router.delete("/{id}", status_code=204, **operation("write", errors.AmbiguousId))
-def delete_subject_by_id(access: Authorized, id: Id, gallery: Which = None) -> None:
+def delete_subject_by_id(access: InSubjectsGallery, id: Id) -> None:
     """Erase a subject, as by name."""
-    try:
-        found = only_one(_galleries(access, id, gallery))
-    except errors.NotFound:
-        access.service.scrub()  # this may repeat a deletion whose bytes are still on disk
-        raise
-    erasure.delete_subject(access.service, found, ById(id))
+    erasure.delete_subject(access.service, access.gallery, ById(id))
 
 
 @router.get(

@@ -1,6 +1,5 @@
 """Jobs as users see them. Names are looked up now, since no job stores any."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
@@ -16,12 +15,11 @@ from facespace.service.galleries.changes import existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.performing import NO_SUCH_JOB
 from facespace.service.keys import Caller
-from facespace.service.runtime.erasing import erase, in_pieces
+from facespace.service.runtime.erasing import Step, Steps, carry_out, even_if_full
 from facespace.service.runtime.records import EXAMPLE_ID, Page, Record, moment
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, import_files, jobs
 from facespace.store.galleries import GalleryRow
-from facespace.store.import_files import FileRow
 from facespace.store.jobs import JobRow as JobRow
 from facespace.store.jobs import JobStatus
 
@@ -100,34 +98,28 @@ def report(service: Service, job_id: str, caller: Caller) -> str:
 def cancel(service: Service, job_id: str, caller: Caller) -> Job:
     """Stop the job, and keep its record. One that has finished is left as it is."""
 
-    def end_job() -> None:
+    def end() -> None:
         with service.write() as connection:
             job = _locked_for_cancelling(connection, job_id, caller)
             on_failure = KINDS[job.kind].on_failure
             if jobs.fail_unfinished(connection, job.id, _CANCELLED) and on_failure:
                 on_failure(connection, job)
 
-    erase(service, end_job)  # an import's waiting files hold photos
+    even_if_full(service, end)
+    service.scrub()  # an import's waiting files hold photos
     return get(service, job_id, caller)
 
 
 def delete(service: Service, job_id: str, caller: Caller) -> None:
     """Cancel the job if it is unfinished, and forget it. What it has stored so far stays."""
 
-    def delete_job() -> None:
-        with service.write() as connection:
-            jobs.delete(connection, _locked_for_cancelling(connection, job_id, caller).id)
+    def forget(connection: Connection) -> Steps:
+        job = _locked_for_cancelling(connection, job_id, caller)
+        yield Step(import_files.delete, connection, import_files.of_job(connection, job.id))
+        jobs.delete(connection, job.id)
 
-    def delete_files(files: Sequence[FileRow]) -> None:
-        with service.write() as connection:
-            import_files.delete(connection, files)
-
-    def thin_out() -> None:
-        with service.read() as connection:
-            files = import_files.of_job(connection, _find(connection, job_id, caller).id)
-        in_pieces(service, files, delete_files)
-
-    erase(service, delete_job, thin_out)
+    carry_out(service, service.write, forget)
+    service.scrub()
 
 
 def count_unfinished(service: Service) -> int:

@@ -18,7 +18,7 @@ from facespace.service.jobs.submitting import submit
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import feature_count
-from facespace.store import galleries, removals, subjects
+from facespace.store import change_log, galleries, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
@@ -81,7 +81,7 @@ def is_outdated(connection: Connection, gallery_id: int, result: dict[str, Any])
         return None
     return (
         existing(galleries.get(connection, gallery_id)).embedder != result["embedder"]
-        or removals.touched_images_of(connection, gallery_id, revision)
+        or change_log.lost_images_of(connection, gallery_id, revision)
         or subjects.any_changed_since(connection, gallery_id, revision)
     )
 

@@ -1,7 +1,7 @@
 """Galleries in memory. Each use checks the stored revision and catches up by the changes alone."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection
 
@@ -11,15 +11,20 @@ from facespace.core.matching.index import GalleryIndex
 from facespace.errors import NotFound, Overloaded
 from facespace.service.features.stored import load_samples, require_current
 from facespace.service.galleries.changes import existing
+from facespace.service.galleries.history import History
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.rwlock import ReadWriteLock
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
-from facespace.store import galleries, models, past_revisions, removals, subjects
+from facespace.store import galleries, models, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import Identity
 
 NOTHING_LOADED = -1
+
+
+def is_at(loaded: GalleryRow | None, state: tuple[int, int] | None) -> bool:
+    return loaded is not None and loaded.state == state
 
 
 def load_model(connection: Connection, model: models.ModelRow) -> methods.Method:
@@ -35,57 +40,66 @@ class LoadedGallery:
         self.index = GalleryIndex(space.comparator, space.size, scan=vision.byte_scan)
         self.space = gallery.space
         self.identities: dict[int, Identity] = {}
+        self.successors: dict[str, int] = {}
+        """By the uuid of each subject who was merged away, the subject who they are now."""
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate
-        self._stamp = gallery.stamp
-        self._revision = NOTHING_LOADED
-
-    @property
-    def state(self) -> tuple[int, int]:
-        return self._revision, self._stamp
-
-    def is_at(self, gallery: GalleryRow) -> bool:
-        return self.state == (gallery.revision, gallery.stamp)
+        self.row: GalleryRow | None = None
+        """The state of the gallery that is loaded."""
 
     def catch_up(self, connection: Connection, gallery: GalleryRow, space: FeatureSpace) -> None:
-        """Safe to repeat after a failure, because the loaded revision is updated last."""
-        # In another database, such as a restored one, the ids in memory may be other people's.
-        same = past_revisions.include(connection, gallery.id, self._revision, self._stamp)
-        if not same or gallery.space != self.space:
+        """Safe to repeat after a failure, because `row` is updated last."""
+        history = self.row and History(connection, self.row, gallery)
+        if history and history.is_unbroken and gallery.space == self.space:
+            departures = history.departures()
+        else:
             self._start_afresh(gallery, space)
+            departures = {}
         if self.model_version != gallery.serving_model:
             self.index.use_model(None)
             self.model_version = None
-        self._follow_subjects(connection, gallery, space)
+        self._follow_departures(departures)
+        self.index.remove([*departures, *self._load_changed(connection, gallery, space)])
         if gallery.serving_model and self.model_version is None:
             model = models.get(connection, gallery.id, gallery.serving_model)
             assert model is not None
             self.index.use_model(load_model(connection, model))
             self.model_version = model.version
         self.false_match_rate = gallery.false_match_rate
-        self._revision, self._stamp = gallery.revision, gallery.stamp
+        self.row = gallery
 
-    def _follow_subjects(
+    def _follow_departures(self, departures: dict[int, int | None]) -> None:
+        for subject_id in departures:
+            if identity := self.identities.pop(subject_id, None):
+                self.successors[identity.uuid] = subject_id
+        for uuid, last in list(self.successors.items()) if departures else []:
+            present: int | None = last
+            while present is not None and present in departures:
+                present = departures[present]
+            if present is None:
+                del self.successors[uuid]
+            else:
+                self.successors[uuid] = present
+
+    def _load_changed(
         self, connection: Connection, gallery: GalleryRow, space: FeatureSpace
-    ) -> None:
-        gone = removals.subjects_since(connection, gallery.id, self._revision)
-        for subject_id in gone:
-            self.identities.pop(subject_id, None)
+    ) -> set[int]:
+        """Returns the changed subjects who had no features to load, and so can no longer match."""
+        revision = self.row.revision if self.row else NOTHING_LOADED
         changed, kinds = set(), set()
-        for subject_id, identity in subjects.changed_since(connection, gallery.id, self._revision):
+        for subject_id, identity in subjects.changed_since(connection, gallery.id, revision):
             changed.add(subject_id)
             kinds.add(identity is None)
             if identity:
                 self.identities[subject_id] = identity
         for strangers in kinds:
             samples = load_samples(
-                connection, gallery, space, strangers=strangers, changed_since=self._revision
+                connection, gallery, space, strangers=strangers, changed_since=revision
             )
             if len(samples.features):
                 self.index.put(samples.features, samples.subject_ids, strangers=strangers)
             changed.difference_update(samples.subject_ids.tolist())
-        # Subjects still in `changed` had no features to load, so they can no longer match.
-        self.index.remove([*gone, *changed])
+        return changed
 
 
 class Indexes:
@@ -107,6 +121,16 @@ class Indexes:
         self._catch_up(loaded, gallery)
         with loaded.lock.reading():
             yield loaded
+
+    def successor_of(self, gallery_id: int, uuid: str) -> int | None:
+        """The subject that a subject whom this process knew was merged into, unless erased since.
+
+        The log holds row numbers only, so it takes a loaded index to tell whose they were.
+        """
+        if gallery_id in self._loaded:
+            with suppress(NotFound, Overloaded), self.current(gallery_id) as loaded:
+                return loaded.successors.get(uuid)
+        return None
 
     def tidy(self) -> None:
         """Forget what was erased, also in galleries that nobody is asking about."""
@@ -138,12 +162,12 @@ class Indexes:
     def _behind(self) -> list[tuple[int, LoadedGallery]]:
         loaded = list(self._loaded.items())
         states = self.states() if loaded else {}
-        return [(key, each) for key, each in loaded if each.state != states.get(key)]
+        return [(key, each) for key, each in loaded if not is_at(each.row, states.get(key))]
 
     def _catch_up(self, loaded: LoadedGallery, gallery: GalleryRow) -> None:
-        if loaded.is_at(gallery):
+        if is_at(loaded.row, gallery.state):
             return
         with loaded.lock.writing(), self._read() as connection:
             gallery = existing(galleries.get(connection, gallery.id))
-            if not loaded.is_at(gallery):
+            if not is_at(loaded.row, gallery.state):
                 loaded.catch_up(connection, gallery, self._spaces.of(gallery, connection))

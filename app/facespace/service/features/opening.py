@@ -14,6 +14,7 @@ from facespace.service.features.indexes import Indexes, LoadedGallery
 from facespace.service.features.recompute import await_current, bring_up_to_date, vector_at
 from facespace.service.features.stored import Samples, encode, is_outdated, load_samples
 from facespace.service.galleries.changes import existing, is_moving
+from facespace.service.galleries.history import is_same_gallery
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
@@ -111,8 +112,7 @@ class OpenGallery:
 def open_gallery(service: Service, gallery: GalleryRow) -> OpenGallery:
     """Outdated features are recomputed first. A server refuses if that takes long."""
     row = service.cache(Indexes).stored(gallery.id)
-    # If the database was replaced since the key was checked, the id may be another gallery's.
-    row = await_current(service, existing(row if row.created_at == gallery.created_at else None))
+    row = await_current(service, existing(row if is_same_gallery(gallery, row) else None))
     return OpenGallery(service, row, service.spaces.of(row))
 
 

@@ -15,9 +15,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from facespace.errors import DatabaseUnavailable, ErasedMeanwhile
 from facespace.service.galleries.changes import Change
+from facespace.service.galleries.history import History
 from facespace.service.runtime.erasing import even_if_full
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, tombstones
+from facespace.store import change_log, galleries, tombstones
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.names import fold
@@ -50,7 +51,7 @@ def record_subject(change: Change, subject: SubjectRow) -> None:
 
 
 def record_former_name(change: Change, subject: SubjectRow, successor_id: int) -> None:
-    """Earlier work knows the subject by this name, and must lose if they are deleted by another."""
+    """Earlier work knows the old name, and must lose if the subject is deleted under the new."""
     connection, names = change.connection, [_name(subject.name)]
     tombstones.move_all(connection, subject.id, successor_id)
     tombstones.add(connection, change.gallery.id, change.revision, names, subject_id=successor_id)
@@ -63,18 +64,16 @@ def record_images(change: Change, erased: Iterable[ImageRow]) -> None:
 
 def record_everyone(change: Change) -> None:
     tombstones.delete_all(change.connection, change.gallery.id)
-    change.set(cutoff_revision=change.revision)
+    change.log("emptied")
 
 
 class Deletions:
     """What was erased since some work began. `began` is the gallery as that work first saw it."""
 
     def __init__(self, change: Change, began: GalleryRow) -> None:
-        now = change.gallery
-        # Another time of creation means that the database was replaced, and the id is another's.
-        if began.revision < now.cutoff_revision or began.created_at != now.created_at:
+        if not History(change.connection, began, change.gallery).has_every_tombstone:
             raise ErasedMeanwhile(f"People were erased from the gallery {_NOTHING_STORED}")
-        self._tombstones = tombstones.Since(change.connection, now.id, began.revision)
+        self._tombstones = tombstones.Hashes(change.connection, began.id, began.revision)
 
     def include_name(self, name: str) -> bool:
         return _name(name) in self._tombstones
@@ -103,7 +102,7 @@ class _WorkUnderWay:
         self._renewing = False
 
     def tidy(self) -> None:
-        """It holds nothing about people."""
+        """There is nothing to drop, as only revisions are counted here."""
 
     def count(self, gallery: GalleryRow, step: int) -> None:
         with self._lock:
@@ -135,7 +134,7 @@ class _WorkUnderWay:
 
 @contextmanager
 def under_way(service: Service, began: GalleryRow) -> Iterator[None]:
-    """For work that may add people. Never blocks, so the event loop may call it."""
+    """Keep tombstones for work that may add people. It never blocks the event loop."""
     work = service.cache(_WorkUnderWay)
     work.count(began, 1)
     try:
@@ -152,7 +151,9 @@ def drop_lapsed(service: Service) -> None:
         for gallery_id in gallery_ids:
             with service.write() as connection:
                 galleries.lock(connection, gallery_id)
-                tombstones.drop_lapsed(connection, gallery_id)
+                # The log takes their place, in case some work has only stalled.
+                if newest := tombstones.drop_lapsed(connection, gallery_id):
+                    change_log.add_lapse(connection, gallery_id, newest)
             service.scrub_due.set()
 
     even_if_full(service, drop)

@@ -1,15 +1,13 @@
 """List, inspect and activate trained models."""
 
-from collections.abc import Sequence
-
 from sqlalchemy import Connection
 
 from facespace.errors import InvalidRequest, ModelErased, NotFound
 from facespace.service.features.indexes import load_model
-from facespace.service.galleries.changes import changing, existing
+from facespace.service.galleries.changes import Change, changing, erase, existing
 from facespace.service.models.basis import basis_png
 from facespace.service.models.records import Model
-from facespace.service.runtime.erasing import erase, in_pieces
+from facespace.service.runtime.erasing import Step, Steps
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, models
@@ -48,23 +46,13 @@ def deactivate(service: Service, gallery: GalleryRow) -> None:
 def discard(service: Service, gallery: GalleryRow, version: int) -> None:
     """Erase a model's arrays. Its row stays, so that no version is ever given out twice."""
 
-    def delete() -> None:
-        with changing(service, gallery.id) as change:
-            models.erase(change.connection, _find(change.connection, gallery.id, version).id)
-            if change.gallery.chosen_model == version:
-                change.set(chosen_model=None)
+    def delete(change: Change, model: models.ModelRow) -> Steps:
+        if change.gallery.chosen_model == version:
+            change.set(chosen_model=None)
+        connection = change.connection
+        yield Step(models.erase_parts, connection, models.parts_of(connection, model.id))
 
-    def delete_parts(part_ids: Sequence[int]) -> None:
-        with changing(service, gallery.id) as change:
-            change.refit_if_due = False
-            models.erase_parts(change.connection, part_ids)
-
-    def thin_out() -> None:
-        with service.read() as connection:
-            part_ids = models.parts_of(connection, _find(connection, gallery.id, version).id)
-        in_pieces(service, part_ids, delete_parts)
-
-    erase(service, delete, thin_out)
+    erase(service, gallery.id, lambda change: _find(change.connection, gallery.id, version), delete)
 
 
 def basis_picture(service: Service, gallery: GalleryRow, version: int, count: int) -> bytes:

@@ -22,7 +22,7 @@ from facespace.service.models.records import Model
 from facespace.service.runtime.memory import require_memory, reserved_for_fit
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import feature_count
-from facespace.store import galleries, models, removals
+from facespace.store import change_log, galleries, models
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
@@ -84,7 +84,7 @@ def _run_refit(service: Service, lease: Lease) -> None:
     gallery_id, started = lease.job.gallery_id, time.monotonic()
     if put_off := lease.job.request:
         with service.read() as connection:
-            still_deleting = removals.touched_images_of(connection, gallery_id, put_off["revision"])
+            still_deleting = change_log.lost_images_of(connection, gallery_id, put_off["revision"])
         if still_deleting:
             return _put_off(service, lease, put_off["seconds"])
     for _ in range(MAX_FITS):
@@ -156,7 +156,7 @@ def _publish(change: Change, lease: Lease, fit: _Fit, refit_of: int | None = Non
     """Store and activate the model, unless an erasure or a switch has overtaken its fit."""
     connection, gallery_id = change.connection, change.gallery.id
     switched = fit.space != change.gallery.space
-    if switched or removals.touched_images_of(connection, gallery_id, fit.revision):
+    if switched or change_log.lost_images_of(connection, gallery_id, fit.revision):
         return False
     model = models.add(
         connection,

@@ -14,10 +14,11 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection
 
 from facespace.errors import NotFound
-from facespace.service.features.indexes import NOTHING_LOADED, Indexes
+from facespace.service.features.indexes import NOTHING_LOADED, Indexes, is_at
 from facespace.service.galleries.changes import existing
+from facespace.service.galleries.history import History
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, past_revisions, removals, subjects
+from facespace.store import galleries, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.names import search_form
 from facespace.store.subjects import Identity
@@ -41,7 +42,7 @@ class _Entry(NamedTuple):
 class Directory:
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.state = NOTHING_LOADED, 0
+        self.row: GalleryRow | None = None
         self._entries: dict[int, _Entry] = {}
         self._sorted: dict[Order, list[_Entry]] = {}
 
@@ -56,20 +57,23 @@ class Directory:
         return [each.enrolled for each in found]
 
     def catch_up(self, connection: Connection, gallery: GalleryRow) -> None:
-        if self.state == (gallery.revision, gallery.stamp):
+        if is_at(self.row, gallery.state):
             return
-        if not past_revisions.include(connection, gallery.id, *self.state):
-            self.state, self._entries, self._sorted = (NOTHING_LOADED, 0), {}, {}
-        revision, _ = self.state
-        for subject_id in removals.subjects_since(connection, gallery.id, revision):
-            if self._entries.pop(subject_id, None):
-                self._sorted.clear()
+        history = self.row and History(connection, self.row, gallery)
+        if history and history.is_unbroken:
+            revision = history.began.revision
+            for subject_id in history.departures():
+                if self._entries.pop(subject_id, None):
+                    self._sorted.clear()
+        else:
+            self.row, self._entries, self._sorted = None, {}, {}
+            revision = NOTHING_LOADED
         for subject_id, identity in subjects.changed_since(connection, gallery.id, revision):
             entry = _Entry.of(subject_id, identity) if identity else None
             if entry and entry != self._entries.get(subject_id):
                 self._entries[subject_id] = entry
                 self._sorted.clear()
-        self.state = gallery.revision, gallery.stamp
+        self.row = gallery
 
 
 class Directories:
@@ -90,6 +94,6 @@ class Directories:
         for gallery_id, directory in list(self._loaded.items()):
             if gallery_id not in states:
                 self._loaded.pop(gallery_id, None)
-            elif directory.state != states[gallery_id]:
+            elif not is_at(directory.row, states[gallery_id]):
                 with suppress(NotFound), self.current(gallery_id):
                     pass

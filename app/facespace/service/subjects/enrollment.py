@@ -22,7 +22,7 @@ from facespace.service.features.recompute import vector_at
 from facespace.service.features.stored import require_current
 from facespace.service.galleries.changes import Change, changing, is_moving
 from facespace.service.galleries.deletions import Deletions
-from facespace.service.runtime.names import checked_name, clean_filename
+from facespace.service.runtime.names import checked_name, checked_text, clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, Reference, find
 from facespace.service.subjects.questioning import load_ahead, question
@@ -151,7 +151,7 @@ def enroll_stranger(
     force: bool = False,
     also: Callable[[Change], None] = lambda change: None,
 ) -> KnownStranger:
-    label = checked_name(label, "label") if label and label.strip() else None
+    label = checked_text(label, "label") if label and label.strip() else None
     if not force:
         load_ahead(service, gallery)
     with enrolling(service, gallery.id, [portrait]) as change:

@@ -1,37 +1,31 @@
-"""An erasure's part in subjects and images: their rows go, and the removal is recorded."""
+"""Delete the rows of images and subjects, and keep the gallery's counts and its log in step."""
 
 from collections.abc import Sequence
 
 from facespace.service.galleries.changes import Change
-from facespace.store import images, removals, subjects
-from facespace.store.images import ImageRow
-from facespace.store.subjects import SubjectRow
+from facespace.service.runtime.erasing import Step, Steps
+from facespace.store import images, models, subjects
+from facespace.store.images import ImageOrigin, ImageRow
 
 
-def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
-    connection, image = change.connection, erased[0]
-    if image.is_stranger:
-        subjects.delete(connection, image.subject_id)
-        _record(change, [image.subject_id], None)
-        change.count(strangers=-1)
-        return
-    images.delete(connection, [each.id for each in erased])
-    subjects.recount(connection, image.subject_id, change.revision)
-    _record(change, [], min(each.revision for each in erased))
+def images_and_models(change: Change, erased: Sequence[ImageRow | ImageOrigin]) -> Steps:
+    """Models go first, since their arrays can give back the faces that they were trained on."""
+    if erased:
+        connection, oldest = change.connection, min(image.revision for image in erased)
+        parts = models.parts_since(connection, change.gallery.id, oldest)
+        yield Step(models.erase_parts, connection, parts)
+        yield Step(_delete_images, change, erased)
+
+
+def _delete_images(change: Change, erased: Sequence[ImageRow | ImageOrigin]) -> None:
+    images.delete(change.connection, [image.id for image in erased])
+    subjects.recount(change.connection, {image.subject_id for image in erased}, change.revision)
+    change.log("erased", oldest_revision=min(image.revision for image in erased))
     change.count(images=-len(erased))
 
 
-def erase_subject(change: Change, subject: SubjectRow) -> None:
-    _record(change, [subject.id], images.oldest_revision(change.connection, subject.id))
-    subjects.delete(change.connection, subject.id)
-    change.count(subjects=-1, images=-subject.image_count)
-
-
-def erase_everyone(change: Change) -> None:
-    _record(change, subjects.delete_all(change.connection, change.gallery.id), oldest_revision=0)
-    change.set(subject_count=0, image_count=0, stranger_count=0)
-
-
-def _record(change: Change, subject_ids: Sequence[int], oldest_revision: int | None) -> None:
-    gallery_id = change.gallery.id
-    removals.record(change.connection, gallery_id, change.revision, subject_ids, oldest_revision)
+def delete(change: Change, subject_ids: Sequence[int]) -> None:
+    """Delete subjects who have no image left, and known strangers with their one image."""
+    strangers = subjects.delete(change.connection, subject_ids)
+    change.log("erased", subject_ids)
+    change.count(subjects=strangers - len(subject_ids), strangers=-strangers)

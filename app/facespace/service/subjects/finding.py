@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from facespace.errors import AmbiguousId, InvalidRequest, NotFound
+from facespace.service.features.indexes import Indexes
 from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.service import Service
 from facespace.store import galleries, subjects
@@ -49,6 +50,19 @@ def find(connection: Connection, gallery_id: int, who: Reference) -> SubjectRow:
     if subject is None:
         raise missing(who)
     return subject
+
+
+def follow(
+    service: Service, connection: Connection, gallery_id: int, uuid: str
+) -> SubjectRow | None:
+    """The subject whom this process named earlier, or the one they were merged into since.
+
+    None means that they may have been erased.
+    """
+    if subject := look_up(connection, gallery_id, ById(uuid)):
+        return subject
+    successor_id = service.cache(Indexes).successor_of(gallery_id, uuid)
+    return subjects.get(connection, successor_id) if successor_id else None
 
 
 def galleries_with(

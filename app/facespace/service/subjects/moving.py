@@ -9,7 +9,7 @@ from facespace.service.subjects.enrollment import copies_of, has_other_face, rec
 from facespace.service.subjects.finding import Reference
 from facespace.service.subjects.images import find
 from facespace.service.subjects.records import MovedImage
-from facespace.store import dismissals, images, import_files, removals, subjects, visits
+from facespace.store import dismissals, images, import_files, subjects, visits
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -34,7 +34,7 @@ def merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
             change.count(images=-1)
     details = filled_in(target, subject.display_name, subject.metadata)
     subjects.update(connection, target.id, revision=change.revision, **details)
-    subjects.recount(connection, target.id, change.revision)
+    subjects.recount(connection, [target.id], change.revision)
     _remove(change, subject.id, target)
     change.count(subjects=-1)
 
@@ -61,12 +61,10 @@ def _move(change: Change, image: ImageRow, target: SubjectRow) -> ImageRow:
     dismissals.delete_of_image(connection, image.id)
     kept = _give(connection, image, target)
     change.count(images=(kept.id == image.id) - (not image.is_stranger))
-    subjects.recount(connection, target.id, change.revision)
+    subjects.recount(connection, [target.id, image.subject_id], change.revision)
     if image.is_stranger:
         _remove(change, image.subject_id, target)
         change.count(strangers=-1)
-    else:
-        subjects.recount(connection, image.subject_id, change.revision)
     return kept
 
 
@@ -86,5 +84,5 @@ def _give(connection: Connection, image: ImageRow, target: SubjectRow) -> ImageR
 def _remove(change: Change, subject_id: int, successor: SubjectRow) -> None:
     """Its images live on, so no model is erased."""
     visits.move_all(change.connection, subject_id, successor.id)
-    subjects.delete(change.connection, subject_id)
-    removals.record(change.connection, change.gallery.id, change.revision, [subject_id], None)
+    subjects.delete(change.connection, [subject_id])
+    change.log("merged", [subject_id], successor_id=successor.id)

@@ -9,15 +9,13 @@ from facespace.core.arrays import Floats, unit_rows
 from facespace.core.threshold.normal import STANDARD
 from facespace.errors import NotFound, Refusal
 from facespace.service.features.stored import decode
-from facespace.service.galleries.changes import Change, changing
-from facespace.service.runtime.erasing import erase
+from facespace.service.galleries.changes import Change, erase
+from facespace.service.runtime.erasing import Step, Steps
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.unknown import faces, visitors
-from facespace.store import features, removals, subjects, unknown_faces, visits
+from facespace.store import features, unknown_faces, visits
 from facespace.store.galleries import GalleryRow
-from facespace.store.images import ImageRow
-from facespace.store.subjects import SubjectRow
 from facespace.store.unknown_faces import FaceRow
 
 # The share of other people's faces that go as well. It is more than naming allows, since a
@@ -26,44 +24,32 @@ _MATCH_RATE = 0.001
 
 
 def prepare(service: Service, gallery: GalleryRow) -> None:
-    """Before the transaction. If this fails, the faces that can't be compared are all erased."""
+    """Make the kept faces comparable before an erasure. Any that are not will be erased by it."""
     with suppress(Refusal):
         faces.refresh(service, gallery)
 
 
-def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
-    """With someone's last image goes the last chance to recognise them."""
-    subject = subjects.get(change.connection, erased[0].subject_id)
-    if subject and subject.image_count <= len(erased):
-        _erase_matches(change, subject.id)
-
-
-def erase_subject(change: Change, subject: SubjectRow) -> None:
-    _erase_matches(change, subject.id)
-
-
-def erase_everyone(change: Change) -> None:
-    unknown_faces.delete_all(change.connection, change.gallery.id)
-
-
 def delete_visitor(service: Service, gallery: GalleryRow, visitor: str) -> None:
-    """Their faces, and their visits in the log."""
+    """Erase the visitor's faces, and those visits of theirs from the log."""
     joined: list[int] = []
     with suppress(Refusal):  # an erasure must not depend on the networks, or on room on the disk
         joined = visitors.with_unlisted(service, gallery, visitor)
 
-    def delete() -> None:
-        with changing(service, gallery.id) as change:
-            kept = unknown_faces.of_gallery(change.connection, gallery.id)
-            if not any(face.visitor == visitor for face in kept):
-                raise NotFound(visitors.GONE)
-            _delete(change, [each for each in kept if each.visitor == visitor or each.id in joined])
-            removals.record(change.connection, gallery.id, change.revision, [], None)
+    def find(change: Change) -> list[FaceRow]:
+        kept = unknown_faces.of_gallery(change.connection, gallery.id)
+        return [face for face in kept if face.visitor == visitor or face.id in joined]
 
-    erase(service, delete)
+    def delete(change: Change, found: list[FaceRow]) -> Steps:
+        if found:
+            change.log("erased")
+        yield Step(_delete, change, found)
+
+    if not erase(service, gallery.id, find, delete):
+        raise NotFound(visitors.GONE)
 
 
-def _erase_matches(change: Change, subject_id: int) -> None:
+def erase_matches(change: Change, subject_id: int) -> None:
+    """Erase the kept faces that look like a subject, while the subject still has features."""
     connection, gallery = change.connection, change.gallery
     if not (kept := unknown_faces.of_gallery(connection, gallery.id)):
         return

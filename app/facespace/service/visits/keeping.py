@@ -9,19 +9,15 @@ from sqlalchemy import Connection
 
 from facespace.core.matching.index import VERIFY_RATE
 from facespace.service.features.opening import OpenGallery
+from facespace.service.galleries.history import History, is_same_gallery
+from facespace.service.subjects.finding import follow
 from facespace.service.unknown import faces
 from facespace.service.unknown.faces import Keepable
+from facespace.service.visits.deciding import Decision
 from facespace.service.visits.stays import Stay
-from facespace.store import (
-    galleries,
-    hours,
-    past_revisions,
-    removals,
-    subjects,
-    unknown_faces,
-    visits,
-)
+from facespace.store import galleries, hours, subjects, unknown_faces, visits
 from facespace.store.galleries import GalleryRow
+from facespace.store.subjects import SubjectRow
 from facespace.store.unknown_faces import FaceRow
 from facespace.store.visits import Selection, VisitRow
 
@@ -43,22 +39,21 @@ def keep(gallery: OpenGallery, stay: Stay) -> bool:
         return True
     with service.write(gallery_id=gallery.row.id, quiet=True) as connection:
         now = galleries.lock(connection, gallery.row.id)
-        # Another time of creation means that the database was replaced.
-        if now is None or now.created_at != stay.began.created_at:
+        if now is None or not is_same_gallery(stay.began, now):
             return not decision.identity
         entry, row, replaced = _Entry(connection, now, stay), None, _own_row(connection, stay)
-        if uuid := decision.subject_id or decision.stranger:
-            known = subjects.with_uuid(connection, uuid, strangers=not decision.identity)
-            if not (ids := [each.id for each in known if each.gallery_id == now.id]):
+        history = History(connection, stay.began, now)
+        if decision.subject_id or decision.stranger:
+            if (known := _who_it_was(gallery, connection, decision)) is None:
                 return not decision.identity
             if replaced:
                 visits.delete(connection, [replaced.id])
-            row = entry.of_known(ids[0])
-        elif not removals.any_since(connection, now.id, stay.began.revision, of_all=True):
-            if face and now.keep_unknown_days and not _erased_since(connection, now, stay.began):
-                row = entry.of_unknown(gallery, face)
-            else:
-                row = entry.logged(None, None)
+            row = entry.of_known(known.id)
+        # Whoever was erased can't be recognised any more, so any nameless face may be theirs.
+        elif face and now.keep_unknown_days and not history.may_have_erased_anyone:
+            row = entry.of_unknown(gallery, face)
+        elif not history.was_emptied:
+            row = entry.logged(None, None)
     stay.row = row
     if replaced or face:  # the face may have taken the place of others
         service.scrub_due.set()
@@ -80,15 +75,14 @@ def _own_row(connection: Connection, stay: Stay) -> VisitRow | None:
     return row if row and stay.row and row.evidence == stay.row.evidence else None
 
 
-def _erased_since(connection: Connection, now: GalleryRow, began: GalleryRow) -> bool:
-    """Whoever was erased can't be recognised any more, so any nameless face may be theirs.
-
-    A database that was restored can't tell whom it has lost.
-    """
-    known = past_revisions.include(connection, now.id, began.revision, began.stamp)
-    return now.stamp != began.stamp and (
-        not known or removals.any_since(connection, now.id, began.revision)
-    )
+def _who_it_was(
+    gallery: OpenGallery, connection: Connection, decision: Decision
+) -> SubjectRow | None:
+    """The subject or known stranger that the decision names, unless they were erased since."""
+    if decision.subject_id:
+        return follow(gallery.service, connection, gallery.row.id, decision.subject_id)
+    strangers = subjects.with_uuid(connection, decision.stranger or "", strangers=True)
+    return next((each for each in strangers if each.gallery_id == gallery.row.id), None)
 
 
 def _keepable(gallery: OpenGallery, stay: Stay) -> Keepable | None:

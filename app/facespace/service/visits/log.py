@@ -10,7 +10,7 @@ from facespace.service.galleries.changes import existing
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spreadsheets import Cell, csv_lines
-from facespace.service.subjects.finding import ById, look_up
+from facespace.service.subjects.finding import ById, follow, look_up
 from facespace.service.visits.records import Visit
 from facespace.store import galleries, hours, subjects, visits
 from facespace.store.galleries import GalleryRow
@@ -62,7 +62,7 @@ def is_still_true(service: Service, gallery: GalleryRow, visit: Visit) -> bool:
     if visit.subject_id is None:
         return True
     with service.read() as connection:
-        return look_up(connection, gallery.id, ById(visit.subject_id)) is not None
+        return follow(service, connection, gallery.id, visit.subject_id) is not None
 
 
 def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> list[Visit]:

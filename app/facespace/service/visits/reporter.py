@@ -10,7 +10,7 @@ from facespace.core.matching.pooling import Pool, likeness
 from facespace.errors import DatabaseUnavailable, Overloaded, Refusal
 from facespace.service.features.opening import OpenGallery
 from facespace.service.runtime.records import moment
-from facespace.service.subjects.finding import ById, look_up
+from facespace.service.subjects.finding import follow
 from facespace.service.visits import keeping
 from facespace.service.visits.captures import Moment
 from facespace.service.visits.crowd import Crowd
@@ -145,11 +145,11 @@ class Reporter:
                 case.stay.visitor = case.stay.visitor.spanning(case.visitor)
 
     def _follow_subjects(self, gallery: OpenGallery) -> None:
-        """Names follow a rename, and go with an erasure."""
+        """Names follow a rename or a merge, and go with an erasure."""
         for case in self._cases.values():
             if case.stay and case.subject_id:
                 with gallery.service.read() as connection:
-                    row = look_up(connection, gallery.row.id, ById(case.subject_id))
+                    row = follow(gallery.service, connection, gallery.row.id, case.subject_id)
                 if row:
                     identity = Identity(row.uuid, row.name, row.display_name, bool(row.metadata))
                     case.stay.decision = replace(case.stay.decision, identity=identity)

@@ -1,0 +1,52 @@
+"""Keep removals, past stamps and each gallery's cutoff in one log of changes."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "change_log",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("gallery_id", _ID, nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("subject_id", sa.BigInteger()),
+        sa.Column("successor_id", sa.BigInteger()),
+        sa.Column("oldest_revision", sa.BigInteger()),
+        sa.Column("stamp", sa.BigInteger()),
+        sa.ForeignKeyConstraint(
+            ["gallery_id"],
+            ["galleries.id"],
+            name=op.f("fk_change_log_gallery_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_change_log")),
+    )
+    op.create_index(
+        op.f("ix_change_log_gallery_id_revision"), "change_log", ["gallery_id", "revision"]
+    )
+    # The old rows can't tell a merge from an erasure, so each counts as an erasure.
+    op.execute(
+        "INSERT INTO change_log (gallery_id, revision, event, subject_id, oldest_revision) "
+        "SELECT gallery_id, revision, "
+        "CASE WHEN oldest_revision = 0 THEN 'emptied' ELSE 'erased' END, "
+        "subject_id, oldest_revision FROM removals ORDER BY id"
+    )
+    op.execute(
+        "INSERT INTO change_log (gallery_id, revision, event, stamp) "
+        "SELECT gallery_id, revision, 'stamped', stamp FROM past_revisions ORDER BY id"
+    )
+    op.execute(
+        "INSERT INTO change_log (gallery_id, revision, event) "
+        "SELECT id, cutoff_revision, 'lapsed' FROM galleries WHERE cutoff_revision > 0 ORDER BY id"
+    )
+    op.drop_table("removals")
+    op.drop_table("past_revisions")
+    with op.batch_alter_table("galleries") as galleries:
+        galleries.drop_column("cutoff_revision")
