@@ -16,7 +16,7 @@ from facespace.core.arrays import Floats
 from facespace.core.threshold import EmbeddingComparator, Population
 from facespace.errors import InvalidRequest, Refusal
 from facespace.service.features.enrollable import enrollable_face
-from facespace.service.runtime.names import MAX_NAME_LENGTH, checked_name, printable
+from facespace.service.runtime.names import MAX_NAME_LENGTH, checked_name, checked_text, printable
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.transfer.doubts import doubt_about_names, why_nobody
@@ -132,6 +132,8 @@ def _with_checked_name(file: PlannedFile) -> PlannedFile:
     if file.known_stranger and not file.name:
         return replace(file, name=None)
     try:
+        if file.known_stranger:
+            return replace(file, name=checked_text(file.name or "", "label"))
         return replace(file, name=checked_name(file.name or "", "subject's name"))
     except InvalidRequest as refusal:
         name = file.name and printable(file.name[:MAX_NAME_LENGTH])
