@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from facespace import errors
-from facespace.api.access import Access, Authorized, GalleryAccess, KeyedRoute, keyed_router
+from facespace.api.access import Authorized, KeyedRoute, keyed_router
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import Body
 from facespace.api.routes.subjects import SubjectChange
@@ -19,7 +19,7 @@ from facespace.service import disclosure, erasure, subjects
 from facespace.service.galleries import GalleryRow
 from facespace.service.keys import Caller
 from facespace.service.runtime.records import EXAMPLE_ID
-from facespace.service.subjects.finding import ById, galleries_with, only_one
+from facespace.service.subjects.finding import ById, at_least_one, galleries_with, only_one
 from facespace.service.subjects.records import Subject
 
 
@@ -27,15 +27,17 @@ class _SubjectRoute(KeyedRoute):
     async def gallery_of(
         self, request: Request, caller: Caller, authorized: GalleryRow | None
     ) -> GalleryRow | None:
-        """A change works on the one gallery that has the subject. A read may take several."""
-        if request.method == "GET":
-            return authorized
+        """Find the subject's galleries now, so that a deletion during the upload wins.
+
+        To a tied key, another gallery's subject is exactly like one that doesn't exist.
+        """
         state, who = request.app.state, ById(request.path_params["id"])
         name = request.query_params.get("gallery")
-        found = await state.workload.look_up(
+        found: list[GalleryRow] = await state.workload.look_up(
             galleries_with, state.service, who, caller.gallery_id, name
         )
-        return only_one(found)
+        request.state.holders = found
+        return found[0] if len(found) == 1 else authorized
 
 
 router = keyed_router("/v1/subjects", "subjects", _SubjectRoute)
@@ -47,50 +49,51 @@ Which = Annotated[
 _PIECE_BYTES = 2**18
 
 
-async def _in_subjects_gallery(
-    request: Request, access: Authorized, gallery: Which = None
-) -> GalleryAccess:
-    return GalleryAccess(access.service, access.workload, access.caller, request.state.gallery)
+async def _holders(request: Request, gallery: Which = None) -> list[GalleryRow]:
+    holders: list[GalleryRow] = request.state.holders
+    return holders
 
 
-InSubjectsGallery = Annotated[GalleryAccess, Depends(_in_subjects_gallery)]
+Holders = Annotated[list[GalleryRow], Depends(_holders)]
 
 
 class Merger(Body):
     into: str = Field(examples=[EXAMPLE_ID], description="The id of the subject that is kept.")
 
 
-def _galleries(access: Access, subject_id: str, name: str | None) -> list[GalleryRow]:
-    """To a tied key, another gallery's subject is exactly like one that doesn't exist."""
-    return galleries_with(access.service, ById(subject_id), access.caller.gallery_id, name)
-
-
 @router.get("/{id}", **operation("write"))
-def get_subject_by_id(access: Authorized, id: Id, gallery: Which = None) -> Subject:
+def get_subject_by_id(access: Authorized, id: Id, holders: Holders) -> Subject:
     """A subject and its images. Of several galleries that have it, the one that had it first."""
-    return subjects.get(access.service, _galleries(access, id, gallery)[0], ById(id))
+    return subjects.get(access.service, at_least_one(holders)[0], ById(id))
 
 
 @router.patch(
     "/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile, errors.AmbiguousId)
 )
-def change_subject_by_id(access: InSubjectsGallery, id: Id, body: SubjectChange) -> Subject:
+def change_subject_by_id(
+    access: Authorized, id: Id, body: SubjectChange, holders: Holders
+) -> Subject:
     """Change or rename a subject, or merge it into another."""
     return subjects.update(
-        access.service, access.gallery, ById(id), body.details(), name=body.name, merge=body.merge
+        access.service,
+        only_one(holders),
+        ById(id),
+        body.details(),
+        name=body.name,
+        merge=body.merge,
     )
 
 
 @router.post("/{id}/merge", **operation("write", errors.AmbiguousId))
-def merge_subject(access: InSubjectsGallery, id: Id, body: Merger) -> Subject:
+def merge_subject(access: Authorized, id: Id, body: Merger, holders: Holders) -> Subject:
     """Give its images and visits to another subject of the gallery, who is the answer."""
-    return subjects.merge_into(access.service, access.gallery, ById(id), ById(body.into))
+    return subjects.merge_into(access.service, only_one(holders), ById(id), ById(body.into))
 
 
 @router.delete("/{id}", status_code=204, **operation("write", errors.AmbiguousId))
-def delete_subject_by_id(access: InSubjectsGallery, id: Id) -> None:
+def delete_subject_by_id(access: Authorized, id: Id, holders: Holders) -> None:
     """Erase a subject, as by name."""
-    erasure.delete_subject(access.service, access.gallery, ById(id))
+    erasure.delete_subject(access.service, only_one(holders), ById(id))
 
 
 @router.get(
@@ -98,10 +101,10 @@ def delete_subject_by_id(access: InSubjectsGallery, id: Id) -> None:
     response_class=Response,
     **operation("write", answers=media("application/zip", "All that is held on the person.")),
 )
-async def export_subject(access: Authorized, id: Id, gallery: Which = None) -> Response:
+async def export_subject(access: Authorized, id: Id, holders: Holders) -> Response:
     """Everything that is held on one person, in every gallery that the key reaches."""
     service = access.service
-    found = await access.workload.call(_galleries, access, id, gallery)
+    found = at_least_one(holders)
     try:
         with access.workload.slot(analysis=True) as slot, ExitStack() as on_failure:
             # The file has no name, so not even a crash leaves it behind.

@@ -13,6 +13,8 @@ from facespace.store.galleries import GalleryRow
 from facespace.store.names import same_name
 from facespace.store.subjects import SubjectRow
 
+_NO_SUCH_ID = "There is no subject with that id. They may have been erased or merged."
+
 
 @dataclass(frozen=True)
 class ById:
@@ -68,22 +70,25 @@ def follow(
 def galleries_with(
     service: Service, who: ById, reach: int | None, name: str | None
 ) -> list[GalleryRow]:
-    """Those that have the subject, in the order in which they got it. At least one.
+    """The galleries that have the subject, in the order in which they got it.
 
     `reach` is the id of the only gallery that the caller may know of, and `name` narrows it too.
     """
     with service.read() as connection:
         ids = [row.gallery_id for row in _holders(connection, who)]
         rows = [galleries.get(connection, each) for each in ids if reach in (None, each)]
-    found = [row for row in rows if row and (name is None or same_name(row.name, name))]
+    return [row for row in rows if row and (name is None or same_name(row.name, name))]
+
+
+def at_least_one(found: list[GalleryRow]) -> list[GalleryRow]:
     if not found:
-        raise missing(who)
+        raise NotFound(_NO_SUCH_ID)
     return found
 
 
 def only_one(found: list[GalleryRow]) -> GalleryRow:
     """A change never guesses which copy of a subject is meant."""
-    if len(found) > 1:
+    if len(at_least_one(found)) > 1:
         names = [each.name for each in found]
         raise AmbiguousId(
             f"An export took this subject to several galleries: {', '.join(names)}. Say which is "
@@ -96,4 +101,4 @@ def only_one(found: list[GalleryRow]) -> GalleryRow:
 def missing(who: Reference) -> NotFound:
     if isinstance(who, str):
         return NotFound("The gallery has no subject of that name. Check the spelling.")
-    return NotFound("There is no subject with that id. They may have been erased or merged.")
+    return NotFound(_NO_SUCH_ID)
