@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count, islice
 from types import SimpleNamespace
@@ -22,7 +22,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from facespace.errors import Forbidden, InvalidRequest, Refusal, Unauthorized
+from facespace.errors import (
+    ExceedsMemory,
+    Forbidden,
+    InvalidRequest,
+    MemoryBusy,
+    Refusal,
+    Unauthorized,
+)
+from facespace.vision.budget import MB, Reservation
 from facespace.vision.video import cameras, trust
 from facespace.vision.video.cameras import Camera
 from facespace.vision.video.sources import source_of
@@ -30,6 +38,7 @@ from tests.support.films import SIZE, clip, empty, standing
 from tests.support.photos import encoded
 from tests.support.rtsp import PASSWORD, USER, RtspCamera, certificate
 from tests.support.server import eventually
+from tests.vision.test_budget import leaving
 
 SECRET_WORD = PASSWORD[:6]
 LOGIN = f"{USER}:{quote(PASSWORD, safe='')}@"
@@ -476,3 +485,16 @@ def test_a_webcam_that_has_no_frame_yet_is_asked_again():
 
     packets = cameras._packets(SimpleNamespace(demux=demux), None)
     assert [packet.size for packet in islice(packets, 3)] == [1, 2, 3]
+
+
+def test_a_cameras_decoder_holds_memory_from_the_budget_until_it_is_closed():
+    film, memory = live([Image.new("RGB", (1920, 1080))] * 3), leaving(300)
+    with serving(lambda _: film) as url:
+        with closing(Camera(source_of(url), print, memory).pictures()) as pictures:
+            next(pictures)
+            with pytest.raises(MemoryBusy), memory.hold(Reservation(220 * MB, "Work"), 0):
+                pytest.fail("admitted")
+        with memory.reserve(200 * MB, "Work"):
+            pass
+        with pytest.raises(ExceedsMemory, match="This camera's video needs"):
+            next(Camera(source_of(url), print, leaving(50)).pictures())

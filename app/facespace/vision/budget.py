@@ -101,6 +101,7 @@ class MemoryBudget:
         self._patience = patience
         self._changed = threading.Condition()
         self._small_bytes = 0
+        self._reads_photos = serving
         self._held: list[Reservation] = []
         self._waiting: list[Reservation] = []
         self._announced: dict[int, int] = {}
@@ -175,6 +176,9 @@ class MemoryBudget:
         if not fits or wanted.endless:
             return False
         self._small_bytes += wanted.n_bytes
+        if not self._reads_photos:
+            self._reads_photos = True
+            self._measure()
         return True
 
     def _await_turn(self, wanted: Reservation, seconds: float | None) -> bool:
@@ -255,33 +259,45 @@ class MemoryBudget:
         return True
 
     def _measure(self) -> _Room:
-        own_id, private = os.getpid(), private_bytes()
+        private = private_bytes()
         children = {each.child_id: each.n_bytes for each in self._held if each.child_id}
         here = _total(self._held) - sum(children.values())
         at_rest = private - self.bodies_held() - here
         # Work under way may not have taken all of its reservation yet.
         self._at_rest = max(at_rest, self._at_rest) if here else at_rest
-        kept = self._at_rest + self.body_bytes + _KEPT_FOR_SMALL_BYTES
-        alone = self.total_bytes - _CODE_BYTES - kept
+        kept = self._at_rest + self.body_bytes + KEPT_BACK_BYTES
         used = private + sum(map(private_bytes, children))
+        alone = self.total_bytes - kept
         now = min(alone, psutil.virtual_memory().available + used - self._at_rest)
         others: dict[int, int] = {}
         if container := self._container:
-            waiting = any(each not in self._held for each in self._waiting)
-            state = {_WORK_UNDER_WAY: int(self._at_work), _WORK_WAITING: int(waiting)}
-            sizes = {own_id: kept + here, **children, **state}
-            container.announce(sizes, self._announced)
-            self._announced, others = sizes, container.announced_by_others()
+            others = self._exchange(container, here, children)
             yet_to_take = sum(
                 max(0, size - private_bytes(process))
                 for process, size in others.items()
-                if process not in sizes
+                if process not in self._announced
             )
             taken = max(0, container.used_bytes() - used) + yet_to_take
-            now = min(now, container.limit_bytes - taken - _CODE_BYTES - kept)
+            now = min(now, container.limit_bytes - taken - kept)
         room = _Room(max(0, alone), max(0, now), _WORK_UNDER_WAY in others, _WORK_WAITING in others)
         self._most_room = max(self._most_room, self._lasting(room))
         return room
+
+    def _exchange(
+        self, container: Container, here: int, children: dict[int, int]
+    ) -> dict[int, int]:
+        """Announce what this process and its children may grow to, and learn the same of others."""
+        # A command that only watches a camera leaves the room of ordinary photos to the server.
+        small = _KEPT_FOR_SMALL_BYTES if self._reads_photos else 0
+        sizes = {
+            os.getpid(): self._at_rest + self.body_bytes + small + here,
+            **children,
+            _WORK_UNDER_WAY: int(self._at_work),
+            _WORK_WAITING: int(any(each not in self._held for each in self._waiting)),
+        }
+        container.announce(sizes, self._announced)
+        self._announced = sizes
+        return container.announced_by_others()
 
 
 def _total(reservations: list[Reservation]) -> int:
