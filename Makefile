@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST = $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .DEFAULT_GOAL := serve
-.PHONY: demo demo-stop serve test lint format bench-setup
+.PHONY: demo demo-stop serve test test-all lint format bench-setup
 
 demo: $(VENV)/.installed-demo
 	@$(BIN)/python -u demo.py $(ARGS)
@@ -16,7 +17,10 @@ serve: $(VENV)/.installed  ## Options go in ARGS, as in: make serve ARGS="--port
 	@exec $(BIN)/facespace serve $(ARGS)
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(PYTEST) --quick $(ARGS)
+
+test-all: $(VENV)/.installed-test-all
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check

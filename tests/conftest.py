@@ -6,7 +6,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Test processes already fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.embedders"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.embedders", "tests.support.tiers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -36,7 +36,7 @@ TOO_SMALL = {"identify": [], "write": ["identify"], "admin": ["identify", "write
 ROUTES = [
     (method, route.path)
     for route in iter_route_contexts(create_app(SimpleNamespace(metrics=None), None).routes)
-    if route.path not in PUBLIC
+    if route.path not in PUBLIC and route.methods  # test_stream.py has the WebSocket's keys
     for method in sorted(route.methods)
 ]
 

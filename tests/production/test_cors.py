@@ -8,7 +8,6 @@ import pytest
 
 from facespace.errors import InvalidRequest
 from facespace.service.runtime.origins import parse_origins
-from tests.console.browser import CHROMIUM, chromium
 from tests.support.api import Gallery
 from tests.support.needs import need
 from tests.support.photos import pattern
@@ -94,6 +93,8 @@ def test_the_list_covers_v1_with_its_errors_and_nothing_else(shared, path, allow
 
 
 def test_in_a_browser_only_a_listed_page_gets_an_answer(shared, listed_site, tmp_path):
+    from tests.console.browser import CHROMIUM, chromium
+
     need(CHROMIUM, "needs Chromium")
     gallery = Gallery.of_patterns(shared.client, 2)
     url = f"{shared.url}/v1/galleries/{gallery.name}/identify"

@@ -8,6 +8,7 @@ from tests.support.assets import DATA_SETS
 
 
 def need(present, reason):
+    assert not os.environ.get("QUICK_TESTS"), f"Mark this test `full`, as it {reason}."
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

@@ -71,8 +71,9 @@ COMMANDS = {
 
 
 def main() -> None:
-    # Like Ctrl-C, so that a command that is told to stop cleans up after itself.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A command that is told to stop cleans up after itself, also one that runs in the background.
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, signal.default_int_handler)
     asked_for = next((each for each in sys.argv[1:] if not each.startswith("-")), None)
     options: set[str] = set()
     try:
