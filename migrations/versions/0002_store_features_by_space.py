@@ -3,13 +3,11 @@
 import hashlib
 import secrets
 import uuid
-from dataclasses import asdict
 
 import sqlalchemy as sa
 from alembic import op
 
-from facespace.vision.images.xmp import ORIENTATION_MARKS, box_without_xmp
-from facespace.vision.reading import Box
+from facespace.store.first_format import ORIENTATION_MARKS, box_without_xmp
 
 revision = "0002"
 down_revision = "0001"
@@ -265,6 +263,6 @@ def _turn_boxes_back_from_xmp() -> None:
         box, content = connection.execute(
             sa.select(images.c.box, images.c.content).where(this)
         ).one()
-        moved = asdict(box_without_xmp(content, Box(**box)))
+        moved = box_without_xmp(content, box)
         if moved != box:
             connection.execute(images.update().where(this).values(box=moved))

@@ -1,18 +1,28 @@
 """Photos that database 0001 and export 1 hold, and that are now read another way."""
 
 import base64
+import io
 import json
 from dataclasses import asdict
 
 import pytest
+from PIL import Image
 
 from facespace.service.transfer.manifest import MANIFEST_NAME
+from facespace.store.first_format import box_without_xmp
 from facespace.vision import Box
 from tests.store.recipes import build, load
 from tests.support.api import Gallery, ok
 from tests.support.photos import zipped
 from tests.support.server import eventually
-from tests.vision.pictures import raw_file, saved, scene, turned_by_png_text, turned_by_xmp
+from tests.vision.pictures import (
+    STORED_AS,
+    raw_file,
+    saved,
+    scene,
+    turned_by_png_text,
+    turned_by_xmp,
+)
 
 # Each photo, the box that it was stored with, and another photo of its person.
 STORED = {
@@ -64,3 +74,13 @@ def test_an_export_of_format_1_gives_back_each_of_them(client):
     job = ok(gallery.upload(zipped(files | {MANIFEST_NAME: json.dumps(manifest)})))
     assert job["result"]["enrolled"] == len(stored)
     assert [gallery.who(saved(probe)) for _, _, probe in stored.values()] == list(stored)
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_a_box_that_heeded_xmp_is_moved_to_the_same_pixels(orientation):
+    shown, box = Image.new("L", (40, 30)), asdict(Box(3, 5, 10, 20))
+    shown.paste(255, (3, 5, 13, 25))
+    data = turned_by_xmp(shown, orientation, "PNG")
+    left, top, right, bottom = Image.open(io.BytesIO(data)).getbbox()
+    assert box_without_xmp(data, box) == asdict(Box(left, top, right - left, bottom - top))
+    assert box_without_xmp(saved(shown), box) == box

@@ -1,6 +1,5 @@
 """Files as cameras, phones and scanners really write them."""
 
-import io
 import struct
 
 import numpy as np
@@ -10,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from facespace.errors import DamagedImage, UnsupportedImage
-from facespace.vision import Box, box_without_xmp, media_type, thumbnail
-from tests.vision.pictures import STORED_AS, deep, raw_file, saved, scene, turned_by_xmp
+from facespace.vision import media_type, thumbnail
+from tests.vision.pictures import deep, raw_file, saved, scene, turned_by_xmp
 
 JPEGS = {
     "baseline": {},
@@ -101,13 +100,3 @@ def test_xmp_turns_nothing_as_in_a_browser(embeddings, format):
     reading = embeddings.read(turned_by_xmp(scene(), 6, format))
     assert (reading.width, reading.height) == (300, 400)
     assert reading.faces[0].features @ embeddings.read(saved(scene())).faces[0].features > 0.9
-
-
-@pytest.mark.parametrize("orientation", STORED_AS)
-def test_a_box_that_heeded_xmp_is_moved_to_the_same_pixels(orientation):
-    shown = Image.new("L", (40, 30))
-    shown.paste(255, (3, 5, 13, 25))
-    data = turned_by_xmp(shown, orientation, "PNG")
-    left, top, right, bottom = Image.open(io.BytesIO(data)).getbbox()
-    assert box_without_xmp(data, Box(3, 5, 10, 20)) == Box(left, top, right - left, bottom - top)
-    assert box_without_xmp(saved(shown), Box(3, 5, 10, 20)) == Box(3, 5, 10, 20)

@@ -14,7 +14,6 @@ from facespace.vision.images.thumbnails import (
     thumbnail,
     with_thumbnails,
 )
-from facespace.vision.images.xmp import box_without_xmp
 from facespace.vision.memory import keep_heap_small
 from facespace.vision.networks.byte_scan import byte_scan
 from facespace.vision.networks.minifasnet import LIVE
@@ -79,7 +78,6 @@ __all__ = [
     "Reading",
     "SFace",
     "Scaling",
-    "box_without_xmp",
     "byte_scan",
     "core_count",
     "default_scaling",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 from uuid import UUID, uuid4
@@ -12,7 +13,8 @@ from facespace.errors import InvalidRequest, Refusal
 from facespace.kinds import Kind
 from facespace.service.galleries.records import VisitSettings
 from facespace.service.transfer.archive import ListedFile
-from facespace.vision import Box, Preparation, box_without_xmp
+from facespace.store.first_format import box_without_xmp
+from facespace.vision import Box, Preparation
 
 MANIFEST_NAME = "facespace.json"
 _MEMORY_PER_BYTE = 40
@@ -92,4 +94,4 @@ def _convert_format_1(manifest: _AnyFormat, read_photo: Callable[[str], bytes]) 
     # Each photo is read once, however often the manifest lists it. Its last listing counts.
     for file in {PurePosixPath(each.path): each for each in manifest.files}.values():
         with suppress(Refusal):  # the import refuses that file when it gets to it
-            file.box = box_without_xmp(read_photo(file.path), file.box)
+            file.box = Box(**box_without_xmp(read_photo(file.path), asdict(file.box)))

@@ -1,11 +1,15 @@
-"""Boxes in database 0001 and export 1, whose photos were turned by XMP if EXIF said nothing."""
+"""Convert the boxes that release 0.1.0 stored, in database format 0001 and in export format 1.
+
+That release turned a photo by its XMP if EXIF said nothing. Migration 0002 and the reader of old
+exports use this module, so what it does must never change.
+"""
 
 import io
 from contextlib import suppress
 
 from PIL import ExifTags, Image
 
-from facespace.vision.reading import Box
+StoredBox = dict[str, int]
 
 # The second is a PNG's text in which ImageMagick keeps EXIF. Browsers ignore it, as they do XMP.
 ORIENTATION_MARKS = b"tiff:Orientation", b"Raw profile type exif"
@@ -22,7 +26,7 @@ _MIRRORED = {
 }
 
 
-def box_without_xmp(data: bytes, box: Box) -> Box:
+def box_without_xmp(data: bytes, box: StoredBox) -> StoredBox:
     """Where a box in the photo as XMP turns it lies in the photo as it is now read."""
     if any(mark in data for mark in ORIENTATION_MARKS):
         # As when a photo is read, metadata that makes no sense turned nothing.
@@ -36,10 +40,14 @@ def box_without_xmp(data: bytes, box: Box) -> Box:
     return box
 
 
-def _turned_back(box: Box, orientation: int, size: tuple[int, int]) -> Box:
+def _turned_back(box: StoredBox, orientation: int, size: tuple[int, int]) -> StoredBox:
     across, down = _MIRRORED[orientation]
+    x, y, width, height = box["x"], box["y"], box["width"], box["height"]
     if orientation >= 5:
-        box = Box(box.y, box.x, box.height, box.width)
-    x = size[0] - box.x - box.width if across else box.x
-    y = size[1] - box.y - box.height if down else box.y
-    return Box(x, y, box.width, box.height)
+        x, y, width, height = y, x, height, width
+    return {
+        "x": size[0] - x - width if across else x,
+        "y": size[1] - y - height if down else y,
+        "width": width,
+        "height": height,
+    }
