@@ -230,7 +230,12 @@ def _fill_log(server, gallery):
         for moment in np.linspace(now - 29 * 86_400, now, VISITS - 1).tolist():
             visits.add(connection, moment, moment, evidence=visit.evidence, **same)
         (face,) = unknown_faces.of_gallery(connection, galleries.find(service, empty.name).id)
-        same = {"gallery_id": gallery_id, "space": face.space, "box": face.box, "merit": face.merit}
+        same = {
+            "gallery_id": gallery_id,
+            "space": face.space,
+            "box": face.box,
+            "merit": face.embedding_length,
+        }
         same["content"] = unknown_faces.content(connection, face.id)
         for vector in vectors:
             unknown_faces.add(connection, now, now, vector=encode(vector, "embedding"), **same)

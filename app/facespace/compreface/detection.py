@@ -37,7 +37,7 @@ class Options(Input):
         return plugin in (name.strip().lower() for name in self.face_plugins.split(","))
 
     def confident_faces(self, faces: list[Face]) -> list[Face]:
-        """Those that reach `det_prob_threshold`. Clients expect an error, never an empty list."""
+        """The faces that reach `det_prob_threshold`. If none does, clients expect an error."""
         if not faces:
             raise NoFace("No face is found in the given image.")
         least = self.det_prob_threshold
@@ -48,7 +48,7 @@ class Options(Input):
 
 @dataclass(frozen=True)
 class Detected:
-    """At least one face, largest first."""
+    """Find the faces, largest first. A photo without one is refused."""
 
     reading: Reading
     space: FeatureSpace

@@ -21,7 +21,7 @@ PREFIX = "/api/v1"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _UNTIED = (
     "These routes take their gallery from the key, and this key is tied to none. Make one with "
-    "`facespace keys create --scope write --gallery NAME`."
+    "`POST /v1/keys`, and give it the scope `write` and a `gallery`."
 )
 
 
@@ -38,7 +38,7 @@ class Call(Access):
         return self.tied_gallery
 
     def embedding_space(self) -> FeatureSpace:
-        """For routes without a gallery: their embeddings still fit the key's, if it has one."""
+        """The space for routes without a gallery: that of the key's gallery, or else SFace's."""
         tied_to, spaces = self.tied_gallery, self.service.spaces
         return spaces.of(tied_to) if tied_to and tied_to.embedder else spaces.sface
 

@@ -55,7 +55,7 @@ def claim(name: str, comparison: Comparison, *, match_only: bool) -> dict[str, A
 
 
 def candidates(found: NamedSearch, *, match_only: bool) -> list[list[dict[str, Any]]]:
-    """A list for each probe, best first. Never empty, since Viseron reads the first unchecked."""
+    """Each probe's subjects, best first. No list is empty, as Viseron reads its first unchecked."""
     lists = []
     for match in found.search.matches:
         shown = [

@@ -60,7 +60,7 @@ def _visits(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files
 
 
 def _dismissed_findings(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
-    """Those whom they resemble are only counted, since who they are is those people's own data."""
+    """Look-alikes are only counted, since their names are other people's data."""
     with service.read() as connection:
         confirmed = dismissals.confirmed_images(connection, subject.id)
         pairs = dismissals.count_pairs(connection, subject.id)

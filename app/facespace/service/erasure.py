@@ -153,8 +153,7 @@ def _visits_and_row(change: Change, subject: SubjectRow) -> Steps:
 def _everyone(change: Change, gallery: GalleryRow) -> Steps:
     connection = change.connection
     deletions.record_everyone(change)
-    yield Step(import_files.delete, connection, import_files.of_gallery(connection, gallery.id))
-    in_imports.erase_everyone(change)
+    yield from in_imports.erase_all(change)
     yield Step(unknown_faces.delete, connection, unknown_faces.ids(connection, gallery.id))
     yield Step(visits.delete, connection, visits.ids(connection, gallery.id))
     yield from in_subjects.images_and_models(change, images.origins(connection, gallery.id))

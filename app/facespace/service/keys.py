@@ -52,7 +52,7 @@ class Caller:
         if not self.may(scope):
             raise Forbidden(
                 f"This needs a key of scope `{scope}`, and yours has `{self.scope}`. "
-                f"Make one with `facespace keys create --scope {scope}`."
+                "An admin key can make one with `POST /v1/keys`."
             )
 
     def require_reach(self, gallery_id: int | None) -> None:

@@ -27,7 +27,7 @@ def of_gallery(connection: Connection, gallery_id: int) -> set[Dismissal]:
 
 
 def confirmed_images(connection: Connection, subject_id: int) -> list[str]:
-    """The ids that users see."""
+    """The uuids of the subject's images that a user has confirmed as theirs."""
     query = select(images.c.uuid).join(dismissals, dismissals.c.image_id == images.c.id)
     own = query.where(dismissals.c.subject_id == subject_id)
     return list(connection.scalars(own.order_by(images.c.id)))

@@ -23,7 +23,7 @@ def of_image(connection: Connection, image_id: int, space: str) -> bytes | None:
 
 
 def of_subject(connection: Connection, subject_id: int, space: str) -> dict[str, bytes]:
-    """By the uuid of each image that has a face in that space."""
+    """The subject's vectors in that space, by the uuid of each image that has one."""
     query = (
         select(images.c.uuid, features.c.vector)
         .select_from(images.join(features))
@@ -58,7 +58,7 @@ def missing(connection: Connection, gallery_id: int, space: str) -> list[int]:
 
 
 def missing_among(connection: Connection, image_ids: Collection[int], space: str) -> list[int]:
-    """Those of the images that still exist, and have no row in that space."""
+    """The ids, among those given, of the images that exist and have no row in that space."""
     return sorted(connection.scalars(_without_row(space).where(images.c.id.in_(image_ids))))
 
 

@@ -18,7 +18,7 @@ def new_file(file: Path) -> Iterator[IO[bytes]]:
 
 
 def _open_nameless(folder: Path) -> int | None:
-    """None where a nameless file can't be named later: outside Linux, and on NFS or FAT."""
+    """Gives None where a nameless file can't be named later: outside Linux, on NFS or FAT."""
     if not hasattr(os, "O_TMPFILE") or not Path("/proc/self/fd").is_dir():
         return None
     try:
@@ -37,7 +37,7 @@ def _nameless(descriptor: int, file: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _named_partial(file: Path) -> Iterator[IO[bytes]]:
-    """Only `kill -9` leaves this one. It is in plain sight, and the next try replaces it."""
+    """Only `kill -9` leaves the partial file. It is in plain sight, and a new try replaces it."""
     partial = file.with_name(f"{file.name}.partial")
     partial.unlink(missing_ok=True)
     try:

@@ -83,7 +83,7 @@ def states(connection: Connection) -> dict[int, tuple[int, int]]:
 
 
 def embedders_in_use(connection: Connection) -> tuple[set[str], set[str]]:
-    """The names of those that galleries answer with, and of those that they are switching to."""
+    """The names of the embedders that galleries use, and of those that they are switching to."""
     pairs = connection.execute(select(galleries.c.embedder, galleries.c.next_embedder).distinct())
     rows = pairs.all()
     return {now for now, _ in rows if now}, {coming for _, coming in rows if coming}

@@ -12,12 +12,12 @@ _HOUR = 3600
 
 
 def times(started_at: float, ended_at: float) -> dict[str, float]:
-    """The values of a row's three columns."""
+    """The values of a row's columns `started_at`, `ended_at` and `hour`."""
     return {"started_at": started_at, "ended_at": ended_at, "hour": int(ended_at // _HOUR)}
 
 
 def ended_since(table: Table, moment: float) -> ColumnElement[bool]:
-    """Written so that only the rows of one hour have to be read."""
+    """A filter by end time, for which only the rows of one hour have to be read."""
     hour = int(moment // _HOUR)
     return (table.c.hour >= hour) & ((table.c.hour > hour) | (table.c.ended_at >= moment))
 
@@ -36,7 +36,7 @@ def ended_before(
 def galleries_with_expired(
     connection: Connection, table: Table, days: Column[float], now: float
 ) -> Sequence[int]:
-    """Those with a row that is older than their column `days` allows."""
+    """The ids of the galleries with a row that is older than their column `days` allows."""
     moment = now - days * DAY
     expired = exists().where(
         table.c.gallery_id == galleries.c.id,

@@ -75,7 +75,7 @@ def get(connection: Connection, image_id: int) -> ImageRow | None:
 
 
 def find_all(connection: Connection, gallery_id: int, uuids: Sequence[str]) -> list[ImageRow]:
-    """Those that exist, each once, in the order given."""
+    """The images with those uuids that exist, each once, in the order given."""
     wanted = [each for each in dict.fromkeys(uuids) if each.isprintable()]
     # Written so that the planner goes by uuid, not through the whole gallery.
     query = _JOINED.where(images.c.uuid.in_(wanted), subjects.c.gallery_id + 0 == gallery_id)
@@ -89,12 +89,6 @@ def with_ids(connection: Connection, ids: Collection[int]) -> dict[int, ImageRow
 
 def of_subject(connection: Connection, subject_id: int) -> list[ImageRow]:
     query = _JOINED.where(images.c.subject_id == subject_id)
-    return _rows.all(connection, query.order_by(images.c.id))
-
-
-def of_gallery(connection: Connection, gallery_id: int) -> list[ImageRow]:
-    """Known strangers' too."""
-    query = _JOINED.where(subjects.c.gallery_id == gallery_id)
     return _rows.all(connection, query.order_by(images.c.id))
 
 
@@ -184,7 +178,7 @@ def relocate(
 
 
 def redate(connection: Connection, image: ImageRow, revision: int) -> ImageRow:
-    """Models that were trained from that revision on count as having seen it."""
+    """Set the revision from which on a trained model counts as having seen the image."""
     connection.execute(images.update().where(images.c.id == image.id).values(revision=revision))
     return replace(image, revision=revision)
 

@@ -122,7 +122,7 @@ def relink(connection: Connection, image_id: int, other_id: int) -> None:
 def of_subject(
     connection: Connection, gallery_id: int, subject_id: int, name: str
 ) -> list[FileRow]:
-    """Files that are the subject's, or will be because they have the subject's name."""
+    """The files that are the subject's, or will be because they have the subject's name."""
     linked = _rows.query.where(import_files.c.subject_id == subject_id)
     return _rows.all(connection, linked) + with_name(connection, gallery_id, name)
 

@@ -20,7 +20,7 @@ def fold(name: str) -> str:
 
 
 def search_form(text: str) -> str:
-    """For searching and sorting: as `fold`, and without accents or doubled spaces."""
+    """The text for searching and sorting: folded, and without accents or doubled spaces."""
     if not text.isascii():
         bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", fold(text)))
         text = unicodedata.normalize("NFC", bare.translate(_TYPED_AS))

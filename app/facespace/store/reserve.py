@@ -16,7 +16,7 @@ OPENING_BYTES = 2**18
 
 
 def size_for(used_bytes: int) -> int:
-    """In whole steps, so that the file seldom has to grow."""
+    """The reserve's size, which rises in whole steps so that the file seldom has to grow."""
     return (min(used_bytes, ENOUGH_BYTES) // _MARGIN_BYTES + 2) * _MARGIN_BYTES
 
 

@@ -72,7 +72,7 @@ def migrate(database: Database) -> None:
 
 
 def _create(connection: Connection) -> None:
-    """What the migrations would make. Alembic takes a quarter second, and stays in memory."""
+    """Create the tables without Alembic, which takes a quarter second and stays in memory."""
     metadata.create_all(connection, checkfirst=False)
     _version.create(connection)
     connection.execute(_version.insert().values(version_num=FORMATS[-1]))

@@ -24,7 +24,7 @@ class _KeptOpen(sqlite3.Connection):
 
 
 class ScratchDatabase(Sqlite):
-    """It has one connection, and no journal: after a failed write it must be thrown away."""
+    """A scratch database has no journal, so after a failed write it must be thrown away."""
 
     def __init__(self, folder: Path, copy_of: Path | None = None) -> None:
         descriptor, self._name = tempfile.mkstemp(".partial", SCRATCH_PREFIX, folder)
@@ -54,7 +54,7 @@ class ScratchDatabase(Sqlite):
             copy.write(_NO_LOG)
 
     def move_into(self, target: IO[bytes]) -> None:
-        """From the end, shortening this file on the way, so that the disk needs room for one."""
+        """Copy the file from its end, and shorten it on the way, so the disk needs room for one."""
         size = self._file.seek(0, os.SEEK_END)
         for start in reversed(range(0, size, _PIECE_BYTES)):
             self._file.seek(start)

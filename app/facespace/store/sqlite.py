@@ -55,7 +55,7 @@ class Sqlite(Database):
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        """With foreign keys off, or rebuilding a table would delete all rows that refer to it."""
+        """Foreign keys are off, or rebuilding a table would delete all rows that refer to it."""
         with self._outages(), self._write_lock(), self.engine.connect() as connection:
             connection.detach()  # so that the pool never hands it out again
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # ignored after BEGIN

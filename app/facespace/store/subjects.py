@@ -60,7 +60,7 @@ def named(connection: Connection, gallery_id: int, name: str) -> SubjectRow | No
 
 
 def with_uuid(connection: Connection, uuid: str, *, strangers: bool = False) -> list[SubjectRow]:
-    """One for each gallery that has the subject or known stranger, oldest first."""
+    """The subject or known stranger with that uuid in each gallery that has one, oldest first."""
     candidates = _rows.all(connection, _BY_UUID_BUCKET, bucket=uuid_bucket(uuid))
     found = [row for row in candidates if row.uuid == uuid and row.is_stranger == strangers]
     return sorted(found, key=lambda row: row.id)
@@ -88,7 +88,7 @@ def _in_order(gallery_id: int) -> Select[Any]:
 def changed_since(
     connection: Connection, gallery_id: int, revision: int
 ) -> Iterator[tuple[int, Identity | None]]:
-    """By id. A known stranger has no identity."""
+    """Each changed subject's id and identity. A known stranger has no identity."""
     query = select(subjects.c.id, subjects.c.is_stranger, *_identities.columns).where(
         subjects.c.gallery_id == gallery_id, subjects.c.revision > revision
     )
@@ -97,7 +97,7 @@ def changed_since(
 
 
 def with_ids(connection: Connection, ids: Collection[int]) -> dict[int, SubjectRow]:
-    """Those that still exist."""
+    """The subjects with those ids that still exist."""
     ordered, found = sorted(ids), {}
     for start in range(0, len(ordered), 1000):
         query = _rows.query.where(subjects.c.id.in_(ordered[start : start + 1000]))
@@ -173,6 +173,6 @@ def ids(connection: Connection, gallery_id: int) -> list[int]:
 
 
 def delete(connection: Connection, subject_ids: Collection[int]) -> int:
-    """Returns how many of them were known strangers."""
+    """Returns how many of the deleted rows were known strangers."""
     statement = subjects.delete().where(subjects.c.id.in_(subject_ids))
     return sum(connection.scalars(statement.returning(subjects.c.is_stranger)))

@@ -94,7 +94,7 @@ galleries = _table(
     # The embedder's name, and that of the one it is switching to. Null for pixels.
     Column("embedder", Text),
     Column("next_embedder", Text),
-    # Which of its images' rows in `features` answer.
+    # The feature space whose rows in `features` are searched.
     Column("space", Text, nullable=False),
     Column("false_match_rate", Double, nullable=False),
     Column("require_live", Boolean, nullable=False, server_default=false()),
@@ -306,7 +306,7 @@ visits = _table(
     "visits",
     _owner("gallery_id", "galleries"),
     _owner("subject_id", "subjects", nullable=True),
-    # Of `ended_at`, in hours since 1970. Rows are found through it, as names are through buckets.
+    # `ended_at` in whole hours since 1970. Rows are found through it, as names are through buckets.
     Column("hour", Integer, nullable=False),
     _personal("started_at", Double, nullable=False),
     _personal("ended_at", Double, nullable=False),
@@ -332,6 +332,7 @@ unknown_faces = _table(
     _personal("ended_at", Double, nullable=False),
     _personal("source", Text),
     _personal("box", _Json, nullable=False),
+    # The length of its embedding, which is greater for a clearer face.
     _personal("merit", Double, nullable=False),
     _personal("vector", LargeBinary, nullable=False),
     _personal("content", LargeBinary, nullable=False),

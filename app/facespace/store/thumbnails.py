@@ -9,7 +9,7 @@ _CONTENT = select(thumbnails.c.content).where(_OF_IMAGE)
 
 
 def put(connection: Connection, image_id: int, content: bytes) -> None:
-    """In place of the one that the image may have."""
+    """Store the thumbnail, in place of any that the image has."""
     connection.execute(thumbnails.delete().where(_OF_IMAGE), {"image_id": image_id})
     connection.execute(thumbnails.insert(), {"image_id": image_id, "content": content})
 

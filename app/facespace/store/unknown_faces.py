@@ -23,18 +23,18 @@ class FaceRow:
     ended_at: float
     source: str | None
     box: dict[str, int]
-    merit: float
+    embedding_length: float
     vector: bytes
 
 
-_rows = Rows(faces, FaceRow)
+_rows = Rows(faces, FaceRow, embedding_length=faces.c.merit)
 _UPDATE = faces.update().where(faces.c.id == bindparam("face_id"))
 
 
 def of_gallery(
     connection: Connection, gallery_id: int, since: float = 0, *, visitor: str | None = None
 ) -> list[FaceRow]:
-    """Oldest first."""
+    """The faces that were seen since that time, oldest first."""
     query = _rows.query.where(faces.c.gallery_id == gallery_id, hours.ended_since(faces, since))
     if visitor is not None:
         query = query.where(faces.c.visitor == visitor)
@@ -43,19 +43,19 @@ def of_gallery(
 
 
 def outside(connection: Connection, gallery_id: int, space: str) -> list[FaceRow]:
-    """Those whose vector is of another feature space."""
+    """The faces whose vector is of another feature space."""
     query = _rows.query.where(faces.c.gallery_id == gallery_id, faces.c.space != space)
     return _rows.all(connection, query)
 
 
 def visitors(connection: Connection, gallery_id: int) -> dict[int, str | None]:
-    """By each face's id, oldest first."""
+    """The visitor that each face was last listed under, by the face's id, oldest first."""
     query = select(faces.c.id, faces.c.visitor).where(faces.c.gallery_id == gallery_id)
     return dict(connection.execute(query.order_by(faces.c.id)).all())
 
 
 def ids(connection: Connection, gallery_id: int) -> list[int]:
-    """Oldest first."""
+    """The ids of the gallery's faces, oldest first."""
     return sorted(connection.scalars(select(faces.c.id).where(faces.c.gallery_id == gallery_id)))
 
 
@@ -82,5 +82,5 @@ def galleries_with_expired(connection: Connection, now: float) -> Sequence[int]:
 
 
 def delete(connection: Connection, face_ids: Collection[int]) -> int:
-    """Returns how many of them there were."""
+    """Returns how many of the faces still existed."""
     return connection.execute(faces.delete().where(faces.c.id.in_(face_ids))).rowcount

@@ -39,7 +39,7 @@ def get(connection: Connection, visit_id: int) -> VisitRow | None:
 def page(
     connection: Connection, selection: Selection, limit: int, offset: int
 ) -> tuple[list[VisitRow], int]:
-    """Newest first, unless the selection goes on `after` a visit."""
+    """A page of visits, newest first, or oldest first if the selection starts `after` one."""
     order = visits.c.id.desc() if selection.after is None else visits.c.id
     total = connection.execute(_selected(selection, func.count())).scalar_one()
     return _slice(connection, selection, order, limit, offset), total
@@ -78,7 +78,7 @@ def newest_id(connection: Connection, gallery_id: int) -> int:
 
 
 def add(connection: Connection, started_at: float, ended_at: float, **values: object) -> int:
-    """Under the gallery's lock, so that its visits become visible in the order of their ids."""
+    """Call this under the gallery's lock, so that visits appear in the order of their ids."""
     statement = visits.insert().returning(visits.c.id)
     visit_id: int = connection.scalar(statement, values | hours.times(started_at, ended_at))
     return visit_id

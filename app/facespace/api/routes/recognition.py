@@ -137,7 +137,7 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
         uploads, face = form.uploads("image"), form.whole_number("face")
         force = form.flag("force")
         examine = partial(enrollment.examine, service, gallery, face=face)
-        portraits = await slot.map(examine, uploads)
+        photos = await slot.map(examine, uploads)
         return await access.workload.call(
-            enrollment.enroll, service, gallery, who, portraits, force=force
+            enrollment.enroll, service, gallery, who, photos, force=force
         )

@@ -41,9 +41,9 @@ async def add_known_stranger(request: Request, access: InGallery) -> KnownStrang
         form = await read_form(request)
         upload, face = form.upload("image"), form.whole_number("face")
         label, force = form.texts.get("label"), form.flag("force")
-        portrait = await slot.run(enrollment.examine, service, gallery, upload, face, stranger=True)
+        photo = await slot.run(enrollment.examine, service, gallery, upload, face, stranger=True)
         return await access.workload.call(
-            enrollment.enroll_stranger, service, gallery, label, portrait, force=force
+            enrollment.enroll_stranger, service, gallery, label, photo, force=force
         )
 
 

@@ -32,10 +32,10 @@ async def add_face(call: Call) -> Response:
     with call.workload.slot() as slot:
         sent = await read_photos(call.request, slot, "file")
         name, options = new_name(subject_parameter(sent.parameters)), Options.of(sent.parameters)
-        portrait = await slot.run(enrollment.examine, service, gallery, sent.photos[0])
-        options.confident_faces([portrait.face])
+        photo = await slot.run(enrollment.examine, service, gallery, sent.photos[0])
+        options.confident_faces([photo.face])
         enrolled = await call.workload.call(
-            enrollment.enroll, service, gallery, name, [portrait], force=True
+            enrollment.enroll, service, gallery, name, [photo], force=True
         )
     return JSONResponse(_example(enrolled.images[0].id, name), 201)
 

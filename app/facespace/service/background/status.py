@@ -78,7 +78,7 @@ def get(service: Service, job_id: str, caller: Caller | None = None) -> Job:
 def page(
     service: Service, gallery: GalleryRow, kind: KindName | None, limit: int, offset: int
 ) -> Page[Job]:
-    """Newest first, and without results, which can be large."""
+    """The gallery's jobs, newest first, and without their results, which can be large."""
     with service.read() as connection:
         rows, total = jobs.page(connection, gallery.id, kind, limit, offset)
     return Page(items=[_record(row) for row in rows], total=total)

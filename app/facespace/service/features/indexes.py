@@ -41,14 +41,14 @@ class LoadedGallery:
         self.space = gallery.space
         self.identities: dict[int, Identity] = {}
         self.successors: dict[str, int] = {}
-        """By the uuid of each subject who was merged away, the subject who they are now."""
+        """For each subject who was merged away, their uuid and their successor's id."""
         self.model_version: int | None = None
         self.false_match_rate = gallery.false_match_rate
         self.row: GalleryRow | None = None
         """The state of the gallery that is loaded."""
 
     def catch_up(self, connection: Connection, gallery: GalleryRow, space: FeatureSpace) -> None:
-        """Safe to repeat after a failure, because `row` is updated last."""
+        """Load what has changed. This can be repeated after a failure, as `row` is set last."""
         history = self.row and History(connection, self.row, gallery)
         if history and history.is_unbroken and gallery.space == self.space:
             departures = history.departures()
@@ -123,7 +123,7 @@ class Indexes:
             yield loaded
 
     def successor_of(self, gallery_id: int, uuid: str) -> int | None:
-        """The subject that a subject whom this process knew was merged into, unless erased since.
+        """The id of the subject that this one was merged into. None if there is none any more.
 
         The log holds row numbers only, so it takes a loaded index to tell whose they were.
         """

@@ -12,7 +12,7 @@ from facespace import vision
 from facespace.errors import Refusal
 from facespace.service.features.indexes import Indexes, LoadedGallery
 from facespace.service.features.recompute import await_current, bring_up_to_date, vector_at
-from facespace.service.features.stored import Samples, encode, is_outdated, load_samples
+from facespace.service.features.stored import SampleFeatures, encode, is_outdated, load_samples
 from facespace.service.galleries.changes import existing, is_moving
 from facespace.service.galleries.history import is_same_gallery
 from facespace.service.jobs.lease import Lease
@@ -30,7 +30,7 @@ class SpaceChanged(Exception):
 
 
 def repeated_after_switch(work: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
-    """For a function that opens a gallery: a probe of the old space is read again in the new."""
+    """Repeat a function that opens a gallery, if the gallery switches its space meanwhile."""
 
     @wraps(work)
     def repeated(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
@@ -72,7 +72,7 @@ class OpenGallery:
 
     @contextmanager
     def index(self) -> Iterator[LoadedGallery]:
-        """Has every change committed so far. Hold it briefly, since later changes wait for it."""
+        """The index with every change so far. Hold it briefly, since later changes wait for it."""
         with self.service.cache(Indexes).current(self.row.id) as loaded:
             if loaded.space != self.row.space:
                 raise SpaceChanged
@@ -85,7 +85,7 @@ class OpenGallery:
             raise SpaceChanged
         return row
 
-    def samples(self, *, strangers: bool = False) -> Samples:
+    def samples(self, *, strangers: bool = False) -> SampleFeatures:
         """The features of all its subjects' images, or of its known strangers'."""
         with self.service.read() as connection:
             return load_samples(

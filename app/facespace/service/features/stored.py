@@ -18,16 +18,16 @@ _STORED_AS = {"embedding": "<f4", "pixels": "u1"}
 
 
 @dataclass(frozen=True)
-class Samples:
-    """One row for each image, in no particular order."""
+class SampleFeatures:
+    """The features of stored images: one row for each, in no particular order."""
 
     image_ids: NDArray[np.int64]
     subject_ids: NDArray[np.int64]
     features: Floats
 
-    def in_order_of_enrollment(self) -> "Samples":
+    def in_order_of_enrollment(self) -> "SampleFeatures":
         order = np.argsort(self.image_ids)
-        return Samples(self.image_ids[order], self.subject_ids[order], self.features[order])
+        return SampleFeatures(self.image_ids[order], self.subject_ids[order], self.features[order])
 
 
 def encode(features: Floats, kind: Kind) -> bytes:
@@ -45,7 +45,7 @@ def load_samples(
     *,
     strangers: bool = False,
     changed_since: int = -1,
-) -> Samples:
+) -> SampleFeatures:
     require_current(gallery)
     image_ids: list[int] = []
     subject_ids: list[int] = []
@@ -58,7 +58,7 @@ def load_samples(
         image_ids += their_ids
         subject_ids += their_subjects
         data += b"".join(their_features)
-    return Samples(
+    return SampleFeatures(
         np.array(image_ids, np.int64),
         np.array(subject_ids, np.int64),
         decode(data, gallery.kind).reshape(-1, space.size),
@@ -66,7 +66,7 @@ def load_samples(
 
 
 def is_outdated(gallery: GalleryRow) -> bool:
-    """Whether its features can't answer until this release's pipeline has recomputed them."""
+    """Whether the gallery's features are useless until this release has recomputed them."""
     theirs, ours = gallery.pipeline_version, vision.PIPELINE_VERSIONS[gallery.kind]
     return theirs < ours and (gallery.kind, theirs, ours) not in vision.COMPARABLE_VERSIONS
 

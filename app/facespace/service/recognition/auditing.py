@@ -53,10 +53,10 @@ class Audit(Record):
 
 
 _Finding = tuple[int, int, mistakes.Doubt]
-"""With the ids of its image and its subject."""
+"""A doubt, after the ids of its image and its subject."""
 
 
-class Findings(BaseModel):
+class UnnamedAudit(BaseModel):
     """An audit by ids alone, as a job may keep it."""
 
     images: list[_Finding]
@@ -69,7 +69,7 @@ def audit(service: Service, gallery: GalleryRow) -> Audit:
         false = dismissals.of_gallery(connection, gallery.id)
     # Those that were dismissed must not take the places of the others.
     found = findings(open_gallery(service, gallery), most=core_audit.MAX_FINDINGS + len(false))
-    kept = Findings(
+    kept = UnnamedAudit(
         images=[each for each in found.images if Dismissal(each[1], each[0]) not in false],
         pairs=[
             each for each in found.pairs if Dismissal.of_pair(each.first, each.second) not in false
@@ -82,8 +82,8 @@ def audit(service: Service, gallery: GalleryRow) -> Audit:
 
 def findings(
     opened: OpenGallery, among: Sequence[int] | None = None, most: int = core_audit.MAX_FINDINGS
-) -> Findings:
-    """`among` limits them to the images with these ids, and to those images' subjects."""
+) -> UnnamedAudit:
+    """Audit the gallery. `among` limits the findings to those images and their subjects."""
     service, n_images = opened.service, opened.row.image_count + opened.row.stranger_count
     # A few copies of the features, and a block of scores with its masks.
     needed = 16 * n_images * opened.space.size + 6 * min(n_images**2, core_audit.SCORES_AT_ONCE)
@@ -103,11 +103,11 @@ def findings(
         (int(samples.image_ids[each.row]), int(samples.subject_ids[each.row]), each)
         for each in found.images
     ]
-    return Findings(images=doubtful, pairs=found.pairs)
+    return UnnamedAudit(images=doubtful, pairs=found.pairs)
 
 
 def _members_among_strangers(gallery: OpenGallery) -> list[_Finding]:
-    """Most alike first. Pixels overlap too much to tell."""
+    """The known strangers who look like a subject, most alike first. Pixels can't tell."""
     if gallery.space.kind == "pixels":
         return []
     strangers, found = gallery.samples(strangers=True), []
@@ -119,8 +119,8 @@ def _members_among_strangers(gallery: OpenGallery) -> list[_Finding]:
     return found
 
 
-def named(connection: Connection, found: Findings) -> Audit:
-    """Without whoever was erased since, and without images that were moved to someone else."""
+def named(connection: Connection, found: UnnamedAudit) -> Audit:
+    """Add names to the findings, and leave out whatever has been erased or moved since."""
     mentioned = {each.other_subject for *_, each in found.images if each.other_subject is not None}
     mentioned.update(subject_id for _, subject_id, _ in found.images)
     mentioned.update(subject for pair in found.pairs for subject in (pair.first, pair.second))

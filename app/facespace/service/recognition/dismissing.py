@@ -10,7 +10,7 @@ from facespace.store.galleries import GalleryRow
 
 
 def dismiss_image(service: Service, gallery: GalleryRow, image_id: str) -> None:
-    """It holds for as long as the image stays with its subject."""
+    """Confirm an image, for as long as it stays with its subject."""
     with service.write(gallery_id=gallery.id) as connection:
         existing(galleries.lock(connection, gallery.id))
         image = images.find(connection, gallery.id, image_id)

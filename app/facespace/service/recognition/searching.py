@@ -17,7 +17,7 @@ from facespace.store.subjects import Identity
 class NamedSearch:
     search: Search
     identities: dict[int, Identity]
-    """Of every candidate."""
+    """Every candidate's identity, by the subject's id."""
     model_version: int | None
 
 

@@ -55,7 +55,7 @@ def verify(
 
 
 def _compare(gallery: OpenGallery, probe: Floats, subject: SubjectRow | None) -> OneToOne | None:
-    """None if the index holds no image of that subject."""
+    """Compare the probe with the subject. None if the index holds no image of theirs."""
     with gallery.index() as loaded, suppress(KeyError):
         # In a database that was replaced meanwhile, the row's number may be someone else's.
         if subject and loaded.identities[subject.id].uuid == subject.uuid:

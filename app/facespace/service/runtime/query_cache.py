@@ -11,7 +11,7 @@ _MAX_ENTRIES = 1024
 
 
 class QueryCache(Generic[Value]):
-    """Any process's write empties it, unless that is quiet, as logging a visit is.
+    """Any process's write empties the cache, unless the write is quiet, as logging a visit is.
 
     On a database that has no `write_stamp`, it keeps nothing.
     """
@@ -21,7 +21,7 @@ class QueryCache(Generic[Value]):
         self._kept: tuple[int | None, dict[Hashable, Value]] = (None, {})
 
     def peek(self, key: Hashable) -> Value | None:
-        """Never blocks, so the event loop may call it."""
+        """The kept result, if any. This never blocks, so the event loop may call it."""
         return self._current().get(key)
 
     def get(self, key: Hashable, read: Callable[[], Value]) -> Value:

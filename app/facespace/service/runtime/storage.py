@@ -106,7 +106,7 @@ class Storage:
             ) from error
 
     def scrub_if_due(self) -> None:
-        """For deletions that nobody waits for. What can't be done at once stays due."""
+        """Scrub after deletions that nobody waits for. If the log is busy, the scrub stays due."""
         if self.scrub_due.is_set():
             self.scrub_due.clear()
             try:

@@ -53,7 +53,7 @@ def _summaries(
 
 
 def names(service: Service, gallery: GalleryRow) -> list[str]:
-    """All at once, in the order of enrollment, for clients that can't page."""
+    """Every subject's name, in the order of enrollment, for clients that can't page."""
     with service.read() as connection:
         everyone = dict(subjects.changed_since(connection, gallery.id, NOTHING_LOADED))
     return [identity.name for _, identity in sorted(everyone.items()) if identity]
@@ -67,7 +67,7 @@ def get(service: Service, gallery: GalleryRow, who: Reference) -> Subject:
 def create(
     service: Service, gallery: GalleryRow, name: str, details: Details | None = None
 ) -> Subject:
-    """A subject with no image yet."""
+    """Create a subject who has no image yet."""
     name = checked_name(name, "subject's name")
     with changing(service, gallery.id) as change:
         Deletions(change, gallery).refuse(name)
@@ -112,7 +112,7 @@ def update(
 
 
 def merge_into(service: Service, gallery: GalleryRow, who: Reference, kept: Reference) -> Subject:
-    """Unlike a rename with `merge`, it is refused if the subject to keep is gone."""
+    """Merge two subjects. Unlike a rename with `merge`, this is refused if `kept` is gone."""
     with changing(service, gallery.id) as change:
         subject, target = (find(change.connection, gallery.id, each) for each in (who, kept))
         if subject.id == target.id:

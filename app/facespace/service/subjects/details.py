@@ -19,7 +19,7 @@ class Details(TypedDict, total=False):
 
 
 def checked_details(details: Details) -> Details:
-    """As they will be stored."""
+    """The details as they will be stored."""
     checked = Details()
     if "display_name" in details:
         text = (details["display_name"] or "").strip()

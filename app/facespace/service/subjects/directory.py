@@ -27,7 +27,7 @@ Order = Literal["enrolled", "name", "display_name"]
 
 
 class _Entry(NamedTuple):
-    """Its texts are in their search form. There is a field for each order."""
+    """A subject's names in their search form. There is a field for each order."""
 
     enrolled: int  # the subject's id, which rises with time
     name: str

@@ -40,7 +40,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Portrait:
+class ExaminedPhoto:
     """A photo, and the face in it that is to be enrolled."""
 
     filename: str
@@ -66,8 +66,8 @@ def examine(
     face: int | vision.Box | None = None,
     *,
     stranger: bool = False,
-) -> Portrait:
-    """The image work of an enrollment. It stores nothing, and a refusal names the file."""
+) -> ExaminedPhoto:
+    """Find the face to enroll. Nothing is stored yet, and a refusal names the file."""
     opened = open_gallery(service, gallery)
     extractor = opened.extractor
     filename = clean_filename(upload.filename)
@@ -76,19 +76,19 @@ def examine(
         chosen = find_face(extractor, upload.content, face, thumbnail=True)
     except Refusal as refusal:
         raise refusal.about_file(filename) from None
-    return Portrait.of(opened, filename, upload.content, chosen)
+    return ExaminedPhoto.of(opened, filename, upload.content, chosen)
 
 
 @contextmanager
 def enrolling(
-    service: Service, gallery_id: int, portraits: Sequence[Portrait], *, patient: bool = False
+    service: Service, gallery_id: int, photos: Sequence[ExaminedPhoto], *, patient: bool = False
 ) -> Iterator[Change]:
-    """A change that can store the portraits, even if the gallery switched since they were read."""
-    largest = max((len(each.content) for each in portraits), default=0)
+    """A change that can store the photos, even if the gallery switched since they were read."""
+    largest = max((len(each.content) for each in photos), default=0)
     while True:
         copying = service.memory.for_copying(largest, patient=patient)
         with copying, changing(service, gallery_id) as change:
-            lacking = [each for each in portraits if change.gallery.space not in each.vectors]
+            lacking = [each for each in photos if change.gallery.space not in each.vectors]
             if not lacking:
                 yield change
                 return
@@ -102,26 +102,26 @@ def enroll(
     service: Service,
     gallery: GalleryRow,
     who: Reference,
-    portraits: Sequence[Portrait],
+    photos: Sequence[ExaminedPhoto],
     *,
     force: bool = False,
     also: Callable[[Change], None] = lambda change: None,
 ) -> Enrollment:
-    """Stores all of the portraits, or none. `gallery` is as it was when the request began.
+    """Stores all of the photos, or none. `gallery` is as it was when the request began.
 
     `also` is called in the same transaction.
     """
     if not force:
         load_ahead(service, gallery)
-    with enrolling(service, gallery.id, portraits) as change:
+    with enrolling(service, gallery.id, photos) as change:
         also(change)
-        subject = recipient(change, gallery, who, [portrait.digest for portrait in portraits])
+        subject = recipient(change, gallery, who, [photo.digest for photo in photos])
         if not force:
-            question(service, change, subject.id, _new_to(change, subject.id, portraits))
-        stored = [add_to_subject(change, subject.id, portrait) for portrait in portraits]
-        for portrait, (image, _) in zip(portraits, stored, strict=True):
-            if vision.Box(**image.box).overlap(portrait.face.box) < SAME_FACE_OVERLAP:
-                raise has_other_face(image).about_file(portrait.filename)
+            question(service, change, subject.id, _new_to(change, subject.id, photos))
+        stored = [add_to_subject(change, subject.id, photo) for photo in photos]
+        for photo, (image, _) in zip(photos, stored, strict=True):
+            if vision.Box(**image.box).overlap(photo.face.box) < SAME_FACE_OVERLAP:
+                raise has_other_face(image).about_file(photo.filename)
     records = [Image.of(image, duplicate=duplicate) for image, duplicate in stored]
     return Enrollment(subject=subject.name, subject_id=subject.uuid, images=records)
 
@@ -133,12 +133,14 @@ def has_other_face(image: ImageRow) -> AlreadyExists:
     )
 
 
-def _new_to(change: Change, subject_id: int, portraits: Sequence[Portrait]) -> dict[int, Portrait]:
-    """By position. Repeating a request must not question what it has stored."""
+def _new_to(
+    change: Change, subject_id: int, photos: Sequence[ExaminedPhoto]
+) -> dict[int, ExaminedPhoto]:
+    """The photos that the subject lacks, by position. A repeated request is not questioned."""
     return {
-        position: portrait
-        for position, portrait in enumerate(portraits)
-        if not images.duplicate_of(change.connection, subject_id, portrait.digest)
+        position: photo
+        for position, photo in enumerate(photos)
+        if not images.duplicate_of(change.connection, subject_id, photo.digest)
     }
 
 
@@ -146,7 +148,7 @@ def enroll_stranger(
     service: Service,
     gallery: GalleryRow,
     label: str | None,
-    portrait: Portrait,
+    photo: ExaminedPhoto,
     *,
     force: bool = False,
     also: Callable[[Change], None] = lambda change: None,
@@ -154,12 +156,12 @@ def enroll_stranger(
     label = checked_text(label, "label") if label and label.strip() else None
     if not force:
         load_ahead(service, gallery)
-    with enrolling(service, gallery.id, [portrait]) as change:
+    with enrolling(service, gallery.id, [photo]) as change:
         also(change)
-        Deletions(change, gallery).refuse(None, [portrait.digest])
-        if not force and not _known_stranger(change, portrait):
-            question(service, change, None, {0: portrait})
-        image, duplicate = add_stranger(change, label, portrait)
+        Deletions(change, gallery).refuse(None, [photo.digest])
+        if not force and not _known_stranger(change, photo):
+            question(service, change, None, {0: photo})
+        image, duplicate = add_stranger(change, label, photo)
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 
 
@@ -199,13 +201,13 @@ def subject_for(change: Change, name: str, uuid: str | None = None) -> SubjectRo
     return subjects.add(connection, gallery_id, name, change.revision, stranger=False, uuid=uuid)
 
 
-def add_to_subject(change: Change, subject_id: int, portrait: Portrait) -> tuple[ImageRow, bool]:
+def add_to_subject(change: Change, subject_id: int, photo: ExaminedPhoto) -> tuple[ImageRow, bool]:
     """The stored image, and whether it was there already."""
-    if image := images.duplicate_of(change.connection, subject_id, portrait.digest):
+    if image := images.duplicate_of(change.connection, subject_id, photo.digest):
         return image, True
     subjects.count_new_image(change.connection, subject_id, change.revision)
     change.count(images=1)
-    return _store(change, subject_id, portrait), False
+    return _store(change, subject_id, photo), False
 
 
 def copies_of(connection: Connection, image: ImageRow, subject_id: int) -> list[ImageRow]:
@@ -218,40 +220,40 @@ def copies_of(connection: Connection, image: ImageRow, subject_id: int) -> list[
     ]
 
 
-def _known_stranger(change: Change, portrait: Portrait) -> ImageRow | None:
+def _known_stranger(change: Change, photo: ExaminedPhoto) -> ImageRow | None:
     # One photo may show several strangers, so a duplicate has the same bytes and the same box.
     for image in images.duplicates_in(
-        change.connection, change.gallery.id, portrait.digest, only_strangers=True
+        change.connection, change.gallery.id, photo.digest, only_strangers=True
     ):
-        if vision.Box(**image.box).overlap(portrait.face.box) > 0.5:
+        if vision.Box(**image.box).overlap(photo.face.box) > 0.5:
             return image
     return None
 
 
-def add_stranger(change: Change, label: str | None, portrait: Portrait) -> tuple[ImageRow, bool]:
-    if image := _known_stranger(change, portrait):
+def add_stranger(change: Change, label: str | None, photo: ExaminedPhoto) -> tuple[ImageRow, bool]:
+    if image := _known_stranger(change, photo):
         return image, True
     connection, gallery_id = change.connection, change.gallery.id
     stranger = subjects.add(connection, gallery_id, label, change.revision, stranger=True)
     change.count(strangers=1)
-    return _store(change, stranger.id, portrait), False
+    return _store(change, stranger.id, photo), False
 
 
-def _store(change: Change, subject_id: int, portrait: Portrait) -> ImageRow:
+def _store(change: Change, subject_id: int, photo: ExaminedPhoto) -> ImageRow:
     require_current(change.gallery)
     image = images.add(
         change.connection,
         subject_id=subject_id,
         revision=change.revision,
-        digest=portrait.digest,
-        filename=portrait.filename,
-        box=asdict(portrait.face.box),
-        quality=portrait.face.quality.model_dump(),
-        content=portrait.content,
+        digest=photo.digest,
+        filename=photo.filename,
+        box=asdict(photo.face.box),
+        quality=photo.face.quality.model_dump(),
+        content=photo.content,
     )
-    if portrait.face.thumbnail:
-        thumbnails.put(change.connection, image.id, portrait.face.thumbnail)
-    for space, vector in portrait.vectors.items():
+    if photo.face.thumbnail:
+        thumbnails.put(change.connection, image.id, photo.face.thumbnail)
+    for space, vector in photo.vectors.items():
         if space == change.gallery.space or is_moving(change.gallery):
             features.add(change.connection, space, {image.id: vector})
     return image

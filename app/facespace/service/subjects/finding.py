@@ -28,7 +28,7 @@ Reference = str | ById
 
 
 def reference(name: str | None, subject_id: str | None) -> Reference:
-    """From a request's `subject` and `subject_id`."""
+    """The subject that a request's `subject` or `subject_id` means."""
     if subject_id and not name:
         return ById(subject_id)
     if name and not subject_id:
@@ -57,7 +57,7 @@ def find(connection: Connection, gallery_id: int, who: Reference) -> SubjectRow:
 def follow(
     service: Service, connection: Connection, gallery_id: int, uuid: str
 ) -> SubjectRow | None:
-    """The subject whom this process named earlier, or the one they were merged into since.
+    """Find a subject whom this process named earlier, or the subject they were merged into.
 
     None means that they may have been erased.
     """

@@ -16,7 +16,10 @@ from facespace.store.subjects import SubjectRow
 
 
 def move_image(service: Service, gallery: GalleryRow, image_id: str, to: Reference) -> MovedImage:
-    """A known stranger's too, who is then one no longer. A correction is never questioned."""
+    """Give an image to a subject. If it was a known stranger's, that stranger becomes the subject.
+
+    The move is a correction, so it is never questioned as an enrollment would be.
+    """
     with changing(service, gallery.id) as change:
         image = find(change.connection, gallery.id, image_id)
         target = recipient(change, gallery, to, [image.digest])
@@ -82,7 +85,7 @@ def _give(connection: Connection, image: ImageRow, target: SubjectRow) -> ImageR
 
 
 def _remove(change: Change, subject_id: int, successor: SubjectRow) -> None:
-    """Its images live on, so no model is erased."""
+    """Remove a subject whose images now are the successor's. No model is erased."""
     visits.move_all(change.connection, subject_id, successor.id)
     subjects.delete(change.connection, [subject_id])
     change.log("merged", [subject_id], successor_id=successor.id)

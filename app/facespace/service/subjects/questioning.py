@@ -29,7 +29,7 @@ class Photo(Protocol):
 
 
 def questions(gallery: GalleryRow) -> bool:
-    """Pixels overlap too much to tell, and a closed set has no notion of a stranger."""
+    """Whether enrollments are checked. Pixels can't tell, and a closed set has no strangers."""
     return gallery.kind == "embedding" and gallery.false_match_rate < 1
 
 
@@ -43,7 +43,7 @@ def load_ahead(service: Service, gallery: GalleryRow) -> None:
 def question(
     service: Service, change: Change, subject_id: int | None, photos: Mapping[int, Photo]
 ) -> None:
-    """Call it before storing the photos, which are by position. A known stranger has no id.
+    """Refuse photos, given by position, that look like a mistake. A known stranger has no id.
 
     It runs under the gallery's lock, so that two requests at once can't each miss the other.
     """

@@ -18,7 +18,7 @@ from facespace.service.galleries.changes import Change
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
-from facespace.service.subjects.enrollment import Portrait
+from facespace.service.subjects.enrollment import ExaminedPhoto
 from facespace.service.transfer.archive import ListedFile
 from facespace.service.transfer.sources import read_file
 from facespace.service.transfer.staging import BATCH_FILES, batch_bytes, bytes_in_hand, refused
@@ -27,7 +27,7 @@ from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
 
 # A file's face, or why it has none. None stands for a file that is stored already.
-_Finding = Portrait | Refusal | None
+_Finding = ExaminedPhoto | Refusal | None
 
 _BATCH_SECONDS = 1.0
 
@@ -55,7 +55,7 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, ListedFile]) -
     enough, files = batch_bytes(service), _pending(service, lease, local)
     for row_id, finding in _examine_all(files, service.workers, enough, bytes_in_hand(service)):
         batch[row_id] = finding
-        held += len(finding.content) if isinstance(finding, Portrait) else 0
+        held += len(finding.content) if isinstance(finding, ExaminedPhoto) else 0
         del finding  # or its file would stay in memory while the next one is read
         done += 1
         lease.report(done / (job.request["files"] + 1))
@@ -128,7 +128,7 @@ def _examine(pending: _Pending) -> tuple[int, _Finding]:
         return file.id, type(refusal)(refusal.detail)
     assert file.digest, "every file is hashed before any is enrolled"
     vectors = pending.gallery.vectors(content, face)
-    return file.id, Portrait(file.filename, content, file.digest, face, vectors)
+    return file.id, ExaminedPhoto(file.filename, content, file.digest, face, vectors)
 
 
 def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> vision.Face:
@@ -149,8 +149,8 @@ def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> Imag
 
 
 def _store_batch(service: Service, lease: Lease, batch: dict[int, _Finding]) -> None:
-    portraits = [finding for finding in batch.values() if isinstance(finding, Portrait)]
-    with enrollment.enrolling(service, lease.job.gallery_id, portraits, patient=True) as change:
+    photos = [finding for finding in batch.values() if isinstance(finding, ExaminedPhoto)]
+    with enrollment.enrolling(service, lease.job.gallery_id, photos, patient=True) as change:
         lease.confirm(change.connection)
         # Read again under the gallery's lock: an erasure or a rename may have come in between.
         files = import_files.still_pending(change.connection, batch)
@@ -170,12 +170,12 @@ def _outcome(change: Change, file: FileRow, finding: _Finding) -> dict[str, Any]
     return {"outcome": outcome, "subject_id": image.subject_id, "image_id": image.id}
 
 
-def _enroll(change: Change, file: FileRow, portrait: Portrait | None) -> tuple[ImageRow, bool]:
-    if portrait is None:
+def _enroll(change: Change, file: FileRow, photo: ExaminedPhoto | None) -> tuple[ImageRow, bool]:
+    if photo is None:
         image = _stored_copy(change.connection, change.gallery.id, file)
         assert image is not None, "deleting an image also deletes its copies in imports"
         return image, True
     if file.is_stranger:
-        return enrollment.add_stranger(change, file.name, portrait)
+        return enrollment.add_stranger(change, file.name, photo)
     subject_id = file.subject_id or enrollment.subject_for(change, file.name or "").id
-    return enrollment.add_to_subject(change, subject_id, portrait)
+    return enrollment.add_to_subject(change, subject_id, photo)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from facespace.errors import Interrupted
 from facespace.service.galleries.changes import Change
+from facespace.service.runtime.erasing import Step, Steps
 from facespace.service.transfer.importing import IMPORT
 from facespace.service.transfer.staging import refused
 from facespace.store import import_files, jobs
 from facespace.store.images import ImageRow
-from facespace.store.subjects import SubjectRow
 
 _MAYBE_ERASED = Interrupted(
     "A photo was erased before this file was read, and it may be the same one. "
@@ -34,17 +34,8 @@ def erase_images(change: Change, erased: Sequence[ImageRow]) -> None:
     import_files.delete(connection, copies + namesakes)
 
 
-def erase_subject(change: Change, subject: SubjectRow) -> None:
-    files = import_files.of_subject(change.connection, change.gallery.id, subject.id, subject.name)
-    import_files.delete(change.connection, files)
-
-
-def erase_name(change: Change, name: str) -> bool:
-    """Erase a name that no subject has from every import. Says whether any import held it."""
-    files = import_files.with_name(change.connection, change.gallery.id, name)
-    import_files.delete(change.connection, files)
-    return bool(files)
-
-
-def erase_everyone(change: Change) -> None:
-    jobs.delete_of_kind(change.connection, change.gallery.id, IMPORT.name)
+def erase_all(change: Change) -> Steps:
+    """Delete every import of the gallery, which also cancels those that are under way."""
+    connection, gallery_id = change.connection, change.gallery.id
+    yield Step(import_files.delete, connection, import_files.of_gallery(connection, gallery_id))
+    jobs.delete_of_kind(connection, gallery_id, IMPORT.name)

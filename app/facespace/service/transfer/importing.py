@@ -92,7 +92,7 @@ def _enroll_and_audit(service: Service, lease: Lease, local: dict[int, ListedFil
 
 
 @repeated_after_switch
-def _audit(service: Service, lease: Lease) -> auditing.Findings | None:
+def _audit(service: Service, lease: Lease) -> auditing.UnnamedAudit | None:
     """Audit the import's photos. A gallery that is too large for that gives None, not a failure."""
     opened = open_gallery_for_job(service, lease)
     with service.read() as connection:

@@ -63,7 +63,7 @@ def read_result(connection: Connection, job: JobRow) -> ImportResult | None:
         ],
         subjects_without_rows=[row.name or "" for row, _ in rows if row.outcome == NO_ROW],
     )
-    findings = auditing.Findings.model_validate(job.result) if job.result else None
+    findings = auditing.UnnamedAudit.model_validate(job.result) if job.result else None
     counts = Counter(file.outcome for file in files)
     return ImportResult(
         enrolled=counts["enrolled"],

@@ -40,7 +40,7 @@ class Keepable:
             return None
 
     @property
-    def merit(self) -> float:
+    def embedding_length(self) -> float:
         """An embedder gives the clearer face the longer embedding."""
         return self.face.length or 0.0
 
@@ -48,7 +48,7 @@ class Keepable:
         return {
             "space": self.space,
             "box": asdict(self.face.box),
-            "merit": self.merit,
+            "merit": self.embedding_length,
             "vector": encode(self.face.features, "embedding"),
             "content": self.content,
         }
@@ -79,7 +79,7 @@ def keep(
     ended_at: float,
     **values: object,
 ) -> None:
-    """Older faces may have to make room, and their bytes are then to be scrubbed."""
+    """Store a face. Older ones may have to make room, so the caller must ask for a scrub."""
     unknown_faces.add(
         connection, started_at, ended_at, gallery_id=gallery_id, **new.values(), **values
     )
@@ -87,7 +87,7 @@ def keep(
 
 
 def refresh(service: Service, gallery: GalleryRow) -> None:
-    """Embed again those that were kept before a switch of embedder, or before an upgrade."""
+    """Embed again the faces that were kept before a switch of embedder, or before an upgrade."""
     with service.read() as connection:
         stale = unknown_faces.outside(connection, gallery.id, gallery.space)
     if not stale:

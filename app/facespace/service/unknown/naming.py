@@ -6,12 +6,11 @@ from typing import Self
 
 from facespace import vision
 from facespace.errors import NotFound
-from facespace.service.features.opening import repeated_after_switch
 from facespace.service.galleries.changes import Change
 from facespace.service.runtime.records import moment
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
-from facespace.service.subjects.enrollment import Portrait, Upload
+from facespace.service.subjects.enrollment import ExaminedPhoto, Upload
 from facespace.service.subjects.finding import Reference
 from facespace.service.subjects.records import Enrollment, KnownStranger
 from facespace.service.unknown import visitors
@@ -19,7 +18,6 @@ from facespace.store import unknown_faces
 from facespace.store.galleries import GalleryRow
 
 
-@repeated_after_switch
 def name(
     service: Service,
     gallery: GalleryRow,
@@ -31,13 +29,12 @@ def name(
 ) -> Enrollment:
     chosen = _Chosen.of(service, gallery, visitor, face_ids)
     enrolled = enrollment.enroll(
-        service, gallery, who, chosen.portraits, force=force, also=chosen.release
+        service, gallery, who, chosen.photos, force=force, also=chosen.release
     )
     service.scrub_due.set()
     return enrolled
 
 
-@repeated_after_switch
 def make_stranger(
     service: Service,
     gallery: GalleryRow,
@@ -48,7 +45,7 @@ def make_stranger(
     force: bool = False,
 ) -> KnownStranger:
     chosen = _Chosen.of(service, gallery, visitor, [face_id] if face_id else None)
-    best = chosen.portraits[0]
+    best = chosen.photos[0]
     stranger = enrollment.enroll_stranger(
         service, gallery, label, best, force=force, also=chosen.release
     )
@@ -58,11 +55,12 @@ def make_stranger(
 
 @dataclass(frozen=True)
 class _Chosen:
-    portraits: list[Portrait]
-    """Best first."""
+    photos: list[ExaminedPhoto]
+    """The faces to enroll, best first."""
     ids: list[int]
-    """Of the kept faces that they were made from."""
+    """The kept faces that the photos were made from."""
     all_ids: list[int]
+    """Every kept face of the visitor."""
 
     @classmethod
     def of(
@@ -71,7 +69,7 @@ class _Chosen:
         all_ids = visitors.with_unlisted(service, gallery, visitor)
         with service.read() as connection:
             pictures = visitors.pictures(connection, gallery, visitor, face_ids)
-        portraits = [
+        photos = [
             enrollment.examine(
                 service,
                 gallery,
@@ -80,10 +78,10 @@ class _Chosen:
             )
             for face, content in pictures
         ]
-        return cls(portraits, [face.id for face, _ in pictures], all_ids)
+        return cls(photos, [face.id for face, _ in pictures], all_ids)
 
     def release(self, change: Change) -> None:
-        """In the transaction that enrolls them, so that a face erased meanwhile stays erased."""
+        """Delete the kept faces as they are enrolled, so that one erased meanwhile stays erased."""
         if unknown_faces.delete(change.connection, self.ids) < len(self.ids):
             raise NotFound(visitors.GONE)
         unknown_faces.delete(change.connection, self.all_ids)

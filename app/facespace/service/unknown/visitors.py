@@ -30,7 +30,7 @@ Group = list[FaceRow]
 
 
 def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page[UnknownVisitor]:
-    """Most visits first."""
+    """List the visitors, those with the most visits first."""
     groups = regrouped(service, gallery)
     listed = {face.id: face.visitor for group in groups for face in group}
     by_id = _identified(groups, listed)
@@ -103,13 +103,13 @@ def _record(visitor: str, group: Group) -> UnknownVisitor:
 
 
 def _best(group: Group) -> Group:
-    return sorted(group, key=lambda face: -face.merit)[:MAX_ENROLLED]
+    return sorted(group, key=lambda face: -face.embedding_length)[:MAX_ENROLLED]
 
 
 def pictures(
     connection: Connection, gallery: GalleryRow, visitor: str, face_ids: Sequence[str] | None
 ) -> list[tuple[FaceRow, bytes]]:
-    """Those of the visitor's faces, or else the best that they were last listed with."""
+    """The visitor's faces with those ids, or else the best ones, each with its JPEG."""
     group = unexpired(connection, gallery, visitor) if visitor.isprintable() else []
     if not group:
         raise NotFound(GONE)

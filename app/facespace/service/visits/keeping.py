@@ -41,19 +41,19 @@ def keep(gallery: OpenGallery, stay: Stay) -> bool:
         now = galleries.lock(connection, gallery.row.id)
         if now is None or not is_same_gallery(stay.began, now):
             return not decision.identity
-        entry, row, replaced = _Entry(connection, now, stay), None, _own_row(connection, stay)
+        storing, row, replaced = _Storing(connection, now, stay), None, _own_row(connection, stay)
         history = History(connection, stay.began, now)
         if decision.subject_id or decision.stranger:
             if (known := _who_it_was(gallery, connection, decision)) is None:
                 return not decision.identity
             if replaced:
                 visits.delete(connection, [replaced.id])
-            row = entry.of_known(known.id)
+            row = storing.of_known(known.id)
         # Whoever was erased can't be recognised any more, so any nameless face may be theirs.
         elif face and now.keep_unknown_days and not history.may_have_erased_anyone:
-            row = entry.of_unknown(gallery, face)
+            row = storing.of_unknown(gallery, face)
         elif not history.was_emptied:
-            row = entry.logged(None, None)
+            row = storing.logged(None, None)
     stay.row = row
     if replaced or face:  # the face may have taken the place of others
         service.scrub_due.set()
@@ -66,7 +66,7 @@ def prolong(gallery: OpenGallery, stay: Stay) -> None:
         with gallery.service.write(gallery_id=gallery.row.id, quiet=True) as connection:
             now = galleries.lock(connection, gallery.row.id)
             if now and (row := _own_row(connection, stay)):
-                _Entry(connection, now, stay).logged(row.subject_id, row)
+                _Storing(connection, now, stay).logged(row.subject_id, row)
 
 
 def _own_row(connection: Connection, stay: Stay) -> VisitRow | None:
@@ -96,7 +96,7 @@ def _keepable(gallery: OpenGallery, stay: Stay) -> Keepable | None:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Storing:
     """A stay that is being stored, under the gallery's lock."""
 
     connection: Connection
@@ -104,7 +104,7 @@ class _Entry:
     stay: Stay
 
     def of_known(self, subject_id: int) -> VisitRow | None:
-        """The row of a subject or a known stranger."""
+        """Log the visit of a subject or a known stranger."""
         recent = Selection(self.gallery.id, self.stay.span[0] - _REPEAT_SECONDS, subject_id)
         earlier = filter(self._continues, visits.oldest(self.connection, recent, None))
         return self.logged(subject_id, next(earlier, None))
@@ -120,13 +120,13 @@ class _Entry:
             )
             return row
         # A face that was listed stays as it is, since someone may be about to name it.
-        better = earlier.visitor is None and face.merit > earlier.merit
+        better = earlier.visitor is None and face.embedding_length > earlier.embedding_length
         values = {"visit_id": visit_id, **self._joined(earlier)} | (face.values() if better else {})
         unknown_faces.update(connection, earlier.id, values)
         return row
 
     def logged(self, subject_id: int | None, earlier: VisitRow | None) -> VisitRow | None:
-        """None if the log is off, or the visit is older than it keeps."""
+        """Add or extend a row of the log. None if the log is off, or the visit is too old."""
         if self.stay.span[1] < hours.kept_since(self.gallery.keep_visits_days):
             return None
         if earlier:

@@ -38,7 +38,7 @@ _NOBODY = 0
 class Filter:
     subject_id: str | None = None
     since: datetime | None = None
-    """One without a time zone is in UTC."""
+    """A time without a zone is in UTC."""
     after: int | None = None
 
 
@@ -66,13 +66,13 @@ def is_still_true(service: Service, gallery: GalleryRow, visit: Visit) -> bool:
 
 
 def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> list[Visit]:
-    """Oldest first."""
+    """The subject's logged visits, oldest first."""
     selection = _selection(connection, gallery, Filter(subject.uuid))
     return _records(connection, visits.oldest(connection, selection, None))
 
 
 def csv_pieces(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[bytes]:
-    """Oldest first. Each piece is one short read, so that no erasure waits for a download."""
+    """The log as CSV, oldest first, in short reads so that no erasure waits for a download."""
     skipped = 0  # only the first piece has the headings
     while True:
         with service.read() as connection:
