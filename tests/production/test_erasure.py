@@ -255,3 +255,13 @@ def test_an_unscrubbed_deletion_says_so_also_when_it_is_repeated(tmp_path):
                     assert refusal(gallery.request("DELETE", *path)) == (503, "erasure_pending")
         assert refusal(gallery.request("DELETE")) == (404, "not_found")
         assert b"Erasmus" not in on_disk(server.data_dir)
+
+
+def test_a_repeated_deletion_by_id_waits_for_the_bytes_too(tmp_path):
+    with Server(tmp_path / "data", command=IMPATIENT) as server:
+        gallery = Gallery.of_patterns(server.client, 1)
+        path = f"/v1/subjects/{gallery.get('subjects', 'p0')['id']}"
+        with long_read(server):
+            for _ in range(2):
+                assert refusal(server.client.delete(path)) == (503, "erasure_pending")
+        assert refusal(server.client.delete(path)) == (404, "not_found")

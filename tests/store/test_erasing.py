@@ -7,9 +7,11 @@ from sqlalchemy import event
 
 from facespace.errors import DiskFull
 from facespace.service import erasure, galleries, subjects
+from facespace.service.galleries.changes import changing
 from facespace.service.recognition.identification import identify
 from facespace.service.runtime.erasing import Step, carry_out
 from facespace.service.subjects import enrollment
+from facespace.store import images
 from facespace.vision import Preparation
 from tests.support.photos import pattern
 
@@ -64,3 +66,17 @@ def test_the_answer_and_the_counts_are_the_same_in_pieces(service, deleted):
     counts = {"images": (2, 5), "subject": (1, 5), "contents": (0, 0)}
     assert (now.subject_count, now.image_count) == counts[deleted]
     assert identify(service, club, pattern(0, 9), 1).faces[0].subject != "Ada"
+
+
+def test_a_photo_that_an_old_merge_left_under_two_ids_goes_with_either(service):
+    club = galleries.create(service, "club", "pixels", 1, Preparation(width=16, height=16))
+    photo = enrollment.examine(service, club, enrollment.Upload("photo", pattern(0)))
+    first, second = (enrollment.enroll(service, club, name, [photo]) for name in ("Ada", "Bob"))
+    with changing(service, club.id) as change:
+        kept, moved = (
+            images.find(change.connection, club.id, each.images[0].id) for each in (first, second)
+        )
+        images.move(change.connection, moved.id, kept.subject_id)
+    erasure.delete_image(service, club, kept.uuid)
+    assert subjects.get(service, club, "Ada").images == []
+    assert galleries.find(service, "club").image_count == 0
