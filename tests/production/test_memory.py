@@ -18,12 +18,15 @@ from facespace.errors import ExceedsMemory, InvalidNetwork, TooLarge
 from facespace.service import galleries
 from facespace.service.embedders import catalog
 from facespace.service.features.recompute import bring_up_to_date
+from facespace.service.jobs.performing import perform_here, result_of
+from facespace.service.models import training
 from facespace.service.recognition.identification import identify
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
 from facespace.service.transfer import backups
 from facespace.service.transfer.manifest import MANIFEST_NAME
 from facespace.store import embedders
+from facespace.vision.budget import Reservation
 from facespace.vision.memory import private_bytes, release_freed_memory
 from tests.support.api import Gallery, ok, refusal
 from tests.support.containers import limited_to
@@ -144,6 +147,21 @@ def test_a_switch_to_a_network_that_does_not_fit_leaves_the_gallery_answering(se
         assert identify(smaller, gallery, face(0, 4), 1).faces[0].subject == "Ada"
 
 
+def test_training_is_not_refused_while_other_work_has_all_of_the_memory(service):
+    gallery = galleries.create(service, "club")
+    for person in range(3):
+        uploads = [enrollment.Upload("photo", photo) for photo in faces(person)]
+        portraits = [enrollment.examine(service, gallery, upload) for upload in uploads]
+        enrollment.enroll(service, gallery, f"p{person}", portraits)
+    with with_less_memory(service) as smaller:
+        with smaller.memory.hold(Reservation(10**12, None)):
+            taken = b"x" * (260 << 20)
+            job = training.start(smaller, galleries.find(smaller, "club"), "eigenfaces", {})
+            del taken
+        perform_here(smaller, training.TRAIN, job)
+        assert result_of(smaller, training.TRAIN, job).version == 1
+
+
 @pytest.fixture
 def contained(tmp_path):
     """A server under a real limit of 512 MB, which its commands share."""
@@ -171,6 +189,7 @@ def kept_busy(gallery, photo):
         client.result()
 
 
+@pytest.mark.full
 def test_an_import_beside_a_busy_server_shares_its_container(contained, tmp_path):
     gallery, large = Gallery.create(contained.client), progressive((4400, 3300))
     for number in range(6):
@@ -183,6 +202,7 @@ def test_an_import_beside_a_busy_server_shares_its_container(contained, tmp_path
     assert {200} <= set(statuses) <= {200, 503}
 
 
+@pytest.mark.full
 def test_a_camera_beside_the_server_makes_a_large_photo_wait(contained, tmp_path):
     gallery, large = Gallery.create(contained.client), progressive((6800, 5100))
     gallery.add("Ada", *faces(0))

@@ -17,12 +17,12 @@ LATER_PIPELINE = """
 from dataclasses import replace
 from facespace import vision
 vision.PIPELINE_VERSIONS["embedding"] += 1
-read = vision.EmbeddingExtractor.read
+read = vision.EmbeddingExtractor._read
 def negated_read(self, *args, **options):
     reading = read(self, *args, **options)
     faces = [replace(face, features=-face.features) for face in reading.faces]
     return replace(reading, faces=faces)
-vision.EmbeddingExtractor.read = negated_read
+vision.EmbeddingExtractor._read = negated_read
 """
 
 

@@ -20,7 +20,6 @@ from facespace.vision.budget import MB, Reservation
 from facespace.vision.containers import find_container
 from facespace.vision.images.decode import DecodedPhoto
 from facespace.vision.memory import private_bytes, release_freed_memory
-from tests.support.needs import need
 from tests.vision.pictures import deep, saved, scene
 from tests.vision.test_bad_files import claiming
 
@@ -75,7 +74,8 @@ def test_page_cache_is_not_counted_as_use(tmp_path, group, limit, stat):
 @pytest.fixture
 def neighbours_use(tmp_path):
     """Lays out a container with 300 MB of room, less the megabytes that it is called with."""
-    need(sys.platform == "linux", "needs Linux, which alone has control groups")
+    if sys.platform != "linux":
+        pytest.skip("needs Linux, which alone has control groups")
     release_freed_memory()
     own = private_bytes()
     lay_out(tmp_path, "0::/", {"memory.max": own + 344 * MB})
