@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
+from facespace.vision import Frame
+from facespace.vision.video.framing import Framing
 from tests.support.api import Gallery, ok, refusal
 from tests.support.films import (
     LEFT,
@@ -21,7 +23,7 @@ from tests.support.films import (
     standing,
     who,
 )
-from tests.support.photos import face, faces
+from tests.support.photos import encoded, face, faces
 
 
 @pytest.fixture(params=["frames", "clip"])
@@ -163,6 +165,14 @@ def test_squeezed_pictures_say_so_and_are_named_with_their_true_shape(club, post
 )
 def test_an_impossible_turn_or_shape_is_refused(club, params):
     assert refusal(post_frames(club, [face(0)], params)) == (422, "invalid_request")
+
+
+def test_no_shape_can_blow_a_small_file_up(club):
+    sliver = encoded(Image.new("L", (64, 4000)))
+    assert refusal(post_frames(club, [sliver], {"aspect": "5:1"})) == (422, "invalid_request")
+    stretched = Framing("3:1").frame(Frame(Image.new("L", (3000, 3000))))
+    assert (stretched.width, stretched.height) == (9000, 3000)
+    assert stretched.image.width * stretched.image.height <= 1.01 * 3000**2
 
 
 def test_min_face_size_finds_a_face_that_is_small_in_its_frame(club):

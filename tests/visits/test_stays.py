@@ -5,15 +5,17 @@ import sqlite3
 from contextlib import closing
 from datetime import datetime
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
 from facespace.errors import DiskFull
-from tests.support.api import ok
+from tests.support.api import Gallery, ok
 from tests.support.films import LEFT, MIDDLE, RIGHT, empty, frame, nuaa_takes, standing
 from tests.support.keeping import Rehearsal, beside, door_of, visit
-from tests.support.photos import faces
+from tests.support.needs import data_set
+from tests.support.photos import encoded, faces
 from tests.support.server import Server
 
 PORTRAIT = (0, 0, LEFT)
@@ -102,8 +104,7 @@ def test_a_bystander_who_is_glimpsed_now_and_then_is_not_told_of_again_and_again
 
 @pytest.mark.parametrize(("seconds", "lines"), [(4, []), (14, ["poor_quality"])])
 def test_a_face_that_is_blurred_at_first_leaves_one_named_visit(watching, door, seconds, lines):
-    blurred = [each.filter(ImageFilter.GaussianBlur(5)) for each in standing(0, 2 * seconds)]
-    assert watching.show(empty(1) + blurred, every=0.5) == lines
+    assert watching.show(empty(1) + blurred(standing(0, 2 * seconds)), every=0.5) == lines
     assert watching.show(standing(0, 2), every=0.5) == ["Ada"]
     assert watching.show(empty(10), every=1) + watching.finish() == []
     assert logged(door) == [("Ada", pytest.approx(seconds, abs=1))]
@@ -112,13 +113,53 @@ def test_a_face_that_is_blurred_at_first_leaves_one_named_visit(watching, door, 
 @pytest.mark.parametrize("glimpses", [1, 3, 8])
 def test_a_stranger_who_fades_in_over_a_dim_member_does_not_keep_her_name(watching, glimpses):
     """Without a cut, and with a poor face on one side, the track alone would take them for one."""
-    dim = [each.filter(ImageFilter.GaussianBlur(2.2)) for each in standing(0, glimpses)]
+    dim = blurred(standing(0, glimpses), 2.2)
     assert watching.show(empty(1) + dim) == ["Ada"]
-    blurred = [each.filter(ImageFilter.GaussianBlur(7)) for each in standing(0, 1) + standing(7, 1)]
-    fading = [Image.blend(*blurred, share / 8) for share in range(9)]
-    sharpening = [standing(7, 1)[0].filter(ImageFilter.GaussianBlur(r)) for r in (6, 5)]
+    ends = blurred(standing(0, 1) + standing(7, 1), 7)
+    fading = [Image.blend(*ends, share / 8) for share in range(9)]
+    sharpening = blurred(standing(7, 1), 6) + blurred(standing(7, 1), 5)
     told = watching.show(fading + sharpening + standing(7, 40))
     assert (told, watching.watcher.faces()[0].subject) == (["below_threshold"], None)
+
+
+def blurred(frames, radius=5):
+    return [each.filter(ImageFilter.GaussianBlur(radius)) for each in frames]
+
+
+def test_a_members_nameless_return_leaves_the_log_once_she_is_known_again(watching, door):
+    assert watching.show(standing(0, 5, LEFT) + empty(20)) == ["Ada"]
+    assert watching.show(blurred(standing(0, 24, RIGHT)), every=0.5) == ["poor_quality"]
+    assert watching.show(standing(0, 5, RIGHT)) + watching.finish() == []
+    assert [name for name, _ in logged(door)] == ["Ada"]
+
+
+def test_a_stranger_who_is_unclear_at_first_has_a_face_kept_to_the_end_of_the_stay(watching, door):
+    assert watching.show(empty(1) + blurred(standing(7, 24)), every=0.5) == ["poor_quality"]
+    assert watching.show(standing(7, 40), every=2) + watching.finish() == []
+    (visitor,), (row,) = door.get("unknown")["items"], door.get("visits")["items"]
+    assert (row["id"], row["ended_at"]) == (watching.visits[0].id, visitor["last_seen_at"])
+    assert logged(door) == [("poor_quality", 90)]
+
+
+def test_a_portrait_is_no_arrival_when_the_lens_focuses(watching):
+    room = Image.open(io.BytesIO(nuaa_takes()["p0"][0][0]))
+    focusing = [image for radius in range(16, -1, -2) for image in blurred([room], radius)]
+    assert watching.show(focusing + [room] * 5, every=0.5) + watching.finish() == []
+
+
+def test_after_a_slow_dissolve_the_second_member_has_her_own_name(sqlite_server, service):
+    """Both are enrolled from the clips themselves, so that even a faint trace of one is named."""
+    gallery, clips = Gallery.create(sqlite_server.client), {}
+    for name in "lbax4n", "lrwp9a":
+        with av.open(data_set("video") / f"talker_{name}.mpg") as file:
+            frames = [each.to_image() for each in file.decode(video=0)][::4]
+        clips[name] = (frames + frames[::-1]) * 3
+        gallery.add(name, encoded(frames[0]))
+    for steps in 25, 35, 45:
+        shares = [*[0] * 10, *np.linspace(0, 1, steps).tolist(), *[1] * 30]
+        watching = Rehearsal(service, gallery.name)
+        assert watching.show(map(Image.blend, *clips.values(), shares)) == list(clips)
+        assert [each.subject for each in watching.watcher.faces()] == ["lrwp9a"]
 
 
 def test_someone_is_told_of_again_only_after_a_minute_away(watching):
@@ -139,6 +180,7 @@ def test_a_gap_in_the_frames_forgets_nobody(watching, person):
 def test_an_erased_person_who_stays_in_view_leaves_no_face(watching, door, gap):
     assert watching.show(standing(0, 5)) == ["Ada"]
     door.delete("subjects", "Ada")
+    assert watching.show(standing(0, 15)) == ["below_threshold"]
     watching.seconds += gap
     assert watching.show(empty(1) + standing(0, 15, LEFT, shot=5)) == ["below_threshold"]
     assert [each.subject for each in watching.watcher.faces()] == [None]

@@ -118,6 +118,18 @@ def test_a_stream_follows_a_rename_and_an_erasure_and_ends_with_its_gallery(loca
         assert refused(stream) == (404, "not_found")
 
 
+def test_someone_who_was_erased_in_view_leaves_no_face_when_the_client_reconnects(local):
+    door = door_of(local.client, keep_visits_days=1, keep_unknown_days=1)
+    with opened_stream(local.url, door.name) as stream:
+        assert names(stream, standing(0, 4) + standing(7, 1)) == ([None], ["Ada"])
+        door.delete("subjects", "Ada")
+    eventually(lambda: door.get("visits")["total"] == 1)  # the stranger's, so it has closed
+    with opened_stream(local.url, door.name) as stream:
+        assert names(stream, standing(0, 4)) == ([None], [])
+    eventually(lambda: door.get("visits")["total"] == 2)
+    assert door.get("unknown")["total"] == 0
+
+
 def test_a_revoked_key_ends_even_an_idle_stream(local, door):
     key = local.new_key("identify")
     with opened_stream(local.url, door.name, key) as stream:

@@ -64,9 +64,10 @@ def content(connection: Connection, face_id: int) -> bytes | None:
     return found
 
 
-def add(connection: Connection, started_at: float, ended_at: float, **values: object) -> None:
-    values |= {"uuid": str(uuid4()), **hours.times(started_at, ended_at)}
-    connection.execute(faces.insert(), values)
+def add(connection: Connection, started_at: float, ended_at: float, **values: object) -> str:
+    uuid = str(uuid4())
+    connection.execute(faces.insert(), values | {"uuid": uuid, **hours.times(started_at, ended_at)})
+    return uuid
 
 
 def update(connection: Connection, face_id: int, values: Mapping[str, object]) -> None:

@@ -87,17 +87,13 @@ async def _serve(socket: WebSocket, gallery_name: str) -> None:
 async def _answer_frames(socket: WebSocket, key: str, share: Share, stream: Stream) -> None:
     for number in count():
         while (photo := await _next_message(socket, _IDLE_SECONDS)) is None:
-            with suppress(*PASSING):
-                await authorize(socket, key, "identify", None)
-                await share.call(stream.wait, time.monotonic())
+            await _check_key(socket, key)
+            await share.call(stream.wait, time.monotonic())
         if isinstance(photo, str):
             raise errors.InvalidRequest("After the key, each message must be an image, as binary.")
         moment = Moment(number, time.monotonic())
         try:
-            # Not by the gallery's name, so that a stream outlasts a rename. If the key can't be
-            # checked, the frame still counts towards its visit, but its answer is the refusal.
-            with suppress(*PASSING):
-                await authorize(socket, key, "identify", None)
+            await _check_key(socket, key)
             with share.slot() as slot:
                 answer = (await slot.run(stream.answer, photo, moment)).model_dump_json()
         except _FINAL:
@@ -106,6 +102,15 @@ async def _answer_frames(socket: WebSocket, key: str, share: Share, stream: Stre
             answer = json.dumps(problems.document_of(refusal))
         share.release()
         await socket.send_text(answer)
+
+
+async def _check_key(socket: WebSocket, key: str) -> None:
+    """Not by the gallery's name, so that a stream outlasts a rename.
+
+    While the database is away, frames still count towards their visits, and are answered with 503.
+    """
+    with suppress(*PASSING):
+        await authorize(socket, key, "identify", None)
 
 
 async def _next_message(socket: WebSocket, seconds: float) -> str | bytes | None:

@@ -78,12 +78,13 @@ def keep(
     started_at: float,
     ended_at: float,
     **values: object,
-) -> None:
-    """Store a face. Older ones may have to make room, so the caller must ask for a scrub."""
-    unknown_faces.add(
+) -> str:
+    """Store a face, and return its UUID. Older ones may make room, so a scrub is then due."""
+    uuid = unknown_faces.add(
         connection, started_at, ended_at, gallery_id=gallery_id, **new.values(), **values
     )
     unknown_faces.delete(connection, unknown_faces.ids(connection, gallery_id)[:-MAX_KEPT])
+    return uuid
 
 
 def refresh(service: Service, gallery: GalleryRow) -> None:

@@ -116,6 +116,16 @@ class Captures:
         return sum(each.weight for each in self._good) >= _TELLING
 
     @property
+    def recent(self) -> "Captures | None":
+        """The latest faces, if they are strong enough to speak for themselves."""
+        latest = self.kept[-2:]
+        return Captures(latest) if len(latest) == 2 and all(c.strong for c in latest) else None
+
+    def since(self, moment: Moment) -> "Captures":
+        """The captures from that moment on, and at least the latest."""
+        return Captures(tuple(c for c in self.kept if c.moment >= moment) or self.kept[-1:])
+
+    @property
     def portrait(self) -> Portrait | None:
         """The best face as a picture, if the scene makes any."""
         return max(self.kept, key=lambda each: (each.portrait is not None, each.rank)).portrait

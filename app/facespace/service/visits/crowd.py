@@ -19,8 +19,8 @@ from facespace.vision.video.tracking import Observation
 MAX_VISITORS = 500
 # Someone who is back within this time is on the same visit.
 REMEMBERED_SECONDS = 60.0
-# A pause between frames that is longer than this is a gap. Whoever is found as soon after it may
-# have been there before it.
+# A pause between frames that is longer than this is a gap. Someone who is found within this
+# time after a gap may be whoever was in view before it.
 _GAP_SECONDS = 2.0
 
 
@@ -103,7 +103,8 @@ class Crowd:
 
     def _note_time(self, seconds: float) -> None:
         if seconds > self._latest_frame_at + _GAP_SECONDS:
-            self._gap = self._latest_frame_at, seconds
+            starts = [self._visitors[each].followed_since for each in self.in_view]
+            self._gap = min([self._latest_frame_at, *starts]), seconds
         self._latest_frame_at = seconds
 
     def _forget(self, moment: Moment, rules: tuple[str, bool]) -> None:

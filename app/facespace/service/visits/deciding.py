@@ -73,6 +73,14 @@ class Budget:
         return stayed or now - visitor.last.seconds >= gone
 
 
+def contradicts(gallery: OpenGallery, captures: Captures, subject_id: str) -> bool:
+    """Whether these faces are plainly not that subject's: they are another's, or a stranger's."""
+    decision = _judge(gallery, captures, 1)
+    if decision.identity:
+        return decision.subject_id != subject_id
+    return (decision.stranger_chance or 0) >= _PLAIN_STRANGER_CHANCE
+
+
 def last_decision(gallery: OpenGallery, captures: Captures, *, watched: bool) -> Decision:
     return _judge(gallery, captures, 1 - _EARLY_SHARE if watched else 1)
 

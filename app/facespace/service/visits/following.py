@@ -13,7 +13,7 @@ _STRONG_IF_UNBROKEN, _STRONG_IF_SMOOTH = 2.5, 4.0
 # One person's poor faces may agree no better than strangers' do. So the more the head looks as it
 # did in the last frame, the less the face has to. These are pairs of correlation and score.
 _OTHER_HEAD, _SAME_HEAD = (0.5, 4.0), (0.85, 0.0)
-# It is never less than this after a cut, nor more where the video shows an unbroken head.
+# After a cut, a poor face needs at least this score. On an unbroken track, this score is enough.
 _POOR = 1.5
 # An unusable face says nothing of who it is, so it needs only a head that correlates this well.
 _HEAD_ALONE = 0.75

@@ -31,42 +31,48 @@ _EVIDENCE = {
 }
 
 
-def keep(gallery: OpenGallery, stay: Stay) -> bool:
-    """Store the stay, and set its `row`. False if its subject was erased since the decision."""
+def keep(gallery: OpenGallery, stay: Stay) -> None:
+    """Store the stay, and note in it what became of that. One that has a row keeps it."""
     service, decision = gallery.service, stay.decision
     face = _keepable(gallery, stay)
     if not (stay.origin.keep and (gallery.row.keep_visits_days or face)):
-        return True
+        return
     with service.write(gallery_id=gallery.row.id, quiet=True) as connection:
         now = galleries.lock(connection, gallery.row.id)
         if now is None or not is_same_gallery(stay.began, now):
-            return not decision.identity
-        storing, row, replaced = _Storing(connection, now, stay), None, _own_row(connection, stay)
-        history = History(connection, stay.began, now)
+            stay.is_void = decision.identity is not None
+            return
+        storing, history = _Storing(connection, now, stay), History(connection, stay.began, now)
+        row, face_id = _own_row(connection, stay), None
         if decision.subject_id or decision.stranger:
-            if (known := _who_it_was(gallery, connection, decision)) is None:
-                return not decision.identity
-            if replaced:
-                visits.delete(connection, [replaced.id])
-            row = storing.of_known(known.id)
+            known = _who_it_was(gallery, connection, decision)
+            row = storing.of_known(known.id) if known else None
+            stay.is_void = known is None and decision.identity is not None
         # Whoever was erased can't be recognised any more, so any nameless face may be theirs.
         elif face and now.keep_unknown_days and not history.may_have_erased_anyone:
-            row = storing.of_unknown(gallery, face)
-        elif not history.was_emptied:
+            row, face_id = storing.of_unknown(gallery, face, row)
+        elif not history.was_emptied and stay.stored_until is None:
             row = storing.logged(None, None)
-    stay.row = row
-    if replaced or face:  # the face may have taken the place of others
+    stay.row, stay.face_id = row, face_id
+    if face:  # it may have taken the place of others
         service.scrub_due.set()
-    return True
 
 
 def prolong(gallery: OpenGallery, stay: Stay) -> None:
-    """Move the end of the stay's row. One that has been deleted stays so."""
+    """Move the end of the stay's row and kept face. What has been deleted stays so."""
+    if stay.row or stay.face_id:
+        with gallery.service.write(gallery_id=gallery.row.id, quiet=True) as connection:
+            if now := galleries.lock(connection, gallery.row.id):
+                _Storing(connection, now, stay).prolong()
+
+
+def withdraw(gallery: OpenGallery, stay: Stay) -> None:
     if stay.row:
         with gallery.service.write(gallery_id=gallery.row.id, quiet=True) as connection:
-            now = galleries.lock(connection, gallery.row.id)
-            if now and (row := _own_row(connection, stay)):
-                _Storing(connection, now, stay).logged(row.subject_id, row)
+            galleries.lock(connection, gallery.row.id)
+            if row := _own_row(connection, stay):
+                visits.delete(connection, [row.id])
+        gallery.service.scrub_due.set()
 
 
 def _own_row(connection: Connection, stay: Stay) -> VisitRow | None:
@@ -109,21 +115,30 @@ class _Storing:
         earlier = filter(self._continues, visits.oldest(self.connection, recent, None))
         return self.logged(subject_id, next(earlier, None))
 
-    def of_unknown(self, opened: OpenGallery, face: Keepable) -> VisitRow | None:
+    def prolong(self) -> None:
+        if row := _own_row(self.connection, self.stay):
+            self.logged(row.subject_id, row)
+        for face in self._recent_faces():
+            if face.uuid == self.stay.face_id:
+                unknown_faces.update(self.connection, face.id, self._joined(face))
+
+    def of_unknown(
+        self, opened: OpenGallery, face: Keepable, own: VisitRow | None
+    ) -> tuple[VisitRow | None, str]:
+        """The visit's row, and the UUID of its kept face."""
         connection, earlier = self.connection, self._same_face(opened, face)
-        row = self.logged(None, visits.get(connection, earlier.visit_id or 0) if earlier else None)
-        visit_id = row.id if row else None
+        theirs = visits.get(connection, earlier.visit_id or 0) if earlier else None
+        row = self.logged(None, own or theirs)
+        visit_id, source = row.id if row else None, self.stay.origin.source
         if earlier is None:
-            source = self.stay.origin.source
-            faces.keep(
+            return row, faces.keep(
                 connection, self.gallery.id, face, *self.stay.span, source=source, visit_id=visit_id
             )
-            return row
         # A face that was listed stays as it is, since someone may be about to name it.
         better = earlier.visitor is None and face.embedding_length > earlier.embedding_length
         values = {"visit_id": visit_id, **self._joined(earlier)} | (face.values() if better else {})
         unknown_faces.update(connection, earlier.id, values)
-        return row
+        return row, earlier.uuid
 
     def logged(self, subject_id: int | None, earlier: VisitRow | None) -> VisitRow | None:
         """Add or extend a row of the log. None if the log is off, or the visit is too old."""
@@ -142,10 +157,13 @@ class _Storing:
         )
         return visits.get(self.connection, visit_id)
 
-    def _same_face(self, opened: OpenGallery, face: Keepable) -> FaceRow | None:
+    def _recent_faces(self) -> list[FaceRow]:
         since = self.stay.span[0] - _REPEAT_SECONDS
         recent = unknown_faces.of_gallery(self.connection, self.gallery.id, since)
-        recent = [each for each in recent if self._continues(each) and each.space == face.space]
+        return [each for each in recent if self._continues(each)]
+
+    def _same_face(self, opened: OpenGallery, face: Keepable) -> FaceRow | None:
+        recent = [each for each in self._recent_faces() if each.space == face.space]
         if not recent:
             return None
         scores, thresholds = faces.comparator_of(opened.space).pairs(

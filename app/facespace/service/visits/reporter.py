@@ -1,6 +1,7 @@
 """What has been decided and told of one source's visitors: a clip's, a camera's or a stream's."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -11,10 +12,10 @@ from facespace.errors import DatabaseUnavailable, Overloaded, Refusal
 from facespace.service.features.opening import OpenGallery
 from facespace.service.runtime.records import moment
 from facespace.service.subjects.finding import follow
-from facespace.service.visits import keeping
-from facespace.service.visits.captures import Moment
-from facespace.service.visits.crowd import Crowd
-from facespace.service.visits.deciding import Budget, Decision, last_decision
+from facespace.service.visits.captures import Capture, Moment
+from facespace.service.visits.crowd import REMEMBERED_SECONDS, Crowd
+from facespace.service.visits.deciding import Budget, Decision, contradicts, last_decision
+from facespace.service.visits.logbook import Logbook
 from facespace.service.visits.records import described
 from facespace.service.visits.stays import Origin, Stay
 from facespace.service.visits.visitors import Visitor
@@ -24,7 +25,6 @@ from facespace.store.subjects import Identity
 PASSING = (DatabaseUnavailable, Overloaded)
 """The troubles that a visit is kept through."""
 RETRY_SECONDS = 900.0
-_PROLONGING_SECONDS = 15.0
 # Frames may reach the scene this late, so a visitor's case outlasts the visitor by as much.
 _LAG_SECONDS = 30.0
 # A face that has not moved at all for this long is a picture, and keeps no name from its owner.
@@ -32,6 +32,8 @@ _LIFELESS_SECONDS = 10.0
 _HISTORY = 100
 # The standard score of one stranger in a thousand.
 _RESEMBLING = 3.1
+# Faces that agree better than this with those that got a name need no new search.
+_CHANGED = 7.0
 _revision = attrgetter("revision")
 
 
@@ -43,8 +45,10 @@ class _Case:
     began: GalleryRow
     budget: Budget = field(default_factory=Budget)
     stay: Stay | None = None
-    decided_on: Pool | None = None
-    """The faces that the visitor's answer rests on."""
+    named_by: Pool | None = None
+    """The faces that the visitor's name rests on."""
+    doubted: Capture | None = None
+    """The latest face that was held against the name."""
     unnamed_at: Moment | None = None
     """When the visitor lost their name. Only what follows is a new visit."""
 
@@ -52,16 +56,16 @@ class _Case:
     def subject_id(self) -> str | None:
         return self.stay.decision.subject_id if self.stay else None
 
-    def unname(self) -> None:
-        self.stay, self.decided_on, self.unnamed_at = None, None, self.visitor.last
-        self.visitor = replace(self.visitor, first=self.unnamed_at)
+    def update(self, visitor: Visitor) -> None:
+        if start := self.unnamed_at:
+            visitor = replace(visitor, first=start, captures=visitor.captures.since(start))
+        self.visitor = visitor
+        if self.stay:
+            self.stay.visitor = self.stay.visitor.spanning(visitor)
 
-    def has_drifted(self) -> bool:
-        """Whether better faces have shown that those which got the name were someone else's."""
-        pool, named = self.visitor.captures.pool, self.decided_on
-        if not self.subject_id or named is None or named is pool:
-            return False
-        return bool(likeness([named], [pool]).item() < _RESEMBLING)
+    def unname(self) -> None:
+        self.stay, self.unnamed_at = None, self.visitor.last
+        self.update(self.visitor)
 
 
 class Reporter:
@@ -71,11 +75,17 @@ class Reporter:
         """`began` is the gallery before any frame arrived. `tell` hears of visits that are lost."""
         self._crowd, self._origin, self._tell = crowd, origin, tell
         self._cases: dict[int, _Case] = {}
-        self._history = [(float("-inf"), began)]
-        """The gallery's recent states, each with the `seconds` from which it was known."""
+        self._began = began
+        self._history: deque[tuple[float, GalleryRow]] = deque(maxlen=_HISTORY)
+        """The gallery's later states, each with the `seconds` from which it was known."""
         self._untold: list[Stay] = []
-        self._unstored: list[Stay] = []
+        self._logbook = Logbook()
         self._trouble = ""
+
+    @property
+    def earliest_state(self) -> GalleryRow | None:
+        """The gallery as it was before the first of the remembered visitors was seen."""
+        return min((case.began for case in self._cases.values()), key=_revision, default=None)
 
     def view(self) -> list[tuple[Visitor, Decision | None]]:
         """Who is in view, each with their decision if they have one."""
@@ -85,13 +95,15 @@ class Reporter:
     def report(self, gallery: OpenGallery, now: float) -> list[Stay]:
         """While frames keep coming: the visits that have become sure since the last call."""
         self._catch_up(gallery, now)
+        self._doubt_names(gallery)
         for case in self._open_cases(gallery):
-            captures = case.visitor.captures
-            decision = case.budget.check(gallery, captures)
+            decision = case.budget.check(gallery, case.visitor.captures)
             if not decision and not case.stay and case.budget.is_due(case.visitor, now):
                 decision = self._last_decision(gallery, case)
             if decision:
                 self._settle(gallery, case, decision)
+            elif case.stay:
+                self._clarify(gallery, case, case.stay)
         self._store(gallery, now)
         self._close_cases(now - _LAG_SECONDS)
         return self._news()
@@ -105,7 +117,6 @@ class Reporter:
         decided.sort(key=lambda pair: (pair[0].visitor.never_moved, -(pair[1].score or 0)))
         for case, decision in decided:
             self._settle(gallery, case, decision)
-        self._unstored.sort(key=lambda stay: stay.visitor.first)
         self._store(gallery, float("inf"))
         return sorted(self._news(), key=lambda stay: stay.visitor.first)
 
@@ -122,27 +133,66 @@ class Reporter:
 
     def _catch_up(self, gallery: OpenGallery, now: float) -> None:
         self._take_news()
-        if gallery.row.stamp != self._history[-1][1].stamp:
+        if gallery.row.stamp != self._state_at(float("inf")).stamp:
             self._follow_subjects(gallery)
+            # Frames that were filmed before this change may still be on their way.
             lag = time.time() - self._origin.clock(now) if self._origin.filming else 0
-            self._history[1:] = [*self._history[1:][-_HISTORY:], (now + lag, gallery.row)]
+            self._history.append((now + lag, gallery.row))
+
+    def _state_at(self, seconds: float) -> GalleryRow:
+        return next(
+            (row for since, row in reversed(self._history) if since <= seconds), self._began
+        )
 
     def _take_news(self) -> None:
         for visitor in self._crowd.take_news():
-            began = [row for since, row in self._history if since <= visitor.followed_since][-1]
+            began = self._state_at(visitor.followed_since)
             case = self._cases.setdefault(visitor.id, _Case(visitor, began))
             for merged in filter(None, [self._cases.pop(each, None) for each in visitor.absorbed]):
                 case.budget.checks += merged.budget.checks
                 case.began = min(case.began, merged.began, key=_revision)
-                if not case.stay or (merged.subject_id and not case.subject_id):
-                    case.stay, case.decided_on = merged.stay, merged.decided_on
-            case.visitor = replace(
-                visitor, first=max(visitor.first, case.unnamed_at or visitor.first)
-            )
-            if case.has_drifted():
+                if merged.stay and (not case.stay or (merged.subject_id and not case.subject_id)):
+                    self._assign(case, merged.stay)
+                    case.named_by = merged.named_by
+                elif case.stay:
+                    self._assign(merged, case.stay)
+            case.update(visitor)
+
+    def _assign(self, case: _Case, stay: Stay) -> None:
+        """A nameless stay that the visitor had before leaves the log."""
+        before, case.stay = case.stay, stay
+        if not before or before is stay or before.decision.identity:
+            return
+        if not (before.row and stay.row and before.row.id == stay.row.id):
+            before.is_void = True
+            self._logbook.withdraw(before)
+
+    def _doubt_names(self, gallery: OpenGallery) -> None:
+        """Take a name back if the track has come to show someone else, with no break between."""
+        for case in list(self._cases.values()):
+            recent, name = case.visitor.captures.recent, case.subject_id
+            if not (name and recent and case.named_by) or recent.latest is case.doubted:
+                continue
+            case.doubted = recent.latest
+            comparable = case.visitor.rules == gallery.rules
+            changed = comparable and likeness([case.named_by], [recent.pool]).item() < _CHANGED
+            if changed and contradicts(gallery, recent, name):
+                # The stay stays open for its minute, in case the subject is still there after all.
+                left = replace(
+                    case.visitor, expires_at=case.visitor.last.seconds + REMEMBERED_SECONDS
+                )
+                self._cases[-left.id] = replace(case, visitor=replace(left, id=-left.id))
                 case.unname()
-            elif case.stay:
-                case.stay.visitor = case.stay.visitor.spanning(case.visitor)
+
+    def _clarify(self, gallery: OpenGallery, case: _Case, stay: Stay) -> None:
+        """A nameless visitor who was unclear when they were told of may now have a face to keep."""
+        captures = case.visitor.captures
+        if captures.best.clear and captures.are_telling and not stay.visitor.captures.best.clear:
+            decision = last_decision(gallery, captures, watched=True)
+            stay.visitor = replace(stay.visitor, captures=captures)
+            if not (decision.identity or decision.stranger or stay.decision.stranger):
+                stay.decision = decision
+                self._logbook.enter(stay)
 
     def _follow_subjects(self, gallery: OpenGallery) -> None:
         """Names follow a rename or a merge, and go with an erasure."""
@@ -154,7 +204,7 @@ class Reporter:
                     identity = Identity(row.uuid, row.name, row.display_name, bool(row.metadata))
                     case.stay.decision = replace(case.stay.decision, identity=identity)
                 else:
-                    self._untold = [each for each in self._untold if each is not case.stay]
+                    case.stay.is_void = True
                     case.unname()
 
     def _open_cases(self, gallery: OpenGallery) -> list[_Case]:
@@ -177,7 +227,7 @@ class Reporter:
         return None if glitch and not decision.identity else decision
 
     def _settle(self, gallery: OpenGallery, case: _Case, decision: Decision) -> None:
-        case.decided_on = case.visitor.captures.pool
+        case.named_by = case.visitor.captures.pool
         # A closed set gives any face some name, so there a name doesn't show who is one person.
         if decision.subject_id and gallery.row.false_match_rate < 1:
             holders = self._holders(decision.subject_id, case.visitor)
@@ -186,15 +236,14 @@ class Reporter:
                     return
                 decision = decision.refused("better_face")
             elif holders and (shared := holders[0].stay):
-                case.stay, shared.visitor = shared, shared.visitor.spanning(case.visitor)
+                self._assign(case, shared)
+                case.update(case.visitor)
                 return
         case.began = min((each.began for each in self._resembling(case)), key=_revision)
-        nameless, case.stay = case.stay, Stay(self._origin, decision, case.visitor, case.began)
-        if nameless:
-            case.stay.row = nameless.row
-            self._unstored = [each for each in self._unstored if each is not nameless]
-        self._untold.append(case.stay)
-        self._unstored.append(case.stay)
+        stay = Stay(self._origin, decision, case.visitor, case.began)
+        self._assign(case, stay)
+        self._untold.append(stay)
+        self._logbook.enter(stay)
 
     def _resembling(self, case: _Case) -> list[_Case]:
         """The cases that may be of the same person, who may since have been erased."""
@@ -221,27 +270,16 @@ class Reporter:
         return [c for c in self._cases.values() if c.subject_id == subject_id and holds(c.visitor)]
 
     def _store(self, gallery: OpenGallery, now: float) -> None:
-        """A visit is reported on arrival, and the log follows it to its end."""
         try:
-            while self._unstored:
-                stay = self._unstored[0]
-                if not keeping.keep(gallery, stay):
-                    self._untold = [each for each in self._untold if each is not stay]
-                stay.stored_until = stay.visitor.last.seconds
-                del self._unstored[0]
-            for stay in self._stays():
-                since, last_seen = stay.stored_until, stay.visitor.last.seconds
-                if since is not None and since < last_seen and since + _PROLONGING_SECONDS <= now:
-                    keeping.prolong(gallery, stay)
-                    stay.stored_until = last_seen
+            self._logbook.write(gallery, self._stays(), now)
             self._trouble = ""
         except PASSING as trouble:  # a door must still get its answer when the disk is full
             self._note(trouble)
             self._give_up(now - RETRY_SECONDS)
 
     def _news(self) -> list[Stay]:
-        """A kept face may show two nameless visitors to be one. Only the first is then news."""
-        news, self._untold = self._untold, []
+        """Leaves out a nameless stay that the log has joined to one which was told before."""
+        news, self._untold = [each for each in self._untold if not each.is_void], []
         told = {stay.row.id for stay in self._stays() if stay.row and stay not in news}
         return [s for s in news if s.decision.identity or not (s.row and s.row.id in told)]
 
@@ -260,8 +298,7 @@ class Reporter:
     def _give_up(self, before: float) -> None:
         """Drop the visits that ended before then, and are still to be decided or stored."""
         everyone = [case.visitor for case in self._cases.values()]
-        lost = [stay.visitor for stay in self._unstored if stay.visitor.last.seconds < before]
-        self._unstored = [stay for stay in self._unstored if stay.visitor.last.seconds >= before]
+        lost = [stay.visitor for stay in self._logbook.give_up(before)]
         for case in list(self._cases.values()):
             if case.visitor.last.seconds < before:
                 del self._cases[case.visitor.id]

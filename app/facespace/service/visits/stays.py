@@ -37,7 +37,11 @@ class Stay:
     stored_until: float | None = None
     """The `seconds` up to which the gallery has stored the stay. None until it has stored any."""
     row: VisitRow | None = None
-    """Its row in the log. Before it is stored, the nameless row that it replaces."""
+    """Its row in the log."""
+    face_id: str | None = None
+    """The UUID of its kept face."""
+    is_void: bool = False
+    """Its subject has been erased, or another stay has taken its place. It is not to be told."""
 
     @property
     def span(self) -> tuple[float, float]:
@@ -54,9 +58,8 @@ class Stay:
 
     def visit(self) -> Visit:
         decision, visitor, identity = self.decision, self.visitor, self.decision.identity
-        shows_id = self.origin.trusted and self.stored_until is not None
         return Visit(
-            id=self.row.id if self.row and shows_id else None,
+            id=self.row.id if self.row and self.origin.trusted else None,
             subject=identity.name if identity else None,
             subject_id=decision.subject_id,
             display_name=identity.display_name if identity else None,

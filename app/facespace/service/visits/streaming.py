@@ -1,18 +1,36 @@
 """A watcher whose frames are sent one by one, and answered one by one."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from facespace.errors import NotFound
 from facespace.service.features.enrollable import check_file_size
+from facespace.service.galleries.history import is_same_gallery
 from facespace.service.runtime.service import Service
 from facespace.service.visits import log
 from facespace.service.visits.captures import Moment
+from facespace.service.visits.crowd import REMEMBERED_SECONDS
 from facespace.service.visits.records import StreamAnswer, Visit
 from facespace.service.visits.scene import Viewing
 from facespace.service.visits.stays import Origin
 from facespace.service.visits.watching import Watcher
 from facespace.store.galleries import GalleryRow
+
+
+class _ClosedStreams:
+    """How far back the visitors of each stream that has just closed go.
+
+    Its client may reconnect with the same people in view, and an erasure must still win over them.
+    """
+
+    def __init__(self, _: Service) -> None:
+        self.began: dict[tuple[int, str | None], tuple[float, GalleryRow]] = {}
+
+    def tidy(self) -> None:
+        for place, (closed_at, _) in list(self.began.items()):
+            if time.monotonic() > closed_at + REMEMBERED_SECONDS:
+                self.began.pop(place, None)
 
 
 class Stream:
@@ -25,7 +43,10 @@ class Stream:
         tell: Callable[[str], None],
     ) -> None:
         self._service, self._gallery = service, gallery
-        self._watcher = Watcher(service, gallery, origin, viewing, tell)
+        self._place, self._closed = (gallery.id, origin.source), service.cache(_ClosedStreams)
+        _, began = self._closed.began.get(self._place, (0, gallery))
+        began = began if is_same_gallery(began, gallery) else gallery
+        self._watcher = Watcher(service, began, origin, viewing, tell)
         self._unsent: list[Visit] = []
         self._now = 0.0
 
@@ -47,5 +68,7 @@ class Stream:
         self._unsent += self._watcher.visits(now)
 
     def close(self) -> None:
+        if began := self._watcher.reporter.earliest_state:
+            self._closed.began[self._place] = time.monotonic(), began
         with suppress(NotFound):  # the gallery has been deleted
             self._watcher.finish(self._now)

@@ -35,25 +35,25 @@ class Watcher:
         crowd = Crowd(watched=True, longest_gap=longest_gap)
         self.scene = Scene(open_gallery(service, gallery), viewing, crowd)
         self._service, self._gallery, self._tell = service, gallery, tell
-        self._reporter = Reporter(crowd, origin, gallery, tell)
+        self.reporter = Reporter(crowd, origin, gallery, tell)
         self._advised = False
         self.trouble: Refusal | None = None
         """Why nothing could be decided at the last try."""
 
     def visits(self, now: float) -> list[Visit]:
         """Those that have become sure since the last call. They also fall due with time alone."""
-        return self._ask(self._reporter.report, now)
+        return self._ask(self.reporter.report, now)
 
     def finish(self, now: float) -> list[Visit]:
         """End the visits that are under way."""
-        visits = self._ask(self._reporter.finish, now)
-        self._reporter.abandon()
+        visits = self._ask(self.reporter.finish, now)
+        self.reporter.abandon()
         return visits
 
     def faces(self) -> list[FaceInView]:
         """Who is in view, as of the last call of `visits`."""
         faces = []
-        for visitor, decision in self._reporter.view():
+        for visitor, decision in self.reporter.view():
             identity = decision.identity if decision else None
             faces.append(
                 FaceInView(
@@ -74,7 +74,7 @@ class Watcher:
         except SpaceChanged:
             return self._ask(report, now)
         except PASSING as trouble:
-            self._reporter.wait_out(trouble, now)
+            self.reporter.wait_out(trouble, now)
             stays, self.trouble = [], trouble
         for stay in stays:
             if stay.advice and not self._advised:

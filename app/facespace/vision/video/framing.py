@@ -1,5 +1,6 @@
 """The shape and the turn of a source's pictures, where its own tags don't give them."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -11,6 +12,9 @@ from facespace.vision.images.frame import Frame
 
 _ASPECT = re.compile(r"(\d{1,5}(?:\.\d+)?)\s*[:/x×]\s*(\d{1,5}(?:\.\d+)?)", re.ASCII)
 _WIDEST = 5
+_MAX_STRETCH = 3
+# Stretching gives no copy more pixels than this, or than its source has. It is in no memory budget.
+_MAX_STRETCHED_PIXELS = 2560 * 1440
 # While the turn is in doubt, one search in so many seconds also tries the other ways up.
 _DOUBTING_SECONDS = 0.59
 
@@ -62,11 +66,14 @@ class Framing:
 class _Reframed(Frame):
     def __init__(self, source: Frame, aspect: float | None, degrees: int) -> None:
         self._source, self._degrees = source, degrees
+        stretch = aspect * source.height / source.width if aspect else 1
+        if not 1 / _MAX_STRETCH <= stretch <= _MAX_STRETCH:
+            raise InvalidRequest(
+                f"The picture is {source.width}×{source.height}, and `aspect` may change its shape "
+                f"{_MAX_STRETCH} times at most. Give its true shape before any turn."
+            )
         # The height stays, as recorders squeeze only across.
-        self._size = (
-            max(1, round(source.height * aspect)) if aspect else source.width,
-            source.height,
-        )
+        self._size = max(1, round(source.width * stretch)), source.height
         self.width, self.height = self._size[:: -1 if degrees % 180 else 1]
         self._convert()
 
@@ -78,8 +85,11 @@ class _Reframed(Frame):
 
     def _convert(self) -> None:
         image = self._source.image
-        width = max(1, round(image.height * self._size[0] / self._size[1]))
-        self.image = image.resize((width, image.height)).rotate(-self._degrees, expand=True)
+        width = image.height * self._size[0] / self._size[1]
+        allowed = max(_MAX_STRETCHED_PIXELS, image.width * image.height)
+        zoom = min(1, math.sqrt(allowed / (width * image.height)))
+        size = max(1, round(width * zoom)), max(1, round(image.height * zoom))
+        self.image = image.resize(size).rotate(-self._degrees, expand=True)
 
 
 def _ratio(aspect: str) -> float:

@@ -11,7 +11,7 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageStat
+from PIL import Image, ImageFilter
 
 from facespace.vision.reading import Floats
 
@@ -96,15 +96,23 @@ class Scenery:
         self._backdrops.append(backdrop)
 
     def _was_blind(self, grey: Image.Image) -> bool:
-        """Whether this is the first frame, or the lights have just come on."""
+        """Whether this is the first frame, the lights have come on, or the lens has focused."""
         if not self._backdrops:
             return True
-        before = _brightness(self._backdrops[0])
-        return before < _DARK and _brightness(grey) > 1.5 * before + 2
+        before, now = _small(self._backdrops[0]), _small(grey)
+        if np.median(before) < _DARK and np.median(now) > 1.5 * np.median(before) + 2:
+            return True
+        same_scene = np.abs(now - before).mean() < 0.4 * before.std()
+        return bool(same_scene and _sharpness(now) > 1.3 * _sharpness(before))
 
 
-def _brightness(grey: Image.Image) -> float:
-    return ImageStat.Stat(grey.resize((32, 32), Image.Resampling.NEAREST)).median[0]
+def _small(grey: Image.Image) -> Floats:
+    return np.asarray(grey.resize((129, 96), Image.Resampling.BOX), np.float32)
+
+
+def _sharpness(small: Floats) -> float:
+    """The steepest edge of a usual part of the frame, which a passer-by doesn't change."""
+    return float(np.median(np.abs(np.diff(small)).reshape(8, 12, 8, 16).max(axis=(1, 3))))
 
 
 def _in_pixels(region: Region, image: Image.Image) -> Region:

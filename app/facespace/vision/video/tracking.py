@@ -160,7 +160,7 @@ class Tracker:
     def _move(self, observation: Observation, grey: Image.Image, seconds: float) -> None:
         """After any break, the track may have jumped from a person to a portrait."""
         track, region = observation.track, _region(observation.face)
-        followed = observation.smooth or observation.unbroken
+        followed = (observation.smooth or observation.unbroken) and not track.is_scenery
         if not followed and (spot := self._scenery.spot_at(grey, region)):
             track.spot, track.moved_at = spot, -math.inf
         else:

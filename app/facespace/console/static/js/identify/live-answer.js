@@ -59,32 +59,36 @@ export async function liveAnswer(context, video, body) {
     if (arrived.length) announce(inWords({ faces: arrived }));
   }
 
-  /** Until the choice to log changes, or the connection fails. */
+  async function waitOut(error) {
+    if (!isPassing(error)) throw error;
+    await draw([]); // whoever stands there now may not be who stood there last
+    const text = error.code === "unreachable" ? `${RECONNECTING}.` : error.message;
+    if (!trouble.hasChildNodes()) fill(trouble, notice("warning", text));
+    await pause(RETRY_SECONDS, signal);
+  }
+
+  /** Until the choice to log changes, or the connection fails. A busy server keeps the stream. */
   async function follow(signal) {
     const keep = log.control.checked;
     const facesIn = (features === "pixels" ? frameByFrame : onStream)(gallery, keep, signal);
     while (log.control.checked === keep) {
       const next = pause(SECONDS_BETWEEN_FRAMES);
       const frame = document.hidden ? null : await snapshot(video);
-      await draw(frame ? await facesIn(frame) : [], frame);
-      fill(trouble);
+      try {
+        await draw(frame ? await facesIn(frame) : [], frame);
+        fill(trouble);
+      } catch (error) {
+        await waitOut(error);
+        if (error.code === "unreachable") return;
+      }
+      signal.throwIfAborted();
       await next;
     }
   }
 
   for (;;) {
     const connection = new AbortController();
-    try {
-      await follow(AbortSignal.any([signal, connection.signal]));
-    } catch (error) {
-      if (!isPassing(error)) throw error;
-      await draw([]); // whoever stands there now may not be who stood there last
-      const text = error.code === "unreachable" ? `${RECONNECTING}.` : error.message;
-      if (!trouble.hasChildNodes()) fill(trouble, notice("warning", text));
-      await pause(RETRY_SECONDS, signal);
-    } finally {
-      connection.abort();
-    }
+    await follow(AbortSignal.any([signal, connection.signal])).finally(() => connection.abort());
   }
 }
 
@@ -93,7 +97,7 @@ function onStream(gallery, keep, signal) {
   const figures = new Map();
   return async (frame) => {
     const { faces, visits } = await answerTo(frame);
-    for (const visit of visits) figures.set(visit.subject_id, visit);
+    for (const visit of visits) if (visit.subject_id) figures.set(visit.subject_id, visit);
     return faces.map((face) => ({ ...figures.get(face.subject_id), ...face }));
   };
 }

@@ -14,23 +14,19 @@ export function openStream(gallery, query, signal) {
   const opened = new Promise((resolve) => (socket.onopen = resolve)).then(() =>
     socket.send(JSON.stringify({ key })),
   );
-  // A refusal that ends the stream may come between two frames.
-  let [waiting, unasked] = [null, null];
-  socket.onmessage = ({ data }) => {
-    if (waiting) waiting(JSON.parse(data));
-    else unasked = JSON.parse(data);
-    waiting = null;
-  };
-  const closed = new Promise((resolve) => (socket.onclose = () => resolve(unasked)));
+  // Kept in a list, since a refusal that ends the stream may come between two frames.
+  const answers = [];
+  let onAnswer = () => {};
+  socket.onmessage = ({ data }) => onAnswer(answers.push(JSON.parse(data)));
+  const closed = new Promise((resolve) => (socket.onclose = resolve));
 
-  async function exchange(frame) {
-    await opened;
-    if (unasked || socket.readyState !== WebSocket.OPEN) return closed;
-    socket.send(frame);
-    return new Promise((resolve) => (waiting = resolve));
-  }
   return async (frame) => {
-    const answer = await Promise.race([exchange(frame), closed]);
+    await Promise.race([opened, closed]);
+    if (!answers.length) {
+      if (socket.readyState === WebSocket.OPEN) socket.send(frame);
+      await Promise.race([new Promise((resolve) => (onAnswer = resolve)), closed]);
+    }
+    const answer = answers.shift();
     signal.throwIfAborted();
     if (!answer) throw unreachable();
     if (!answer.code) return answer;
