@@ -58,7 +58,7 @@ def decided(service, name, person, shot=4):
 
     def reported(ago=0, source=None):
         then = time.time() - ago
-        again = replace(stay, origin=Origin(source, lambda _: then))
+        again = replace(stay, origin=Origin(source, lambda _: then), stored_until=None)
         keeping.keep(gallery, again)
         return again.visit()
 
