@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.origins import parse_origins
+from facespace.service.text.origins import parse_origins
 from tests.support.api import Gallery
 from tests.support.needs import need
 from tests.support.photos import pattern

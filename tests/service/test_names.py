@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.names import checked_name, clean_filename
+from facespace.service.text.names import checked_name, clean_filename
 from facespace.store.names import fold, name_bucket
 
 any_text = st.text(st.characters(), max_size=30)

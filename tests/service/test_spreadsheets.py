@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from facespace.service.runtime.spreadsheets import csv_lines
+from facespace.service.text.spreadsheets import csv_lines
 
 
 def read_back(*cells):

@@ -5,8 +5,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pytest
-
+from tests.support.needs import need
 from tests.support.server import FACESPACE, eventually
 
 
@@ -25,7 +24,7 @@ class ControlGroup:
 
 @contextmanager
 def limited_to(megabytes):
-    """Skips where no limit can be set, in CI too: that takes root or a delegated group."""
+    """Setting a limit takes root or a delegated group."""
     try:
         own = Path("/proc/self/cgroup").read_text()
         old = re.search(r"^\d+:memory:/(.*)$", own, re.MULTILINE)
@@ -33,11 +32,10 @@ def limited_to(megabytes):
         folder = Path("/sys/fs/cgroup", below, f"facespace-test-{uuid.uuid4().hex}")
         folder.mkdir()
     except OSError as error:
-        pytest.skip(f"needs a control group of its own, to set a memory limit: {error.strerror}")
+        need(False, f"needs a control group of its own, to set a memory limit: {error.strerror}")
     try:
         limit = folder / ("memory.limit_in_bytes" if old else "memory.max")
-        if not limit.exists():
-            pytest.skip("needs the memory controller in a control group of its own")
+        need(limit.exists(), "needs the memory controller in a control group of its own")
         limit.write_text(str(megabytes * 2**20))
         yield ControlGroup(folder, 1 if old else 2)
     finally:

@@ -151,7 +151,7 @@ def test_memory_that_the_process_holds_for_a_while_refuses_nothing_for_good():
 def test_memory_that_stays_taken_while_nothing_runs_is_not_waited_for():
     budget, index = leaving(200), np.ones(100 * MB, np.uint8)
     with pytest.raises(ExceedsMemory):
-        patiently(budget.reserve(150 * MB, "Work").__enter__)
+        patiently()(budget.reserve(150 * MB, "Work").__enter__)()
     del index
     assert budget.room() > 150 * MB
 
@@ -165,7 +165,7 @@ def test_a_job_outwaits_what_a_request_gives_up_on():
 
     with ThreadPoolExecutor(2) as pool:
         with budget.reserve(200 * MB, "Work"):
-            job = pool.submit(patiently, work)
+            job = pool.submit(patiently()(work))
             for _ in range(2):
                 assert isinstance(pool.submit(work).exception(), MemoryBusy)
             assert not job.done()

@@ -17,8 +17,8 @@ from facespace.api.bodies import ANY_BYTES, MAX_REQUEST_BYTES, chunks, media_typ
 from facespace.api.options import FORM_MEDIA_TYPE, require_known
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_size
-from facespace.service.runtime.names import clean_filename
 from facespace.service.subjects.enrollment import Upload
+from facespace.service.text.names import clean_filename
 from facespace.service.transfer.archive import MAX_UPLOAD_BYTES, ListedFile
 from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES
 

@@ -10,8 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from facespace import errors
 from facespace.api import problems
-from facespace.service.runtime import logs
-from facespace.service.runtime.metrics import Metrics
+from facespace.service.monitoring import logs
+from facespace.service.monitoring.metrics import Metrics
 
 log = logging.getLogger(__name__)
 

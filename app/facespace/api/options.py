@@ -10,7 +10,7 @@ from fastapi.params import Query
 from fastapi.routing import APIRoute
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.names import printable
+from facespace.service.text.names import printable
 
 FORM_MEDIA_TYPE = "multipart/form-data"
 

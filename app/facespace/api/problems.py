@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from facespace import errors
-from facespace.service.runtime.names import printable
 from facespace.service.subjects.records import Evidence
+from facespace.service.text.names import printable
 
 MEDIA_TYPE = "application/problem+json"
 STATUS: dict[type[errors.Refusal], int] = {

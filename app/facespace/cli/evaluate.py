@@ -19,7 +19,7 @@ from facespace.service import evaluation
 from facespace.service.evaluation import EvaluationOptions, tables
 from facespace.service.evaluation.groups import read_groups
 from facespace.service.evaluation.photos import read_folders
-from facespace.service.runtime.names import displayable
+from facespace.service.text.names import displayable
 from facespace.vision import Preparation, core_count
 
 _NAMES_SHOWN = 10

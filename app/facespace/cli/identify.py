@@ -21,7 +21,7 @@ from facespace.service.folders.reading import photos_in, read_each
 from facespace.service.folders.records import FailedFile
 from facespace.service.recognition import identification
 from facespace.service.recognition.records import Identification
-from facespace.service.runtime.spreadsheets import csv_lines
+from facespace.service.text.spreadsheets import csv_lines
 from facespace.store.files import new_file
 
 Result = dict[str, Any]

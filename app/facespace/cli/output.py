@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from facespace.service.runtime.names import displayable
+from facespace.service.text.names import displayable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

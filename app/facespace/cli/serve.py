@@ -18,7 +18,7 @@ def serve(
 ) -> None:
     with _listen(host, port) as listener:
         with without_collecting():
-            from facespace.service.runtime import logs
+            from facespace.service.monitoring import logs
             from facespace.service.runtime.service import Service
             from facespace.service.runtime.settings import Settings
             from facespace.vision import keep_heap_small

@@ -13,7 +13,7 @@ from facespace.cli.output import say
 from facespace.cli.services import open_service
 from facespace.errors import InvalidRequest
 from facespace.service import galleries
-from facespace.service.runtime.names import checked_source, clean_filename
+from facespace.service.text.names import checked_source, clean_filename
 from facespace.service.visits import log, webhooks
 from facespace.service.visits.records import Visit
 from facespace.service.visits.scene import Viewing

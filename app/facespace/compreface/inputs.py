@@ -10,7 +10,7 @@ from starlette.requests import Request
 
 from facespace.api.bodies import MAX_JSON_BYTES, read_body
 from facespace.compreface.faults import Cause, Fault
-from facespace.service.runtime.names import checked_name
+from facespace.service.text.names import checked_name
 
 
 class Input(BaseModel):

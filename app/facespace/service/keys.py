@@ -13,10 +13,10 @@ from sqlalchemy import Connection
 
 from facespace.errors import Forbidden, NotFound, Unauthorized
 from facespace.service.runtime.erasing import even_if_full
-from facespace.service.runtime.names import checked_text
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.records import Record, moment
 from facespace.service.runtime.storage import NO_SUCH_GALLERY, Storage
+from facespace.service.text.names import checked_text
 from facespace.store import galleries, keys
 from facespace.store.galleries import GalleryRow
 from facespace.store.keys import Scope as Scope

@@ -8,15 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
 
 import psutil
 
 from facespace.errors import ExceedsMemory, MemoryBusy
 from facespace.vision.containers import Container
 from facespace.vision.memory import private_bytes, release_freed_memory
-
-Result = TypeVar("Result")
 
 MB = 2**20
 # Work up to this size is an ordinary photo's. It has room of its own, and skips the queue.
@@ -40,11 +37,12 @@ _WORK_UNDER_WAY, _WORK_WAITING = 0, 2**22
 _patient = ContextVar("patient", default=False)
 
 
-def patiently(work: Callable[[], Result]) -> Result:
+@contextmanager
+def patiently() -> Iterator[None]:
     """For work that has no caller to try again: its reservations wait however long it takes."""
     before = _patient.set(True)
     try:
-        return work()
+        yield
     finally:
         _patient.reset(before)
 
@@ -134,16 +132,14 @@ class MemoryBudget:
         """
         return self.hold(Reservation(n_bytes, what, endless))
 
-    def for_copying(
-        self, file_bytes: int, *, patient: bool = False
-    ) -> AbstractContextManager[None]:
+    def for_copying(self, file_bytes: int) -> AbstractContextManager[None]:
         """Reserve what it takes to store, load or unpack a file, before opening a transaction.
 
         A file that is stored must stay within reach, so at worst this waits for all the room.
         """
         if file_bytes < MB // 4:
             return nullcontext()
-        return self.hold(Reservation(_COPIES * file_bytes, None), math.inf if patient else None)
+        return self.hold(Reservation(_COPIES * file_bytes, None))
 
     @contextmanager
     def hold(self, wanted: Reservation, seconds: float | None = None) -> Iterator[None]:

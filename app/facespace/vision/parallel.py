@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -30,7 +29,7 @@ def map_in_threads(
         # Each worker has a core of its own, and numpy's threads would only compete with them.
         with threadpool_limits(1, "blas"):
             for item in items:
-                ahead.append(pool.submit(patiently, partial(work, item)))
+                ahead.append(pool.submit(patiently()(work), item))
                 if len(ahead) >= _AHEAD_FOR_EACH_WORKER * workers:
                     yield ahead.popleft().result()
             while ahead:

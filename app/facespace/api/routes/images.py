@@ -12,11 +12,11 @@ from facespace.api.forms import read_form
 from facespace.api.openapi import PHOTO_REFUSALS, file_field, form, media, operation
 from facespace.api.parameters import Body, ThumbnailSize
 from facespace.service import erasure
-from facespace.service.runtime.names import displayable
 from facespace.service.runtime.records import EXAMPLE_ID, Page
 from facespace.service.subjects import images, moving
 from facespace.service.subjects.finding import reference
 from facespace.service.subjects.records import MovedImage, StoredCopy
+from facespace.service.text.names import displayable
 from facespace.vision import media_type
 
 router = gallery_router("images")

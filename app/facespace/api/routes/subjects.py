@@ -10,11 +10,11 @@ from facespace.api.access import InGallery, gallery_router
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.service import erasure, subjects
-from facespace.service.runtime.names import MAX_NAME_LENGTH
 from facespace.service.runtime.records import Page
 from facespace.service.subjects import directory
 from facespace.service.subjects.details import Details
 from facespace.service.subjects.records import Subject, SubjectSummary
+from facespace.service.text.names import MAX_NAME_LENGTH
 
 router = gallery_router("subjects")
 

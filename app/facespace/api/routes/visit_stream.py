@@ -17,7 +17,7 @@ from facespace.api.parameters import Aspect, Keep, MinFaceSize, Rotate
 from facespace.api.sockets import MAX_GREETING_BYTES, NO_GREETING
 from facespace.api.workload import Share, Workload
 from facespace.service.features.enrollable import check_file_size
-from facespace.service.runtime.names import checked_source
+from facespace.service.text.names import checked_source
 from facespace.service.visits.captures import Moment
 from facespace.service.visits.reporter import PASSING
 from facespace.service.visits.scene import Viewing

@@ -20,9 +20,9 @@ from facespace.service.embedders.scalings import advice_on_scaling
 from facespace.service.embedders.trial import Faces, try_out
 from facespace.service.evaluation.photos import Photos, read_folders
 from facespace.service.jobs.lease import Progress
-from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import BUILT_IN, SFACE
+from facespace.service.text.names import checked_name
 from facespace.store import embedders
 from facespace.store.names import same_name
 

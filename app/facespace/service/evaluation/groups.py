@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from facespace.errors import InvalidRequest
 from facespace.service.evaluation.photos import Photos
-from facespace.service.runtime.names import printable
+from facespace.service.text.names import printable
 from facespace.store.names import fold
 
 _KEY_COLUMNS = ("subject", "photo")

@@ -14,7 +14,7 @@ from facespace.core.evaluation.protocols import Split
 from facespace.errors import InvalidRequest, Refusal
 from facespace.service.features.enrollable import check_file_size, enrollable_face
 from facespace.service.runtime.memory import require_memory
-from facespace.service.runtime.names import printable
+from facespace.service.text.names import printable
 from facespace.service.transfer.folders import is_hidden, list_folder
 from facespace.service.transfer.layout import read_layout
 from facespace.store.names import fold

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from facespace.service.folders.records import Group, GroupedFace
-from facespace.service.runtime.names import displayable
+from facespace.service.text.names import displayable
 from facespace.vision import core_count, map_in_threads
 
 # An import ignores HTML, where it would take an image of the sheet for somebody's photo.

@@ -19,7 +19,7 @@ from facespace.service.folders import contact_sheet
 from facespace.service.folders.reading import photos_in, read_each
 from facespace.service.folders.records import FailedFile, Group, GroupedFace, Grouping
 from facespace.service.jobs.lease import Progress
-from facespace.service.runtime.spreadsheets import csv_lines
+from facespace.service.text.spreadsheets import csv_lines
 from facespace.service.transfer.layout import unnamed_folder
 
 SOURCES_FILE = "faces.csv"

@@ -5,10 +5,10 @@ from facespace.errors import AlreadyExists, InvalidRequest
 from facespace.kinds import Kind
 from facespace.service.galleries.changes import RECOMPUTE_JOB, Change, changing, flip
 from facespace.service.galleries.records import Gallery, VisitSettings
-from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import BUILT_IN, COMPARATORS
+from facespace.service.text.names import checked_name
 from facespace.store import galleries, jobs
 from facespace.store.galleries import GalleryRow as GalleryRow
 from facespace.vision import Preparation

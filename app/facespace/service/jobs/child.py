@@ -19,7 +19,7 @@ from facespace.errors import MemoryBusy
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import JobLost, Lease
 from facespace.service.jobs.performing import perform
-from facespace.service.runtime import logs
+from facespace.service.monitoring import logs
 from facespace.service.runtime.service import Service
 from facespace.vision.budget import KEPT_BACK_BYTES, MemoryBudget, Reservation
 from facespace.vision.memory import offer_to_be_killed_first

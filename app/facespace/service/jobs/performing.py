@@ -26,7 +26,8 @@ def perform(service: Service, kind: JobKind[Any], lease: Lease) -> None:
                 f"The job was cut off {MAX_INTERRUPTIONS} times, perhaps for want of memory or "
                 "disk space. Check the server's log, and start it again."
             )
-        patiently(lambda: kind.run(service, lease))
+        with patiently():
+            kind.run(service, lease)
     except JobLost:
         return
     except DatabaseUnavailable:

@@ -2,9 +2,9 @@
 
 import threading
 
+from facespace.service.monitoring.metrics import Metrics
 from facespace.service.runtime.extractors import Extractors
 from facespace.service.runtime.memory import open_budget
-from facespace.service.runtime.metrics import Metrics
 from facespace.service.runtime.settings import Settings
 from facespace.service.runtime.spaces import Spaces
 from facespace.service.runtime.storage import Storage

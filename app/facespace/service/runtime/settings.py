@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from facespace.service.runtime.origins import parse_origins
+from facespace.service.text.origins import parse_origins
 
 DATABASE_FILE = "facespace.db"
 

@@ -8,7 +8,6 @@ from facespace.errors import AlreadyExists, InvalidRequest
 from facespace.service.features.indexes import NOTHING_LOADED
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.galleries.deletions import Deletions, record_former_name
-from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import moving
@@ -17,6 +16,7 @@ from facespace.service.subjects.directory import Directories, Order
 from facespace.service.subjects.enrollment import subject_for
 from facespace.service.subjects.finding import Reference, find
 from facespace.service.subjects.records import Image, Subject, SubjectSummary
+from facespace.service.text.names import checked_name
 from facespace.store import images, import_files, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow

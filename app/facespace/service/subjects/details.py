@@ -4,7 +4,7 @@ import json
 from typing import Any, TypedDict
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.names import checked_text
+from facespace.service.text.names import checked_text
 from facespace.store.subjects import SubjectRow
 
 MAX_METADATA_BYTES = 4096

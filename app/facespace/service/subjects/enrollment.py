@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Self
 
 from sqlalchemy import Connection
@@ -22,11 +21,11 @@ from facespace.service.features.recompute import vector_at
 from facespace.service.features.stored import require_current
 from facespace.service.galleries.changes import Change, changing, is_moving
 from facespace.service.galleries.deletions import Deletions
-from facespace.service.runtime.names import checked_name, checked_text, clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, Reference, find
 from facespace.service.subjects.questioning import load_ahead, question
 from facespace.service.subjects.records import Enrollment, Image, KnownStranger
+from facespace.service.text.names import checked_name, checked_text, clean_filename
 from facespace.store import features, images, subjects, thumbnails
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
@@ -81,12 +80,12 @@ def examine(
 
 @contextmanager
 def enrolling(
-    service: Service, gallery_id: int, photos: Sequence[ExaminedPhoto], *, patient: bool = False
+    service: Service, gallery_id: int, photos: Sequence[ExaminedPhoto]
 ) -> Iterator[Change]:
     """A change that can store the photos, even if the gallery switched since they were read."""
     largest = max((len(each.content) for each in photos), default=0)
     while True:
-        copying = service.memory.for_copying(largest, patient=patient)
+        copying = service.memory.for_copying(largest)
         with copying, changing(service, gallery_id) as change:
             lacking = [each for each in photos if change.gallery.space not in each.vectors]
             if not lacking:
@@ -94,8 +93,9 @@ def enrolling(
                 return
         opened = open_gallery(service, change.gallery)
         for each in lacking:
-            remake = partial(vector_at, opened.extractor, each.content, each.face.box)
-            each.vectors[opened.row.space] = vision.patiently(remake)
+            with vision.patiently():
+                vector = vector_at(opened.extractor, each.content, each.face.box)
+            each.vectors[opened.row.space] = vector
 
 
 def enroll(

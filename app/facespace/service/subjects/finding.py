@@ -6,8 +6,8 @@ from sqlalchemy import Connection
 
 from facespace.errors import AmbiguousId, InvalidRequest, NotFound
 from facespace.service.features.indexes import Indexes
-from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.service import Service
+from facespace.service.text.names import checked_name
 from facespace.store import galleries, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.names import same_name

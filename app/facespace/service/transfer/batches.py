@@ -86,7 +86,7 @@ def _read(
     service: Service, file: FileRow, size: int, local: ListedFile | None
 ) -> bytes | Refusal | None:
     if local is None:
-        with service.memory.for_copying(size, patient=True), service.read() as connection:
+        with service.memory.for_copying(size), service.read() as connection:
             return import_files.content(connection, file.id)
     try:
         return read_file(service.memory, local)
@@ -116,13 +116,14 @@ def _examine_all(
         pool.shutdown(cancel_futures=True)
 
 
+@vision.patiently()
 def _examine(pending: _Pending) -> tuple[int, _Finding]:
     file, content = pending.file, pending.content
     if not isinstance(content, bytes):
         return file.id, content
-    extractor = vision.patiently(pending.gallery.space.load)
+    extractor = pending.gallery.extractor
     try:
-        face = vision.patiently(partial(_face_of, extractor, file, content))
+        face = _face_of(extractor, file, content)
     except Refusal as refusal:
         # Without its traceback, which would keep the decoded image alive.
         return file.id, type(refusal)(refusal.detail)
@@ -150,7 +151,7 @@ def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> Imag
 
 def _store_batch(service: Service, lease: Lease, batch: dict[int, _Finding]) -> None:
     photos = [finding for finding in batch.values() if isinstance(finding, ExaminedPhoto)]
-    with enrollment.enrolling(service, lease.job.gallery_id, photos, patient=True) as change:
+    with enrollment.enrolling(service, lease.job.gallery_id, photos) as change:
         lease.confirm(change.connection)
         # Read again under the gallery's lock: an erasure or a rename may have come in between.
         files = import_files.still_pending(change.connection, batch)

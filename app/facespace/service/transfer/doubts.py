@@ -6,7 +6,7 @@ Each doubt is a message that says what was seen, and which option settles it.
 import re
 from collections.abc import Container, Iterable
 
-from facespace.service.runtime.names import printable
+from facespace.service.text.names import printable
 from facespace.service.transfer.layout import Layout
 
 _NAMES_SHOWN = 3

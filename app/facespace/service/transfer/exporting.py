@@ -8,8 +8,8 @@ from uuid import UUID
 
 from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.jobs.lease import Progress
-from facespace.service.runtime.names import displayable
 from facespace.service.runtime.service import Service
+from facespace.service.text.names import displayable
 from facespace.service.transfer.backups import check_new_file
 from facespace.service.transfer.manifest import (
     MANIFEST_NAME,

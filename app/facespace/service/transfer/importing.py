@@ -98,7 +98,8 @@ def _audit(service: Service, lease: Lease) -> auditing.UnnamedAudit | None:
     with service.read() as connection:
         image_ids = import_files.image_ids(connection, lease.job.id)
     try:
-        return vision.patiently(lambda: auditing.findings(opened, among=image_ids))
+        with vision.patiently():
+            return auditing.findings(opened, among=image_ids)
     except ExceedsMemory:
         return None
 

@@ -12,9 +12,9 @@ from facespace.service.galleries.deletions import under_way
 from facespace.service.jobs.lease import Progress
 from facespace.service.jobs.performing import perform_here
 from facespace.service.models import training
-from facespace.service.runtime.names import checked_name
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import BUILT_IN, FeatureSpace
+from facespace.service.text.names import checked_name
 from facespace.service.transfer import importing, previews
 from facespace.service.transfer.manifest import Manifest
 from facespace.service.transfer.planning import Plan, checked_plan

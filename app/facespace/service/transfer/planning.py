@@ -16,9 +16,9 @@ from facespace.core.arrays import Floats
 from facespace.core.threshold import EmbeddingComparator, Population
 from facespace.errors import InvalidRequest, Refusal
 from facespace.service.features.enrollable import enrollable_face
-from facespace.service.runtime.names import MAX_NAME_LENGTH, checked_name, checked_text, printable
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
+from facespace.service.text.names import MAX_NAME_LENGTH, checked_name, checked_text, printable
 from facespace.service.transfer.doubts import doubt_about_names, why_nobody
 from facespace.service.transfer.face_doubts import doubt_about_faces
 from facespace.service.transfer.folders import is_ignored
@@ -166,6 +166,7 @@ def _embed(
 ) -> Floats | None:
     with suppress(Refusal):
         content = read_file(service.memory, plan.contents.files[path])
-        face = vision.patiently(partial(enrollable_face, extractor, content))
+        with vision.patiently():
+            face = enrollable_face(extractor, content)
         return face.features * (face.length or 1)
     return None

@@ -15,7 +15,7 @@ from facespace.service.transfer.archive import ListedFile
 from facespace.service.transfer.folders import list_folder
 from facespace.service.transfer.manifest import MANIFEST_NAME, Manifest, read_manifest
 from facespace.service.transfer.rosters.reading import RosterFile, RosterTable, read_roster
-from facespace.vision import MemoryBudget
+from facespace.vision import MemoryBudget, patiently
 
 Files = dict[PurePosixPath, ListedFile]
 
@@ -60,7 +60,7 @@ class Contents:
 
 def read_file(memory: MemoryBudget, file: ListedFile) -> bytes:
     check_file_size(file.size)
-    with memory.for_copying(file.size, patient=True):
+    with patiently(), memory.for_copying(file.size):
         return file.read()
 
 

@@ -11,12 +11,12 @@ from facespace.errors import Refusal
 from facespace.service.galleries.changes import Change
 from facespace.service.galleries.deletions import Deletions
 from facespace.service.jobs.lease import Lease
-from facespace.service.runtime.names import checked_name, clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.catalog import describe
 from facespace.service.subjects.details import filled_in
 from facespace.service.subjects.enrollment import digest_of, subject_for
 from facespace.service.subjects.finding import ById, look_up
+from facespace.service.text.names import checked_name, clean_filename
 from facespace.service.transfer.manifest import ExportedSubject
 from facespace.service.transfer.planning import Plan, PlannedFile
 from facespace.service.transfer.reports import roster_notes
@@ -24,6 +24,7 @@ from facespace.service.transfer.rosters.applying import give_details
 from facespace.service.transfer.sources import Files, read_file
 from facespace.store import galleries, import_files
 from facespace.store.names import fold
+from facespace.vision import patiently
 
 BATCH_FILES = 128
 _BATCH_BYTES = 32 * 2**20
@@ -127,7 +128,7 @@ def hash_files(service: Service, lease: Lease, unread: Unread, *, keep_content: 
                 held += len(content)
             del content  # or it would stay in memory while the next file is read
         if held >= enough or len(batch) >= 4 * BATCH_FILES or done == len(unread.by_row_id):
-            with service.memory.for_copying(held, patient=True), service.write() as connection:
+            with patiently(), service.memory.for_copying(held), service.write() as connection:
                 galleries.lock(connection, lease.job.gallery_id)
                 lease.confirm(connection)
                 wanted = import_files.still_pending(connection, batch)

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from facespace.service.galleries.changes import existing
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
-from facespace.service.runtime.spreadsheets import Cell, csv_lines
 from facespace.service.subjects.finding import ById, follow, look_up
+from facespace.service.text.spreadsheets import Cell, csv_lines
 from facespace.service.visits.records import Visit
 from facespace.store import galleries, hours, subjects, visits
 from facespace.store.galleries import GalleryRow

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from facespace.errors import Interrupted, Refusal, TooLarge
 from facespace.service.features.enrollable import check_file_size
 from facespace.service.features.opening import open_gallery
-from facespace.service.runtime.names import clean_filename
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.enrollment import Upload
+from facespace.service.text.names import clean_filename
 from facespace.service.visits.captures import Moment
 from facespace.service.visits.crowd import MAX_VISITORS, Crowd
 from facespace.service.visits.records import Visits

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.names import checked_name
 from facespace.service.subjects.details import Details, checked_details
+from facespace.service.text.names import checked_name
 from facespace.service.transfer.doubts import some_of
 from facespace.service.transfer.records import RosterReport, RowWithoutPhotos
 from facespace.service.transfer.rosters.reading import RosterRow, RosterTable, plain_key

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from facespace.errors import InvalidRequest
-from facespace.service.runtime.names import MAX_NAME_LENGTH, printable
+from facespace.service.text.names import MAX_NAME_LENGTH, printable
 from facespace.service.transfer.folders import has_image_suffix, without_image_suffix
 from facespace.service.transfer.rosters import csv_files, tables
 from facespace.service.transfer.rosters.tables import Line, comparable

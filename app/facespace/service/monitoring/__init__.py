@@ -1,0 +1,1 @@
+"""What a process says about itself: its logs and its metrics. Neither holds a name."""
