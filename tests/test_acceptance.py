@@ -9,6 +9,8 @@ from tests.support.assets import people
 from tests.support.needs import data_set
 from tests.support.server import Server
 
+pytestmark = pytest.mark.full
+
 SPLITS = 4
 
 

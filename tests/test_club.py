@@ -5,6 +5,8 @@ import json
 import zipfile
 from datetime import date
 
+import pytest
+
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, faces, write_folder
 from tests.support.sheets import workbook
@@ -21,6 +23,7 @@ ROSTER = [
 FIRST_ANNA, SECOND_ANNA, EMILE, VISITOR = 0, 1, 2, 12
 
 
+@pytest.mark.full
 def test_a_club_from_its_roster_to_a_withdrawal(new_server, backend, tmp_path):
     server = new_server().start()
     photos = {

@@ -12,6 +12,8 @@ import pytest
 from tests.support.api import Gallery
 from tests.support.assets import ROOT, networks_dir
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def demo(tmp_path):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from tests.support.assets import ROOT
@@ -40,6 +41,7 @@ def run_block(containing, server):
     return done.stdout
 
 
+@pytest.mark.full
 def test_the_first_screen_works(tmp_path):
     need(shutil.which("curl"), "needs curl")
     photos = {

@@ -54,6 +54,7 @@ def test_import_train_and_identify_need_no_server(commands, tmp_path):
     assert (answer["model"], answer["faces"][0]["subject"]) == (2, "[bold]Ada")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -74,6 +75,7 @@ def test_a_refusal_is_one_line_and_one_json_document(sqlite_server, arguments, c
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.full
 def test_a_command_is_seen_by_a_running_servers_next_request(server, tmp_path):
     gallery = Gallery.of_patterns(server.client, 2)
     assert gallery.who(pattern(1, 9)) == "p1"
@@ -110,6 +112,7 @@ def contents(gallery):
     return settings, subjects, strangers, models
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("unpacked", [False, True])
 def test_an_export_is_read_back_whole(sqlite_server, tmp_path, unpacked):
     gallery = Gallery.create(sqlite_server.client, false_match_rate=0.01)
@@ -134,6 +137,7 @@ def test_an_export_is_read_back_whole(sqlite_server, tmp_path, unpacked):
     assert sqlite_server.run_json("import", copy.name, source)["duplicate"] == 16
 
 
+@pytest.mark.full
 def test_an_exported_face_comes_back_though_it_is_below_todays_limits(sqlite_server, tmp_path):
     gallery = Gallery.create(sqlite_server.client)
     gallery.add("Ada", face(0))

@@ -146,6 +146,7 @@ def test_only_renamed_folders_are_imported_and_then_name_the_archive(grouped, co
     assert rows_of(table) == rows
 
 
+@pytest.mark.full
 def test_a_person_is_taken_twice_from_one_photo_only_with_repeats(commands, tmp_path):
     photos = {"collage.png": group((face(ADA, 0), 2), (face(ADA, 1), 2)), "one.pgm": face(ADA, 2)}
     folder = write_folder(tmp_path / "photos", photos)
@@ -163,6 +164,7 @@ def test_a_person_is_taken_twice_from_one_photo_only_with_repeats(commands, tmp_
     assert collage["min_face_size"] == 50
 
 
+@pytest.mark.full
 def test_nothing_is_overwritten_and_earlier_crops_are_not_taken_for_photos(commands, tmp_path):
     not_utf8 = os.fsdecode(b"caf\xe9.pgm")
     photos = {"a.pgm": face(ADA, 0), not_utf8: face(ADA, 1), "b.pgm": face(BEN)}
@@ -179,6 +181,7 @@ def test_nothing_is_overwritten_and_earlier_crops_are_not_taken_for_photos(comma
     assert files_of(commands.run_json("group", folder, tmp_path / "again")) == [{"a.pgm", not_utf8}]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("files", "status", "said"),
     [

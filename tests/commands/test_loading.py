@@ -60,6 +60,7 @@ def test_the_version_loads_no_command(observed):
     assert observed.last_loaded() <= {"pydantic"}  # Typer converts values with it
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_its_own_help_and_imports_nothing_occasional(observed, name):
     said = " ".join(observed.run(name, "--help").stdout.split())
@@ -67,6 +68,7 @@ def test_each_command_has_its_own_help_and_imports_nothing_occasional(observed, 
     assert observed.last_loaded() <= DATABASE | FACES - {"onnxruntime"}
 
 
+@pytest.mark.full
 def test_keys_and_backups_load_the_database_alone(observed, tmp_path):
     assert observed.loaded_by("keys", "create") == DATABASE
     assert observed.loaded_by("keys", "list") == DATABASE
@@ -75,12 +77,14 @@ def test_keys_and_backups_load_the_database_alone(observed, tmp_path):
     assert observed.loaded_by("restore", tmp_path / "copy.db") == DATABASE
 
 
+@pytest.mark.full
 def test_importing_and_identifying_load_no_server(observed, tmp_path):
     photos = write_folder(tmp_path / "photos", {"Ada/1.pgm": face(0), "Bo/1.pgm": face(1)})
     assert observed.loaded_by("import", "club", photos) == DATABASE | FACES
     assert observed.loaded_by("identify", "club", photos / "Ada/1.pgm") == DATABASE | FACES
 
 
+@pytest.mark.full
 def test_a_new_server_that_enrolls_trains_and_identifies_loads_nothing_occasional(observed):
     with observed:
         gallery = Gallery.create(observed.client, "club")

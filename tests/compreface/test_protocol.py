@@ -102,6 +102,7 @@ def test_a_damaged_photo_is_not_reported_as_an_empty_one(club):
     assert fault(club.door.send(RECOGNIZE, group((face(0), 2))[:2000])) == (400, 21)
 
 
+@pytest.mark.full
 def test_a_file_over_the_limit_is_refused_in_both_forms(club):
     photo = bytes(50 * 2**20 + 1)
     assert fault(club.door.send(DETECT, photo)) == (413, 0)

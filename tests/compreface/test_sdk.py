@@ -4,6 +4,8 @@ from tests.compreface import sdk
 from tests.compreface.clients import NOBODY, Client
 from tests.support.photos import blank, face, write_folder
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def photos(tmp_path):

@@ -20,6 +20,8 @@ from tests.support.embedders import (
 from tests.support.photos import face, faces, write_folder
 from tests.support.server import Server
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def commands(tmp_path):

@@ -24,6 +24,8 @@ from tests.support.photos import face, faces, write_folder
 from tests.support.server import eventually
 from tests.support.switching import identifying, outcome
 
+pytestmark = pytest.mark.full
+
 on_sqlite = pytest.mark.parametrize("backend", ["sqlite"])
 
 

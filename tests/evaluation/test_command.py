@@ -43,6 +43,7 @@ def copy_faces(root, subjects=slice(5), images=slice(6)):
     return root
 
 
+@pytest.mark.full
 def test_a_folder_as_people_keep_it_gives_the_figures_of_a_clean_one(command, tmp_path):
     clean = copy_faces(tmp_path / "clean")
     for file in clean.glob("*/*"):
@@ -69,6 +70,7 @@ def test_a_depth_chooses_the_level_that_names_the_subjects(command, tmp_path):
     assert "lies above level 4" in command(tmp_path / "teams", *QUICK, "--depth=4").stderr
 
 
+@pytest.mark.full
 def test_what_was_left_out_is_named_as_plain_text(command, tmp_path):
     root = copy_faces(tmp_path / "people")
     (root / AWKWARD_NAME).mkdir()
@@ -113,6 +115,7 @@ def test_training_gallery_and_probes_may_be_three_folders(command, tmp_path):
     assert entry["rank_one"] > 0.7
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -136,6 +139,7 @@ def test_a_mistake_ends_with_one_line_that_names_it(command, arguments, message)
     assert "Traceback" not in process.stderr
 
 
+@pytest.mark.full
 def test_orl_gives_the_reference_figures(command):
     reference = {
         "ifface": 0.917,
@@ -152,6 +156,7 @@ def test_orl_gives_the_reference_figures(command):
     assert found == pytest.approx(reference, abs=0.02)
 
 
+@pytest.mark.full
 def test_yales_identical_files_are_found_and_defeat_fisherfaces(command):
     options = "--method=fisherfaces", "--train-per-subject=8", "--repeats=5", "--json"
     result = result_of(command(data_set("yale"), *QUICK, *options))
@@ -159,6 +164,7 @@ def test_yales_identical_files_are_found_and_defeat_fisherfaces(command):
     assert [entry["failed_repeats"] for entry in result["results"]] == [0, 5]
 
 
+@pytest.mark.full
 def test_each_group_gets_its_rates_and_the_tries_behind_them(command, tmp_path):
     folder = copy_faces(tmp_path / "faces", slice(8))
     first, *rest = sorted(person.name for person in folder.iterdir())

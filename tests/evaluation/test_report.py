@@ -25,6 +25,7 @@ def rendered(result, source="the gallery Club"):
     return render_report(result, source, datetime(2026, 3, 14, 15, 9, tzinfo=UTC))
 
 
+@pytest.mark.full
 def test_a_browser_shows_every_plot_and_names_as_text_with_no_request(tmp_path):
     need(chromium := shutil.which("chromium"), "needs Chromium")
     from playwright.sync_api import sync_playwright

@@ -219,6 +219,7 @@ def cluster():
         yield cluster
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("options", [SPREAD_REPEATS, SPREAD_MEMBERS], ids=["repeats", "members"])
 def test_a_two_worker_cluster_gives_the_figures_of_one_process(cluster, options):
     def tasks_run():

@@ -98,6 +98,7 @@ def test_the_sample_of_a_large_folder_fits_one_request(gallery):
     assert 0 < len(sample) <= MAX_FILES
 
 
+@pytest.mark.full
 def test_few_right_layouts_of_poor_photos_are_refused_and_most_misread_ones_are():
     data_set("rmfrd/bare")
     everyone, draw = layouts.embeddings_of(*layouts.HELD_OUT["RMFRD, others"]), random.Random(0)

@@ -1,5 +1,7 @@
 """Imports with a roster, and dry runs."""
 
+import pytest
+
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, pattern, write_folder, zipped
 from tests.support.server import Server
@@ -94,6 +96,7 @@ def test_camera_files_that_the_roster_names_are_meant(sqlite_server):
     assert details(gallery) == {"IMG_0001": ("Ada", {})}
 
 
+@pytest.mark.full
 def test_what_a_job_keeps_of_a_roster_is_erased_with_the_person(tmp_path):
     def on_disk():
         return b"".join(file.read_bytes() for file in server.data_dir.glob("facespace.db*"))
@@ -134,6 +137,7 @@ def test_a_dry_run_lists_no_script_or_raw_file_as_a_person(client):
     ]
 
 
+@pytest.mark.full
 def test_only_an_import_that_passes_its_checks_creates_the_database(tmp_path):
     server = Server(tmp_path / "data")
     good = write_folder(tmp_path / "good", {"Ada/1.pgm": face(0), "M\udcfcller/1.pgm": face(1)})

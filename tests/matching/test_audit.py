@@ -22,6 +22,7 @@ def plant(faces, size, photos):
     return faces.features[rows], np.array(labels), len(split.enrolled), owner, twice
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("data", "size"), [("orl", 5), ("orl", 20), ("lfw", 150)])
 def test_planted_errors_are_found_among_embeddings(request, data, size):
     features, labels, clean, owner, twice = plant(request.getfixturevalue(data), size, 3)

@@ -29,6 +29,7 @@ def decisions(found):
     ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("kind", "method"), [("embedding", None), ("embedding", "random-subspace"), ("pixels", None)]
 )

@@ -12,6 +12,8 @@ from facespace.service.runtime.spaces import SFACE
 from tests.matching.faces import draw_mixed, index_of, matches, names
 from tests.matching.sets import CHILDREN, FITTED, TODDLERS, comparator_fitted_on, faces_of
 
+pytestmark = pytest.mark.full
+
 # The other fitted sets take minutes to read, and are left to the benchmark.
 QUICK_SETS = [name for name in FITTED if not name.endswith(("half", "sunglasses"))]
 

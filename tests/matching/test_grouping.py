@@ -127,6 +127,7 @@ def test_it_agrees_with_exact_average_linkage(orl):
     assert min(precision_and_recall(groups, orl.person)) > 0.97
 
 
+@pytest.mark.full
 def test_children_among_adults_are_not_lumped_together(lfw):
     children = faces_of(CHILDREN)
     features = np.vstack([each.features[each.enrollable] for each in (lfw, children)])
@@ -136,6 +137,7 @@ def test_children_among_adults_are_not_lumped_together(lfw):
     assert recall >= 0.8
 
 
+@pytest.mark.full
 def test_toddlers_are_not_lumped_together():
     toddlers = faces_of(TODDLERS)
     toddlers = toddlers.only(toddlers.enrollable)

@@ -20,6 +20,7 @@ def club(orl):
     return index_of(orl, np.concatenate([rows_of(orl, person)[:3] for person in range(5)]))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("size", "photos", "galleries"), [(10, 2, 20), (150, 3, 8)])
 def test_lfw_mistakes_are_caught_and_honest_enrollments_pass(lfw, size, photos, galleries):
     counts = shares_questioned(lfw, size, photos, galleries)
@@ -30,6 +31,7 @@ def test_lfw_mistakes_are_caught_and_honest_enrollments_pass(lfw, size, photos, 
     assert questioned <= 0.01 * tries
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("own", "others"), [(1, 1), (3, 1), (2, 2), (3, 3), (4, 2)])
 def test_a_second_person_is_found_however_many_photos_they_have(lfw, own, others):
     index, caught, listed = index_of(lfw, rows_of(lfw, 0)), [], []
@@ -57,6 +59,7 @@ def test_a_members_photo_among_a_newcomers_is_the_one_pointed_at(orl, club):
     assert doubt.other_score > doubt.own_score
 
 
+@pytest.mark.full
 def test_most_people_who_were_wrongly_named_can_become_known_strangers_unquestioned(lfw):
     questioned, tries = shares_questioned(lfw, 50, 3, galleries=30, tries=1)["wrongly named"]
     assert tries >= 10

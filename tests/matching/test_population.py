@@ -25,6 +25,7 @@ def fitted_on_both():
     return EmbeddingComparator(fit_population([Crowd(1).labelled(300), Narrow(2).labelled(100)]))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("others", [0, 2, 30])
 def test_one_subject_from_a_narrow_set_is_not_everyone_else_in_it(fitted_on_both, others):
     def named(comparator):

@@ -20,6 +20,7 @@ def shares_named(faces, size, photos, method=None, rate=0.003, galleries=6):
     return np.mean(members), np.mean(strangers)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("method", [None, "ifface", "random-subspace"])
 @pytest.mark.parametrize("size", [2, 20])
 def test_photos_from_one_camera(orl, size, method):
@@ -34,6 +35,7 @@ def test_one_photo_of_one_person_is_enough(orl):
     assert strangers <= 0.01
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("method", [None, "ifface-regularized"])
 def test_georgia_tech_members_are_named(method):
     faces = read_folder(data_set("gt"))
@@ -42,6 +44,7 @@ def test_georgia_tech_members_are_named(method):
     assert (named == faces.person[split.members]).sum() >= 19
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("size", "galleries"), [(20, 8), (150, 2)])
 def test_lfw_at_the_default_rate(lfw, size, galleries):
     members, strangers = shares_named(lfw, size, 3, galleries=galleries)
@@ -49,18 +52,21 @@ def test_lfw_at_the_default_rate(lfw, size, galleries):
     assert strangers <= 0.007  # 0.3% and two standard errors of 600 people
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("method", [None, "ifface-regularized", "random-subspace"])
 def test_asking_for_five_percent_gives_about_that(lfw, method):
     _, strangers = shares_named(lfw, 150, 3, method, rate=0.05, galleries=3)
     assert 0.025 <= strangers <= 0.065
 
 
+@pytest.mark.full
 def test_hard_lighting_raises_the_threshold():
     members, strangers = shares_named(read_folder(data_set("yaleb")), 10, 3, galleries=12)
     assert members >= 0.6
     assert strangers <= 0.03
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("method", [None, "ifface"])
 def test_a_pixels_gallery_of_twenty(method):
     members, strangers = shares_named(read_folder(data_set("orl"), "pixels"), 20, 5, method)

@@ -12,6 +12,7 @@ from facespace.service.runtime.spaces import SFACE
 from tests.matching.synthetic import EMBEDDINGS, Crowd, search, share_named, threshold
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("photos", [1, 30])
 @pytest.mark.parametrize("size", [1, 10, 500])
 def test_the_rate_is_met_at_every_size_with_one_photo_or_thirty(crowd, size, photos):

@@ -45,6 +45,7 @@ def accuracy(method, features, labels, per_subject, kind="pixels"):
     return np.mean(named == labels[~known])
 
 
+@pytest.mark.full
 def test_recognises_real_faces(method):
     assert accuracy(method, *orl(), 4) > 0.7
 

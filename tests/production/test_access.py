@@ -132,6 +132,7 @@ def test_a_key_is_tied_to_the_gallery_and_not_to_its_name(server):
     assert identify(gallery.name) == 401
 
 
+@pytest.mark.full
 def test_the_first_start_writes_a_private_key_that_is_neither_stored_nor_logged(tmp_path):
     with Server(tmp_path / "data", api_key=None) as server:
         file = server.data_dir / "admin.key"

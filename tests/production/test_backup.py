@@ -69,6 +69,7 @@ def test_what_is_no_database_is_neither_backed_up_nor_restored(tmp_path):
         assert "is not a backup" in commands.run("restore", tmp_path / "other").stderr
 
 
+@pytest.mark.full
 def test_a_database_that_is_put_back_under_a_running_server_gives_no_stale_name(tmp_path):
     with (
         Server(tmp_path / "data") as server,
@@ -83,6 +84,7 @@ def test_a_database_that_is_put_back_under_a_running_server_gives_no_stale_name(
         assert gallery.who(pattern(5)) in ("p0", "p1")
 
 
+@pytest.mark.full
 def test_a_damaged_backup_is_refused_and_restores_nothing(tmp_path):
     whole, damaged = tmp_path / "whole.db", tmp_path / "damaged.db"
     with Server(tmp_path / "source") as server:

@@ -9,6 +9,8 @@ from facespace.api.app import create_app
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import pattern
 
+pytestmark = pytest.mark.full
+
 DOCUMENT = create_app(SimpleNamespace(metrics=None), None).openapi()
 OPERATIONS = {
     f"{method.upper()} {path}": operation

@@ -92,6 +92,7 @@ def test_the_list_covers_v1_with_its_errors_and_nothing_else(shared, path, allow
     assert answer.headers.get(ALLOWED) == allowed
 
 
+@pytest.mark.full
 def test_in_a_browser_only_a_listed_page_gets_an_answer(shared, listed_site, tmp_path):
     from tests.console.browser import CHROMIUM, chromium
 

@@ -16,6 +16,8 @@ from tests.support.needs import need
 from tests.support.photos import pattern, patterns, write_folder, zipped
 from tests.support.server import ADMIN_KEY, Server, altered, dying_after, eventually
 
+pytestmark = pytest.mark.full
+
 CROWD = {
     f"p{person}/{shot}.pgm": pattern(person, shot) for person in range(50) for shot in range(4)
 }

@@ -55,6 +55,7 @@ def local(tmp_path_factory):
         yield server
 
 
+@pytest.mark.full
 def test_a_subjects_id_and_details_are_erased_with_their_earlier_values(local):
     gallery = Gallery.of_patterns(local.client, 2)
     details = {"display_name": "Desiderius", "metadata": {"street": "Wijde Kerksteeg " * 200}}
@@ -137,6 +138,7 @@ def test_every_column_that_is_marked_personal_is_erased(tmp_path):
         assert found(needles, on_disk(tmp_path)) == []
 
 
+@pytest.mark.full
 def test_thousands_of_names_leave_no_copy_as_the_trees_rebalance(local):
     draw = random.Random(0)
     names = [f"{draw.getrandbits(96):024x}" + "n" * draw.randrange(150) for _ in range(3000)]
@@ -156,6 +158,7 @@ def test_thousands_of_names_leave_no_copy_as_the_trees_rebalance(local):
     gallery.delete()
 
 
+@pytest.mark.full
 def test_a_deleted_subject_matches_under_no_version_and_the_model_is_refitted(client):
     gallery = Gallery.of_patterns(client, 10)
     gallery.train("ifface")
@@ -209,6 +212,7 @@ def test_a_deletion_does_not_answer_while_a_reader_keeps_the_bytes(local, monkey
     assert found([b"Patience", b"Prudence"], on_disk(local.data_dir)) == []
 
 
+@pytest.mark.full
 def test_a_crash_between_a_deletion_and_its_scrub_is_made_good_at_the_next_start(tmp_path):
     command = altered("from facespace.service.runtime.service import Service\nService.scrub = die")
     with Server(tmp_path / "data", command=command) as server:
@@ -244,6 +248,7 @@ def test_a_bulk_deletion_reads_an_import_once_and_takes_the_copies_of_old_merges
         assert images.ids(connection, gallery.id) == []
 
 
+@pytest.mark.full
 def test_an_unscrubbed_deletion_says_so_also_when_it_is_repeated(tmp_path):
     with Server(tmp_path / "data", command=IMPATIENT) as server:
         gallery = Gallery.of_patterns(server.client)
@@ -257,6 +262,7 @@ def test_an_unscrubbed_deletion_says_so_also_when_it_is_repeated(tmp_path):
         assert b"Erasmus" not in on_disk(server.data_dir)
 
 
+@pytest.mark.full
 def test_a_repeated_deletion_by_id_waits_for_the_bytes_too(tmp_path):
     with Server(tmp_path / "data", command=IMPATIENT) as server:
         gallery = Gallery.of_patterns(server.client, 1)

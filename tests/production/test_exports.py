@@ -29,6 +29,7 @@ def club(tmp_path_factory):
         yield server
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("how", "preamble"), [(signal.SIGKILL, ""), (signal.SIGTERM, _NO_NAMELESS_FILES)]
 )
@@ -49,6 +50,7 @@ def test_a_stopped_export_or_backup_leaves_no_file(
     assert list(tmp_path.iterdir()) == [tmp_path / "copy"]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stopped_restore_leaves_no_copy(club, tmp_path, how):
     club.run_json("backup", tmp_path / "backup.db")
@@ -59,6 +61,7 @@ def test_a_stopped_restore_leaves_no_copy(club, tmp_path, how):
         assert b"Erasmus" not in file.read_bytes()
 
 
+@pytest.mark.full
 def test_a_server_removes_the_copy_that_a_killed_restore_once_left(tmp_path):
     left = tmp_path / "data" / ".restore-x1"
     left.mkdir(parents=True)
@@ -67,6 +70,7 @@ def test_a_server_removes_the_copy_that_a_killed_restore_once_left(tmp_path):
         eventually(lambda: not left.exists())
 
 
+@pytest.mark.full
 def test_awkward_names_stay_out_of_paths_and_terminals_and_come_back_whole(club, tmp_path):
     override = "\N{RIGHT-TO-LEFT OVERRIDE}"
     names = ["CON", "_CON", "nul.txt", "Com¹", "Conrad", f"Ada{override}gpj.exe"]

@@ -21,6 +21,8 @@ from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import pattern
 from tests.support.server import Server, altered, eventually
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):

@@ -14,6 +14,8 @@ from tests.support.needs import need
 from tests.support.photos import pattern, zipped
 from tests.support.server import FACESPACE, Server, altered, eventually
 
+pytestmark = pytest.mark.full
+
 # So that a few megabytes are more than the reserve, as gigabytes are in earnest.
 _LOWER_THE_RESERVE = "from facespace.store import reserve\nreserve.ENOUGH_BYTES = 2**18"
 _A_YEAR_LATER = "import time\nnow = time.time\ntime.time = lambda: now() + 365 * 24 * 3600"

@@ -37,6 +37,8 @@ from tests.support.rtsp import RtspCamera
 from tests.support.server import Server, eventually
 from tests.vision.pictures import saved, scene
 
+pytestmark = pytest.mark.full
+
 
 def progressive(size, person=0):
     """A small file whose decoder holds 6 bytes for each pixel."""
@@ -189,7 +191,6 @@ def kept_busy(gallery, photo):
         client.result()
 
 
-@pytest.mark.full
 def test_an_import_beside_a_busy_server_shares_its_container(contained, tmp_path):
     gallery, large = Gallery.create(contained.client), progressive((4400, 3300))
     for number in range(6):
@@ -202,7 +203,6 @@ def test_an_import_beside_a_busy_server_shares_its_container(contained, tmp_path
     assert {200} <= set(statuses) <= {200, 503}
 
 
-@pytest.mark.full
 def test_a_camera_beside_the_server_makes_a_large_photo_wait(contained, tmp_path):
     gallery, large = Gallery.create(contained.client), progressive((6800, 5100))
     gallery.add("Ada", *faces(0))

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.api import Gallery, ok
 from tests.support.server import ADMIN_KEY
 
@@ -15,6 +17,7 @@ def test_every_operation_is_described(sqlite_server):
             assert parameter["description"], (operation["operationId"], parameter["name"])
 
 
+@pytest.mark.full
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(new_server, tmp_path):
     server = new_server().start()
     gallery = Gallery.of_patterns(server.client, 4, name="club")

@@ -4,6 +4,7 @@ import shutil
 import socket
 
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import Gallery, ok, refusal
@@ -28,6 +29,7 @@ def exercise(server):
     return gallery
 
 
+@pytest.mark.full
 def test_logs_and_metrics_tell_what_happened_but_not_to_whom(tmp_path):
     with Server(tmp_path / "data") as server:
         gallery = exercise(server)
@@ -55,6 +57,7 @@ def test_logs_and_metrics_tell_what_happened_but_not_to_whom(tmp_path):
     assert samples["facespace_queue_depth", "requests"] == 0
 
 
+@pytest.mark.full
 def test_an_unexpected_error_is_a_problem_and_its_message_is_not_logged(tmp_path):
     broken = altered(
         "from facespace.service import subjects\n"
@@ -83,10 +86,12 @@ def addresses_contacted(tmp_path, use, **settings):
     return re.findall(r"sa_family=AF_INET6?, sin6?_port=htons\((\d+)\)", trace.read_text())
 
 
+@pytest.mark.full
 def test_a_server_with_its_networks_opens_no_outbound_connection(tmp_path):
     assert addresses_contacted(tmp_path, exercise) == []
 
 
+@pytest.mark.full
 def test_without_a_hub_the_server_starts_and_serves_pixels(tmp_path):
     def use(server):
         assert ok(server.client.get("/readyz"))["networks"] is False
@@ -101,6 +106,7 @@ def test_without_a_hub_the_server_starts_and_serves_pixels(tmp_path):
         assert set(addresses_contacted(tmp_path, use, networks_dir=None, environment=hub)) == {port}
 
 
+@pytest.mark.full
 def test_without_networks_it_says_what_to_do_and_recovers_once_they_are_there(tmp_path):
     with Server(tmp_path / "data", networks_dir=tmp_path / "networks") as server:
         gallery = Gallery.create(server.client)

@@ -153,6 +153,7 @@ def test_comprefaces_deletions_win_over_its_uploads(sqlite_server):
     assert gallery.names() == []
 
 
+@pytest.mark.full
 def test_a_hash_lasts_as_long_as_another_replicas_upload_and_no_longer(new_server, database_url):
     hasty = altered("from facespace.store import tombstones\ntombstones.KEEP_SECONDS = 3")
     first, second = (new_server(command=hasty).launch() for _ in range(2))
@@ -230,6 +231,7 @@ def put_in_place(other, live):
     return None
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("further_changes", [0, 2])
 def test_an_index_knows_another_database_at_any_revision(
     new_server, request, backend, tmp_path, further_changes
@@ -256,6 +258,7 @@ def test_an_index_knows_another_database_at_any_revision(
     assert [each["subject"] for each in candidates] == ["Grace", "p0"]
 
 
+@pytest.mark.full
 def test_a_request_does_not_follow_its_gallerys_id_into_another_database(tmp_path):
     with Server(tmp_path / "live") as live, Server(tmp_path / "other") as other:
         gallery = Gallery.of_patterns(live.client, 1)

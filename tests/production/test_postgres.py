@@ -16,6 +16,8 @@ from tests.support.photos import pattern, zipped
 from tests.support.postgres import PGBOUNCER
 from tests.support.server import Server, eventually
 
+pytestmark = pytest.mark.full
+
 
 def test_everything_works_through_pgbouncer_in_transaction_mode(postgres_cluster, tmp_path):
     need(PGBOUNCER, "needs PgBouncer")

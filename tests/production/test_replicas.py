@@ -9,6 +9,8 @@ from tests.support.photos import pattern, patterns
 from tests.support.postgres import Postgres
 from tests.support.server import Server, dying_after, eventually
 
+pytestmark = pytest.mark.full
+
 
 def test_each_change_on_one_is_seen_by_the_next_request_to_the_other(new_server):
     servers = [server.await_ready() for server in [new_server().launch(), new_server().launch()]]

@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from facespace import vision
 from facespace.service import galleries
 from facespace.service.features.recompute import bring_up_to_date
@@ -26,6 +28,7 @@ vision.EmbeddingExtractor._read = negated_read
 """
 
 
+@pytest.mark.full
 def test_features_of_another_pipeline_are_recomputed_and_never_mixed(new_server):
     old = new_server().start()
     gallery = Gallery.create(old.client)

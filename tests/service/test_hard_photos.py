@@ -41,6 +41,7 @@ def test_the_reply_says_what_was_searched_for(club):
     assert refusal(club.send("identify", photo, {"min_face_size": 0})) == (422, "invalid_request")
 
 
+@pytest.mark.full
 def test_a_crowd_past_the_limit_gives_the_largest_faces_and_says_so(club):
     tile = np.asarray(opened(face(5)).resize((29, 35), Image.Resampling.LANCZOS))
     reply = club.identify(encoded(Image.fromarray(np.tile(tile, (18, 22)))))

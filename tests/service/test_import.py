@@ -195,6 +195,7 @@ def _declaring(size, count):
     return bytes(archive)
 
 
+@pytest.mark.full
 def test_limits_are_checked_before_anything_is_stored(sqlite_server):
     gallery = Gallery.of_patterns(sqlite_server.client)
     crowd = zipped({f"{n}": b"" for n in range(MAX_UPLOADED_ENTRIES + 1)}, zipfile.ZIP_STORED)

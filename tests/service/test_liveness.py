@@ -131,6 +131,7 @@ def test_a_gallery_of_crops_cannot_require_it(checking):
     assert (aligned.who(face(0, 3)), aligned.who(printed(face(0, 3)))) == ("Ada", None)
 
 
+@pytest.mark.full
 def test_minifasnet_passes_live_frames_and_no_prints(tmp_path):
     nuaa = data_set("nuaa")
     with Server(tmp_path / "data", networks_dir=with_minifasnet(tmp_path / "networks")) as server:
@@ -144,6 +145,7 @@ def test_minifasnet_passes_live_frames_and_no_prints(tmp_path):
                 assert found[0]["reason"] == "not_live"
 
 
+@pytest.mark.full
 def test_minifasnet_sees_a_sideways_face_upright(tmp_path):
     liveness = NetworkSource(with_minifasnet(tmp_path / "networks")).liveness
     image = Image.open(min((data_set("nuaa") / "print" / "p1" / "take1").iterdir()))
@@ -171,6 +173,7 @@ def test_bars_around_the_picture_change_nothing(checking, bars):
     assert barred == pytest.approx(plain, abs=0.05)
 
 
+@pytest.mark.full
 def test_minifasnet_passes_most_live_faces_between_bars_too_and_under_half_of_pictures(tmp_path):
     with Server(tmp_path / "data", networks_dir=with_minifasnet(tmp_path / "networks")) as server:
         door = Gallery.create(server.client, require_live=True)

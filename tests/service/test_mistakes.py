@@ -142,6 +142,7 @@ def test_a_move_that_cannot_be_made_changes_nothing(client, club):
     assert counts(club) == (4, 8, 0)
 
 
+@pytest.mark.full
 def test_the_enroll_command(sqlite_server, tmp_path):
     gallery = Gallery.create(sqlite_server.client)
     photos = {"1.pgm": face(0), "2.pgm": face(0, 1), "both.png": group((face(7), 2), (face(8), 2))}

@@ -124,6 +124,7 @@ def test_a_pixel_model_shows_its_basis(client):
     assert len(picture.convert("L").getcolors()) > 20
 
 
+@pytest.mark.full
 def test_an_evaluation_names_whom_it_skipped_until_they_are_erased(client):
     gallery = Gallery.of_patterns(client, 4)
     gallery.add("<b>Loner", pattern(8))

@@ -40,6 +40,7 @@ def change_at_random(service, gallery, draw):
         draw.choices(list(changes), list(changes.values()))[0]()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("seed", range(3))
 def test_catching_up_equals_loading_afresh(service, seed):
     draw = random.Random(seed)

@@ -30,6 +30,7 @@ def test_members_are_named_and_strangers_are_not_before_and_after_training(club)
         club.train()
 
 
+@pytest.mark.full
 def test_a_child_has_a_higher_threshold_than_the_adults_beside_them(club):
     own, *others = (files for files in FITTED[CHILDREN]() if len(files) >= 5)
     club.add("child", *(file.read_bytes() for file in own[:4]))

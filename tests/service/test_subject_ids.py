@@ -79,6 +79,7 @@ def test_bad_details_are_refused_and_store_nothing(gallery):
     assert gallery.names() == ["p0", "p1", "fits", "nul"]
 
 
+@pytest.mark.full
 def test_identify_follows_a_change_in_another_process_and_a_kiosk_gets_no_metadata(new_server):
     first, second = new_server().start(), new_server().start()
     club = Gallery.create(first.client)

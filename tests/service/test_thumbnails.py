@@ -37,6 +37,7 @@ def kept(gallery, name):
         return {path[len("thumbnails/") : -len(".jpg")]: archive.read(path) for path in paths}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("format", ["JPEG", "HEIF"])
 def test_each_size_shows_what_the_photo_itself_gives(client, format):
     gallery, photo = Gallery.create(client), oriented(scene(size=LARGE), 6, format)
@@ -80,6 +81,7 @@ def test_an_import_makes_it_upright(client):
     assert abs(found["quality"]["roll"]) < 20
 
 
+@pytest.mark.full
 def test_an_image_of_database_0001_gets_one(new_server, database_url):
     recipe, server = load("0001"), new_server()
     image = next(row for row in recipe["tables"]["images"]["rows"] if row["subject_id"] == 7)

@@ -17,6 +17,7 @@ def as_far_as(expected, found):
     return found
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("revision", FORMATS)
 def test_every_format_opens_with_the_same_answers(revision, new_server, database_url):
     recipe = load(revision)

@@ -86,6 +86,7 @@ def ids(tables):
     return {name: {row["id"] for row in table["rows"]} for name, table in tables.items()}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("through", ["command", "server"])
 def test_a_unique_column_keeps_every_row_and_no_id_is_used_again(
     through, with_new_columns, tmp_path, database_url
@@ -142,6 +143,7 @@ def test_the_log_of_changes_takes_over_removals_stamps_and_cutoffs(tmp_path, dat
         assert not change_log.lost_images_of(connection, lab["id"], erased["revision"])
 
 
+@pytest.mark.full
 def test_rebuilt_tables_keep_their_definition_and_leave_no_stale_bytes(tmp_path):
     checkout, file = Checkout(tmp_path / "checkout"), first_format(tmp_path / "data")
     checkout.write_migration(
@@ -165,6 +167,7 @@ def test_rebuilt_tables_keep_their_definition_and_leave_no_stale_bytes(tmp_path)
     assert not any(needle in on_disk for needle in needles)
 
 
+@pytest.mark.full
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
 def test_a_rebuild_does_not_hold_the_table_in_memory(tmp_path):
     checkout, file = Checkout(tmp_path / "checkout"), first_format(tmp_path / "data")
@@ -181,6 +184,7 @@ def test_a_rebuild_does_not_hold_the_table_in_memory(tmp_path):
     assert int(checkout.alembic(file, "upgrade", "head").stdout) < megabytes / 2
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("migration", "cause"),
     [

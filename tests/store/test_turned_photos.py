@@ -37,6 +37,7 @@ STORED = {
 }
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("way", STORED)
 def test_a_stored_photo_is_recomputed_the_right_way_up(way, new_server, database_url):
     content, box, probe = STORED[way]()

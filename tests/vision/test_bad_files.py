@@ -74,6 +74,7 @@ def test_a_file_that_lacks_its_end_is_damaged_or_gives_the_whole_picture(pixels,
         assert np.array_equal(cut.features, pixels.read(data).faces[0].features)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("way", WAYS)
 @given(
     changes=st.lists(st.tuples(st.integers(0, 700), st.integers(0, 255)), min_size=1, max_size=4)
@@ -87,6 +88,7 @@ def test_changed_bytes_give_features_or_a_photo_error(pixels, way, changes):
         assert 0 <= features.min() <= features.max() <= 255
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["heic", "avif", "jpeg", "common", "16bit"])
 def test_a_cut_off_sample_file_is_damaged(pixels, kind):
     for file in (data_set("formats") / kind).iterdir():

@@ -16,6 +16,7 @@ def features_of(extractor, image, format="PNG"):
     return face.features
 
 
+@pytest.mark.full
 def test_tight_crops_are_found_and_told_apart(embeddings):
     files = [photos[:2] for photos in people(faces_dir(), at_least=2).values()]
     first, second = np.array(
@@ -47,6 +48,7 @@ def test_a_distant_face_is_embedded_from_the_full_resolution(embeddings):
     assert features_of(embeddings, photo, "JPEG") @ features_of(embeddings, scene()) > 0.9
 
 
+@pytest.mark.full
 def test_the_solvay_group_is_found(embeddings):
     data = (data_set("formats") / "groups" / "solvay_1927.jpg").read_bytes()
     faces = embeddings.read(data).faces

@@ -94,6 +94,7 @@ def test_either_published_export_of_a_network_is_taken(hub, fetch):
     assert fetch(script).stdout == "the other export\n"
 
 
+@pytest.mark.full
 def test_a_damaged_cache_is_repaired(hub, fetch):
     Path(fetch().stdout.splitlines()[0]).write_bytes(b"rotten")
     assert Path(fetch().stdout.splitlines()[0]).read_bytes() == next(iter(hub.files.values()))

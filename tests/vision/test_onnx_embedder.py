@@ -180,6 +180,7 @@ def test_the_published_sface_agrees_with_our_rewritten_one(networks, embeddings)
     assert theirs.length == pytest.approx(ours.length, rel=0.03)
 
 
+@pytest.mark.full
 def test_mobilefacenet_tells_people_apart(networks):
     folder = os.environ.get("FACESPACE_TEST_NETWORKS")
     if not folder or not (path := Path(folder, "MobileFaceNet.onnx")).exists():

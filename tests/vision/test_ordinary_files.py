@@ -38,6 +38,7 @@ def test_every_orientation_gives_the_same_face(assert_same_answer, format, orien
     assert_same_answer(oriented(scene(), orientation, format))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("zoom", "format"), [(10, "JPEG"), (30, "JPEG"), (13, "TIFF"), (7, "HEIF")]
 )
@@ -78,6 +79,7 @@ def test_the_media_type_comes_from_the_bytes(way):
     assert media_type(WAYS[way](scene(size=(64, 48)))) == f"image/{way}"
 
 
+@pytest.mark.full
 def test_every_sample_file_is_read(embeddings, pixels):
     files = sorted(data_set("formats").glob("*/*"))
     assert len(files) > 200

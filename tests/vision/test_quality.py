@@ -17,6 +17,7 @@ def files_of(folder):
     return [file for files in people(folder).values() for file in files]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("name", "every"), [("orl", 2), ("gt", 1), ("yale", 2), ("lfw", 24)])
 def test_ordinary_faces_may_be_enrolled(embeddings, name, every):
     accepted = []
@@ -57,6 +58,7 @@ def test_a_spoilt_face_is_neither_enrolled_nor_named(embeddings, spoil, reason):
         assert reason in face.quality.unusable
 
 
+@pytest.mark.full
 def test_a_coarse_jpeg_does_not_hide_a_heavy_blur(embeddings):
     passed = []
     for file in files_of(data_set("lfw"))[::40]:
@@ -117,6 +119,7 @@ def test_pixels_that_show_no_face_are_neither_enrolled_nor_named(pixels, picture
     assert reason in quality.unusable
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["orl", "yaleb"])
 def test_small_and_dark_crops_are_usable_pixels(pixels, name):
     for file in files_of(faces_dir() if name == "orl" else data_set(name))[::2]:

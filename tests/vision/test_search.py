@@ -107,6 +107,7 @@ def test_a_crowd_past_the_limit_gives_its_largest_faces(embeddings):
     assert found.faces[0].box.x > 1900
 
 
+@pytest.mark.full
 def test_a_dense_crowd_is_not_compared_pair_by_pair(embeddings, monkeypatch):
     tile = np.asarray(crop().resize((28, 34), Image.Resampling.LANCZOS))
     shared_area, compared = Box.shared_area, itertools.count()
@@ -122,6 +123,7 @@ def test_a_texture_gives_no_face(embeddings, texture, min_face_size):
     assert embeddings.read(saved(texture((2400, 1600)), "JPEG"), None, min_face_size).faces == []
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["Landscape_1.jpg", "Portrait_1.jpg"])
 @pytest.mark.parametrize("min_face_size", [None, 14])
 def test_a_landscape_gives_no_face(embeddings, name, min_face_size):
@@ -155,6 +157,7 @@ def test_a_turned_photo_gives_its_upright_face(embeddings, turn):
     assert abs(embeddings.read(small).faces[0].quality.roll) < 20
 
 
+@pytest.mark.full
 def test_no_turned_photo_of_lfw_could_be_enrolled_the_wrong_way_up(embeddings):
     alike = []
     for files in list(people(data_set("lfw"), at_least=4).values())[::6]:
@@ -170,6 +173,7 @@ def test_no_turned_photo_of_lfw_could_be_enrolled_the_wrong_way_up(embeddings):
     assert np.mean(alike) > 0.96
 
 
+@pytest.mark.full
 def test_a_group_on_its_side_is_found_whole(embeddings):
     photo = Image.open(data_set("formats") / "groups" / "solvay_1927.jpg")
     faces = embeddings.search(Frame(photo.rotate(90, expand=True))).faces

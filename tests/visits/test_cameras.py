@@ -40,6 +40,8 @@ from tests.support.rtsp import PASSWORD, USER, RtspCamera, certificate
 from tests.support.server import eventually
 from tests.vision.test_budget import leaving
 
+pytestmark = pytest.mark.full
+
 SECRET_WORD = PASSWORD[:6]
 LOGIN = f"{USER}:{quote(PASSWORD, safe='')}@"
 

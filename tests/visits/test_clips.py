@@ -103,6 +103,7 @@ def small(frames):
 HOUR, WRAP = 25 * 3600, 2**33 // 3600
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("container", "starts"),
     [
@@ -348,6 +349,7 @@ def box(name, content):
     return struct.pack(">I", 8 + len(content)) + name + content
 
 
+@pytest.mark.full
 def test_a_claim_that_is_hidden_in_a_title_or_an_index_takes_no_memory(tmp_path):
     before, _, header = clip(empty(2)).rpartition(b"moov")
     start = header.index(b"trak") - 4
@@ -385,6 +387,7 @@ def test_a_clip_is_decoded_within_the_memory_budget():
         list(Clip(io.BytesIO(content), MemoryBudget(200 * 2**20)).pictures())
 
 
+@pytest.mark.full
 def test_nothing_of_a_clip_is_written_to_disk(tmp_path):
     scratch = tmp_path / "temporary"
     scratch.mkdir()
@@ -403,6 +406,7 @@ def test_nothing_of_a_clip_is_written_to_disk(tmp_path):
         assert content[1000:1064] not in stored
 
 
+@pytest.mark.full
 def test_without_the_video_extra_frames_work_and_clips_say_what_to_install(tmp_path):
     without_pyav = altered("import sys\nsys.modules['av'] = None")
     with Server(tmp_path / "data", command=without_pyav) as server:

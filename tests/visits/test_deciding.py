@@ -69,6 +69,7 @@ def test_a_widened_search_asks_more_and_reports_the_chance_to_match():
     assert 0 < named(1.1) < named(1)
 
 
+@pytest.mark.full
 def test_strangers_pooled_photos_are_named_no_more_often_than_the_rate():
     """Of the sets at hand, pooling raises strangers' scores most in this one."""
     people, random, rate = faces_of("RMFRD"), np.random.default_rng(0), 0.01
@@ -85,6 +86,7 @@ def test_strangers_pooled_photos_are_named_no_more_often_than_the_rate():
     assert np.mean(named) <= 0.7 * rate  # the plain mean names about 1%
 
 
+@pytest.mark.full
 def test_members_are_named_once_on_another_take_and_a_stranger_is_not(sqlite_server):
     gallery, takes = nuaa_gallery(sqlite_server.client, without="p0"), nuaa_takes()
     for person in "p1", "p4", "p6":
@@ -92,6 +94,7 @@ def test_members_are_named_once_on_another_take_and_a_stranger_is_not(sqlite_ser
     assert set(who(post_frames(gallery, takes["p0"][0][:25]))) == {None}
 
 
+@pytest.mark.full
 def test_pooling_noisy_frames_names_more_members_than_the_best_frame_does(sqlite_server):
     random, pooled, best = np.random.default_rng(0), 0, 0
     for person, take, gallery in other_takes(sqlite_server.client):
@@ -103,6 +106,7 @@ def test_pooling_noisy_frames_names_more_members_than_the_best_frame_does(sqlite
     assert pooled > best
 
 
+@pytest.mark.full
 def test_real_people_across_cuts_are_each_reported_once(club):
     words = ["hungry", "again", "milk", "want", "no", "thanks"]  # three people, twice each
     frames = []
@@ -221,6 +225,7 @@ def test_liveness_is_pooled_for_each_person(checking, frames, expected):
     assert outcomes(ok(post_frames(checking[1], frames()))["visits"]) == expected
 
 
+@pytest.mark.full
 def test_a_watcher_names_no_print_but_its_owner_who_comes_next(checking, tmp_path):
     server, gallery = checking
     frames = [*standing(0, 1), *prints(0, 40), *empty(5), *standing(0, 40)]

@@ -109,6 +109,7 @@ def test_a_face_that_is_blurred_at_first_is_one_named_visit(club, post):
     assert spans(post(club, blurred + standing(0, 3))) == [("Ada", 0, 17)]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("first", "second"), [(0, 7), (7, 0), (0, 1), (8, 9)])
 def test_a_slow_dissolve_pools_nobody(club, post, first, second):
     shares = np.linspace(-0.2, 1.2, 50).clip(0, 1).tolist()
@@ -122,6 +123,7 @@ def poorly(photos, zoom):
     return [spoilt(each, random, zoom=zoom, gain=0.6, noise=8, quality=35) for each in photos]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("zoom", [0.16, 0.22, 0.28])
 def test_one_person_before_a_poor_camera_is_one_visit(club, zoom):
     for person, takes in nuaa_takes().items():
@@ -130,6 +132,7 @@ def test_one_person_before_a_poor_camera_is_one_visit(club, zoom):
         assert len(visits) - len(bystanders) == 1, person
 
 
+@pytest.mark.full
 def test_people_who_follow_each_other_before_a_poor_camera_stay_apart(club):
     takes = [own[0][:10] for person, own in nuaa_takes().items() if person != "p5"]
     for one, other in pairwise(takes):

@@ -188,6 +188,7 @@ def test_many_wait_for_a_visit_that_another_process_logs(server):
         assert [each["source"] for each in for_ada.result()["items"]] == ["gate"]
 
 
+@pytest.mark.full
 def test_a_wait_ends_with_its_key_its_gallery_or_the_server(tmp_path):
     with Server(tmp_path / "data") as server, ThreadPoolExecutor() as pool:
         door = door_of(server.client, keep_visits_days=1)
@@ -263,6 +264,7 @@ def test_visits_go_to_the_byte(local, how):
         assert sources(door) == ([] if how in ("off", "emptied") else ["stays"])
 
 
+@pytest.mark.full
 def test_visits_expire_on_both_databases_and_only_when_due(server):
     door = door_of(server.client, keep_visits_days=2, keep_unknown_days=2)
     with beside(server) as service:
@@ -279,6 +281,7 @@ def test_visits_expire_on_both_databases_and_only_when_due(server):
         eventually(lambda: stored()[0] == [young.id] and len(stored()[1]) == 1)
 
 
+@pytest.mark.full
 def test_a_watcher_logs_and_expires_without_a_server(tmp_path):
     with Server(tmp_path / "data") as server:
         door = door_of(server.client, keep_visits_days=3)
@@ -291,6 +294,7 @@ def test_a_watcher_logs_and_expires_without_a_server(tmp_path):
     assert b"long ago" not in on_disk(server.data_dir)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("how", ["subject", "emptied", "off", "gallery"])
 def test_a_visit_decided_before_an_erasure_is_not_stored_after_it(server, how):
     door = door_of(server.client, keep_visits_days=1, keep_unknown_days=1)
@@ -331,6 +335,7 @@ def test_visits_follow_a_merge_and_are_in_the_persons_export(server):
     assert sources(door) == ["p8"]
 
 
+@pytest.mark.full
 def test_a_backup_has_the_log_and_an_export_only_the_settings(new_server, tmp_path):
     server = new_server().start()
     settings = {"keep_visits_days": 7, "keep_unknown_days": 0.5}

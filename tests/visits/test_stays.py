@@ -93,6 +93,7 @@ def test_a_face_of_the_first_frame_waits_until_it_moves_and_an_hour_is_one_visit
     assert logged(door) == [("Ada", 3603)]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("person", ["p4", "p5", "p6"])
 def test_a_bystander_who_is_glimpsed_now_and_then_is_not_told_of_again_and_again(watching, person):
     """From the front and in profile, so far away, they may pass for two people."""
@@ -141,12 +142,14 @@ def test_a_stranger_who_is_unclear_at_first_has_a_face_kept_to_the_end_of_the_st
     assert logged(door) == [("poor_quality", 90)]
 
 
+@pytest.mark.full
 def test_a_portrait_is_no_arrival_when_the_lens_focuses(watching):
     room = Image.open(io.BytesIO(nuaa_takes()["p0"][0][0]))
     focusing = [image for radius in range(16, -1, -2) for image in blurred([room], radius)]
     assert watching.show(focusing + [room] * 5, every=0.5) + watching.finish() == []
 
 
+@pytest.mark.full
 def test_after_a_slow_dissolve_the_second_member_has_her_own_name(sqlite_server, service):
     """Both are enrolled from the clips themselves, so that even a faint trace of one is named."""
     gallery, clips = Gallery.create(sqlite_server.client), {}
@@ -176,6 +179,7 @@ def test_a_gap_in_the_frames_forgets_nobody(watching, person):
     assert watching.show(empty(1) + standing(person, 15)) + watching.finish() == []
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("gap", [0, 20, 300, 3000])
 def test_an_erased_person_who_stays_in_view_leaves_no_face(watching, door, gap):
     assert watching.show(standing(0, 5)) == ["Ada"]
@@ -231,6 +235,7 @@ def test_visits_wait_for_a_database_that_is_away(postgres_cluster, tmp_path, min
         assert len(lost) == (0 if kept else 2)
 
 
+@pytest.mark.full
 def test_after_a_restore_no_visit_goes_to_whoever_has_the_same_row(tmp_path):
     with Server(tmp_path / "data") as server, beside(server) as service:
         door = door_of(server.client, **KEEPING)

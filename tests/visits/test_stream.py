@@ -208,6 +208,7 @@ def test_no_other_path_becomes_a_socket(local):
     assert refusal(local.client.get("/v1/nothing", headers=headers)) == (404, "not_found")
 
 
+@pytest.mark.full
 def test_a_server_that_stops_logs_the_visits_under_way(tmp_path):
     with Server(tmp_path / "data") as server:
         door = door_of(server.client, keep_visits_days=1)
@@ -218,6 +219,7 @@ def test_a_server_that_stops_logs_the_visits_under_way(tmp_path):
         assert door.through(server.client).get("visits")["total"] == 1
 
 
+@pytest.mark.full
 def test_the_shipped_nginx_passes_the_stream_of_the_console(local, door, tmp_path):
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     need(nginx, "needs nginx")

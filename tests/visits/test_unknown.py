@@ -199,6 +199,7 @@ def test_the_oldest_faces_make_room(server, monkeypatch):
     assert listed(door).keys() == {8, 9}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("person", "how"),
     list(
@@ -279,6 +280,7 @@ def test_frames_that_were_on_their_way_during_an_erasure_leave_no_face(server):
     assert listed(door).keys() == {0}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("backend", ["sqlite"])
 @pytest.mark.parametrize("first", ["listing", "erasure"])
 def test_kept_faces_follow_a_switch_of_embedder(service, wide, first):

@@ -184,6 +184,7 @@ def test_a_webhook_says_which_visit_it_gives_up_and_goes_on(club):
     assert told[4:] == [f"The webhook did not get {which} (id 5): Connection refused."]
 
 
+@pytest.mark.full
 def test_a_waiting_webhook_posts_no_name_that_was_erased_meanwhile(
     sqlite_server, recording, tmp_path
 ):
@@ -225,6 +226,7 @@ def test_a_misplaced_address_is_not_repeated(sqlite_server):
     assert SECRET_WORD not in done.stdout + done.stderr
 
 
+@pytest.mark.full
 def test_a_source_that_cant_be_read_ends_the_command(sqlite_server, club, tmp_path):
     whole = clip(standing(0, 30), "matroska")
     (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
@@ -239,6 +241,7 @@ def live(frames):
     return clip(frames, "mpegts")
 
 
+@pytest.mark.full
 def test_a_camera_is_followed_through_enrollment_erasure_and_an_outage(sqlite_server, tmp_path):
     gallery = Gallery.create(sqlite_server.client)
     gallery.add("Ada", *faces(0))
@@ -266,6 +269,7 @@ def test_a_camera_is_followed_through_enrollment_erasure_and_an_outage(sqlite_se
         assert "Traceback" not in watching.asides
 
 
+@pytest.mark.full
 def test_a_long_stay_beside_a_portrait_is_one_visit_through_a_reconnection(sqlite_server, tmp_path):
     door, portrait = door_of(sqlite_server.client, keep_visits_days=1), (0, 0, LEFT)
     stay = live([frame(portrait, (0, 4, RIGHT + number % 4)) for number in range(10)])
@@ -297,6 +301,7 @@ def test_a_long_stay_beside_a_portrait_is_one_visit_through_a_reconnection(sqlit
         assert "gallery has been deleted" in watching.asides
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_the_wait_for_a_silent_camera(sqlite_server, club, tmp_path, stop):
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -307,6 +312,7 @@ def test_a_signal_ends_the_wait_for_a_silent_camera(sqlite_server, club, tmp_pat
             assert watching.asides == "", "it ended before the camera was given up"
 
 
+@pytest.mark.full
 def test_a_wrong_password_ends_the_command(sqlite_server, club, tmp_path):
     with RtspCamera(tmp_path, live(empty(10))) as camera:
         done = sqlite_server.run("watch", club.name, camera.url.replace("word", "wrong"))
@@ -314,6 +320,7 @@ def test_a_wrong_password_ends_the_command(sqlite_server, club, tmp_path):
     assert SECRET_WORD not in done.stdout + done.stderr
 
 
+@pytest.mark.full
 def test_the_log_has_a_members_whole_stay_though_they_are_reported_on_arrival(
     sqlite_server, tmp_path
 ):
