@@ -19,10 +19,10 @@ _POOR = 1.5
 _HEAD_ALONE = 0.75
 
 # A track is embedded at every search until it has given one strong face, or so many others. From
-# then on it pauses for longer and longer, unless the tracker sees something new.
+# then on it pauses in between, unless the tracker sees something new.
 _ENOUGH_CAPTURES = 12
-_FIRST_PAUSE_SECONDS = 0.35
-_LONGEST_PAUSE_SECONDS = 0.95
+_PAUSE_SECONDS = 0.95
+_PAUSE_SECONDS_IF_NO_FACE = 0.35
 
 
 @dataclass
@@ -46,14 +46,12 @@ class Following:
         return wanted
 
     def found_no_face(self) -> None:
-        self._pause = _FIRST_PAUSE_SECONDS
+        self._pause = _PAUSE_SECONDS_IF_NO_FACE
 
     def found(self, visitor_id: int, captures: Captures) -> None:
-        if visitor_id != self.visitor_id:
-            self.visitor_id, self._pause = visitor_id, 0
+        self.visitor_id = visitor_id
         seen_well = captures.best.strong or len(captures.kept) >= _ENOUGH_CAPTURES
-        longer = min(max(2 * self._pause, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
-        self._pause = longer if seen_well and not captures.wants_live_checks else 0
+        self._pause = _PAUSE_SECONDS if seen_well and not captures.wants_live_checks else 0
 
 
 def is_same_head(observation: Observation) -> bool:

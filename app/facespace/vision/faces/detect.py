@@ -72,7 +72,7 @@ def in_turned_copies(frame: Frame, detector: Detector, cores: Cores) -> list[Det
 
 def _equalised(frame: Frame, long_side: int) -> Image.Image:
     size = _size_at(frame, long_side / max(frame.width, frame.height))
-    return ImageOps.equalize(_resized(frame.image, size, (0, 0, *frame.image.size)).convert("L"))
+    return ImageOps.equalize(_resized(frame.image.convert("L"), size, (0, 0, *frame.image.size)))
 
 
 def _faces_in(

@@ -15,8 +15,9 @@ _WIDEST = 5
 _MAX_STRETCH = 3
 # Stretching gives no copy more pixels than this, or than its source has. It is in no memory budget.
 _MAX_STRETCHED_PIXELS = 2560 * 1440
-# While the turn is in doubt, one search in so many seconds also tries the other ways up.
-_DOUBTING_SECONDS = 0.59
+# While the turn is in doubt, one search in so many seconds also tries the other ways up. The
+# pause grows while that finds nothing, as most cameras are upright.
+_FIRST_PAUSE_SECONDS, _GROWTH, _LONGEST_PAUSE_SECONDS = 0.39, 1.1, 2.99
 
 
 class Framing:
@@ -29,7 +30,7 @@ class Framing:
         self._aspect = None if aspect is None else _ratio(aspect)
         self._degrees = rotate or 0
         self._settled = rotate is not None
-        self._next_doubt = 0.0
+        self._next_doubt, self._pause = 0.0, _FIRST_PAUSE_SECONDS
 
     def frame(self, source: Frame) -> Frame:
         return _Reframed(source, self._aspect, self._degrees) if self._changes else source
@@ -41,7 +42,8 @@ class Framing:
         """Whether the search of this moment should try every way up."""
         if self._settled or seconds < self._next_doubt:
             return False
-        self._next_doubt = seconds + _DOUBTING_SECONDS
+        self._next_doubt = seconds + self._pause
+        self._pause = min(_GROWTH * self._pause, _LONGEST_PAUSE_SECONDS)
         return True
 
     def turn_to(self, faces: Sequence[Located]) -> bool:

@@ -100,8 +100,8 @@ class Pacer:
     def _compare(self, previous: Thumbnail, current: Thumbnail) -> None:
         change = np.abs(current - previous)
         for region in [np.s_[:, :], *self._faces]:
-            amount = float(change[region].mean())
-            if amount >= _ROUGH * max(_LEAST_CONTRAST, float(previous[region].std())):
+            amount = float(change[region].sum()) / change[region].size
+            if amount >= _ROUGH * _LEAST_CONTRAST and amount >= _ROUGH * previous[region].std():
                 recent = [float(each[region].mean()) for each in self._changes] or [0.0]
                 self._cut |= amount >= _CUT_JUMP * float(np.median(recent))
                 self._rough = True

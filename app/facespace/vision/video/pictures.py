@@ -41,6 +41,7 @@ class Converter:
         self.for_thumbnails = VideoReformatter()
         self.for_searches = VideoReformatter()
         self.for_details = VideoReformatter()
+        self.for_shrinking = VideoReformatter()
 
     def picture(self, number: int, seconds: float, decoded: av.VideoFrame) -> "Picture":
         """Wrap a frame as soon as it is decoded, as only the decoder may know its pixels' shape."""
@@ -86,7 +87,10 @@ class _VideoFrame(Frame):
 
     def _convert(self, scaler: VideoReformatter, zoom: float) -> None:
         width, height = (max(1, round(side * zoom)) for side in self._size)
-        image = _image(scaler.reformat(self._decoded, width, height, "rgb24", threads=1), "RGB")
+        source = self._decoded
+        if zoom < 1:  # shrinking and converting take half as long apart as in one step
+            source = self._converter.for_shrinking.reformat(source, width, height, threads=1)
+        image = _image(scaler.reformat(source, width, height, "rgb24", threads=1), "RGB")
         self.image = _upright(image, self._turn)
 
 

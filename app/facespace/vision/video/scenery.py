@@ -77,7 +77,9 @@ class Scenery:
         """The spot of a face that was there all along, also if it was covered or never found."""
         if known := next((each for each in self._spots if each.still_shows(region, grey)), None):
             return known
-        backdrop = grey if self._was_blind(grey) else self._backdrops[0]
+        if self._was_blind(grey):
+            self._backdrops.clear()
+        backdrop = self._backdrops[0] if self._backdrops else grey
         if not Spot.of(backdrop, region).still_shows(region, grey, _STAYED_PARTS_IF_NEW):
             return None
         self._spots.append(Spot.of(grey, region))
@@ -85,9 +87,7 @@ class Scenery:
 
     def remember(self, grey: Image.Image, seconds: float, people: Iterable[Region]) -> None:
         """Call after each search. `people` are the faces that have moved, and are left out."""
-        if self._was_blind(grey):
-            self._backdrops.clear()
-        elif seconds < self._renewed_at + _BACKDROP_SECONDS:
+        if self._backdrops and seconds < self._renewed_at + _BACKDROP_SECONDS:
             return
         backdrop, self._renewed_at = grey.copy(), seconds
         for region in people:

@@ -145,7 +145,11 @@ class Tracker:
                 spot = Spot.of(grey, _region(face))
                 tracks.append(track := Track(next(self._numbers), now, seconds, spot))
                 observation = Observation(track, face)
-            if place not in continued or not track.spot.still_shows(_region(face), grey):
+            # Of a face that has just moved, and is plainly the same, there is nothing to learn.
+            lively = observation.smooth and seconds < track.moved_at + _MOMENT_SECONDS
+            if place not in continued or not (
+                lively or track.spot.still_shows(_region(face), grey)
+            ):
                 self._move(observation, grey, seconds)
             track.latest, track.seconds = now, seconds
             observations.append(observation)
