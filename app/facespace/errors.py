@@ -134,7 +134,7 @@ class DatabaseUnavailable(Refusal):
 
 
 class DiskFull(DatabaseUnavailable):
-    """The same code, but a deletion can go on with the space that is held back for it."""
+    """Clients see it as any outage. A deletion goes on, in the space that is held back for it."""
 
 
 class ErasurePending(DatabaseUnavailable):

@@ -131,7 +131,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Those that come before a command."""
+    """The options that come before a command."""
 
 
 def _end_with(refusal: Refusal) -> None:

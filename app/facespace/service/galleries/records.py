@@ -38,7 +38,7 @@ class VisitSettings(BaseModel):
     )
 
     def given(self) -> dict[str, Any]:
-        """Those of the three that were set, and not left at their defaults."""
+        """The settings that were given, and not left at their defaults."""
         return self.model_dump(include=set(VisitSettings.model_fields), exclude_unset=True)
 
 

@@ -35,7 +35,7 @@ class JsonFormatter(logging.Formatter):
 
 
 class TerminalFormatter(JsonFormatter):
-    """The same facts, for a person who is watching."""
+    """Writes the facts of a JSON entry as one plain line, for a person who is watching."""
 
     def format(self, record: logging.LogRecord) -> str:
         entry = self.entry(record)

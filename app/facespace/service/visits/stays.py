@@ -45,7 +45,7 @@ class Stay:
 
     @property
     def span(self) -> tuple[float, float]:
-        """Its start and end in Unix time, to the microsecond, as they are shown."""
+        """The start and end in Unix time, to the microsecond, as they are shown."""
         clock, visitor = self.origin.clock, self.visitor
         return round(clock(visitor.first.seconds), 6), round(clock(visitor.last.seconds), 6)
 

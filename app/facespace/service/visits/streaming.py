@@ -68,7 +68,7 @@ class Stream:
         self._unsent += self._watcher.visits(now)
 
     def close(self) -> None:
-        if began := self._watcher.reporter.earliest_state:
+        if began := self._watcher.reporter.cases.earliest_state():
             self._closed.began[self._place] = time.monotonic(), began
         with suppress(NotFound):  # the gallery has been deleted
             self._watcher.finish(self._now)

@@ -41,7 +41,7 @@ class Watcher:
         """Why nothing could be decided at the last try."""
 
     def visits(self, now: float) -> list[Visit]:
-        """Those that have become sure since the last call. They also fall due with time alone."""
+        """The visits that have become sure since the last call, also by time alone."""
         return self._ask(self.reporter.report, now)
 
     def finish(self, now: float) -> list[Visit]:

@@ -50,7 +50,7 @@ class Timeline:
         if stamp is None or -_REORDERED_SECONDS < stamp - self._latest <= 0:
             self.faults += 1
             if stamp is not None and self._skipped > step / 2:
-                self._skipped -= step  # its place is in the leap that came before it
+                self._skipped -= step  # a B-frame, which fills a gap that its successor left
             else:
                 self.seconds = guess
             return
