@@ -232,6 +232,7 @@ def test_a_two_worker_cluster_gives_the_figures_of_one_process(cluster, options)
     assert figures(spread) == figures(run(**options))
 
 
+@pytest.mark.full
 def test_a_cluster_that_does_not_answer_is_a_clear_error(monkeypatch):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
     with socket.socket() as ours:

@@ -141,7 +141,7 @@ class Reporter:
     def _last_decision(self, gallery: OpenGallery, case: Case) -> Decision | None:
         """None for a glitch, unless it gets a name."""
         visitor, watched = case.visitor, self._crowd.is_watched
-        glitch = visitor.is_glitch(each.visitor for each in self.cases)
+        glitch = visitor.is_glitch([each.visitor for each in self.cases])
         if glitch and watched:
             return None  # it has had its early checks, and may yet grow
         decision = last_decision(gallery, visitor.captures, watched=watched)

@@ -1,7 +1,7 @@
 """One person in front of the camera, as far as the frames have shown them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -83,29 +83,31 @@ class Visitor:
         apart = self.was_seen_with(other) or own.is_other_presentation(theirs)
         return likeness >= needed and not apart
 
-    def is_glitch(self, others: Iterable["Visitor"]) -> bool:
+    def is_glitch(self, others: Sequence["Visitor"]) -> bool:
         """Whether it is only a poor glimpse of someone else whom its track has shown."""
-        if self.captures.best.clear:
-            return False
-        for other in others:
-            if other is self or not self.tracks & other.tracks or self.was_seen_with(other):
-                continue
-            if self.seconds < _GLITCH_SECONDS and self.is_neighbour_of(other):
-                if other._standing > self._standing:
-                    return True
-            elif self._is_sporadic and other.id < self.id and not other.captures.best.clear:
-                return True
-        return False
+        if self._interrupts(others):
+            return True
+        earlier = (
+            v for v in self._on_track(others) if v.id < self.id and not v.captures.best.clear
+        )
+        return self._is_sporadic and any(not each._interrupts(others) for each in earlier)
 
-    @property
-    def _standing(self) -> tuple[float, tuple[bool, bool, float]]:
-        return self.seconds, self.captures.best.rank
+    def _interrupts(self, others: Sequence["Visitor"]) -> bool:
+        """Whether it is a brief, unclear stretch beside a longer or better one."""
+        if self.captures.best.clear or self.seconds >= _GLITCH_SECONDS:
+            return False
+        neighbours = filter(self.is_neighbour_of, self._on_track(others))
+        own = self.seconds, self.captures.best.rank
+        return any((each.seconds, each.captures.best.rank) > own for each in neighbours)
+
+    def _on_track(self, others: Sequence["Visitor"]) -> list["Visitor"]:
+        return [v for v in others if self.tracks & v.tracks and not self.was_seen_with(v)]
 
     @property
     def _is_sporadic(self) -> bool:
         """Whether the face was found only now and then, as that of a bystander in profile is."""
-        found = len(self.captures.kept)
-        return not self.captures.are_telling and (found == 1 or found < self.seconds)
+        found, poor = len(self.captures.kept), not self.captures.best.clear
+        return poor and not self.captures.are_telling and (found == 1 or found < self.seconds)
 
     def spanning(self, other: "Visitor") -> "Visitor":
         """This visitor, from the earlier start of the two to the later end."""
