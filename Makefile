@@ -22,7 +22,7 @@ test: $(VENV)/.installed-test
 test-all: $(VENV)/.installed-test-all
 	$(PYTEST) $(ARGS)
 
-lint: $(VENV)/.installed-test $(VENV)/.installed-lint
+lint: $(VENV)/.installed-test-all $(VENV)/.installed-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -35,7 +35,7 @@ format: $(VENV)/.installed-lint
 	$(BIN)/ruff format
 
 # OpenVINO comes without its one dependency, which only reports usage to its maker.
-bench-setup: $(VENV)/.installed-test $(VENV)/.installed-bench
+bench-setup: $(VENV)/.installed-test-all $(VENV)/.installed-bench
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps openvino
 
 $(BIN)/python:
