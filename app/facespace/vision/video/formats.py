@@ -97,5 +97,7 @@ def _refusal(start: bytes, known: str | None) -> DamagedVideo | UnsupportedVideo
             "The clip is cut off or corrupt, and its list of frames is missing. "
             "Send it again once the recording has ended."
         )
-    name = next((name for mark, name in _REFUSED.items() if re.match(mark, start)), "unknown")
-    return UnsupportedVideo(f"The file's format is {name}, which can't be read. {_CONVERT}")
+    for mark, name in _REFUSED.items():
+        if re.match(mark, start):
+            return UnsupportedVideo(f"The file's format is {name}, which can't be read. {_CONVERT}")
+    return UnsupportedVideo(f"The file is not a video in any format that can be read. {_CONVERT}")
