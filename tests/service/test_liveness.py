@@ -187,6 +187,8 @@ def test_minifasnet_passes_most_live_faces_between_bars_too_and_under_half_of_pi
         live = photos("nuaa", "live/*/*/*", 5)
         assert passed(live) >= 0.9
         assert passed(with_bars(each, "black", 300, 0) for each in live) >= 0.9
+        narrow = (Image.open(io.BytesIO(each)).crop((150, 0, 490, 480)) for each in live)
+        assert passed(with_bars(encoded(each), "black", 257, 0) for each in narrow) >= 0.85
         assert passed(photos("gt", "*/*")) >= 0.9
         assert passed(photos("msu", "real/*")) >= 0.9
         assert passed(photos("msu", "attack/*")) <= 0.5

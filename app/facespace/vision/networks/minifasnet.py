@@ -42,7 +42,8 @@ class MiniFASNet:
 
     def score(self, frame: Frame, box: Box, roll: float = 0) -> float:
         """The score comes from the mean log-odds of the view and its mirror image."""
-        upright = np.rot90(_view(frame, box), quarter_turns(roll), axes=(2, 3))
+        turns = quarter_turns(roll)
+        upright = np.rot90(_view(frame, box, sideways=turns % 2 == 1), turns, axes=(2, 3))
         log_odds = 0.0
         for view in upright, upright[..., ::-1]:
             (((one_attack, live, other_attack),),) = self._session.run(np.ascontiguousarray(view))
@@ -50,14 +51,23 @@ class MiniFASNet:
         return (1 + math.tanh((log_odds - _MARK) / 2)) / 2
 
 
-def _view(frame: Frame, box: Box) -> Floats:
+def _view(frame: Frame, box: Box, *, sideways: bool) -> Floats:
     """A square around the face, shrunk and shifted to stay in the picture: (1, 3, 80, 80), BGR."""
     image, (across, down) = frame.image, frame.scale
     x, y = (box.x + box.width / 2) * across, (box.y + box.height / 2) * down
     left, right = _between_bars(_lines(image, (image.width, _BAR_SAMPLES)).T, x)
     top, bottom = _between_bars(_lines(image, (_BAR_SAMPLES, image.height)), y)
     # The network was trained on square boxes, and YuNet's are tall.
-    side = min(_SPAN * math.sqrt(box.area * across * down), right - left, bottom - top)
+    height = right - left if sideways else bottom - top
+    side = min(_SPAN * math.sqrt(box.area * across * down), height)
+    if (missing := math.ceil(side) - min(right - left, bottom - top)) > 0:
+        # A tighter view would fail live faces, so a narrow picture's sides are drawn out instead.
+        # Its outermost lines are left out, as a bar bleeds into them.
+        pixels = np.asarray(image.crop((left + 1, top + 1, right - 1, bottom - 1)).convert("RGB"))
+        wider, taller = (1, missing // 2 + 2) if sideways else (missing // 2 + 2, 1)
+        image = Image.fromarray(np.pad(pixels, [(taller,) * 2, (wider,) * 2, (0, 0)], "edge"))
+        x, y = x - left - 1 + wider, y - top - 1 + taller
+        left, top, right, bottom = 0, 0, *image.size
     x, y = min(max(x - side / 2, left), right - side), min(max(y - side / 2, top), bottom - side)
     # Unlike `resize`, this doesn't smooth first, and neither did the network's training.
     view = image.transform(
