@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.matching.pooling import standard_scores
 from facespace.core.threshold import Population
 from facespace.core.threshold.normal import STANDARD
 
@@ -58,12 +59,8 @@ def evidence_of_crowd(groups: Sequence[Floats], population: Population) -> float
 
 
 def _scores(groups: Sequence[Floats], population: Population) -> Floats:
-    """Score each face against each. A pair gets the lower of its two standard scores."""
     faces = unit_rows(np.concatenate(groups))
-    projected = population.project(faces)
-    scores = population.scales(faces, np.arange(len(faces))).standard(projected @ projected.T)
-    lower: Floats = np.minimum(scores, scores.T)
-    return lower
+    return standard_scores(population, faces, faces)
 
 
 def _by_group(reduce: np.ufunc, scores: Floats, groups: Sequence[Floats]) -> Floats:

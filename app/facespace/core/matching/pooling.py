@@ -53,14 +53,18 @@ class Pool:
 
 
 def likeness(pools: Sequence[Pool], other_pools: Sequence[Pool]) -> Floats:
-    """How alike n and m pools are, in deviations above strangers' scores: shape (n, m).
+    """The `standard_scores` of n and m pools."""
+    if not pools or not other_pools:
+        return np.zeros((len(pools), len(other_pools)))
+    probes, others = (np.array([each.probe for each in some]) for some in (pools, other_pools))
+    return standard_scores(pools[0].population, probes, others)
+
+
+def standard_scores(population: Population, probes: Floats, others: Floats) -> Floats:
+    """How alike n and m unit embeddings are, in deviations above strangers' scores: shape (n, m).
 
     Each pair takes the stricter of its two faces' scales.
     """
-    if not pools or not other_pools:
-        return np.zeros((len(pools), len(other_pools)))
-    population = pools[0].population
-    probes, others = (np.array([each.probe for each in some]) for some in (pools, other_pools))
     scores = population.project(probes) @ population.project(others).T
     own, theirs = (population.scales(rows, np.arange(len(rows))) for rows in (probes, others))
     return np.minimum(own.standard(scores.T).T, theirs.standard(scores))

@@ -14,7 +14,7 @@ from facespace.service.visits.captures import Capture, Captures, Moment
 from facespace.service.visits.following import Following, is_same_head, score_to_stay
 from facespace.service.visits.visitors import SAME, Visitor
 from facespace.vision import LIVE, Box
-from facespace.vision.video.tracking import Observation
+from facespace.vision.video.tracking import Observation, one_to_one
 
 MAX_VISITORS = 500
 # Someone who is back within this time is on the same visit.
@@ -139,12 +139,8 @@ class Crowd:
                     followed = stays and is_same_head(face.observation)
                     as_live = ((capture.face.live or 0) >= LIVE) == ((earlier.live or 0) >= LIVE)
                     claims.append((score >= SAME, followed, as_live, score, place, number))
-        matches, taken = {}, set()
-        for *_, place, number in sorted(claims, reverse=True):
-            if place not in matches and number not in taken:
-                matches[place] = visitors[number]
-                taken.add(number)
-        return matches
+        surest_first = ((place, number) for *_, place, number in sorted(claims, reverse=True))
+        return one_to_one(surest_first, visitors)
 
     def _add(
         self, face: FaceInFrame, capture: Capture, match: Visitor | None, rules: tuple[str, bool]

@@ -7,7 +7,7 @@ one visitor was two people, or two were one.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -18,6 +18,7 @@ from facespace.core.matching.pooling import Pool
 from facespace.core.threshold import EmbeddingComparator
 from facespace.errors import InvalidRequest
 from facespace.service.features.opening import OpenGallery
+from facespace.service.unknown.faces import comparator_of
 from facespace.service.visits.captures import Capture, Moment
 from facespace.service.visits.crowd import Crowd, FaceInFrame
 from facespace.service.visits.following import Following, is_same_head
@@ -141,9 +142,8 @@ class Scene:
             return None
         (face,) = gallery.extractor.embed([assessed])
         if (liveness := gallery.liveness) and not face.quality.unusable:
-            face = replace(face, live=liveness.score(located.frame, face.box, face.quality.roll))
-        assert isinstance(gallery.space.comparator, EmbeddingComparator)
-        pool = Pool.of(gallery.space.comparator.population, face.features, face.length or 1)
+            (face,) = vision.with_liveness(liveness, located.frame, [face])
+        pool = Pool.of(comparator_of(gallery.space).population, face.features, face.length or 1)
         wanted = self._portraits or gallery.row.keep_unknown_days
         return Capture(
             face, moment, pool, portrait_of(located.frame, face, everyone) if wanted else None

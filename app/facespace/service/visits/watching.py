@@ -77,7 +77,7 @@ class Watcher:
             self.reporter.wait_out(trouble, now)
             stays, self.trouble = [], trouble
         for stay in stays:
-            if stay.advice and not self._advised:
-                self._tell(stay.advice)
+            if not self._advised and (advice := stay.advice):
+                self._tell(advice)
                 self._advised = True
         return [stay.visit() for stay in stays]

@@ -6,10 +6,10 @@ whether it has ever moved.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -20,6 +20,8 @@ from facespace.vision.faces.quality import sharpness_of
 from facespace.vision.reading import Box, Floats
 from facespace.vision.video.pacing import Continuity
 from facespace.vision.video.scenery import Region, Scenery, Spot
+
+Owner = TypeVar("Owner")
 
 # A face is often missed for a moment, as when a hand or another person passes in front. One that
 # is small or far may be missed for much longer, but its head then counts as less like the last.
@@ -203,13 +205,21 @@ def _pairs(tracks: Sequence[Track], appearances: Sequence[Appearance]) -> dict[i
         for number, track in enumerate(tracks)
         if (step := _step(track.latest.box, now.box)) <= _MAX_STEP
     ]
-    pairs: dict[int, Track] = {}
+    return one_to_one(((place, number) for _, place, number in sorted(costs)), tracks)
+
+
+def one_to_one(claims: Iterable[tuple[int, int]], owners: Sequence[Owner]) -> dict[int, Owner]:
+    """Give each face at most one owner, and each owner at most one face.
+
+    A claim is a face's place and an owner's place in their lists. Earlier claims win.
+    """
+    granted: dict[int, Owner] = {}
     taken = set()
-    for _, place, number in sorted(costs):
-        if place not in pairs and number not in taken:
-            pairs[place] = tracks[number]
+    for place, number in claims:
+        if place not in granted and number not in taken:
+            granted[place] = owners[number]
             taken.add(number)
-    return pairs
+    return granted
 
 
 def _step(before: Box, after: Box) -> float:
