@@ -22,7 +22,8 @@ export async function embedderCard({ gallery, signal, reload }) {
 
   const monitor = jobMonitor(signal);
   const job = next && (await newestJob(gallery, "recompute", signal));
-  const isRunning = job && !job.finished_at;
+  // A job that has succeeded since the gallery was read is watched too, so that the card catches up.
+  const isRunning = job && !job.error;
   if (isRunning) monitor.watch(job, `Switching to ${next}`, { cancellable: false }).then(report);
 
   const option = ({ name, size, people: fitted, created_at: added }) =>
