@@ -10,6 +10,34 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    _keep_one_log_of_changes()
+    _add_cameras()
+
+
+def _add_cameras() -> None:
+    op.create_table(
+        "cameras",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("gallery_id", _ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("renewed_at", sa.Double(), nullable=False),
+        sa.Column("last_frame_at", sa.Double()),
+        sa.Column("face_size", sa.Integer()),
+        sa.Column("detail", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["gallery_id"],
+            ["galleries.id"],
+            name=op.f("fk_cameras_gallery_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cameras")),
+        sa.UniqueConstraint("gallery_id", "name", name=op.f("uq_cameras_gallery_id_name")),
+    )
+
+
+def _keep_one_log_of_changes() -> None:
     op.create_table(
         "change_log",
         sa.Column("id", _ID, nullable=False),

@@ -21,6 +21,7 @@ IMPERSONAL = {
     "jobs": "uuid kind status holder request error result",
     "import_files": "outcome code",
     "unknown_faces": "uuid visitor space",
+    "cameras": "name state detail",
     "keys": "digest scope label",
 }
 

@@ -341,6 +341,21 @@ unknown_faces = _table(
     Index(None, "visit_id"),
 )
 
+# How each camera is, as its watcher last wrote.
+cameras = _table(
+    "cameras",
+    _owner("gallery_id", "galleries"),
+    Column("name", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("since", Double, nullable=False),
+    # A watcher that has died writes nothing, so a row that was not renewed counts as down.
+    Column("renewed_at", Double, nullable=False),
+    Column("last_frame_at", Double),
+    Column("face_size", Integer),
+    Column("detail", Text),
+    UniqueConstraint("gallery_id", "name"),
+)
+
 keys = _table(
     "keys",
     Column("digest", LargeBinary, nullable=False, unique=True),
