@@ -20,6 +20,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     memory_mb: int | None = Field(default=None, gt=0)
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    heartbeat_file: Path | None = None
+    """`watch` touches this file while it runs, as it has no port for a health check to ask."""
 
     @field_validator("cors_origins", mode="before")
     @classmethod
