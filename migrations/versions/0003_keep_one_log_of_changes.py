@@ -12,6 +12,12 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     _keep_one_log_of_changes()
     _add_cameras()
+    _keep_pictures_of_visits()
+
+
+def _keep_pictures_of_visits() -> None:
+    days = sa.Column("keep_pictures_days", sa.Double(), nullable=False, server_default="0")
+    op.add_column("galleries", days)
 
 
 def _add_cameras() -> None:

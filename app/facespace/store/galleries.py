@@ -27,6 +27,7 @@ class GalleryRow:
     false_match_rate: float
     require_live: bool
     keep_visits_days: float
+    keep_pictures_days: float
     keep_unknown_days: float
     revision: int
     stamp: int
@@ -41,6 +42,10 @@ class GalleryRow:
     def state(self) -> tuple[int, int]:
         """Every change gives the gallery a state that no copy of its database has had."""
         return self.revision, self.stamp
+
+    @property
+    def keeps_pictures(self) -> bool:
+        return bool(self.keep_pictures_days or self.keep_unknown_days)
 
     @property
     def active_model(self) -> int | None:

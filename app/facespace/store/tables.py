@@ -99,6 +99,7 @@ galleries = _table(
     Column("false_match_rate", Double, nullable=False),
     Column("require_live", Boolean, nullable=False, server_default=false()),
     Column("keep_visits_days", Double, nullable=False, server_default="0"),
+    Column("keep_pictures_days", Double, nullable=False, server_default="0"),
     Column("keep_unknown_days", Double, nullable=False, server_default="0"),
     # Raised by every change, so that any process can tell that its index is behind.
     Column("revision", BigInteger, nullable=False, default=0),
