@@ -1,11 +1,9 @@
 """Enroll the files of an import in batches, on every core. One bad file stops nothing."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -25,6 +23,7 @@ from facespace.service.transfer.staging import BATCH_FILES, batch_bytes, bytes_i
 from facespace.store import images, import_files, subjects
 from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
+from facespace.vision import map_in_threads
 
 # A file's face, or why it has none. None stands for a file that is stored already.
 _Finding = ExaminedPhoto | Refusal | None
@@ -39,7 +38,6 @@ class _Pending:
     # None stands for a file that is stored already.
     content: bytes | Refusal | None
 
-    @property
     def size(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else 0
 
@@ -53,15 +51,18 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, ListedFile]) -
     batch: dict[int, _Finding] = {}
     held, due = 0, time.monotonic() + _BATCH_SECONDS
     enough, files = batch_bytes(service), _pending(service, lease, local)
-    for row_id, finding in _examine_all(files, service.workers, enough, bytes_in_hand(service)):
-        batch[row_id] = finding
-        held += len(finding.content) if isinstance(finding, ExaminedPhoto) else 0
-        del finding  # or its file would stay in memory while the next one is read
-        done += 1
-        lease.report(done / (job.request["files"] + 1))
-        if len(batch) >= BATCH_FILES or held >= enough or time.monotonic() >= due:
-            _store_batch(service, lease, batch)
-            batch, held, due = {}, 0, time.monotonic() + _BATCH_SECONDS
+    # The workers run ahead, so that they stay busy while a batch is stored.
+    ahead = min(bytes_in_hand(service), service.workers * enough)
+    with closing(map_in_threads(_examine, files, service.workers, _Pending.size, ahead)) as found:
+        for row_id, finding in found:
+            batch[row_id] = finding
+            held += len(finding.content) if isinstance(finding, ExaminedPhoto) else 0
+            del finding  # or its file would stay in memory while the next one is read
+            done += 1
+            lease.report(done / (job.request["files"] + 1))
+            if len(batch) >= BATCH_FILES or held >= enough or time.monotonic() >= due:
+                _store_batch(service, lease, batch)
+                batch, held, due = {}, 0, time.monotonic() + _BATCH_SECONDS
     if batch:
         _store_batch(service, lease, batch)
 
@@ -77,8 +78,8 @@ def _pending(service: Service, lease: Lease, local: dict[int, ListedFile]) -> It
         if not files:
             return
         for (file, size), copy in zip(files, copies, strict=True):
-            read = partial(_read, service, file, size, local.get(file.id))
-            yield _Pending(gallery, file, None if copy else read())
+            listed = local.get(file.id)
+            yield _Pending(gallery, file, None if copy else _read(service, file, size, listed))
             after_id = file.id
 
 
@@ -94,29 +95,6 @@ def _read(
         return refusal
 
 
-def _examine_all(
-    files: Iterator[_Pending], workers: int, enough_bytes: int, most_bytes: int
-) -> Iterator[tuple[int, _Finding]]:
-    """Findings by row id, in order. Workers run a batch ahead, to stay busy while one is stored."""
-    ahead: deque[tuple[Future[tuple[int, _Finding]], int]] = deque()
-    pool, held = ThreadPoolExecutor(workers, "import"), 0
-    try:
-        for file in files:
-            ahead.append((pool.submit(_examine, file), file.size))
-            held += file.size
-            del file  # or it would stay in memory while the next one is read
-            while held > most_bytes or (
-                len(ahead) > 2 * workers and (len(ahead) > BATCH_FILES or held > enough_bytes)
-            ):
-                held -= ahead[0][1]
-                yield ahead.popleft()[0].result()
-        while ahead:
-            yield ahead.popleft()[0].result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-@vision.patiently()
 def _examine(pending: _Pending) -> tuple[int, _Finding]:
     file, content = pending.file, pending.content
     if not isinstance(content, bytes):
