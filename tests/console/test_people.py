@@ -3,10 +3,13 @@
 import io
 import zipfile
 
+import pytest
 from openpyxl import Workbook
 from playwright.sync_api import expect
 
 from tests.support.api import Gallery, ok
+from tests.support.assets import DATA_SETS
+from tests.support.needs import need
 from tests.support.photos import face, pattern, zipped
 
 
@@ -64,17 +67,38 @@ def test_a_roster_is_previewed_and_then_names_the_people(tab, client):
     tab.choose("Add a roster", {"members.csv": roster.encode("cp1252")})
     tab.sees("name its code page under “Encoding”")
     tab.page.get_by_label("Encoding").select_option("cp1252")
-    for label, unchosen in [("names", "Choose a column"), ("display names", "None")]:
+    for label, unchosen in [("names", "No"), ("display names", "None")]:
         chosen = tab.page.get_by_label(f"Column with the {label}").locator("option:checked")
         expect(chosen).to_have_text(unchosen)
-    tab.page.get_by_label("Column with the names").select_option("No")
     tab.page.get_by_label("Column with the display names").select_option("Name")
+    stored = tab.page.get_by_label("As they will be stored")
+    expect(stored).to_contain_text("1007Zoë MüllerTeam: Red")
+    tab.page.get_by_label("Followed by the column").select_option("Team")
+    expect(stored).to_contain_text("1008Zoë Müller Blue")
+    tab.page.get_by_label("Followed by the column").select_option("None")
+    expect(stored).to_contain_text("1008Zoë MüllerTeam: Blue")
     expect(tab.page.get_by_label("1 row without photos")).to_have_text("1010")
     expect(tab.page.get_by_label("1 person without a row")).to_have_text("1009")
     assert gallery.get("subjects", "1007")["display_name"] is None
     tab.click("Apply the roster")
     expect(tab.page.locator(".tile strong")).to_have_text(["1009", "Zoë Müller", "Zoë Müller"])
     assert gallery.get("subjects", "1008")["metadata"] == {"Team": "Blue"}
+
+
+@pytest.mark.parametrize("case", ["note", "rownum", "semi_addr", "semi_lastfirst"])
+def test_a_roster_as_a_spreadsheet_saves_it_is_read_by_its_headings(tab, client, case):
+    file = DATA_SETS.with_name("cases") / "rosters" / f"{case}.csv"
+    need(file.exists(), "needs the rosters beside the data sets")
+    gallery = Gallery.of_patterns(client)
+    for person in range(6):
+        gallery.add(f"100{person + 1}", pattern(person))
+    tab.open(gallery.name, "people")
+    tab.choose("Add a roster", {"members.csv": file.read_bytes()})
+    tab.page.get_by_label("Column with the display names").select_option("Name")
+    tab.sees("It has a row for 6 people")
+    tab.click("Apply the roster")
+    tab.sees("The roster was applied to 6 people")
+    assert gallery.get("subjects", "1001")["display_name"] in ("Ada King", "King, Ada")
 
 
 def test_a_workbooks_sheet_is_chosen_and_no_column_is_taken_for_names_unasked(tab, client):

@@ -3,15 +3,17 @@
 import csv
 import io
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from types import SimpleNamespace
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from facespace.errors import InvalidRequest, TooLarge
 from facespace.service.transfer.rosters.matching import match
-from facespace.service.transfer.rosters.reading import RosterFile, read_roster
+from facespace.service.transfer.rosters.reading import RosterFile, read_roster, read_sheet
 from facespace.vision import MemoryBudget
 from tests.support.photos import zipped
 from tests.support.sheets import workbook
@@ -63,6 +65,15 @@ SAVED_AS = {
     ),
     "xlsx with floats": edited(SHEET, b"<v>1007</v>", b"<v>1007.0</v>"),
     "xlsx that misstates its size": edited(SHEET, b'ref="A1:C3"', b'ref="A1"'),
+    "xlsx with formatted empty cells": edited(
+        SHEET,
+        b"</sheetData>",
+        b"".join(
+            b'<row r="%d">%s</row>' % (row, b'<c r="XFD%d" s="0"/>' % row * 20)
+            for row in range(4, 30_000)
+        )
+        + b'<row r="999999999"/></sheetData>',
+    ),
 }
 
 
@@ -70,6 +81,65 @@ SAVED_AS = {
 def test_every_way_of_saving_gives_the_same_rows(form):
     expected = [("1007", "Zoë Müller", {"Town": "Köln"}), ("1008", "King, Ada", {})]
     assert rows_of(SAVED_AS[form]) == expected
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_without_a_key_the_subjects_names_show_its_column(form):
+    content = SAVED_AS[form].encode() if isinstance(SAVED_AS[form], str) else SAVED_AS[form]
+    sheet = read_sheet(RosterFile(content, None), "utf-8", MEMORY, ["1008", "guest"])
+    assert [column.title() for column in sheet.columns] == HEADER
+    assert sheet.key_column.title() == "Member"
+
+
+MISLEADING = {
+    "a note under no heading": "Nr,Name,\n7,Ada,owes fee\n8,Bob,\n9,Eve,\n",
+    "unlabelled row numbers": ",Nr,Name\n1,7,Ada\n2,8,Bob\n3,9,Eve\n",
+    "row numbers that are names too": ",Nr,Name\n8,7,Ada\n9,8,Bob\n10,9,Eve\n",
+    "commas in the cells": "Nr;Name\n7;King, Ada, Dr, Bath\n8;Bo, Bob, Mr, York\n9;E, Eve, Ms, Ely",
+}
+
+
+@pytest.mark.parametrize("names", [[], ["8", "9"], ["Eve"]])
+@pytest.mark.parametrize("form", MISLEADING)
+def test_no_members_row_is_taken_for_the_header(form, names):
+    sheet = read_sheet(RosterFile(MISLEADING[form].encode(), None), "utf-8", MEMORY, names)
+    assert sheet.columns == ["Nr", "Name"]
+    if "8" in names:
+        assert sheet.key_column == "Nr"
+
+
+def test_first_and_last_name_can_be_joined():
+    text = "Member,Last,First,C++\n1,King,Ada,yes\n2,Prince,,\n3,#REF!,Eve,\n"
+    assert rows_of(text, display_name="First + Last") == [
+        ("1", "Ada King", {"C++": "yes"}),
+        ("2", "Prince", {}),
+        ("3", "", {}),
+    ]
+    assert rows_of(text, display_name="C++")[0][1] == "yes"
+
+
+def test_hidden_rows_and_columns_are_left_out():
+    rows = [[*HEADER, "Salary", "Bonus"], [1, "Ada", "Bath", 9, 1], [2, "Bob", "York", 8, 1]]
+    book, file = openpyxl.load_workbook(io.BytesIO(workbook(Members=rows))), io.BytesIO()
+    book.active.column_dimensions.group("D", "E", hidden=True)
+    book.active.row_dimensions[3].hidden = True
+    book.save(file)
+    assert rows_of(file.getvalue()) == [("1", "Ada", {"Town": "Bath"})]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        workbook(Members=[HEADER, [1, "#N/A", "#REF!"]]),
+        workbook(Members=[HEADER, [1, "=A1", "=A1"]]),  # never computed
+        "Member,Name,Town\n1,#N/A,#NV\n",
+    ],
+    ids=["errors", "formulas", "csv"],
+)
+def test_a_cell_without_a_value_changes_nothing(content):
+    held = SimpleNamespace(metadata={"Town": "Bath"}, image_count=1)
+    details = match(read(content), ["1"], [], lambda _: held).details
+    assert details == {"1": {"metadata": {"Town": "Bath"}}}
 
 
 @given(
@@ -97,6 +167,10 @@ def test_any_text_comes_through_any_delimiter(cells, delimiter):
         (-2.345, "0.00", "-2.35"),
         (0, "#,##0", "0"),
         (0.125, "0.0%", "12.5%"),
+        (42, '"M-"General', "M-42"),
+        ("A7", '"M-"@', "M-A7"),
+        (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+        (-1234567, "#,##0", "-1,234,567"),
         (True, "General", "TRUE"),
         (date(1990, 4, 3), "mm-dd-yy", "1990-04-03"),  # stands for the reader's own style
         (date(1990, 4, 3), "dd\\.mm\\.yyyy;@", "03.04.1990"),
@@ -108,6 +182,24 @@ def test_any_text_comes_through_any_delimiter(cells, delimiter):
 def test_a_workbooks_cell_is_what_its_user_saw(value, number_format, shown):
     book = workbook(Members=[HEADER, [1, "Ada", (value, number_format)]])
     assert rows_of(book) == [("1", "Ada", {"Town": shown})]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format"),
+    [
+        (5551234, "[<=9999999]###-####;(###) ###-####"),
+        (12345, "0.00E+00"),
+        (1.5, "# ?/?"),
+        (12000, '0,"k"'),
+        (timedelta(hours=26), "[h]:mm:ss"),
+        (date(1990, 4, 3), "mmmmm"),
+    ],
+)
+def test_a_format_that_is_not_imitated_is_refused_only_among_the_members(value, number_format):
+    odd = (value, number_format)
+    with pytest.raises(InvalidRequest, match=r"Column 3 of row 2.*as CSV"):
+        read(workbook(Members=[HEADER, [1, "Ada", odd]]))
+    assert len(rows_of(workbook(Fees=[[odd]], Members=[[odd], HEADER, *ROWS]))) == 2
 
 
 def test_only_a_column_of_whole_floats_loses_its_decimals():
@@ -142,6 +234,10 @@ UNCLEAR = {
     "Row 3 .* more cells": (CLEAN.replace('"King, Ada",', "King, Ada,Bath"), {}),
     "after row 2.*quotation": (CLEAN.replace('Ada"', "Ada"), {}),
     "no such `encoding`": (CLEAN.encode("cp1252"), {"encoding": "klingon"}),
+    "Strict Open XML.*CSV": (
+        edited(SHEET, b"schemas.openxmlformats.org/spreadsheetml/2006", b"purl.oclc.org/ooxml/s"),
+        {},
+    ),
     "empty": ("", {}),
     "old xls": (b"\xd0\xcf\x11\xe0" + bytes(100), {}),
     "not an xlsx": (zipped({"content.xml": "<ods/>"}), {}),
@@ -167,8 +263,7 @@ def _rows_added(rows):
 BOMBS = {
     "unpacked size": lambda: _rows_added(b" " * 2**25),
     "cells": lambda: _rows_added(b"<row>" + b"<c/>" * 10**6 + b"</row>"),
-    "a distant row": lambda: _rows_added(b'<row r="999999999"/>'),
-    "distant columns": lambda: _rows_added(b'<row><c r="XFD9"/></row>' * 1000),
+    "distant columns": lambda: _rows_added(b'<row><c r="XFD9"><v>1</v></c></row>' * 1000),
     "one sheet listed often": lambda: edited(
         "xl/workbook.xml",
         b"</sheets>",

@@ -64,6 +64,27 @@ def test_a_later_roster_updates_its_own_columns_of_those_enrolled_before(sqlite_
     assert result["roster"]["rows_without_photos"] == [{"row": 5, "key": None}]
 
 
+def test_a_dry_run_without_a_key_finds_it_and_shows_what_would_be_stored(sqlite_server):
+    gallery = Gallery.of_patterns(sqlite_server.client)
+    files = {"roster": ROSTER.encode("cp1252")}
+
+    def previewed(**form):
+        return ok(gallery.request("POST", "roster", "dry-run", files=files, data=form))
+
+    empty = previewed(encoding="cp1252")
+    assert (empty["columns"], empty["key"], empty["described"]) == (["No", "Name", "Town"], None, 0)
+    gallery.add("1007", pattern(0))
+    found = previewed(encoding="cp1251", display_name="Name")
+    assert (found["key"], found["described"]) == ("No", 1)
+    misread = ["Zoë Müller", "Köln"]
+    name, town = (text.encode("cp1252").decode("cp1251") for text in misread)
+    expected = {"name": "1007", "display_name": name, "metadata": {"Town": town}}
+    assert found["first_subjects"] == [expected]
+    unkeyed = gallery.request("POST", "roster", files=files, data={"encoding": "cp1252"})
+    assert refusal(unkeyed) == (422, "invalid_request")
+    assert details(gallery) == {"1007": (None, {})}
+
+
 def test_a_faulty_roster_stores_nothing(sqlite_server):
     gallery = Gallery.of_patterns(sqlite_server.client)
     for roster, form, cause in [

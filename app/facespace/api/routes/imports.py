@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import IO
+from typing import IO, Any
 
 from fastapi import Request
 
@@ -14,8 +14,9 @@ from facespace.api.forms import Form, read_archive_form, read_form, read_spooled
 from facespace.api.openapi import operation, text_field
 from facespace.service.transfer import previews
 from facespace.service.transfer.planning import Plan, checked_plan
-from facespace.service.transfer.records import AppliedRoster, ImportPlan, PathsReading
+from facespace.service.transfer.records import ImportPlan, PathsReading
 from facespace.service.transfer.rosters import applying
+from facespace.service.transfer.rosters.applying import AppliedRoster
 from facespace.service.transfer.rosters.reading import roster_file
 from facespace.service.transfer.sources import Hints, from_upload
 
@@ -25,14 +26,9 @@ _DEPTH = text_field("The level that names the people: 1 is the top entries.", ""
 _ROSTER_FIELDS = {
     "roster": openapi.file_field("A CSV or xlsx file with a row for each person."),
     "key": text_field("The roster's column that matches the folder or file names.", ""),
-    "display_name": text_field("The roster's column that gives the display name.", ""),
+    "display_name": text_field("The display name's column, or several, as `First+Last`.", ""),
     "sheet": text_field("The roster's sheet, if several have the key's column.", ""),
 }
-_ROSTER_FORM = openapi.form(
-    ["roster", "key"],
-    **_ROSTER_FIELDS,
-    encoding=text_field("Of a CSV roster, if not UTF-8: cp1252...", "utf-8"),
-)
 IMPORT_FORM = openapi.form(
     ["archive"],
     archive=openapi.file_field("A zip file with one subfolder for each subject."),
@@ -49,6 +45,11 @@ _PATHS_FORM = openapi.form(
     depth=_DEPTH,
     photo={"type": "array", "items": openapi.file_field("Each photo of `sample`, in its order.")},
 )
+
+
+def _roster_form(*required: str) -> dict[str, Any]:
+    encoding = text_field("Of a CSV roster, if not UTF-8: cp1252...", "utf-8")
+    return openapi.form(required, **_ROSTER_FIELDS, encoding=encoding)
 
 
 @contextmanager
@@ -115,15 +116,15 @@ async def read_import_paths(request: Request, access: InGallery) -> PathsReading
             return await slot.run(previews.read_paths, *arguments)
 
 
-@router.post("/roster", **operation("write", form=_ROSTER_FORM))
+@router.post("/roster", **operation("write", form=_roster_form("roster", "key")))
 async def apply_roster(request: Request, access: InGallery) -> AppliedRoster:
     """Give the gallery's subjects their display names and metadata. `key` matches their names."""
     return await _roster(request, access, dry_run=False)
 
 
-@router.post("/roster/dry-run", **operation("write", form=_ROSTER_FORM))
+@router.post("/roster/dry-run", **operation("write", form=_roster_form("roster")))
 async def dry_run_roster(request: Request, access: InGallery) -> AppliedRoster:
-    """Who has a row in a roster, and who has none. Nothing is stored."""
+    """A roster's columns, who has a row in it, and what they would get. Nothing is stored."""
     return await _roster(request, access, dry_run=True)
 
 

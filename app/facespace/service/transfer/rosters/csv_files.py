@@ -6,10 +6,12 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from facespace.errors import InvalidRequest
 from facespace.service.transfer.archive import check_encoding
 from facespace.service.transfer.rosters import tables
+from facespace.service.transfer.rosters.headers import ROWS_SEARCHED, Clues, Header, find_header
 from facespace.service.transfer.rosters.tables import Line
 from facespace.vision import MemoryBudget
 
@@ -44,24 +46,27 @@ def decoded(content: bytes, encoding: str) -> str:
     )
 
 
-def read_csv(text: str, key_column: str, memory: MemoryBudget) -> list[Line]:
-    """Split the text into lines, by the delimiter that gives the best header."""
+def read_csv(text: str, clues: Clues, memory: MemoryBudget) -> list[Line]:
+    """Split the text into lines, by the delimiter that fits the clues best."""
     text = _without_empty_end(text)
     cells = max(map(text.count, _DELIMITERS)) + max(map(text.count, "\r\n"))
     if cells > tables.MAX_CELLS:
         raise tables.too_large()
 
-    def header_rank(delimiter: str) -> tuple[bool, int]:
+    def fit(delimiter: str) -> tuple[bool, int, bool]:
+        """The key's heading settles it. A name may also be a piece of a cell that was cut up."""
+        lines = tables.lines_of(_rows(text, delimiter))
         with suppress(csv.Error):
-            header = tables.find_header(tables.lines_of(_rows(text, delimiter)), key_column)
-            return tables.header_rank(header, key_column)
-        return False, 0
+            header = find_header([*islice(lines, None if clues.names else ROWS_SEARCHED)], clues)
+            found = header.key_at is not None
+            return found and bool(clues.key), header.regularity, found
+        return False, 0, False
 
     needed = _MEMORY_PER_CHARACTER * len(text) + tables.MEMORY_PER_CELL * cells
     with memory.reserve(needed, "The roster"):
-        lines = _lines(text, max(_DELIMITERS, key=header_rank))
-        header = tables.find_header(lines, key_column)
-        below = [line for line in lines if line.number > header.number]
+        lines = _lines(text, max(_DELIMITERS, key=fit))
+        header = find_header(lines, clues)
+        below = [line for line in lines if line.number > header.line.number]
         _check_widths(header, below)
         _restore_whole_numbers(below)
     return lines
@@ -93,9 +98,13 @@ def _lines(text: str, delimiter: str) -> list[Line]:
     return lines
 
 
-def _check_widths(header: Line, lines: list[Line]) -> None:
+def _check_widths(found: Header, lines: list[Line]) -> None:
+    header, key_at = found.line, found.key_at
     for line in lines:
-        if any(line.cells[len(header.cells) :]):
+        # A second header is refused later, in words that fit it.
+        if any(line.cells[len(header.cells) :]) and (
+            key_at is None or line.cells[key_at] != header.cells[key_at]
+        ):
             raise InvalidRequest(
                 f"Row {line.number} of the roster has more cells than the header in row "
                 f"{header.number}. Put quotation marks around a value that holds the delimiter."

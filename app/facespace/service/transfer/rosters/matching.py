@@ -1,6 +1,5 @@
 """Match the rows of a roster to the names of subjects."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -12,15 +11,13 @@ from facespace.service.subjects.details import Details, checked_details
 from facespace.service.text.names import checked_name
 from facespace.service.transfer.doubts import some_of
 from facespace.service.transfer.records import RosterReport, RowWithoutPhotos
-from facespace.service.transfer.rosters.reading import RosterRow, RosterTable, plain_key
-from facespace.service.transfer.rosters.tables import comparable
+from facespace.service.transfer.rosters.reading import RosterRow, RosterTable
+from facespace.service.transfer.rosters.spellings import comparable, loose, plain_key
 from facespace.store.names import fold
 from facespace.store.subjects import SubjectRow
 
 Item = TypeVar("Item")
 Enrolled = Callable[[str], SubjectRow | None]
-
-_NUMBER = re.compile(r"\d+|\d{1,3}([ ,.']\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -70,10 +67,8 @@ def rows_by_name(roster: RosterTable, names: Iterable[str]) -> dict[str, list[Ro
     exact = {name: comparable(plain_key(name)) for name in names}
     found = {name: by_key[key] for name, key in exact.items() if key in by_key}
     used = set(exact.values())
-    spare_keys = _grouped((key for key in by_key if key not in used), _loose)
-    spare_names = _grouped(
-        (name for name in exact if name not in found), lambda n: _loose(exact[n])
-    )
+    spare_keys = _grouped((key for key in by_key if key not in used), loose)
+    spare_names = _grouped((name for name in exact if name not in found), loose)
     for spelling, (name, *rivals) in spare_names.items():
         if not rivals and len(keys := spare_keys.get(spelling, [])) == 1:
             found[name] = by_key[keys[0]]
@@ -85,13 +80,6 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, lis
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
-
-
-def _loose(key: str) -> str:
-    """Spreadsheets drop leading zeros and group digits, and file names often avoid spaces."""
-    if _NUMBER.fullmatch(key):
-        return "".join(filter(str.isdigit, key)).lstrip("0") or "0"
-    return key.replace("_", " ")
 
 
 def _only(rows: list[RosterRow]) -> RosterRow:
@@ -108,8 +96,9 @@ def _only(rows: list[RosterRow]) -> RosterRow:
 
 def _details(roster: RosterTable, row: RosterRow, subject: SubjectRow | None) -> Details:
     """A row replaces the metadata of the roster's columns, also where its cell is empty."""
+    replaced = roster.headings - row.unknown
     held = (subject.metadata if subject else None) or {}
-    kept = {name: value for name, value in held.items() if comparable(name) not in roster.headings}
+    kept = {name: value for name, value in held.items() if comparable(name) not in replaced}
     # Programs read the metadata by its keys, so a heading in another case doesn't change those.
     spellings = {comparable(name): name for name in held}
     given = {spellings.get(comparable(name), name): text for name, text in row.others.items()}

@@ -4,22 +4,28 @@ import calendar
 import re
 from datetime import date, datetime, time
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 
 _MAX_FORMAT_LENGTH = 255
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|am/pm|general|y+|m+|d+|h+|s+|.', re.I | re.S)
 # These dates are shown in the style of whichever computer opens the file.
 _SYSTEM_DATE = re.compile(r"mm-dd-yy$|m/d/yy h:mm$|.*\[\$-(F800|x-sysdate)\]", re.IGNORECASE)
-_CONDITION = re.compile(r"\[[<>=]")
+# Conditions, exponents, fractions, thousands that are scaled away, and other scripts' numerals.
+_RARE = re.compile(r"\[[<>=]|\[(DBNum|NatNum)|[0#?.]e[+-]|[#?]/[#?\d]|[0#],+(?![0#?,])", re.I)
+_DATE_CODE = re.compile(r"yy|yyyy|m{1,4}|d{1,4}|hh?|ss?|am/pm|\[[^hms].*|[^\w[].*|_.", re.S)
 _DIGITS = ("0", "#", "?")
 
 
-def as_shown(value: object, number_format: str) -> str:
-    """Scientific and other rare formats give the plain number."""
+def as_shown(value: object, number_format: str) -> str | None:
+    """The cell's text, or None if its format is one that is not imitated here."""
+    if len(number_format) > _MAX_FORMAT_LENGTH:
+        return None
     if isinstance(value, str):
-        return value
+        sections = _sections(number_format)
+        has_own = "@" in sections[-1] or len(sections) == 4
+        return _around(value, sections[-1]) if has_own else value
     if isinstance(value, bool):
         return str(value).upper()
-    number_format = number_format[:_MAX_FORMAT_LENGTH]
     if isinstance(value, int | float):
         return _number(Decimal(f"{value:.15g}"), number_format)
     if isinstance(value, time):
@@ -29,9 +35,15 @@ def as_shown(value: object, number_format: str) -> str:
         if _SYSTEM_DATE.match(number_format) or number_format == "General":
             return moment.isoformat(" ", "minutes").removesuffix(" 00:00")
         return _moment(moment, number_format)
-    return str(value)
+    return None
 
 
+def _around(text: str, tokens: list[str]) -> str:
+    """A format without digits shows its own words, and the plain value in place of @ or General."""
+    return "".join(text if each.lower() in ("@", "general") else _literal(each) for each in tokens)
+
+
+@lru_cache(maxsize=256)
 def _sections(number_format: str) -> list[list[str]]:
     """The tokens for positive numbers, then perhaps those for negative ones and for zero."""
     sections: list[list[str]] = [[]]
@@ -48,12 +60,14 @@ def _literal(token: str) -> str:
         return token[2:-1].partition("-")[0]
     if token[0] in '"\\':
         return token[1:].removesuffix('"')
-    return "" if token[0] in "[_*" else token  # a colour, or padding
+    return "" if token[0] in "[_*?" else token  # a colour, or padding
 
 
-def _moment(moment: datetime, number_format: str) -> str:
+def _moment(moment: datetime, number_format: str) -> str | None:
     tokens = _sections(number_format)[0]
     codes = [token.lower() for token in tokens]
+    if not all(map(_DATE_CODE.fullmatch, codes)):
+        return None
     hour = (moment.hour % 12 or 12) if "am/pm" in codes else moment.hour
     numbers = {"d": moment.day, "m": moment.month, "h": hour, "s": moment.second}
     texts = {
@@ -78,25 +92,25 @@ def _moment(moment: datetime, number_format: str) -> str:
     return "".join(shown)
 
 
-def _number(value: Decimal, number_format: str) -> str:
+def _number(value: Decimal, number_format: str) -> str | None:
     sections = _sections(number_format)
     section = 1 if value < 0 else 2 if value == 0 else 0
     tokens = sections[section] if section < len(sections) else sections[0]
-    is_rare = (
-        _CONDITION.search(number_format) or {"E", "e"} & set(tokens) or {"?", "/"} <= set(tokens)
-    )
-    if is_rare or ("0" not in tokens and "#" not in tokens) or not value.is_finite():
-        return f"{value:f}"
+    if _RARE.search(number_format) or not value.is_finite():
+        return None
     sign = "-" if value < 0 and len(sections) == 1 else ""
+    if "0" not in tokens and "#" not in tokens:
+        return sign + _around(f"{abs(value):f}", tokens)
     point = tokens.index(".") if "." in tokens else len(tokens)
     before, after = tokens[:point], tokens[point + 1 :]
     places = sum(token in _DIGITS for token in after)
     scaled = abs(value).scaleb(2 * tokens.count("%") + places).to_integral_value(ROUND_HALF_UP)
     whole, fraction = divmod(int(scaled), 10**places)
 
-    digits = str(whole or "").zfill(before.count("0"))
+    least = len("".join(token for token in before if token in _DIGITS).lstrip("#?"))
+    digits = str(whole or "").zfill(least)
     if "," in before:
-        digits = f"{whole:,}"
+        digits = re.sub(r"\B(?=(\d{3})+$)", ",", digits)
     decimals = f"{fraction:0{places}}".rstrip("0").ljust(after.count("0"), "0")
     suffix = "".join(_literal(token) for token in after if token not in _DIGITS)
     return sign + _filled(before, digits) + (decimals and f".{decimals}") + suffix

@@ -6,22 +6,23 @@ from dataclasses import dataclass
 
 from facespace.errors import InvalidRequest
 from facespace.service.text.names import MAX_NAME_LENGTH, printable
-from facespace.service.transfer.folders import has_image_suffix, without_image_suffix
 from facespace.service.transfer.rosters import csv_files, tables
-from facespace.service.transfer.rosters.tables import Line, comparable
+from facespace.service.transfer.rosters.headers import Clues, Header, find_header
+from facespace.service.transfer.rosters.spellings import comparable, loose, plain_key
+from facespace.service.transfer.rosters.tables import MAX_COLUMNS, Line
 from facespace.vision import MemoryBudget
 
 MAX_ROSTER_BYTES = 50 * 2**20
-_MAX_COLUMNS = 500
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_ZERO_DECIMALS = re.compile(r"^(\d+)[.,]00?$")
+# What spreadsheets show for a formula that has failed, in several languages.
+_ERROR = re.compile(r"#(N/[ABD]|NV|[¡¿]?[A-ZÁ/0]+[!?]+)")
 
 
 @dataclass(frozen=True)
 class RosterFile:
     content: bytes
     key: str | None  # the column that matches folder or file names
-    display_name: str | None = None  # the column that gives it
+    display_name: str | None = None  # the column that gives it, or several joined by +
     sheet: str | None = None
 
 
@@ -32,6 +33,8 @@ class RosterRow:
     display_name: str
     others: dict[str, str]
     """The other cells that are not empty, by their columns."""
+    unknown: frozenset[str] = frozenset()
+    """The headings of the cells that show an error, as `comparable` gives them."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,35 @@ def roster_file(
     return None if content is None else RosterFile(content, key, display_name, sheet)
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """The table that a roster's file holds, before its columns are given a meaning."""
+
+    lines: list[Line]
+    header: Header
+    sheets: list[str] | None
+    """The names of all sheets, if there are several."""
+    used_encoding: bool
+
+    @property
+    def columns(self) -> list[str]:
+        return [cell for cell in self.header.line.cells[:MAX_COLUMNS] if cell]
+
+    @property
+    def key_column(self) -> str | None:
+        return None if self.header.key_at is None else self.header.line.cells[self.header.key_at]
+
+
 def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> RosterTable:
     """Read a CSV or xlsx file. `encoding` is for a CSV that is not in Unicode."""
-    content, key = file.content, file.key or "\0"  # which no header has
+    return rows_of(read_sheet(file, encoding, memory), file.key, file.display_name)
+
+
+def read_sheet(
+    file: RosterFile, encoding: str, memory: MemoryBudget, names: Iterable[str] = ()
+) -> Sheet:
+    """Without a key, the subjects' `names` show the sheet, the delimiter and the header."""
+    content, clues = file.content, Clues(file.key, set() if file.key else set(map(loose, names)))
     if content.startswith(_OLD_OFFICE):
         raise InvalidRequest(
             "The roster is an old xls file, or has a password. Save it as xlsx or CSV, without one."
@@ -66,58 +95,72 @@ def read_roster(file: RosterFile, encoding: str, memory: MemoryBudget) -> Roster
         from facespace.service.transfer.rosters.workbooks import read_workbook
 
         sheets = read_workbook(content, memory)
-        lines, used_encoding = _sheet(sheets, file.sheet, key), False
+        lines, used_encoding = _chosen(sheets, file.sheet, clues), False
     else:
         sheets = {}
         text = csv_files.unicode_text(content)
         used_encoding = text is None
-        lines = csv_files.read_csv(text or csv_files.decoded(content, encoding), key, memory)
+        lines = csv_files.read_csv(text or csv_files.decoded(content, encoding), clues, memory)
     if not lines:
         raise InvalidRequest("The roster is empty.")
+    several = list(sheets) if len(sheets) > 1 else None
+    return Sheet(lines, find_header(lines, clues), several, used_encoding)
 
-    header = tables.find_header(lines, key)
-    key_at = _column(header, file.key, "key", sheets=list(sheets) if len(sheets) > 1 else None)
-    name_at = _column(header, file.display_name, "display_name") if file.display_name else None
-    lines = _below(header, lines, key_at)
-    others = _other_columns(header, lines, {key_at, name_at})
+
+def rows_of(sheet: Sheet, key: str | None, display_name: str | None) -> RosterTable:
+    header = sheet.header.line
+    key_at = _column(sheet, key, "key")
+    names_at = [_column(sheet, part, "display_name") for part in _parts(sheet, display_name)]
+    lines = _below(header, sheet.lines, key_at)
+    others = _other_columns(header, lines, {key_at, *names_at})
+    for line in [header, *lines]:
+        if tables.UNREADABLE in line.cells:
+            raise InvalidRequest(
+                f"Column {line.cells.index(tables.UNREADABLE) + 1} of row {line.number} of the "
+                "roster has a format that can't be read as the spreadsheet shows it. Save the "
+                "sheet as CSV."
+            )
     rows = []
     for line in lines:
-        cells = {at: cell for at, cell in enumerate(line.cells) if cell}
-        display_name = "" if name_at is None else " ".join(cells.get(name_at, "").split())
+        failed = {at for at, cell in enumerate(line.cells) if _ERROR.fullmatch(cell)}
+        cells = {at: cell for at, cell in enumerate(line.cells) if cell and at not in failed}
+        # Half of a name would replace a whole one.
+        parts = [] if failed & set(names_at) else [cells.get(at, "") for at in names_at]
         values = {others[at]: cell for at, cell in cells.items() if at in others}
-        rows.append(RosterRow(line.number, plain_key(cells.get(key_at, "")), display_name, values))
-    return RosterTable(
-        header.cells[key_at], set(map(comparable, others.values())), rows, used_encoding
-    )
+        unknown = frozenset(comparable(others[at]) for at in failed if at in others)
+        key, name = plain_key(cells.get(key_at, "")), " ".join(" ".join(parts).split())
+        rows.append(RosterRow(line.number, key, name, values, unknown))
+    headings = set(map(comparable, others.values()))
+    return RosterTable(header.cells[key_at], headings, rows, sheet.used_encoding)
 
 
-def plain_key(cell: str) -> str:
-    """The name of the folder or file that a cell means, as 1007 for 1007.0 or photos/1007.jpg."""
-    if has_image_suffix(cell):
-        cell = without_image_suffix(cell.replace("\\", "/"))
-    return _ZERO_DECIMALS.sub(r"\1", " ".join(cell.split()))
-
-
-def _sheet(sheets: dict[str, list[Line]], wanted: str | None, key: str) -> list[Line]:
+def _chosen(sheets: dict[str, list[Line]], wanted: str | None, clues: Clues) -> list[Line]:
     if wanted:
         names = [name for name in sheets if comparable(name) == comparable(wanted)]
         if not names:
             raise InvalidRequest(f"The roster has no such sheet. It has {_listed(sheets)}.")
-    else:
-        filled = [name for name, lines in sheets.items() if lines]
-        keyed = [n for n in filled if tables.has_column(tables.find_header(sheets[n], key), key)]
-        if len(keyed) > 1:
-            raise InvalidRequest(
-                f"Several sheets of the roster have that column: {_listed(keyed)}. Choose one "
-                "with `sheet`.",
-                sheets=keyed,
-            )
-        names = keyed or filled
-    return sheets[names[0]] if names else []
+        return sheets[names[0]]
+    headers = {name: find_header(lines, clues) for name, lines in sheets.items() if lines}
+    keyed = [name for name, header in headers.items() if header.key_at is not None]
+    if clues.key and len(keyed) > 1:
+        raise InvalidRequest(
+            f"Several sheets of the roster have the key's column: {_listed(keyed)}. Choose one "
+            "with `sheet`.",
+            sheets=keyed,
+        )
+    return next((sheets[name] for name in keyed or headers), [])
 
 
-def _column(header: Line, name: str | None, option: str, **facts: object) -> int:
-    wanted = comparable(name or "")
+def _parts(sheet: Sheet, display_name: str | None) -> list[str]:
+    """The columns whose cells are joined to a display name, as in `First name+Last name`."""
+    if not display_name:
+        return []
+    is_one = comparable(display_name) in map(comparable, sheet.columns)
+    return [display_name] if is_one else [part for part in display_name.split("+") if part]
+
+
+def _column(sheet: Sheet, name: str | None, option: str) -> int:
+    header, wanted = sheet.header.line, comparable(name or "")
     found = [at for at, cell in enumerate(header.cells) if cell and comparable(cell) == wanted]
     if len(found) > 1:
         raise InvalidRequest(
@@ -130,8 +173,7 @@ def _column(header: Line, name: str | None, option: str, **facts: object) -> int
             else "Say with `key` which column of the roster matches the folder or file names."
         )
         detail = f"{fault} Row {header.number} has {_listed(header.cells)}."
-        columns = [cell for cell in header.cells[:_MAX_COLUMNS] if cell]
-        raise InvalidRequest(detail, columns=columns, **facts)
+        raise InvalidRequest(detail, columns=sheet.columns, sheets=sheet.sheets)
     return found[0]
 
 
@@ -161,11 +203,11 @@ def _headings(line: Line) -> dict[int, str]:
     return {at: comparable(cell) for at, cell in enumerate(line.cells) if cell}
 
 
-def _other_columns(header: Line, lines: list[Line], taken: set[int | None]) -> dict[int, str]:
+def _other_columns(header: Line, lines: list[Line], taken: set[int]) -> dict[int, str]:
     """A column whose heading is missing or repeated is known by its number."""
     used = {at for line in [header, *lines] for at, cell in enumerate(line.cells) if cell}
-    if max(used) >= _MAX_COLUMNS:
-        raise InvalidRequest(f"A roster may have {_MAX_COLUMNS} columns. Remove some.")
+    if max(used) >= MAX_COLUMNS:
+        raise InvalidRequest(f"A roster may have {MAX_COLUMNS} columns. Remove some.")
     headings = dict(enumerate(" ".join(cell.split())[:MAX_NAME_LENGTH] for cell in header.cells))
     columns: dict[int, str] = {}
     for at in sorted(used - taken):

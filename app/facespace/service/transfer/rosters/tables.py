@@ -1,16 +1,18 @@
-"""A sheet as rows of text, and where its header is."""
+"""A sheet as rows of text."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from facespace.errors import TooLarge
-from facespace.store.names import fold
 
 MAX_TEXT_BYTES = 20 * 2**20
 MAX_CELLS = 500_000
+MAX_COLUMNS = 500
 MEMORY_PER_CELL = 500
-_ROWS_SEARCHED_FOR_HEADER = 50
+NO_VALUE = "#N/A"
+"""Stands for a formula that has failed, or has never been computed."""
+UNREADABLE = "\0"
+"""Stands for a workbook's cell whose format can't be imitated. No file's own text holds it."""
 
 
 class Line(NamedTuple):
@@ -32,22 +34,3 @@ def lines_of(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Line]:
         cells = [cell.replace("\r\n", "\n").strip() for cell in row]
         if any(cells):
             yield Line(number, cells)
-
-
-def comparable(text: str) -> str:
-    return " ".join(fold(text).split())
-
-
-def has_column(line: Line, column: str) -> bool:
-    return comparable(column) in map(comparable, line.cells)
-
-
-def header_rank(line: Line, key_column: str) -> tuple[bool, int]:
-    """A header names the key's column, and has more cells than a title above it."""
-    return has_column(line, key_column), sum(map(bool, line.cells))
-
-
-def find_header(lines: Iterable[Line], key_column: str) -> Line:
-    """The line that is likeliest to be the header. It may still lack the key's column."""
-    first = islice(lines, _ROWS_SEARCHED_FOR_HEADER)
-    return max(first, key=lambda line: header_rank(line, key_column), default=Line(0, []))

@@ -8,6 +8,7 @@ import { fill, h } from "../ui/dom.js";
 import { nameChips } from "../ui/chips.js";
 import { notice, toast } from "../ui/feedback.js";
 import { fileButton } from "../ui/files.js";
+import { table } from "../ui/layout.js";
 
 const ENCODINGS = [
   ["utf-8", "Unicode"],
@@ -28,7 +29,7 @@ export const rosterButton = (gallery, done) =>
   );
 
 function askAbout(gallery, roster, done) {
-  const [key, shown] = [select([], null, { required: true }), select([])];
+  const [key, shown, joined] = [select([], null, { required: true }), select([]), select([])];
   const sheet = select([]);
   const encoding = select(ENCODINGS);
   const sheetField = Object.assign(field("Sheet", sheet), { hidden: true });
@@ -38,34 +39,39 @@ function askAbout(gallery, roster, done) {
   let asked = 0;
 
   function send(route) {
-    const columns = { key: key.value, display_name: shown.value, sheet: sheet.value };
+    const displayName = [shown.value, joined.value].filter(Boolean).join("+");
+    const columns = { key: key.value, display_name: displayName, sheet: sheet.value };
     const form = { roster, ...columns, encoding: encoding.value };
     return post(galleryPath(gallery, ...route), { form });
   }
 
-  /** A refusal may list sheets or columns to choose from. Says whether that is all it asks for. */
-  function offerChoices({ columns, sheets }) {
-    const offer = (control, names, none) => {
-      const chosen = names.includes(control.value) ? control.value : "";
+  /** An answer and a refusal may both list sheets and columns to choose from. */
+  function offerChoices({ columns, sheets, key: found }) {
+    const offer = (control, names, none, otherwise) => {
+      const chosen = [control.value, otherwise].find((name) => names.includes(name)) ?? "";
       fill(control, new Option(none, ""), ...names.map((name) => new Option(name, name)));
       control.value = chosen;
     };
     if (sheets) offer(sheet, sheets, "Choose a sheet");
     if (sheets) sheetField.hidden = false;
-    if (columns) offer(key, columns, "Choose a column");
-    if (columns) offer(shown, columns, "None");
-    return columns ? !key.value : Boolean(sheets);
+    if (!columns) return;
+    offer(key, columns, "Choose a column", found);
+    for (const control of [shown, joined]) offer(control, columns, "None");
   }
 
   async function check() {
-    const turn = ++asked;
-    const content = await send(["roster", "dry-run"]).then(
-      (outcome) => report(outcome),
-      (error) => !offerChoices(error) && notice("warning", error.message),
-    );
-    if (turn === asked) fill(preview, content);
+    const [turn, sentKey] = [++asked, key.value];
+    const outcome = await send(["roster", "dry-run"]).catch((error) => error);
+    if (turn !== asked) return;
+    const sent = [key.value, shown.value, joined.value].join();
+    offerChoices(outcome);
+    if (sent !== [key.value, shown.value, joined.value].join()) return check();
+    if (outcome instanceof Error) fill(preview, notice("warning", outcome.message));
+    else if (sentKey) fill(preview, report(outcome));
+    else fill(preview, notice("warning", "No column holds the name of anyone in this gallery."));
   }
-  for (const control of [key, shown, sheet, encoding]) control.addEventListener("change", check);
+  for (const control of [key, shown, joined, sheet, encoding])
+    control.addEventListener("change", check);
   check();
 
   formDialog({
@@ -73,6 +79,7 @@ function askAbout(gallery, roster, done) {
     fields: [
       field("Column with the names", key, "As people are named here, such as a member's number."),
       field("Column with the display names", shown, "The other columns become their details."),
+      field("Followed by the column", joined, "If first and last names stand apart."),
       sheetField,
       encodingField,
       preview,
@@ -86,11 +93,24 @@ function askAbout(gallery, roster, done) {
   });
 }
 
-function report({ described, rows_without_photos: rows, subjects_without_rows: names }) {
+function report(outcome) {
+  const { described, rows_without_photos: rows, subjects_without_rows: names } = outcome;
+  const asStored = ({ name, display_name: shown, metadata }) => [
+    name,
+    shown ?? "–",
+    Object.entries(metadata ?? {}).map(([heading, value]) =>
+      h("div", {}, `${heading}: ${typeof value === "string" ? value : JSON.stringify(value)}`),
+    ),
+  ];
   const listed = (title, texts) =>
     texts.length > 0 && [h("p", { class: "muted" }, title), nameChips(title, texts)];
   return [
-    notice("success", `It has a row for ${people(described)}.`),
+    notice("success", `It has a row for ${people(described)}. Check how the first ones read.`),
+    table(
+      "As they will be stored",
+      ["Name", "Display name", "Details"],
+      outcome.first_subjects.map(asStored),
+    ),
     listed(
       `${count(rows.length, "row")} without photos`,
       rows.map(({ row, key }) => key ?? `Row ${row}`),

@@ -1,0 +1,74 @@
+"""Which line of a sheet is its header, and which of its columns holds the subjects' names."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+from facespace.service.transfer.rosters.spellings import comparable, loose
+from facespace.service.transfer.rosters.tables import Line
+
+ROWS_SEARCHED = 50
+
+
+class Clues(NamedTuple):
+    key: str | None
+    """The heading of the key's column, if the user gave it."""
+    names: Set[str]
+    """The subjects' names, as `loose` spells them. They show the column if the user didn't."""
+
+
+class Header(NamedTuple):
+    line: Line
+    key_at: int | None
+    regularity: int
+    """How many of the first lines are as wide as the header, if it has several columns."""
+
+
+def find_header(lines: Sequence[Line], clues: Clues) -> Header:
+    """The likeliest header, which may still lack the key's column."""
+    first = lines[:ROWS_SEARCHED]
+    if clues.key:
+        wanted = comparable(clues.key)
+        if found := [line for line in first if wanted in map(comparable, line.cells)]:
+            line = _wordiest(found, first)
+            return _header(line, first, [*map(comparable, line.cells)].index(wanted))
+    for column, names in _names_by_column(lines, clues.names):
+        top = min(names.values())
+        above = [line for line in first if line.number < top and _has_heading(line, column)]
+        if above:
+            return _header(_wordiest(above, first), first, column)
+    return _header(_wordiest(first, first), first, None)
+
+
+def _names_by_column(lines: Sequence[Line], names: Set[str]) -> list[tuple[int, dict[str, int]]]:
+    """The columns that hold names, the fullest first, each with the first row of each name."""
+    columns: dict[int, dict[str, int]] = defaultdict(dict)
+    for line in lines if names else ():
+        for column, cell in enumerate(line.cells):
+            if cell and (name := loose(cell)) in names:
+                columns[column].setdefault(name, line.number)
+    return sorted(columns.items(), key=lambda each: -len(each[1]))
+
+
+def _has_heading(line: Line, column: int) -> bool:
+    return any(cell and not cell.isdigit() for cell in line.cells[column : column + 1])
+
+
+def _wordiest(candidates: Sequence[Line], sample: Sequence[Line]) -> Line:
+    """A header has a word for each column that most rows fill, where a title has just one.
+
+    A member's row has no more than that, even with a note beside it or a number before it.
+    """
+    filled = Counter(column for line in sample for column, cell in enumerate(line.cells) if cell)
+    usual = {column for column, count in filled.items() if 2 * count > max(filled.values())}
+
+    def words(line: Line) -> int:
+        return sum(any(map(str.isalpha, cell)) for at, cell in enumerate(line.cells) if at in usual)
+
+    return max(candidates, key=words, default=Line(0, []))
+
+
+def _header(line: Line, sample: Sequence[Line], key_at: int | None) -> Header:
+    width = len(line.cells)
+    alike = [each for each in sample if each.number >= line.number and len(each.cells) == width]
+    return Header(line, key_at, len(alike) if width > 1 else 0)
