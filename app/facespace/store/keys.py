@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam
 from facespace.store.rows import Rows
 from facespace.store.tables import keys
 
-Scope = Literal["identify", "write", "admin"]
+Scope = Literal["identify", "read", "write", "admin"]
 
 
 @dataclass(frozen=True, slots=True)
