@@ -82,6 +82,8 @@ def serve(service: Service, listener: socket.socket) -> None:
     service.memory.settle()
     runner = Runner(service, KINDS, Housekeeping(service).run)
     runner.start()
+    megabytes = service.memory.total_bytes // 2**20
+    log.info("Threads for image work: %d. Memory budget: %d MB.", service.workers, megabytes)
     host, port = listener.getsockname()[:2]
     log.info("Facespace is ready at http://%s:%d", f"[{host}]" if ":" in host else host, port)
     try:

@@ -17,7 +17,7 @@ from facespace.errors import ExceedsMemory, MemoryBusy, NoFace
 from facespace.service.runtime.memory import require_memory
 from facespace.vision import MemoryBudget, PixelExtractor, Preparation, map_in_threads, patiently
 from facespace.vision.budget import MB, Reservation
-from facespace.vision.containers import find_container
+from facespace.vision.containers import cpu_quota, find_container
 from facespace.vision.images.decode import DecodedPhoto
 from facespace.vision.memory import private_bytes, release_freed_memory
 from tests.vision.pictures import deep, saved, scene
@@ -53,6 +53,22 @@ def lay_out(root, group, files):
 def test_the_limit_follows_the_container_or_the_machine(tmp_path, group, files, limit):
     lay_out(tmp_path, group, files)
     assert MemoryBudget(None, find_container(tmp_path)).total_bytes == limit
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 1.5),
+        ("0::/a.slice/b.service", {"a.slice/b.service/cpu.max": "50000 100000"}, 0.5),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "30000 10000"}, 3),
+        ("1:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": 200, "cpu/a/cpu.cfs_period_us": 100}, 2),
+        ("1:cpu:/a", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100}, float("inf")),
+        ("0::/", {}, float("inf")),
+    ],
+)
+def test_the_cpu_quota_is_that_of_a_container_or_of_a_unit(tmp_path, group, files, cores):
+    lay_out(tmp_path, group, files)
+    assert cpu_quota(tmp_path) == cores
 
 
 @pytest.mark.parametrize(

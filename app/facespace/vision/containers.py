@@ -1,10 +1,11 @@
-"""A container's memory: its limit, what all its processes use, and what they have reserved.
+"""The limits of a container or a systemd unit, and how its processes share its memory.
 
-Use alone would let two processes take the same free memory at the same moment. So each announces
-what it may grow to, as the length of a shared lock on the file that holds the limit. Such a lock
-needs no writable folder, is seen by every user in the container, and ends with its process.
+Counting only the memory in use would let two processes take the same free memory at once. So each
+announces what it may grow to, as the length of a shared lock on the file that holds the limit. Such
+a lock needs no writable folder, is seen by every user in the container, and ends with its process.
 """
 
+import math
 import os
 import struct
 import sys
@@ -79,7 +80,7 @@ class Container:
 def find_container(root: Path = Path("/")) -> Container | None:
     """The tightest control group around this process, if it allows less than the machine has."""
     found = []
-    for file in _limit_files(root):
+    for (file,) in _limit_files(root, "memory", ["memory.limit_in_bytes"]):
         with suppress(OSError, ValueError):  # not mounted here, or the limit is "max"
             found.append(Container(file))
     limited = [each for each in found if each.limit_bytes < psutil.virtual_memory().total]
@@ -87,7 +88,19 @@ def find_container(root: Path = Path("/")) -> Container | None:
     return min(reversed(limited), key=lambda each: each.limit_bytes, default=None)
 
 
-def _limit_files(root: Path) -> Iterator[Path]:
+def cpu_quota(root: Path = Path("/")) -> float:
+    """How many cores' worth of time the control groups around this process allow it."""
+    quotas = [math.inf]
+    for files in _limit_files(root, "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # not mounted here, or the quota is "max"
+            quota, period = (int(word) for file in files for word in file.read_text().split())
+            quotas.append(quota / period if quota > 0 else math.inf)
+    return min(quotas)
+
+
+def _limit_files(root: Path, controller: str, version_1_names: list[str]) -> Iterator[list[Path]]:
+    """The files that state the controller's limit, for this process's group and each above it."""
+    top = root / "sys/fs/cgroup"
     with suppress(OSError):
         for line in (root / "proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
@@ -95,6 +108,6 @@ def _limit_files(root: Path) -> Iterator[Path]:
             # A container may see its own group at the top, under the path that the host gave it.
             for folder in (group, *group.parents):
                 if not controllers:
-                    yield root / "sys/fs/cgroup" / folder / "memory.max"
-                elif "memory" in controllers.split(","):  # version 1
-                    yield root / "sys/fs/cgroup/memory" / folder / "memory.limit_in_bytes"
+                    yield [top / folder / f"{controller}.max"]
+                elif controller in controllers.split(","):
+                    yield [top / controller / folder / name for name in version_1_names]

@@ -7,6 +7,8 @@ and the system really grants both cores.
 """
 
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +16,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TypeVar
+
+from facespace.vision.containers import cpu_quota
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,11 +30,9 @@ _MIN_CORES_GRANTED = 1.4
 
 
 def core_count() -> int:
-    """The cores that this process may use, given its affinity and its container's CPU quota."""
-    # Imported late, so that commands that count no cores don't pay for it.
-    from joblib import cpu_count
-
-    return int(cpu_count())
+    """The cores that this process may use, given its affinity and its CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return math.ceil(min(cores, cpu_quota()))
 
 
 class Cores:
