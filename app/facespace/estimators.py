@@ -1,4 +1,4 @@
-"""Each method as a scikit-learn estimator. It needs the extra: pip install "facespace[sklearn]"."""
+"""Each method as a scikit-learn estimator. In a clone, `pip install '.[sklearn]'` installs it."""
 
 import warnings
 from dataclasses import make_dataclass

@@ -414,5 +414,5 @@ def test_without_the_video_extra_frames_work_and_clips_say_what_to_install(tmp_p
         assert who(post_frames(gallery, [face(0)])) == [None]
         answer = post_clip(gallery, clip(empty(1)))
         assert refusal(answer) == UNSUPPORTED
-        assert "facespace[video]" in answer.json()["detail"]
-        assert "facespace[video]" in server.run("watch", gallery.name, "0").stderr
+        assert "pip install '.[video]'" in answer.json()["detail"]
+        assert "pip install '.[video]'" in server.run("watch", gallery.name, "0").stderr

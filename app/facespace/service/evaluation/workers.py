@@ -43,7 +43,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise InvalidRequest(
-            "A cluster needs Dask. Install it with: pip install 'facespace[cluster]'"
+            "A cluster needs Dask. In your clone of Facespace, run: pip install '.[cluster]'"
         ) from None
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]

@@ -11,5 +11,5 @@ from facespace.errors import UnsupportedVideo
 def require_pyav() -> None:
     if find_spec("av") is None:
         raise UnsupportedVideo(
-            "Reading video needs the `video` extra. Install it with: pip install 'facespace[video]'"
+            "Reading video needs PyAV. In your clone of Facespace, run: pip install '.[video]'"
         )
