@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
@@ -54,6 +55,34 @@ def test_a_backup_of_a_busy_database_restores_with_the_same_answers(
             assert counts["image_count"] == 3 * len(busy.through(client).names()) >= 3
             busy.through(client).add("new", pattern(5000))
             assert busy.through(client).who(pattern(5000, 1)) == "new"
+
+
+def piped(server, *arguments, **options):
+    command = [*server.command, *arguments]
+    return subprocess.run(command, env=server.environment, capture_output=True, **options)
+
+
+@pytest.mark.full
+def test_a_backup_is_piped_into_a_server_that_has_made_its_first_key(new_server, tmp_path):
+    with Server(tmp_path / "old") as old:
+        gallery, old_key = Gallery.of_patterns(old.client, 2), old.new_key("identify")
+        backup = piped(old, "backup", "-", check=True).stdout
+        assert "itself is the output" in old.run("backup", "-", "--json").stderr
+
+    server = new_server(api_key=None).start()
+    first_key = (server.data_dir / "admin.key").read_text().strip()
+    assert b"is damaged" in piped(server, "restore", "-", input=backup[:-5000]).stderr
+    piped(server, "restore", "-", input=backup, check=True)
+    for key in first_key, old_key:
+        assert gallery.through(server.client_with(key)).who(pattern(1, 5)) == "p1"
+
+    # Its own backup holds that first key already.
+    own = piped(server, "backup", "-", check=True).stdout
+    gallery.through(server.client_with(first_key)).delete()
+    assert b"already holds" in piped(server, "restore", "-", input=own).stderr
+    server.run_json("keys", "revoke", old_key)
+    piped(server, "restore", "-", input=own, check=True)
+    assert gallery.through(server.client_with(first_key)).names() == ["p0", "p1"]
 
 
 @pytest.fixture

@@ -2,63 +2,71 @@
 
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from sqlalchemy import Connection, Table, exc, select
 
-from facespace.store import embedders, galleries, keys
+from facespace.store import embedders, galleries, keys, tables
 from facespace.store.database import Database, StoreUnavailable, UnusableDatabase
-from facespace.store.files import new_file
 from facespace.store.schema import is_ours, migrate
 from facespace.store.scratch import SCRATCH_PREFIX, ScratchDatabase
-from facespace.store.tables import metadata, tombstones
+
+# The label of the key that a server makes at its first start.
+FIRST_KEY_LABEL = "first key"
 
 
-def write_backup(database: Database, file: Path) -> None:
-    """Copy one consistent view. The file appears only once it is whole."""
-    with closing(ScratchDatabase(file.parent)) as copy:
+class DamagedBackup(Exception):
+    """The file is damaged, or is no backup at all."""
+
+
+@contextmanager
+def snapshot(database: Database, scratch_dir: Path) -> Iterator[ScratchDatabase]:
+    """A copy of one consistent view, which is gone after the block."""
+    with closing(ScratchDatabase(scratch_dir)) as copy:
         migrate(copy)
         with copy.write() as connection:
             _copy(database, copy, connection)
-        with new_file(file) as stream:
-            copy.move_into(stream)
+        yield copy
 
 
-def restore_backup(file: Path, database: Database, scratch_dir: Path) -> None:
-    """Fill an empty database, all or nothing. The backup itself is not changed."""
+def restore_backup(source: IO[bytes], database: Database, scratch_dir: Path) -> None:
+    """Fill an unused database, all or nothing. The backup itself is not changed."""
     try:
-        _restore(file, database, scratch_dir)
+        _restore(source, database, scratch_dir)
     except StoreUnavailable as error:
         # SQLite reports a missing table, or text that isn't UTF-8, in the same way as an outage.
         cause = getattr(error.__cause__, "orig", None)
         code = getattr(cause, "sqlite_errorcode", None)
         if isinstance(cause, sqlite3.Error) and code in (None, sqlite3.SQLITE_ERROR):
-            raise _damaged(file) from None
+            raise DamagedBackup from None
         raise
     except (exc.StatementError, sqlite3.DatabaseError, ValueError, TypeError):
-        raise _damaged(file) from None
+        raise DamagedBackup from None
 
 
-def _damaged(file: Path) -> UnusableDatabase:
-    return UnusableDatabase(
-        f"{file} is damaged, or is not a backup made by `facespace backup`. Nothing was restored. "
-        "Use another copy."
-    )
-
-
-def _restore(file: Path, database: Database, scratch_dir: Path) -> None:
-    with closing(ScratchDatabase(scratch_dir, copy_of=file)) as backup:
+def _restore(source: IO[bytes], database: Database, scratch_dir: Path) -> None:
+    with closing(ScratchDatabase(scratch_dir, copy_of=source)) as backup:
         if not _is_whole(backup) or not is_ours(backup):
-            raise _damaged(file)
+            raise DamagedBackup
         migrate(backup)
         with database.write(alone=True) as connection:
-            if any(each.every(connection) for each in (galleries, keys, embedders)):
+            own_keys = connection.execute(select(tables.keys)).all()
+            only_started = [key.label for key in own_keys] in ([], [FIRST_KEY_LABEL])
+            if not only_started or galleries.every(connection) or embedders.every(connection):
                 raise UnusableDatabase(
                     "The database already holds galleries, keys or embedders. Restore into an "
-                    "empty one, such as that of a new FACESPACE_DATA_DIR."
+                    "empty one, such as that of a new FACESPACE_DATA_DIR or a new volume."
                 )
+            for table in reversed(tables.metadata.sorted_tables):
+                connection.execute(table.delete())
             _copy(backup, database, connection)
+            # The key in admin.key goes on working, since the backup may hold no key at all.
+            for key in own_keys:
+                if not keys.with_digest(connection, key.digest):
+                    keys.add(connection, key.digest, key.scope, None, key.label)
 
 
 def _is_whole(backup: Database) -> bool:
@@ -78,8 +86,8 @@ def remove_leftovers(scratch_dir: Path) -> None:
 
 def _copy(source: Database, target: Database, writing: Connection) -> None:
     with source.read() as reading:
-        for table in metadata.sorted_tables:
-            if table is not tombstones:  # they must not outlive the work that they are for
+        for table in tables.metadata.sorted_tables:
+            if table is not tables.tombstones:  # they must not outlive the work that they are for
                 _copy_rows(table, reading, writing)
             target.set_last_id(writing, table, source.last_id(reading, table))
 

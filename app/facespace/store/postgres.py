@@ -59,7 +59,8 @@ class PostgresDatabase(Database):
             )
         except ModuleNotFoundError:
             raise UnusableDatabase(
-                "PostgreSQL needs its driver. Install Facespace with the `postgres` extra."
+                "PostgreSQL needs its driver. In your clone of Facespace, run: "
+                "pip install '.[postgres]'"
             ) from None
         self._watchdog = Watchdog()
         event.listen(self.engine, "do_connect", self._connect)

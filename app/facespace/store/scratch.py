@@ -26,7 +26,7 @@ class _KeptOpen(sqlite3.Connection):
 class ScratchDatabase(Sqlite):
     """A scratch database has no journal, so after a failed write it must be thrown away."""
 
-    def __init__(self, folder: Path, copy_of: Path | None = None) -> None:
+    def __init__(self, folder: Path, copy_of: IO[bytes] | None = None) -> None:
         descriptor, self._name = tempfile.mkstemp(".partial", SCRATCH_PREFIX, folder)
         self._file = os.fdopen(descriptor, "r+b", buffering=0)
         self._connection = sqlite3.connect(self._name, factory=_KeptOpen)
@@ -47,11 +47,15 @@ class ScratchDatabase(Sqlite):
                 self.close()
                 raise
 
-    def _fill(self, source: Path) -> None:
-        with source.open("rb") as stream, open(self._file.fileno(), "r+b", closefd=False) as copy:
-            shutil.copyfileobj(stream, copy)
+    def _fill(self, source: IO[bytes]) -> None:
+        with open(self._file.fileno(), "r+b", closefd=False) as copy:
+            shutil.copyfileobj(source, copy)
             copy.seek(_LOG_FLAGS_AT)
             copy.write(_NO_LOG)
+
+    def copy_into(self, target: IO[bytes]) -> None:
+        self._file.seek(0)
+        shutil.copyfileobj(self._file, target)
 
     def move_into(self, target: IO[bytes]) -> None:
         """Copy the file from its end, and shorten it on the way, so the disk needs room for one."""

@@ -20,6 +20,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     memory_mb: int | None = Field(default=None, gt=0)
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    access_log_days: float = Field(default=90, ge=0, le=36_500)
+    """How long entries of the access log are kept. With 0 none are written."""
     heartbeat_file: Path | None = None
     """`watch` touches this file while it runs, as it has no port for a health check to ask."""
 

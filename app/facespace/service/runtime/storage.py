@@ -1,5 +1,7 @@
 """The part of the service that needs no numpy and no network: the database and its caches."""
 
+import errno
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,7 +11,8 @@ from typing import Any, Protocol, Self, TypeVar
 from sqlalchemy import Connection
 
 from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending, NotFound, Refusal
-from facespace.service.runtime.settings import Settings
+from facespace.service.monitoring import access_entry
+from facespace.service.runtime.settings import DATABASE_FILE, Settings
 from facespace.store import galleries
 from facespace.store.database import StoreFull, StoreUnavailable, UnusableDatabase
 from facespace.store.galleries import GalleryRow
@@ -53,12 +56,21 @@ def _make_private(folder: Path) -> None:
             folder.chmod(0o700)
 
 
+def _check_access(file: Path) -> None:
+    """SQLite would say only that it can't open its file, and it must also write beside it."""
+    for path in file.parent, file:
+        if path.exists() and not os.access(path, os.R_OK | os.W_OK):
+            raise PermissionError(errno.EACCES, "Permission to write is denied", str(path))
+
+
 class Storage:
     """Keys and backups take this and not a `Service`, so that their commands start quickly."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         _make_private(settings.data_dir)
+        if not settings.database_url:
+            _check_access(settings.data_dir / DATABASE_FILE)
         with database_errors():
             self.database = open_database(settings.database_address)
         self._caches: dict[object, Any] = {}
@@ -121,4 +133,5 @@ def find_gallery(storage: Storage, name: str) -> GalleryRow:
         gallery = galleries.named(connection, name)
     if gallery is None:
         raise NotFound(NO_SUCH_GALLERY)
+    access_entry.note_gallery(gallery.id)
     return gallery
