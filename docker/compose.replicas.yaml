@@ -1,4 +1,4 @@
-# Two replicas on PostgreSQL, behind nginx. See docs/deployment.md.
+# Two replicas on PostgreSQL, behind nginx. See docs/server.md.
 name: facespace-replicas
 
 services:
@@ -34,6 +34,8 @@ services:
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, facespace]
       interval: 5s
+      # The first start creates the database, which takes a while on a slow disk.
+      start_period: 2m
     restart: unless-stopped
 
   proxy:
