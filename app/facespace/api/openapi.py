@@ -36,7 +36,10 @@ Enroll people from photos, train a model, and ask who is in a new photo.
 
 Press **Authorize** and give a key. The first start writes an admin key to `admin.key` in the data
 folder, and `facespace keys create` makes more. Each route's `x-scope` is the least scope that it
-needs: `identify`, `write` or `admin`. Errors are RFC 9457 problem documents with a stable `code`.
+needs: `identify`, `read`, `write` or `admin`.
+
+Errors are RFC 9457 problem documents with a stable `code`. A parameter or field that a route
+doesn't take is refused. A list is a page of `items` with their `total`.
 """
 _PAGE_NAME = re.compile(r"\bPage[_\[]([A-Za-z]+)[_\]]")
 _SECURITY_SCHEMES = {

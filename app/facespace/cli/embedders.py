@@ -37,15 +37,29 @@ def add(
         ),
     ],
     mean: Annotated[
-        str | None, Option(metavar="R,G,B", help="Subtracted from 0 to 255; 127.5 by default.")
+        str | None, Option(metavar="R,G,B", help="Taken from pixels of 0 to 255; 127.5 by default.")
     ] = None,
     std: Annotated[
         str | None, Option(metavar="R,G,B", help="The divisor after that; 127.5 by default.")
     ] = None,
-    bgr: Annotated[bool, Option("--bgr", help="The network takes blue first.")] = False,
+    bgr: Annotated[
+        bool, Option("--bgr", help="The network takes blue first. --mean and --std stay R,G,B.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Store a network, with how strangers score in it, and show how it does beside SFace."""
+    """Store a network, with how strangers score in it, and show how it does beside SFace.
+
+    The file has no external data. Its one input is N×3×112×112 or N×112×112×3,
+    in floats or unscaled bytes. The embedding is its first output that has 2 to
+    4,096 numbers for each face.
+
+    It takes 46 people, 20 of them with two photos, and 12 in each folder. Give
+    hundreds if you can. Only averages are stored.
+
+    A network is refused if it names under 20% of members, under half as many as
+    SFace, or over 3% of strangers. The usual scalings are then tried, but one
+    that is only a little off can go unnoticed.
+    """
     model = file.read_bytes()
     usual = default_scaling(model)
     scaling = replace(

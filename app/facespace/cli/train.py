@@ -16,10 +16,12 @@ def train(
     gallery: GalleryName,
     method: Annotated[str | None, Option(help="By default, ifface-regularized.")] = None,
     param: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="May be repeated.")
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="May be repeated. GET /v1/methods lists them."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
+    """A `pixels` gallery gains much from it, and an `embedding` gallery next to nothing."""
     with open_service() as service:
         started = training.start(
             service,

@@ -64,7 +64,11 @@ class FalseFinding(Body):
 
 @router.post("", status_code=201, **operation("admin", errors.AlreadyExists))
 def create_gallery(access: Untied, body: NewGallery) -> Gallery:
-    """Create a gallery: a set of subjects that are searched together."""
+    """Create a gallery: a set of subjects that are searched together.
+
+    Its `features` can't be changed later. A closed set names every face, even a known stranger's, a
+    poor one, or the second that matches one subject.
+    """
     return Gallery.of(
         galleries.create(
             access.service,
@@ -78,7 +82,7 @@ def create_gallery(access: Untied, body: NewGallery) -> Gallery:
     )
 
 
-@router.get("", **operation("write"))
+@router.get("", **operation("read"))
 def list_galleries(
     access: Authorized, limit: Limit = DEFAULT_LIMIT, offset: Offset = 0
 ) -> Page[Gallery]:
@@ -86,7 +90,7 @@ def list_galleries(
     return galleries.page(access.service, access.caller.gallery_id, limit, offset)
 
 
-@router.get("/{gallery}", **operation("write"))
+@router.get("/{gallery}", **operation("read"))
 async def get_gallery(access: InGallery) -> Gallery:
     """A gallery's settings, counts and active model."""
     return Gallery.of(access.gallery)
@@ -102,7 +106,8 @@ def change_gallery(access: InGallery, body: GalleryChanges) -> Gallery:
             service, gallery, body.name, body.false_match_rate, body.embedder, body
         )
 
-    may_erase = body.model_fields_set & {"keep_visits_days", "keep_unknown_days"}
+    retention = {"keep_visits_days", "keep_pictures_days", "keep_unknown_days"}
+    may_erase = body.model_fields_set & retention
     return expiry.expiring_after(service, gallery.id, update) if may_erase else update()
 
 
@@ -120,14 +125,22 @@ def empty_gallery(access: InGallery) -> None:
 
 @router.get("/{gallery}/audit", **operation("write"))
 async def audit_gallery(access: InGallery) -> Audit:
-    """Find photos that may be under the wrong name, and subjects who may be one person."""
+    """Find photos that may be under the wrong name, and subjects who may be one person.
+
+    Move an image that `looks_like_other`, and look at one that is `unlike_own`. Merge a
+    `same_person` pair, and enroll more photos of a `confusable` one. It lists the worst 200 of each
+    kind, and its time grows with the square of the gallery. On `pixels` it misses some errors.
+    """
     with access.workload.slot(analysis=True) as slot:
         return await slot.run(auditing.audit, access.service, access.gallery)
 
 
 @router.post("/{gallery}/audit/dismissed", status_code=204, **operation("write"))
 def dismiss_finding(access: InGallery, body: FalseFinding) -> None:
-    """Say that a finding is false. The audit then only counts it."""
+    """Say that a finding is false. The audit then only counts it.
+
+    That is forgotten when the image is moved or erased, or a subject is erased or merged.
+    """
     match body.image, body.subject_ids:
         case str(image), None:
             dismissing.dismiss_image(access.service, access.gallery, image)

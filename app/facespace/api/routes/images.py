@@ -41,7 +41,7 @@ async def get_image(access: InGallery, id: ImageId) -> Response:
 @router.get(
     "/images/{id}/thumbnail",
     response_class=Response,
-    **operation("write", answers=media("image/jpeg", "The face, upright.")),
+    **operation("read", answers=media("image/jpeg", "The face, upright.")),
 )
 async def get_thumbnail(
     access: InGallery,
@@ -99,6 +99,9 @@ class Move(Body):
 
 @router.patch("/images/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile))
 def move_image(access: InGallery, id: ImageId, body: Move) -> MovedImage:
-    """Give an image to another subject. A known stranger's makes that stranger the subject."""
+    """Give an image to another subject. A known stranger's makes that stranger the subject.
+
+    The image keeps its id, unless the subject has that photo already. A move is never questioned.
+    """
     to = reference(body.subject, body.subject_id)
     return moving.move_image(access.service, access.gallery, id, to)

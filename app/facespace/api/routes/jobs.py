@@ -67,7 +67,11 @@ async def train(
     body: Training | None = None,
     wait: Wait = DEFAULT_WAIT,
 ) -> Job:
-    """Train a model on the gallery's images, and make it active. The old one serves meanwhile."""
+    """Train a model on the gallery's images, and make it active. The old one serves meanwhile.
+
+    A `pixels` gallery gains much from it, and an `embedding` gallery next to nothing. The model is
+    refitted when over a tenth of the subjects are new to it, or an image that it saw is deleted.
+    """
     body = body or Training()
     method = training.DEFAULT_METHOD if body.method is None else body.method
     job = await access.workload.call(
@@ -106,7 +110,11 @@ async def evaluate(
 async def compare_models(
     request: Request, access: InGallery, response: Response, wait: Wait = DEFAULT_WAIT
 ) -> Job:
-    """Measure each version's settings, and the untrained matcher, on the same splits."""
+    """Measure each version's settings, and the untrained matcher, on the same splits.
+
+    It takes the 20 newest versions, and five closed-set splits. The stored models are not measured,
+    as they may have been trained on the test photos.
+    """
     job = await access.workload.call(versions.start, access.service, access.gallery)
     return await _outcome(request, access, job, wait, response)
 

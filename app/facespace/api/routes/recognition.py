@@ -71,7 +71,18 @@ async def identify(
         bool, Query(description="Let one subject be named on several faces, as in a mirror.")
     ] = False,
 ) -> Identification:
-    """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`."""
+    """Say who is in a photo. A face that is nobody in the gallery gets `subject: null`.
+
+    Its `reason` is then one of these:
+
+    - `below_threshold`: a stranger could well score this high.
+    - `known_stranger`: it is at least as like a known stranger as any subject.
+    - `better_face`: another face in the photo matches that subject better, and `repeats` is off.
+    - `poor_quality`: it is too small or too blurred to trust.
+    - `not_live`: the gallery has `require_live`, and the face failed that check.
+    - `empty_gallery`: there is no subject to compare with.
+    - `uncalibrated`: a `pixels` gallery has under 8 subjects, too few to set a threshold.
+    """
     if include:
         access.caller.require("write")
         if access.gallery.embedder is None:
@@ -95,7 +106,8 @@ async def identify(
 async def verify(request: Request, access: InGallery) -> Verification:
     """Say whether the largest face in a photo is the given subject's.
 
-    For a key of scope `identify`, an unknown name answers exactly like any other non-match.
+    For a key of scope `identify`, an unknown name answers exactly like any other non-match,
+    which has no figures. Other keys get 404 for it.
     """
     with access.workload.slot() as slot:
         form = await read_form(request)
@@ -129,6 +141,9 @@ async def enroll(request: Request, access: InGallery) -> Enrollment:
 
     It is all or nothing, and a refusal names the file. A face that looks like someone else in the
     gallery, or unlike the subject's other photos, is refused with the evidence.
+
+    A face with under half the area of the largest is background. Two faces of like size are refused
+    with their `boxes`, until `face` picks one. To correct a wrong pick, delete that image first.
     """
     service, gallery = access.service, access.gallery
     with access.workload.slot() as slot:

@@ -66,7 +66,7 @@ def create_subject(access: InGallery, body: NewSubject) -> Subject:
     return subjects.create(access.service, access.gallery, body.name, body.details())
 
 
-@router.get("/subjects", **operation("write"))
+@router.get("/subjects", **operation("read"))
 def list_subjects(
     access: InGallery,
     limit: Limit = DEFAULT_LIMIT,
@@ -85,7 +85,7 @@ def list_subjects(
     )
 
 
-@router.get("/subjects/{name}", **operation("write"))
+@router.get("/subjects/{name}", **operation("read"))
 def get_subject(access: InGallery, name: Name) -> Subject:
     """A subject and its images."""
     return subjects.get(access.service, access.gallery, name)

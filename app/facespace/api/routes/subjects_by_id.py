@@ -61,7 +61,7 @@ class Merger(Body):
     into: str = Field(examples=[EXAMPLE_ID], description="The id of the subject that is kept.")
 
 
-@router.get("/{id}", **operation("write"))
+@router.get("/{id}", **operation("read"))
 def get_subject_by_id(access: Authorized, id: Id, holders: Holders) -> Subject:
     """A subject and its images. Of several galleries that have it, the one that had it first."""
     return subjects.get(access.service, at_least_one(holders)[0], ById(id))
@@ -86,13 +86,19 @@ def change_subject_by_id(
 
 @router.post("/{id}/merge", **operation("write", errors.AmbiguousId))
 def merge_subject(access: Authorized, id: Id, body: Merger, holders: Holders) -> Subject:
-    """Give its images and visits to another subject of the gallery, who is the answer."""
+    """Give its images and visits to another subject of the gallery, who is the answer.
+
+    That subject keeps its id, and one copy of a photo that both have. The other id is gone.
+    """
     return subjects.merge_into(access.service, only_one(holders), ById(id), ById(body.into))
 
 
 @router.delete("/{id}", status_code=204, **operation("write", errors.AmbiguousId))
 def delete_subject_by_id(access: Authorized, id: Id, holders: Holders) -> None:
-    """Erase a subject, as by name."""
+    """Erase a subject, as by name.
+
+    If several galleries have the id, it is `ambiguous_id` until `gallery` chooses one.
+    """
     erasure.delete_subject(access.service, only_one(holders), ById(id))
 
 
@@ -102,7 +108,12 @@ def delete_subject_by_id(access: Authorized, id: Id, holders: Holders) -> None:
     **operation("write", answers=media("application/zip", "All that is held on the person.")),
 )
 async def export_subject(access: Authorized, id: Id, holders: Holders) -> Response:
-    """Everything that is held on one person, in every gallery that the key reaches."""
+    """Everything that is held on one person, in every gallery that the key reaches.
+
+    The zip has their record in `subject.json`, their photos as they were uploaded, thumbnails and
+    features, and what imports, the log and the audit keep of them. If several galleries have the
+    id, each gets a folder.
+    """
     service = access.service
     found = at_least_one(holders)
     try:
