@@ -1,12 +1,11 @@
 """Faces found, false faces and time, by face size and frame size; and names by a photo's turn.
 
-    python -m benchmarks.detection
-
 The faces are LFW's, strewn over a landscape. Names come from a server. Times are of decoding and
 searching, in process on one thread, beside OpenCV's YuNet at the frame's full size.
 """
 
 import time
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -60,7 +59,6 @@ def timed(work):
 
 def by_size(gallery, probes):
     source = NetworkSource(networks_dir())
-    cores.core_count, cores.Cores.spare = lambda: 1, False  # so that no other core is borrowed
     ours = EmbeddingExtractor(source.load())
     cv2.setNumThreads(1)
     for size, kind, width, count, frames, asked in CASES:
@@ -112,7 +110,10 @@ def by_turn(gallery, probes):
         yield [f"{90 * turn}°", f"{np.mean(named):.1%}"]
 
 
-def main():
+# No other core may be borrowed, as only this thread is timed.
+@patch.object(cores, "core_count", lambda: 1)
+@patch.object(cores.Cores, "spare", False)
+def faces_found():
     members = dict(list(people(DATA_SETS / "lfw", at_least=4).items())[-MEMBERS:])
     with fresh_server() as server:
         gallery, probes = Gallery.create(server.client), {}
@@ -123,7 +124,3 @@ def main():
         headings = ["Frame", "Faces", "Searched, px", "Named", "Found / false", "OpenCV's"]
         print_table([*headings, "ms", "Against OpenCV"], by_size(gallery, probes))
         print_table([f"Turn, {len(probes)} members", "Named"], by_turn(gallery, probes))
-
-
-if __name__ == "__main__":
-    main()

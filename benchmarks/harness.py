@@ -1,5 +1,6 @@
-"""What the benchmarks of the whole service share."""
+"""What the benchmarks share."""
 
+import hashlib
 import io
 import tempfile
 import time
@@ -7,14 +8,24 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
+import joblib
 import psutil
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
+from facespace.vision import PIPELINE_VERSIONS
+from facespace.vision.faces import quality
 from tests.support.api import Gallery
-from tests.support.assets import DATA_SETS, people
+from tests.support.assets import CACHE, DATA_SETS, people
 from tests.support.photos import encoded
 from tests.support.server import ADMIN_KEY, Server
+
+
+def kept_on_disk(function):
+    """Keeps a function's results until the pipeline's version or its limits on quality change."""
+    limits = hashlib.sha256(Path(quality.__file__).read_bytes()).hexdigest()[:8]
+    folder = CACHE / f"pipeline-{PIPELINE_VERSIONS['embedding']}-{limits}"
+    return joblib.Memory(folder, verbose=0).cache(function)
 
 
 @contextmanager

@@ -118,20 +118,21 @@ def is_refused(everyone, draw, pattern, n_people, n_shots, *faceless):
     return doubt_about_faces(layout, faces.get, SFACE.population) is not None
 
 
-def main():
+@harness.kept_on_disk
+def embeddings_of_set(name):
+    return embeddings_of(*(CHOSEN_ON | HELD_OUT)[name])
+
+
+def refusals():
     draw = random.Random(0)
 
     def share_refused(everyone, layout):
         return f"{np.mean([is_refused(everyone, draw, *layout) for _ in range(DRAWS)]):.1%}"
 
     for sets in CHOSEN_ON, HELD_OUT:
-        read = [embeddings_of(*each) for each in sets.values()]
+        read = list(map(embeddings_of_set, sets))
         rows = [
             [name, *(share_refused(everyone, layout) for everyone in read)]
             for name, layout in LAYOUTS.items()
         ]
         harness.print_table(["Refused", *sets], [["People", *map(len, read)], *rows])
-
-
-if __name__ == "__main__":
-    main()

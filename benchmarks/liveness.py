@@ -1,16 +1,14 @@
 """How many live faces and how many prints get their name under `require_live`.
 
-    FACESPACE_TEST_NETWORKS=folder python -m benchmarks.liveness
-
 NUAA's people are enrolled from three frames of their first live take. Every other frame is sent to
 `identify`, and every nine in a row (a print's six) as one visit. All are sent dimmed too.
+FACESPACE_TEST_NETWORKS must name a folder with MiniFASNet's file.
 """
 
 import io
 from collections import Counter
 
 import numpy as np
-import psutil
 from PIL import Image, ImageOps
 
 from benchmarks.harness import fresh_server, print_table, scratch_folder
@@ -104,7 +102,7 @@ def other_sets(gallery):
         "MSU, prints": msu("attack/*printed*"),
         "MSU, replayed on a phone": msu("attack/*iphone*"),
         "MSU, replayed on a tablet": msu("attack/*ipad*"),
-        "Georgia Tech": [
+        "Georgia Tech, live": [
             f.read_bytes() for each in people(DATA_SETS / "gt").values() for f in each
         ],
         "NUAA's live frames between black bars": [
@@ -126,23 +124,9 @@ def other_sets(gallery):
     print_table(["Set", "Photos", "Passed"], rows)
 
 
-def cost(server):
-    frames = [frame for _, _, frames in takes("live") for frame in frames[::6]]
-    process, rows = psutil.Process(server.process.pid), []
-    for require_live in (False, True):
-        gallery = Gallery.create(server.client, require_live=require_live)
-        before = sum(process.cpu_times()[:2])
-        for frame in frames:
-            gallery.identify(frame)
-        used = sum(process.cpu_times()[:2]) - before
-        rows.append([require_live, f"{1000 * used / len(frames):.0f} ms"])
-    print_table(["`require_live`", "CPU time of one identify"], rows)
-
-
-if __name__ == "__main__":
+def passes():
     with (
         scratch_folder() as folder,
-        fresh_server(networks_dir=with_minifasnet(folder / "networks")) as running,
+        fresh_server(networks_dir=with_minifasnet(folder / "networks")) as server,
     ):
-        other_sets(nuaa(running.client))
-        cost(running)
+        other_sets(nuaa(server.client))

@@ -1,7 +1,7 @@
 /* Hides VNNI, bfloat16, AMX and AVX-512 from a process, so that every library picks its AVX2 code.
  *
  *     cc -shared -fPIC -o /tmp/older.so benchmarks/older_processor.c
- *     LD_PRELOAD=/tmp/older.so python -m benchmarks.speed
+ *     LD_PRELOAD=/tmp/older.so python -m benchmarks.tables --dry-run speed.against_peers
  *
  * onnxruntime has no setting for this. Linux can make the CPUID instruction fault, if /proc/cpuinfo
  * lists `cpuid_fault`, and the handler then answers in its place.

@@ -1,21 +1,16 @@
-"""The papers' experiments, through the same code as `facespace evaluate`.
+"""The papers' experiments, through the same code as `facespace evaluate`."""
 
-    python -m benchmarks.papers [--write] [--only TABLE]
-
-Needs the orl, yale and yaleb data sets. --write puts the tables into docs/papers.md.
-"""
-
-import argparse
 import functools
-import re
 
+from benchmarks.harness import print_table
 from facespace.core.threshold import PixelComparator
 from facespace.service.evaluation import EvaluationOptions, evaluate
 from facespace.service.evaluation.photos import read_folders
-from facespace.vision import PixelExtractor, Preparation, core_count
-from tests.support.assets import DATA_SETS, ROOT
+from facespace.service.runtime.spaces import SFACE
+from facespace.vision import PixelExtractor, Preparation
+from tests.matching.sets import faces_of
+from tests.support.assets import DATA_SETS
 
-PAGE = ROOT / "docs" / "papers.md"
 SIZES = {"orl": (92, 112), "yale": (40, 30), "yaleb": (42, 48)}
 NAMES = {"orl": "ORL", "yaleb": "Yale B"}
 
@@ -30,18 +25,11 @@ def photos(data_set):
 def run(data_set, **options):
     settings = EvaluationOptions(**{"false_match_rate": 1, "ensemble_study": False} | options)
     faces = photos(data_set)
-    return evaluate(faces.features, faces.labels, PixelComparator(), settings, jobs=core_count())[
-        "results"
-    ]
+    return evaluate(faces.features, faces.labels, PixelComparator(), settings)["results"]
 
 
 def percent(share):
     return "–" if share is None else f"{100 * share:.1f}"
-
-
-def table(header, *rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def orl():
@@ -61,7 +49,7 @@ def orl():
         results = run("orl", method=method, params=params, train_per_subject=sizes, repeats=50)
         name = f"`{method}`" + "".join(f", `{key}` {value}" for key, value in params.items())
         rows.append([name, *(percent(result["rank_one"]) for result in results)])
-    return table(["Images for each subject", *sizes], *rows)
+    print_table(["Images for each subject", *sizes], rows)
 
 
 def yale():
@@ -69,8 +57,7 @@ def yale():
 
     def solved(method, size, **params):
         options = {"method": method, "params": params, "train_per_subject": size, "repeats": 1000}
-        results = [run("yale", **options, seed=seed)[0] for seed in range(5)]
-        return percent(1 - sum(result["failed_repeats"] for result in results) / 5000)
+        return percent(1 - run("yale", **options)[0]["failed_repeats"] / options["repeats"])
 
     def fisherfaces(fewer):
         return (
@@ -82,14 +69,14 @@ def yale():
         both = size * (size - 1) / (11 * 10)
         return percent((1 - both) ** 9 + 9 * both * (1 - both) ** 8)
 
-    return table(
-        ["Images for each subject", *sizes],
+    rows = [
         ["Fisherfaces, as published", 99.4, 73.6, 21.4],
         ["`fisherfaces`, PCA to N − c − 1 as in the paper", *fisherfaces(1)],
         ["Chance of drawing at most one identical pair", *map(at_most_one_pair, sizes)],
         ["`fisherfaces`, PCA to N − c, the default", *fisherfaces(0)],
         ["`ifface`", *(solved("ifface", size) for size in sizes)],
-    )
+    ]
+    print_table(["Images for each subject", *sizes], rows)
 
 
 def ensembles():
@@ -109,9 +96,9 @@ def ensembles():
         return [NAMES[data_set], trained_on, keep, *(percent(r["rank_one"]) for r in results)]
 
     settings = [("closed-set", 1), ("closed-set", 0.6), ("separate-subjects", 1)]
-    return table(
+    print_table(
         ["Data", "Trained on", "`keep`", "One classifier", "Ensemble", "Voting", "`subsample` 0.5"],
-        *(row(data_set, *setting) for data_set in ("yaleb", "orl") for setting in settings),
+        (row(data_set, *setting) for data_set in ("yaleb", "orl") for setting in settings),
     )
 
 
@@ -140,23 +127,28 @@ def fractions():
                 ]
             )
     header = ["Data", "`fraction`", "1 member", "10", "100", "Members' range", "Two disagree"]
-    return table(header, *rows)
+    print_table(header, rows)
 
 
-def main():
-    parser = argparse.ArgumentParser(description="Rerun the papers' experiments.")
-    parser.add_argument("--write", action="store_true", help="update docs/papers.md")
-    experiments = {each.__name__: each for each in (orl, yale, ensembles, fractions)}
-    parser.add_argument("--only", choices=experiments, action="append")
-    arguments = parser.parse_args()
-    for name in arguments.only or experiments:
-        text = experiments[name]()
-        print(f"{name}\n\n{text}\n", flush=True)
-        if arguments.write:
-            place = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            page = re.sub(place, f"{text}\n", PAGE.read_text(encoding="utf-8"), count=1)
-            PAGE.write_text(page, encoding="utf-8")
+def on_embeddings():
+    """What each method adds to SFace, at a threshold that is chosen by looking at the strangers."""
+    methods = ["nearest-mean", "ifface-regularized", "ifface", "random-subspace"]
 
+    def row(name, size):
+        faces = faces_of(name)
+        faces = faces.only(faces.enrollable)
+        settings = EvaluationOptions(
+            method=methods,
+            protocol="open-set",
+            train_per_subject=size,
+            repeats=10,
+            false_match_rate=1,
+            ensemble_study=False,
+        )
+        results = evaluate(faces.features, faces.person, SFACE, settings)["results"]
+        curves = {result["method"]: result["open_set"] for result in results}
+        missed = (curves[each]["fnir"][curves[each]["fpir"].index(0.01)] for each in methods)
+        return f"{name}: {results[0]['subjects']} × {size}", *(percent(1 - m) for m in missed)
 
-if __name__ == "__main__":
-    main()
+    rows = [row("LFW", 3), row("Bollywood", 3), row("Yale B", 3), row("Yale B", 8)]
+    print_table(["Gallery", *(f"`{each}`" for each in methods)], rows)

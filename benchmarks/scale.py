@@ -139,16 +139,16 @@ def crowd(count):
     return encoded(canvas.convert("RGB"), "JPEG", quality=90)
 
 
-def one_photo(label, photo):
+def one_photo(label, photo, faces=1):
     with harness.fresh_server() as server:
         identify = Identifier(server, harness.small_gallery(server).name)
-        found = len(identify(photo))
+        assert len(identify(photo)) == faces
         spent = median(seconds(identify, photo) for _ in range(9))
         peak = harness.peak_megabytes(server)
-    return [label, f"{len(photo) / 1e6:.1f} MB", found, f"{1000 * spent:.0f} ms", f"{peak:.0f} MB"]
+    return label, f"{len(photo) / 1e6:.1f} MB", spent, f"{peak:.0f} MB"
 
 
-def main():
+def large_galleries():
     sizes = (10_000, 100_000)
     labels = [
         "Default training",
@@ -165,14 +165,16 @@ def main():
     headings = [f"Synthetic subjects × {PHOTOS_EACH}", *(f"{size:,}" for size in sizes)]
     harness.print_table(headings, zip(labels, *columns, strict=True))
 
+
+def large_photos():
     photo = harness.georgia_tech()["s01"][4]
     rows = [
         one_photo(f"{width * height / 1e6:.3g} megapixels", enlarged(photo, (width, height)))
         for width, height in [(1264, 948), (4000, 3000), (12_648, 9486)]
     ]
-    rows += [one_photo(f"{count} faces, 2.8 megapixels", crowd(count)) for count in (3, 30)]
-    harness.print_table(["JPEG", "File", "Faces found", "Identify", "Server's peak memory"], rows)
-
-
-if __name__ == "__main__":
-    main()
+    rows += [one_photo(f"{count} faces, 2.8 megapixels", crowd(count), count) for count in (3, 30)]
+    usual = rows[1][2]
+    harness.print_table(
+        ["JPEG", "File", "Time, against 12 megapixels", "Server's peak memory"],
+        ([label, size, f"{spent / usual:.1f} ×", peak] for label, size, spent, peak in rows),
+    )

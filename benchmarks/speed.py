@@ -1,13 +1,7 @@
-"""Facespace over HTTP against OpenCV and OpenVINO in process, in turn on the same files.
+"""Facespace over HTTP against OpenCV and OpenVINO in process, in turn on the same files."""
 
-`--all` goes on with the other benchmarks of docs/performance.md.
-"""
-
-import argparse
 import io
 import multiprocessing
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -29,7 +23,6 @@ ROUNDS = 7
 THROUGHPUT_SECONDS = 3
 CLIENTS, PEER_WORKERS = 4, 2
 SOLVAY_FACES = 29
-OTHERS = ["interfaces", "commands", "search", "scale", "training"]
 
 
 @dataclass
@@ -69,7 +62,7 @@ def race(*runners):
 
 
 def row(work, ours, *theirs):
-    return [work, f"{ours:.1f} ms", *(f"{each:.1f} ms: {each / ours:.1f} ×" for each in theirs)]
+    return [work, f"{ours:.1f} ms", *(f"{each / ours:.1f} ×" for each in theirs)]
 
 
 def identifying(case, identify, peers):
@@ -150,7 +143,7 @@ def throughput(clients, photos):
     return [
         f"Throughput: {CLIENTS} clients, against {PEER_WORKERS} workers",
         f"{ours:.0f} /s",
-        *(f"{each:.0f} /s: {ours / each:.1f} ×" for each in theirs),
+        *(f"{ours / each:.1f} ×" for each in theirs),
     ]
 
 
@@ -164,7 +157,7 @@ def start_seconds(server):
     return median(restart() for _ in range(5))
 
 
-def against_peers():
+def rows():
     peers = OpenCvPipeline(networks_dir()), OpenVinoPipeline(networks_dir(), core_count())
     with harness.fresh_server() as server:
         gallery, key = harness.small_gallery(server), server.new_key("write")
@@ -180,10 +173,5 @@ def against_peers():
         yield ["Start to ready", f"{start_seconds(server):.2f} s", "", ""]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true")
-    everything = parser.parse_args().all
-    harness.print_table(["Work", "Facespace", "OpenCV", "OpenVINO"], against_peers())
-    for other in OTHERS if everything else []:
-        subprocess.run([sys.executable, "-m", f"benchmarks.{other}"], check=True)
+def against_peers():
+    harness.print_table(["Work", "Facespace", "Against OpenCV", "Against OpenVINO"], rows())

@@ -15,7 +15,7 @@ from tests.support.needs import need
 from tests.support.photos import face, patterns, write_folder, zipped
 from tests.support.server import ADMIN_KEY, Server
 
-MANUAL = (ROOT / "docs" / "clients.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs" / "api.md").read_text("utf-8").partition("## Generated clients")[2]
 # It needs older releases of httpx and typer than we do.
 PYTHON_GENERATOR = ["openapi-python-client==0.29.1", "httpx==0.28.1"]
 # The last generator that runs on Debian 12's Node.

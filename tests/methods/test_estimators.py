@@ -77,7 +77,9 @@ def test_ifface_leaves_the_papers_rule_only_by_default_and_with_a_warning():
 def test_the_manuals_examples_run():
     features, labels = orl()
     held_out = np.arange(len(labels)) % 5 == 0
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods.md").read_text("utf-8"), re.S)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/evaluation.md").read_text("utf-8"), re.S
+    )
     assert len(blocks) == 2
     for block in blocks:
         names = {"features": features[~held_out], "labels": labels[~held_out]}

@@ -1,0 +1,197 @@
+"""The README and each guide, followed from their first command to their last."""
+
+import csv
+import io
+import json
+import shutil
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from PIL import Image
+
+from tests.manual.reader import Reader, blocks, documents
+from tests.support import films
+from tests.support.api import Gallery
+from tests.support.assets import ROOT, faces_dir, networks_dir
+from tests.support.needs import need
+from tests.support.photos import encoded, face, write_folder
+from tests.support.rtsp import RtspCamera
+from tests.support.server import Server, eventually
+
+pytestmark = pytest.mark.full
+
+
+def jpeg(person, shot):
+    return encoded(Image.open(io.BytesIO(face(person, shot))), "JPEG", quality=92)
+
+
+def folders(people, shots=3):
+    return {
+        f"photos/{name}/{shot}.jpg": jpeg(person, shot)
+        for name, person in people.items()
+        for shot in range(shots)
+    }
+
+
+def names_in(answer):
+    return [each["subject"] for each in answer["faces"]]
+
+
+def rows_of(file):
+    return list(csv.DictReader(io.StringIO(file.read_text("utf-8-sig"))))
+
+
+def fields_shown(page):
+    (example,) = blocks(page, "json")
+    return json.loads(example)
+
+
+@contextmanager
+def webhook_receiver():
+    """Gives its address, and the list of the visits that are posted to it."""
+    posts = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as receiver:
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{receiver.server_port}", posts
+        finally:
+            receiver.shutdown()
+
+
+@pytest.fixture
+def server(tmp_path):
+    """As `make serve` starts it, beside the photos that the pages name."""
+    need(shutil.which("curl"), "needs curl")
+    pairs = {
+        f"{name}{n}.jpg": jpeg(who, n) for who, name in enumerate(["ada", "grace"]) for n in (1, 2)
+    }
+    write_folder(tmp_path, {**pairs, "new.jpg": jpeg(0, 3), "visitor.jpg": jpeg(9, 0)})
+    with Server(tmp_path / "facespace-data", api_key=None) as running:
+        yield running
+
+
+def test_the_readme_names_a_face(server):
+    reader = Reader("README.md", server)
+    targets = [line.split()[1] for line in reader.unread.pop(0).splitlines()]
+    assert all(f"\n{target}:" in (ROOT / "Makefile").read_text() for target in targets)
+
+    answer = documents(reader.run_next())[-1]
+    assert names_in(answer) == ["Ada"]
+    assert fields_shown("README.md")["faces"][0].keys() <= answer["faces"][0].keys()
+    assert not reader.unread
+
+
+def test_a_first_gallery(server, tmp_path):
+    (roster,) = blocks("docs/gallery.md", "csv")
+    write_folder(tmp_path, {**folders({"1007": 1, "1008": 2}), "members.csv": roster.encode()})
+    reader = Reader("docs/gallery.md", server)
+    reader.run_next()
+    assert names_in(documents(reader.run_next())[-1]) == ["Ada"]
+    assert "6 enrolled" in reader.run_next()
+    (audit,) = documents(reader.run_next())
+    assert audit["images"] == audit["pairs"] == []
+    assert documents(reader.run_next())[0]["label"] == "courier"
+    door = Gallery(server.client_with(reader.run_next().strip()), "club")
+    assert door.identify(jpeg(1, 4))["faces"][0]["display_name"] == "Grace Hopper"
+    assert door.identify(jpeg(9, 0))["faces"][0]["subject"] is None
+    reader.run_next()
+    assert names_in(door.identify(jpeg(0, 3))) == [None]
+    assert not reader.unread
+
+
+def test_cameras(server, tmp_path):
+    clip = films.clip(films.standing(0, 30) + films.empty(10) + films.standing(5, 30))
+    write_folder(tmp_path, {**folders({"Ada": 0, "Grace": 1}), "door.mp4": clip})
+    camera = RtspCamera(tmp_path, films.clip(films.standing(1, 20), "mpegts"))
+    with webhook_receiver() as (address, posts):
+        addresses = {
+            "rtsp://viewer:PASSWORD@192.168.1.20/stream1": camera.url,
+            "http://homeassistant.local:8123": address,
+        }
+        reader = Reader("docs/cameras.md", server, addresses)
+        assert "6 enrolled" in reader.run_next()
+
+        uploaded, *watched = documents(reader.run_next())
+        for visits in uploaded["visits"], watched:
+            assert [visit["subject"] for visit in visits] == ["Ada", None]
+            assert fields_shown("docs/cameras.md").keys() <= visits[0].keys()
+
+        *_, log, unknown = documents(reader.run_next())
+        assert [visit["subject"] for visit in log["items"]] == ["Ada", None]
+        assert len(rows_of(tmp_path / "visits.csv")) == 2
+        assert unknown["total"] == 1
+
+        with camera:
+            line = reader.first_line_of_next(lambda: eventually(lambda: posts))
+    assert json.loads(line)["subject"] == posts[0]["subject"] == "Grace"
+    assert documents(reader.run_next())[0]["require_live"]
+    assert not reader.unread
+
+
+def test_unsorted_photos(tmp_path):
+    shots = [(0, shot) for shot in range(4)] + [(1, 0), (1, 1), (2, 0)]
+    write_folder(tmp_path, {f"Pictures/IMG_{n}.jpg": jpeg(*each) for n, each in enumerate(shots)})
+    reader = Reader("docs/archives.md", Server(tmp_path / "facespace-data"))
+    assert "Groups: 2." in reader.run_next()
+    assert (tmp_path / "people/contact-sheet.html").exists()
+    assert "4 enrolled" in reader.run_next()
+    reader.run_next()
+    assert [row["subject"] for row in rows_of(tmp_path / "faces.csv")] == ["Ada"] * 4 + [""] * 3
+    assert not reader.unread
+
+
+def test_the_papers_methods_and_evaluation(server, tmp_path):
+    (groups,) = blocks("docs/evaluation.md", "csv")
+    people = {name: who for who, name in enumerate(["Ada", "Tom", "Grace", "Alan"])}
+    write_folder(tmp_path, {**folders(people), "groups.csv": groups.encode()})
+    shutil.copytree(faces_dir(), tmp_path / faces_dir().relative_to(ROOT))
+    reader = Reader("docs/evaluation.md", server)
+    assert "random-subspace" in reader.run_next()
+
+    _, trained, identified, methods = documents(reader.run_next())
+    assert (trained["result"]["dimensions"], names_in(identified)) == (15, ["s1"])
+    assert Image.open(tmp_path / "iffaces.png").format == "PNG"
+    page = (ROOT / "docs/evaluation.md").read_text("utf-8")
+    for method in methods["items"]:
+        (row,) = [
+            line for line in page.splitlines() if line.startswith(f"| `{method['method']}` |")
+        ]
+        assert all(f"`{param['name']}`" in row for param in method["params"])
+
+    reader.run_next()
+    assert "data:image/" in (tmp_path / "report.html").read_text("utf-8")
+    assert "glasses" in reader.run_next()
+    assert not reader.unread
+
+
+def test_moving_from_compreface(server, tmp_path):
+    """Another gallery's compatible routes stand in for CompreFace."""
+    server.run_json(
+        "import", "old", write_folder(tmp_path / "old", folders({"Ada": 0, "Grace": 1}))
+    )
+    (script,) = blocks("docs/compreface.md", "python")
+    (tmp_path / "fetch.py").write_text(script)
+    old = {"http://compreface:8000": server.url, "RECOGNITION_KEY": server.new_key("write", "old")}
+    reader = Reader("docs/compreface.md", server, old)
+    output = reader.run_next()
+    best = documents(output)[0]["result"][0]["subjects"][0]
+    assert "6 enrolled" in output
+    assert (best["subject"], best["similarity"] > 0.8) == ("Ada", True)
+    assert not reader.unread
+
+
+def test_the_pipelines_steps_in_python(tmp_path, monkeypatch):
+    (example,) = blocks("docs/recognition.md", "python")
+    monkeypatch.chdir(write_folder(tmp_path, {"photo.jpg": jpeg(0, 0)}))
+    names = {"networks": networks_dir()}
+    exec(example.replace("NetworkSource(None)", "NetworkSource(networks)"), names)
+    assert [len(each.features) for each in names["faces"]] == [128]
