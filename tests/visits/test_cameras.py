@@ -381,7 +381,7 @@ def test_a_certificate_must_be_the_cameras_own_or_be_signed_for_its_host(tmp_pat
     )
     with secured(scheme, tmp_path, own) as url:
         assert first_picture(url, own)
-        assert "--certificate" in refusal_of(Forbidden, url)
+        assert "`certificate`" in refusal_of(Forbidden, url)
         refusal_of(Forbidden, url, certificate(tmp_path, "192.0.2.64", san=False))
     with secured(scheme, tmp_path, certificate(tmp_path, "127.0.0.1", authority)) as url:
         assert first_picture(url, authority)
@@ -460,12 +460,15 @@ def test_a_password_that_is_refused_later_is_tried_again_only_after_minutes(monk
         if len(pauses) == 3:
             passwords.append(PASSWORD)
 
+    def show(_):
+        if pauses:
+            sys.exit()
+        passwords.append("changed")
+
     monkeypatch.setattr(cameras, "time", SimpleNamespace(sleep=sleep, monotonic=time.monotonic))
     with serving(answer) as url:
-        pictures = Camera(source_of(url), print).pictures()
-        next(pictures)
-        passwords.append("changed")
-        next(pictures)
+        with pytest.raises(SystemExit):
+            Camera(source_of(url), print).play(show)
         assert (pauses, len(wrong)) == ([60, 1800, 1800], 3)
         refusal_of(Unauthorized, url.replace("word", "wrong"))
         assert len(wrong) == 4

@@ -1,28 +1,23 @@
 """`facespace watch` on a file and on a real RTSP stream, with its webhook."""
 
 import base64
-import hashlib
-import hmac
 import json
 import signal
 import socket
 import stat
-import subprocess
-import threading
 import time
-from contextlib import contextmanager
 from datetime import datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from itertools import chain, repeat, takewhile
+from itertools import repeat, takewhile
 
 import pytest
 
 from facespace.errors import InvalidRequest
-from facespace.service import galleries
+from facespace.service.cameras.events import VisitEvent
+from facespace.service.cameras.supervisor import Supervisor
+from facespace.service.cameras.watches import Plan, Watched
+from facespace.service.cameras.webhooks import VisitWebhook
 from facespace.service.visits.records import Visit
 from facespace.service.visits.scene import Viewing
-from facespace.service.visits.watch_loops import Watch
-from facespace.service.visits.webhooks import Webhook
 from facespace.vision.video.clips import Clip
 from tests.support.api import Gallery, ok
 from tests.support.films import LEFT, RIGHT, clip, empty, frame, post_clip, standing
@@ -30,12 +25,7 @@ from tests.support.keeping import beside, door_of, visit
 from tests.support.photos import faces
 from tests.support.rtsp import PASSWORD, RtspCamera
 from tests.support.server import eventually
-
-SECRET_WORD = PASSWORD[:6]
-
-
-def lines_of(text):
-    return [json.loads(line) for line in text.splitlines()]
+from tests.support.watchers import SECRET_WORD, Watching, is_signed, lines_of, live, receiver
 
 
 @pytest.fixture(scope="module")
@@ -47,66 +37,9 @@ def recording(tmp_path_factory):
     return file
 
 
-class Watching:
-    def __init__(self, server, folder, *arguments):
-        self._out, self._err = folder / "stdout", folder / "stderr"
-        with self._out.open("w") as out, self._err.open("w") as err:
-            command = [*server.command, "watch", *arguments]
-            self.process = subprocess.Popen(command, env=server.environment, stdout=out, stderr=err)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
-        assert SECRET_WORD not in self._out.read_text() + self.asides
-
-    @property
-    def asides(self):
-        return self._err.read_text()
-
-    @property
-    def visits(self):
-        return lines_of(self._out.read_text().rpartition("\n")[0])
-
-    def await_subjects(self, *expected):
-        eventually(lambda: len(self.visits) >= len(expected) or self.process.poll() is not None)
-        assert tuple(visit["subject"] for visit in self.visits) == expected, self.asides
-
-
-@contextmanager
-def serving(handler):
-    with HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/path"
-        server.shutdown()
-
-
-@contextmanager
-def receiver(*first, statuses=()):
-    """Answers with these statuses in turn, and then with 204."""
-    posts, answers = [], chain(first, statuses)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(next(answers, 204))
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-    with serving(Handler) as url:
-        yield url, posts
-
-
-def is_signed(headers, body, secret):
-    signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
-    digest = hmac.new(base64.b64decode(secret.removeprefix("whsec_")), signed, hashlib.sha256)
-    recent = abs(int(headers["webhook-timestamp"]) - time.time()) < 300
-    return (
-        recent
-        and headers["webhook-signature"] == f"v1,{base64.b64encode(digest.digest()).decode()}"
-    )
+def follow(service, gallery, file, on_visit):
+    plan = Plan(gallery.name, [Watched("door", file, Viewing())], [])
+    Supervisor(service, plan, on_visit, print).run()
 
 
 def test_a_file_gives_the_routes_visits_and_each_is_posted_signed(sqlite_server, club, recording):
@@ -150,23 +83,44 @@ def test_a_file_ends_now_even_if_it_states_no_length(
     file, seen = tmp_path / "door", []
     file.write_bytes(clip(empty(75) + standing(0, 1), container, codec, rate=25, **options))
     with beside(sqlite_server) as service:
-        gallery = galleries.find(service, club.name)
         before = time.time()
-        Watch(service, gallery, None, Viewing(), seen.append, print).file(file)
+        follow(service, club, file, seen.append)
     with file.open("rb") as stream:
         assert Clip(stream, service.memory).seconds() == pytest.approx(3, abs=0.1)
     assert before - 0.1 <= seen[0].ended_at.timestamp() <= time.time() + 0.1
 
 
+def test_a_watcher_keeps_no_face_of_someone_who_is_erased_while_in_view(server, tmp_path):
+    door, seen = door_of(server.client, keep_visits_days=7, keep_unknown_days=7), []
+    (tmp_path / "door.mp4").write_bytes(clip(standing(0, 50) + standing(7, 5)))
+
+    def on_visit(visit):
+        seen.append(visit)
+        if visit.subject:
+            door.delete("subjects", visit.subject)
+
+    with beside(server) as service:
+        follow(service, door, tmp_path / "door.mp4", on_visit)
+    assert [each.subject for each in seen] == ["Ada", None, None]
+    (visitor,) = door.get("unknown")["items"]
+    assert visitor["first_seen_at"] == seen[2].model_dump(mode="json")["started_at"]
+
+
 def test_a_webhook_says_which_visit_it_gives_up_and_goes_on(club):
     told, secret = [], "whsec_" + base64.b64encode(bytes(range(24))).decode()
     some = Visit(**visit(club, 0))
-    numbered = [some.model_copy(update={"id": number}) for number in range(1, 6)]
-    with receiver(500, 429, 404, 302) as (url, posts):
-        webhook = Webhook(url, secret, lambda _: True, told.append, retry_seconds=0.5)
-        for each in numbered[:4]:
+    numbered = [VisitEvent(some.model_copy(update={"id": n}), None, None) for n in range(1, 6)]
+
+    def post_all(url, events, retry_seconds):
+        webhook = VisitWebhook(url, secret)
+        webhook.retry_seconds = retry_seconds
+        webhook.start(lambda event: event, told.append)
+        for each in events:
             webhook.post(each)
-        webhook.flush()
+        webhook.close(60)
+
+    with receiver(500, 429, 404, 302) as (url, posts):
+        post_all(url, numbered[:4], 0.9)
     assert [json.loads(body)["id"] for _, body in posts] == [1, 1, 2, 3, 4]
     assert all(is_signed(*post, secret) for post in posts)
     which = f"the visit that began at {some.model_dump(mode='json')['started_at']}"
@@ -178,9 +132,7 @@ def test_a_webhook_says_which_visit_it_gives_up_and_goes_on(club):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/{SECRET_WORD}"
-        webhook = Webhook(url, secret, lambda _: True, told.append, retry_seconds=0)
-        webhook.post(numbered[4])
-        webhook.flush()
+        post_all(url, numbered[4:], 0)
     assert told[4:] == [f"The webhook did not get {which} (id 5): Connection refused."]
 
 
@@ -215,7 +167,7 @@ def test_a_waiting_webhook_posts_no_name_that_was_erased_meanwhile(
 )
 def test_a_bad_webhook_is_refused_at_once(url, secret):
     with pytest.raises(InvalidRequest) as refused:
-        Webhook(url, secret, bool, print)
+        VisitWebhook(url, secret)
     assert SECRET_WORD not in refused.value.detail
 
 
@@ -235,10 +187,6 @@ def test_a_source_that_cant_be_read_ends_the_command(sqlite_server, club, tmp_pa
     assert (cut.returncode, "cut off" in cut.stderr) == (1, True)
     webcam = sqlite_server.run("watch", club.name, "/dev/video-that-is-not-there")
     assert (webcam.returncode, "Can't open webcam" in webcam.stderr) == (1, True)
-
-
-def live(frames):
-    return clip(frames, "mpegts")
 
 
 @pytest.mark.full

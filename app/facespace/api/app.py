@@ -13,6 +13,7 @@ from facespace.api import openapi, problems
 from facespace.api.long_polls import LongPolls
 from facespace.api.middleware import RequestMiddleware
 from facespace.api.routes import (
+    cameras,
     embedders,
     galleries,
     health,
@@ -40,6 +41,7 @@ _ROUTERS = (
     visit_log.router,
     visit_stream.router,
     unknown.router,
+    cameras.router,
     galleries.router,
     embedders.router,
     subjects.router,

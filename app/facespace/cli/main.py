@@ -5,6 +5,7 @@ is imported, and it imports what it needs at its top, like any other.
 """
 
 import inspect
+import os
 import signal
 import sys
 from importlib import import_module
@@ -49,7 +50,7 @@ COMMANDS = {
     ),
     "watch": Command(
         "watch:watch",
-        "Follow a video or a camera, and print one line of JSON for each visit.",
+        "Follow cameras or a video, and print one line of JSON for each visit.",
         # It refuses them itself, as Typer's message would show a camera's password.
         takes_extra_arguments=True,
     ),
@@ -86,7 +87,16 @@ def main() -> None:
         _end_with(type(refusal)(with_flags(refusal.detail, options), **refusal.facts))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _end_with(InvalidRequest(f"{place}{error.strerror or error}."))
+        _end_with(InvalidRequest(f"{place}{error.strerror or error}.{_cure(error)}"))
+
+
+def _cure(error: OSError) -> str:
+    if not isinstance(error, PermissionError) or sys.platform == "win32":
+        return ""
+    return (
+        f" Facespace runs as user {os.getuid()}. Give that user access, as with `sudo chown -R "
+        f"{os.getuid()} FOLDER`. For a folder that is mounted in a container, do so on the host."
+    )
 
 
 def _application(asked_for: str | None) -> typer.Typer:

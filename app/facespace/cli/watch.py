@@ -1,40 +1,55 @@
 """`facespace watch`."""
 
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from facespace.cli.common import GalleryName, MinFaceSize
+from facespace.cli.common import MinFaceSize, checked_settings
 from facespace.cli.output import say
 from facespace.cli.services import open_service
-from facespace.errors import InvalidRequest
-from facespace.service import galleries
+from facespace.errors import InvalidRequest, UnsupportedVideo
+from facespace.service.cameras import webhooks
 from facespace.service.text.names import checked_source, clean_filename
-from facespace.service.visits import log, webhooks
-from facespace.service.visits.records import Visit
 from facespace.service.visits.scene import Viewing
+from facespace.vision import keep_heap_small
 from facespace.vision.video import require_pyav
 from facespace.vision.video.sources import source_of
 
-# For the webhook, once the command has been told to stop.
-_LAST_CHANCE_SECONDS = 1.5
+if TYPE_CHECKING:
+    from facespace.service.cameras.watches import Plan
+
+_tell = partial(say, aside=True)
 
 
 def watch(
     context: typer.Context,
-    gallery: GalleryName,
+    gallery: Annotated[str | None, Argument(metavar="GALLERY", help="The gallery's name.")] = None,
     source: Annotated[
-        str,
+        str | None,
         Argument(
             metavar="SOURCE",
             envvar="FACESPACE_CAMERA",
-            help="A video file, a webcam's number, or a camera's rtsp:// or http:// address.",
+            help="A video file; a camera's rtsp(s):// address, or http(s):// for MJPEG, HLS or a "
+            "snapshot; or a webcam: its number, /dev/video*, or on Windows video=NAME.",
         ),
-    ],
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A TOML file with the gallery, its cameras, and MQTT or webhooks. It takes the "
+            "place of the arguments, and of every option but --check.",
+        ),
+    ] = None,
+    check: Annotated[
+        bool,
+        Option("--check", help="Connect once to each camera and outlet, and say what was found."),
+    ] = False,
     webhook: Annotated[
         str | None, Option(metavar="URL", help="Also post each visit there, signed.")
     ] = None,
@@ -67,42 +82,60 @@ def watch(
         Option(metavar="FILE", help="The camera's own TLS certificate, or its issuer's, as PEM."),
     ] = None,
 ) -> None:
-    if context.args:
-        raise InvalidRequest("Give one gallery and one source. Put quotes around a name's words.")
+    """Ctrl-C or SIGTERM reports those who are still undecided, and ends with status 0.
 
+    A watcher that can't go on ends with status 1. With --config, no camera's failure ends it.
+    Each outage, and each visit that is given up, is told on standard error.
+    """
     require_pyav()
-    from facespace.service.visits.watch_loops import Watch  # needs PyAV, which is optional
+    # These need PyAV, which is optional.
+    from facespace.service.cameras.supervisor import Supervisor
+    from facespace.service.cameras.watches import Plan, Watched
 
-    watched = source_of(source, certificate)
-    label = checked_source(name or "") or (
-        clean_filename(watched.name) if isinstance(watched, Path) else watched.label
-    )
-    tell = partial(say, aside=True)
+    usual_secret = cache(lambda: webhook_secret or _stored_secret())
+    if config:
+        given = gallery, webhook, name, min_face_size, aspect, rotate, certificate
+        if any(each is not None for each in given):
+            raise InvalidRequest(
+                "With --config, the file says everything. Only --check may follow."
+            )
+        if find_spec("paho") is None:
+            raise UnsupportedVideo("--config needs the extra: pip install 'facespace[video]'")
+        from facespace.service.cameras.config import read
+
+        plan = read(config, usual_secret)
+    elif gallery is None or source is None or context.args:
+        raise InvalidRequest(
+            "Give one gallery and one source, or --config. Put quotes around a name's words."
+        )
+    else:
+        watched = source_of(source, certificate)
+        label = checked_source(name or "") or (
+            clean_filename(watched.name) if isinstance(watched, Path) else watched.label
+        )
+        camera = Watched(label, watched, Viewing(min_face_size, aspect, rotate))
+        outlets = [] if webhook is None else [webhooks.VisitWebhook(webhook, usual_secret())]
+        plan = Plan(gallery, [camera], outlets)
+
+    if check:
+        raise typer.Exit(0 if _passes_check(plan) else 1)
+    keep_heap_small()
     with open_service() as service, suppress(KeyboardInterrupt):
-        searched = galleries.find(service, gallery)
-        receiver = None
-        if webhook is not None:
-            if not webhook_secret:
-                path = service.settings.data_dir / webhooks.SECRET_FILE
-                webhook_secret = webhooks.stored_secret(path)
-                tell(f"Webhooks are signed with the secret in {path}.")
-            may_send = partial(log.is_still_true, service, searched)
-            receiver = webhooks.Webhook(webhook, webhook_secret, may_send, tell)
+        Supervisor(service, plan, lambda visit: typer.echo(visit.json_line()), _tell).run()
 
-        def on_visit(visit: Visit) -> None:
-            if receiver:
-                receiver.post(visit)
-            typer.echo(visit.json_line())
 
-        viewing = Viewing(min_face_size, aspect, rotate)
-        watch = Watch(service, searched, label, viewing, on_visit, tell)
-        try:
-            if isinstance(watched, Path):
-                watch.file(watched)
-            else:
-                watch.camera(watched)
-            if receiver:
-                receiver.flush()
-        finally:
-            if receiver:
-                receiver.flush(_LAST_CHANCE_SECONDS)
+def _stored_secret() -> str:
+    path = checked_settings(create=False).data_dir / webhooks.SECRET_FILE
+    _tell(f"Webhooks are signed with the secret in {path}.")
+    return webhooks.stored_secret(path)
+
+
+def _passes_check(plan: "Plan") -> bool:
+    from facespace.service.cameras.checking import findings
+
+    passes = True
+    with open_service() as service:
+        for each in findings(service, plan):
+            say(f"{'ok    ' if each.is_fine else 'FAILED'}  {each.subject}: {each.detail}")
+            passes &= each.is_fine
+    return passes

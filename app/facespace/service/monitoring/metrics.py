@@ -1,4 +1,4 @@
-"""Prometheus metrics. No label holds anything that a user wrote."""
+"""Prometheus metrics. No label here holds anything that a user wrote."""
 
 from collections.abc import Mapping
 

@@ -18,6 +18,7 @@ from facespace.core.matching.pooling import Pool
 from facespace.core.threshold import EmbeddingComparator
 from facespace.errors import InvalidRequest
 from facespace.service.features.opening import OpenGallery
+from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.unknown.faces import comparator_of
 from facespace.service.visits.captures import Capture, Moment
 from facespace.service.visits.crowd import Crowd, FaceInFrame
@@ -27,6 +28,7 @@ from facespace.vision.images.portraits import portrait_of
 from facespace.vision.video.framing import Framing
 from facespace.vision.video.pacing import THUMBNAIL_SIZE, Pacer
 from facespace.vision.video.tracking import Observation, Track, Tracker
+from facespace.vision.video.zones import Zone
 
 if TYPE_CHECKING:
     from facespace.vision.video.pictures import Picture
@@ -42,6 +44,15 @@ class Viewing:
     min_face_size: int | None = None
     aspect: str | None = None
     rotate: int | None = None
+    zone: Zone | None = None
+
+
+def require_embeddings(space: FeatureSpace) -> None:
+    if not isinstance(space.comparator, EmbeddingComparator):
+        raise InvalidRequest(
+            "Visits need a gallery with `embedding` features, since pixels can't tell whether "
+            "two frames show one person. Use `identify` on single photos here."
+        )
 
 
 class Scene:
@@ -49,11 +60,7 @@ class Scene:
         self, gallery: OpenGallery, viewing: Viewing, crowd: Crowd, *, portraits: bool = False
     ) -> None:
         """Without `portraits`, it makes them only where the gallery keeps unknown faces."""
-        if not isinstance(gallery.space.comparator, EmbeddingComparator):
-            raise InvalidRequest(
-                "Visits need a gallery with `embedding` features, since pixels can't tell whether "
-                "two frames show one person. Use `identify` on single photos here."
-            )
+        require_embeddings(gallery.space)
         self.gallery = gallery
         """Any thread may replace it. If its rules differ, everyone is seen afresh."""
         self.faces_assessed = 0
@@ -61,38 +68,49 @@ class Scene:
         """One for small faces counts as several."""
         self._crowd = crowd
         self._portraits = portraits
-        self._min_face_size = viewing.min_face_size
+        self._min_face_size, self._zone = viewing.min_face_size, viewing.zone
         self._framing = Framing(viewing.aspect, viewing.rotate)
         self._pacer, self._tracker = Pacer(), Tracker()
         self._following: WeakKeyDictionary[Track, Following] = WeakKeyDictionary()
+
+    @property
+    def has_people(self) -> bool:
+        return bool(self._crowd.in_view)
 
     def see(self, photo: vision.Frame, moment: Moment) -> None:
         """Take the next of a series of photos. Each one is searched for faces."""
         thumbnail = photo.image.resize(THUMBNAIL_SIZE, Image.Resampling.BOX).convert("L")
         self._pacer.show(self._framing.thumbnail(thumbnail))
-        self._search(photo, thumbnail, moment)
+        self._search(photo, thumbnail, moment, self._min_face_size)
 
     def play(self, picture: "Picture") -> bool:
         """Take the next frame of a video, and say whether it was worth a search."""
         moment, thumbnail = Moment(picture.number, picture.seconds), picture.thumbnail()
         self._pacer.show(self._framing.thumbnail(thumbnail))
         if due := self._pacer.is_due(moment.seconds):
-            self._search(picture.frame(), thumbnail, moment)
+            least = None if picture.stands_in else self._min_face_size
+            self._search(picture.frame(), thumbnail, moment, least)
         else:
             self._crowd.linger(moment)
         return due
 
-    def _search(self, source: vision.Frame, thumbnail: Image.Image, moment: Moment) -> None:
+    def _search(
+        self,
+        source: vision.Frame,
+        thumbnail: Image.Image,
+        moment: Moment,
+        min_face_size: int | None,
+    ) -> None:
         gallery, frame = self.gallery, self._framing.frame(source)
         grey = _grey(frame)  # before a face asks for a larger copy
         in_doubt = self._framing.doubts_turn(moment.seconds)
-        faces = gallery.extractor.locate(frame, self._min_face_size, any_way_up=in_doubt)
-        spots = frame.width * frame.height / (self._min_face_size or math.inf) ** 2
+        faces = gallery.extractor.locate(frame, min_face_size, any_way_up=in_doubt)
+        spots = frame.width * frame.height / (min_face_size or math.inf) ** 2
         self.searches += max(1, spots / _SPOTS_IN_A_SEARCH)
         if in_doubt and self._framing.turn_to(faces):
             self._tracker = Tracker()
             self._pacer.show(self._framing.thumbnail(thumbnail))
-            self._search(source, thumbnail, moment)
+            self._search(source, thumbnail, moment, min_face_size)
             return
 
         observations = self._tracker.follow(faces, grey, moment.seconds, self._pacer.continuity)
@@ -124,7 +142,8 @@ class Scene:
             following = self._following.setdefault(each.track, Following(moment, each.face.box))
             if not is_same_head(each):
                 following.first, following.first_box = moment, each.face.box
-            if not (self._crowd.is_watched and each.track.is_scenery):
+            inside = self._zone is None or self._zone.holds(each.face)
+            if inside and not (self._crowd.is_watched and each.track.is_scenery):
                 people.append((each, following))
         return people
 

@@ -71,8 +71,8 @@ class Watch:
                     self.on_visit(visit)
                 self._tidy()
         finally:
-            for visit in watcher.finish(now):
-                self.on_visit(visit)
+            for stay in watcher.finish(now):
+                self.on_visit(stay.visit())
 
     def _tidy(self) -> None:
         """What a server does by itself. There may be none."""

@@ -30,10 +30,12 @@ class Watcher:
         viewing: Viewing,
         tell: Callable[[str], None],
         longest_gap: float = REMEMBERED_SECONDS,
+        *,
+        portraits: bool = False,
     ) -> None:
         """`tell` is given a sentence about any trouble that the watcher outlasts."""
         crowd = Crowd(watched=True, longest_gap=longest_gap)
-        self.scene = Scene(open_gallery(service, gallery), viewing, crowd)
+        self.scene = Scene(open_gallery(service, gallery), viewing, crowd, portraits=portraits)
         self._service, self._gallery, self._tell = service, gallery, tell
         self.reporter = Reporter(crowd, origin, gallery, tell)
         self._advised = False
@@ -42,13 +44,17 @@ class Watcher:
 
     def visits(self, now: float) -> list[Visit]:
         """The visits that have become sure since the last call, also by time alone."""
+        return [stay.visit() for stay in self.stays(now)]
+
+    def stays(self, now: float) -> list[Stay]:
+        """Like `visits`, for a caller who needs their faces too."""
         return self._ask(self.reporter.report, now)
 
-    def finish(self, now: float) -> list[Visit]:
+    def finish(self, now: float) -> list[Stay]:
         """End the visits that are under way."""
-        visits = self._ask(self.reporter.finish, now)
+        stays = self._ask(self.reporter.finish, now)
         self.reporter.abandon()
-        return visits
+        return stays
 
     def faces(self) -> list[FaceInView]:
         """Who is in view, as of the last call of `visits`."""
@@ -67,7 +73,7 @@ class Watcher:
             )
         return faces
 
-    def _ask(self, report: Callable[[OpenGallery, float], list[Stay]], now: float) -> list[Visit]:
+    def _ask(self, report: Callable[[OpenGallery, float], list[Stay]], now: float) -> list[Stay]:
         try:
             self.scene.gallery = gallery = open_gallery(self._service, self._gallery)
             stays, self.trouble = report(gallery, now), None
@@ -80,4 +86,4 @@ class Watcher:
             if not self._advised and (advice := stay.advice):
                 self._tell(advice)
                 self._advised = True
-        return [stay.visit() for stay in stays]
+        return stays

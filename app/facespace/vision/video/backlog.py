@@ -8,12 +8,17 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import av
 
-_MAX_BYTES = 64 * 2**20
+# A reader who wakes from a rest gets the packets of at least so long before.
+LEAD_SECONDS = 2.5
+# A live stream's room, which for 1080p is 12 MB, holds several seconds of any usual bit rate.
+_BYTES_PER_PIXEL, _LEAST_BYTES, _STORED_BYTES = 6, 4 * 2**20, 32 * 2**20
+# What a packet takes besides its content, so that a flood of tiny ones is bounded too.
+_PACKET_BYTES = 1000
 # What a camera has in store comes at once. It has all come when, in so long, no more came than
 # could be filmed in twice the time.
 _BURST_SECONDS = 0.25
@@ -36,11 +41,16 @@ class Arrival:
     def offset(self) -> float:
         return self.arrived - self.filmed
 
+    @property
+    def n_bytes(self) -> int:
+        return self.packet.size + _PACKET_BYTES
+
 
 class Backlog:
-    def __init__(self, *, stored: bool) -> None:
+    def __init__(self, pixels: int, *, stored: bool) -> None:
         """`stored` video comes in pieces that were filmed a while ago."""
         self._stored = stored
+        self.max_bytes = _STORED_BYTES if stored else max(_LEAST_BYTES, _BYTES_PER_PIXEL * pixels)
         # How far the reader may fall behind, and how far the camera's clock.
         self._patience, self._most_delay = (5.0, 30.0) if stored else (0.25, 3.0)
         self._waiting: deque[Arrival] = deque()
@@ -53,13 +63,13 @@ class Backlog:
     def put(self, arrival: Arrival) -> None:
         with self._changed:
             if self._stored:
-                self._changed.wait_for(lambda: self._bytes <= _MAX_BYTES or self.ended)
-            if self._bytes > _MAX_BYTES and not self._stored:
+                self._changed.wait_for(lambda: self._bytes <= self.max_bytes or self.ended)
+            if self._bytes > self.max_bytes and not self._stored:
                 self._drop(len(self._waiting))
             if arrival.number is None and arrival.packet.is_keyframe:
                 self._drop(len(self._waiting))
             self._waiting.append(arrival)
-            self._bytes += arrival.packet.size
+            self._bytes += arrival.n_bytes
             self._newest_offset = arrival.offset
             self._changed.notify_all()
 
@@ -69,13 +79,15 @@ class Backlog:
             self.ended, self._failure = True, failure
             self._changed.notify_all()
 
-    def timed(self, not_before: float) -> Iterator[tuple[Arrival, float, bool]]:
+    def timed(
+        self, not_before: float, may_rest: Callable[[], bool]
+    ) -> Iterator[tuple[Arrival, float, bool]]:
         """Each packet with its time, which is never in the future, and whether it is fresh."""
         self._await_burst()
         offset, filmed, excused = self._newest_offset, None, 0.0
         while True:
             with self._changed:
-                idle = filmed is None or not self._waiting
+                idle = self._rest(may_rest) or filmed is None or not self._waiting
                 self._changed.wait_for(lambda: self._waiting or self.ended)
                 if not self._waiting:
                     break
@@ -111,14 +123,27 @@ class Backlog:
     def _skip(self, due: float) -> None:
         """Skips to the last key frame that is due, if the reader is far behind."""
         if due - self._waiting[0].filmed > _FAR_BEHIND * self._patience:
-            keys = (
-                n
-                for n, each in enumerate(self._waiting)
-                if each.filmed <= due and each.packet.is_keyframe
-            )
-            self._drop(max(keys, default=0))
+            self._drop_to_key_frame(lambda each: each.filmed <= due)
+
+    def _rest(self, may_rest: Callable[[], bool]) -> bool:
+        """Keep only what it takes to decode the latest seconds. Returns whether it has rested.
+
+        Where key frames are so far apart that this takes much room, the reader decodes on.
+        """
+        rested = False
+        while may_rest() and not self.ended and self._bytes < 0.75 * self.max_bytes:
+            self._drop_to_key_frame(lambda each: each.arrived < time.monotonic() - LEAD_SECONDS)
+            self._changed.wait(_BURST_SECONDS)
+            rested = True
+        return rested
+
+    def _drop_to_key_frame(self, is_due: Callable[[Arrival], bool]) -> None:
+        keys = (
+            n for n, each in enumerate(self._waiting) if each.packet.is_keyframe and is_due(each)
+        )
+        self._drop(max(keys, default=0))
 
     def _drop(self, count: int) -> None:
         for _ in range(count):
-            self._bytes -= self._waiting.popleft().packet.size
+            self._bytes -= self._waiting.popleft().n_bytes
         self._changed.notify_all()

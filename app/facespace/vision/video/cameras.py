@@ -6,14 +6,15 @@ import time
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPException
+from typing import NoReturn
 from urllib.error import HTTPError
 
 import av
 from av.container import InputContainer
 
-from facespace.errors import Unauthorized
+from facespace.errors import Refusal, Unauthorized
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.video.backlog import Arrival, Backlog
 from facespace.vision.video.clock import SEAM_SECONDS, StreamClock
@@ -32,15 +33,30 @@ _FIRST_PASSWORD_MINUTES, _LATER_PASSWORD_MINUTES = 1, 30
 _BLIND_SECONDS = 0.5
 # Frames that can't be decoded are told of, and later cause a new connection: the codec may differ.
 _UNDECODED_SECONDS, _MOST_UNDECODED_SECONDS = 5.0, 30.0
+_USUAL_PIXELS = 1920 * 1080
 _REMEMBERED_PACKETS = 100_000
+_BREAKS = (av.FFmpegError, OSError, HTTPException)
 _UNDECODED = "its frames can't be decoded"
 
 
 class Camera:
     def __init__(
-        self, source: CameraSource, tell: Callable[[str], None], memory: MemoryBudget | None = None
+        self,
+        source: CameraSource,
+        tell: Callable[[str], None],
+        memory: MemoryBudget | None = None,
+        *,
+        persistent: bool = False,
     ) -> None:
-        """`tell` is given a sentence whenever the connection's state changes."""
+        """`tell` is given a sentence whenever the connection's state changes.
+
+        A `persistent` camera is tried again after any failure, so that others need not end with it.
+        """
+        self.trouble: str | None = None
+        """Why it gives no pictures, if that is known."""
+        self.heard_at = self.shown_at = 0.0
+        """When its last packet came, and when `play` last showed a picture. 0 is never."""
+        self._persistent = persistent
         self._label, self._connector = source.label, Connector(source)
         self._tell = tell
         self._memory = memory or MemoryBudget()
@@ -50,59 +66,97 @@ class Camera:
         self._undecoded_seconds = self._tried_at = 0.0
         self._received: OrderedDict[int, StreamClock] = OrderedDict()
 
-    def pictures(self) -> Generator[Picture, None, None]:
+    def play(
+        self, show: Callable[[Picture], object], may_rest: Callable[[], bool] = lambda: False
+    ) -> NoReturn:
+        """Show every picture. Nothing is decoded while `may_rest` says so.
+
+        A failure ends it, unless the camera is persistent, or refuses a password that has worked.
+        """
+        minutes = _FIRST_PASSWORD_MINUTES
+        while True:
+            try:
+                with closing(self.pictures(may_rest)) as pictures:
+                    for picture in pictures:
+                        show(picture)
+                        self.shown_at, minutes = time.monotonic(), _FIRST_PASSWORD_MINUTES
+            except Exception as failure:
+                is_password = isinstance(failure, Unauthorized)
+                if not (self._persistent or (is_password and self._frames)):
+                    raise
+                # A library's own message may have the address in it.
+                unforeseen = f"Following {self._label} failed with {type(failure).__name__}."
+                detail = failure.detail if isinstance(failure, Refusal) else unforeseen
+            self._announce(f"{detail} Trying again in {minutes} min.")
+            time.sleep(60 * minutes)
+            minutes = _LATER_PASSWORD_MINUTES if is_password else _FIRST_PASSWORD_MINUTES
+
+    def pictures(
+        self, may_rest: Callable[[], bool] = lambda: False
+    ) -> Generator[Picture, None, None]:
         """The camera's pictures, over one connection after another, timed by `time.monotonic`.
 
-        A wrong password or a missing webcam is an error, unless the camera has worked before.
         The decoder's memory stays reserved between connections, so that no other work takes it.
         """
-        with DecoderMemory(self._memory, "This camera's video", endless=True) as memory:
-            yield from self._reconnecting(memory)
+        pause = _FIRST_RETRY_SECONDS
+        with self._decoder_memory() as memory:
+            while True:
+                frames_before, longest_pause = self._frames, _LAST_RETRY_SECONDS
+                try:
+                    yield from self._of_one_connection(memory, may_rest)
+                    # A snapshot always ends, so an end is told of only if nothing new came.
+                    if self._frames == frames_before:
+                        self._trouble("it sends no new video")
+                        longest_pause = _LAST_REPEAT_SECONDS if self._received else longest_pause
+                except _BREAKS as error:
+                    self._trouble(_cause(error))
+                has_worked = self._frames > frames_before
+                pause = _FIRST_RETRY_SECONDS if has_worked else min(2 * pause, longest_pause)
+                time.sleep(pause)
 
-    def _reconnecting(self, memory: DecoderMemory) -> Iterator[Picture]:
-        pause, minutes = _FIRST_RETRY_SECONDS, _FIRST_PASSWORD_MINUTES
-        while True:
-            frames_before, longest_pause = self._frames, _LAST_RETRY_SECONDS
+    def first_picture(self) -> Picture:
+        """Connect only once. Raises ConnectionError, with a cause that is safe to print."""
+        with (
+            self._decoder_memory() as memory,
+            closing(self._of_one_connection(memory, lambda: False)) as pictures,
+        ):
             try:
-                yield from self._of_one_connection(memory)
-                # A snapshot always ends, so an end is only told of if nothing new came before it.
-                if self._frames == frames_before:
-                    self._trouble("it sends no new video")
-                    longest_pause = _LAST_REPEAT_SECONDS if self._received else longest_pause
-            except Unauthorized as refusal:
-                if not self._frames:
-                    raise
-                self._announce(f"{refusal.detail} Trying again in {minutes} min.")
-                time.sleep(60 * minutes)
-                minutes = _LATER_PASSWORD_MINUTES
-            except (av.FFmpegError, OSError, HTTPException) as error:
-                self._trouble(_cause(error))
-            if self._frames > frames_before:
-                pause, minutes = _FIRST_RETRY_SECONDS, _FIRST_PASSWORD_MINUTES
-            else:
-                pause = min(2 * pause, longest_pause)
-            time.sleep(pause)
+                return next(pictures)
+            except StopIteration:
+                raise ConnectionError(0, "it sends no video") from None
+            except _BREAKS as error:
+                raise ConnectionError(0, _cause(error)) from None
 
-    def _of_one_connection(self, memory: DecoderMemory) -> Iterator[Picture]:
+    def _decoder_memory(self) -> DecoderMemory:
+        return DecoderMemory(self._memory, "This camera's video", endless=True)
+
+    def _of_one_connection(
+        self, memory: DecoderMemory, may_rest: Callable[[], bool]
+    ) -> Generator[Picture, None, None]:
         """Another thread receives, so that the reader's pace never holds up the camera."""
         with ExitStack() as opening:
             connection = opening.enter_context(self._connector.connect(again=self._frames > 0))
             stream = _video_stream(connection.container)
             codec, converter = stream.codec_context, Converter(stream)
-            memory.expect(codec.width * codec.height)
-            backlog = Backlog(stored=connection.stored)
+            pixels = codec.width * codec.height
+            backlog = Backlog(pixels or _USUAL_PIXELS, stored=connection.stored)
+            memory.expect(pixels, backlog.max_bytes)
             arguments = opening.pop_all(), connection, stream, backlog
         threading.Thread(target=self._receive, args=arguments, name="camera", daemon=True).start()
         shown_at = 0.0
+        # Stored video is too far behind for another stream to tell when it is wanted.
+        arrivals = backlog.timed(
+            self._seconds, lambda: shown_at > 0 and not connection.stored and may_rest()
+        )
         try:
-            for arrival, seconds, fresh in backlog.timed(self._seconds):
+            for arrival, seconds, fresh in arrivals:
                 frames = self._decoded(codec, arrival, seconds)
                 due = fresh or time.monotonic() - shown_at > _BLIND_SECONDS
                 if frames and due and arrival.number is not None:
                     self._seconds = max(self._seconds, seconds)
                     picture = converter.picture(arrival.number, self._seconds, frames[-1])
                     memory.fit(picture, codec.name)
-                    self._announce(f"Watching {self._label}.")
+                    self._announce(None)
                     yield picture
                     shown_at = time.monotonic()
         finally:
@@ -138,7 +192,7 @@ class Camera:
                 for packet in _packets(connection.container, stream):
                     if backlog.ended:
                         break
-                    now = time.monotonic()
+                    self.heard_at = now = time.monotonic()
                     filmed = clock.tick(packet) if connection.stamped else now
                     if connection.stored:
                         # A repeat begins at a key frame. Others may be alike in any still scene.
@@ -161,7 +215,8 @@ class Camera:
     def _trouble(self, cause: str) -> None:
         self._announce(f"No picture from {self._label}: {cause}. Trying again.")
 
-    def _announce(self, news: str) -> None:
+    def _announce(self, trouble: str | None) -> None:
+        self.trouble, news = trouble, trouble or f"Watching {self._label}."
         if news != self._told:
             self._tell(news)
         self._told = news

@@ -26,7 +26,8 @@ class DecoderMemory:
         self._memory, self._what, self._endless = memory, what, endless
         self._fixed_bytes = index_bytes + _WORKING_BYTES
         self._reservation = ExitStack()
-        self._frame_bytes = -1
+        self._packet_bytes = 0
+        self._n_bytes = -1
 
     def __enter__(self) -> Self:
         self._grow_to(0)
@@ -35,8 +36,9 @@ class DecoderMemory:
     def __exit__(self, *_: object) -> None:
         self._reservation.close()
 
-    def expect(self, pixels: int) -> None:
-        """Make room for the first frame, which alone tells how large the others are."""
+    def expect(self, pixels: int, packet_bytes: int = 0) -> None:
+        """Make room for waiting packets and the first frame, which alone tells the others' size."""
+        self._packet_bytes = packet_bytes
         self._grow_to(_FIRST_FRAME_BYTES_PER_PIXEL * pixels)
 
     def fit(self, picture: Picture, codec: str) -> None:
@@ -48,11 +50,12 @@ class DecoderMemory:
         self._grow_to(held * decoded + round(_CONVERTED_BYTES_PER_PIXEL * shown))
 
     def _grow_to(self, frame_bytes: int) -> None:
-        if frame_bytes <= self._frame_bytes:
+        n_bytes = self._fixed_bytes + self._packet_bytes + frame_bytes
+        if n_bytes <= self._n_bytes:
             return
         # First, since two videos that each held memory while waiting for more could deadlock.
         self._reservation.close()
         self._reservation.enter_context(
-            self._memory.reserve(self._fixed_bytes + frame_bytes, self._what, endless=self._endless)
+            self._memory.reserve(n_bytes, self._what, endless=self._endless)
         )
-        self._frame_bytes = frame_bytes
+        self._n_bytes = n_bytes

@@ -74,8 +74,10 @@ class Pacer:
         calm = self._settled and all(self._settled) and not self._rough
         if waited < (_SETTLED_SECONDS if calm else _MOVING_SECONDS):
             return False
-        # A face that is new gets its next look even if it keeps still.
-        return not all(self._settled) or self._has_moved()
+        assert self._latest is not None
+        assert self._searched is not None
+        # A face that is new gets its next look even if it keeps still. Slow movement adds up.
+        return not all(self._settled) or has_moved(self._searched, self._latest)
 
     @property
     def continuity(self) -> Continuity:
@@ -107,14 +109,14 @@ class Pacer:
                 self._rough = True
         self._changes.append(change)
 
-    def _has_moved(self) -> bool:
-        """Since the last search, so that slow movement adds up."""
-        assert self._latest is not None
-        assert self._searched is not None
-        change = np.abs(self._latest - self._searched)
-        noise = float(np.median(change))
-        moved = np.count_nonzero(change > max(_MOVED_LEVELS, _MOVED_OVER_NOISE * noise))
-        return bool(moved >= _MOVED_PIXELS) or noise > _MOVED_LEVELS
+
+def has_moved(before: Thumbnail, after: Thumbnail, least_pixels: int = _MOVED_PIXELS) -> bool:
+    if before.shape != after.shape:
+        return True
+    change = np.abs(after - before)
+    noise = float(np.median(change))
+    moved = np.count_nonzero(change > max(_MOVED_LEVELS, _MOVED_OVER_NOISE * noise))
+    return bool(moved >= least_pixels) or noise > _MOVED_LEVELS
 
 
 def _span(start: int, length: int, zoom: float) -> slice:

@@ -59,6 +59,8 @@ class Picture:
     decoded: av.VideoFrame
     converter: Converter
     pixel_aspect: float
+    stands_in: bool = False
+    """It is from a camera's small stream, to which sizes in pixels don't apply."""
 
     def thumbnail(self) -> Image.Image:
         """A tiny grey copy of the picture, to compare with those of other frames."""

@@ -13,7 +13,9 @@ from facespace.errors import InvalidRequest, NotFound
 ANSWER_SECONDS = 20.0
 
 _STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
-_KINDS = "a video file, a webcam's number, or an rtsp://, rtsps://, http:// or https:// address"
+SOURCE_KINDS = (
+    "a video file, a webcam's number, or an rtsp://, rtsps://, http:// or https:// address"
+)
 
 
 @dataclass(frozen=True)
@@ -27,24 +29,32 @@ class CameraSource:
     certificate: Path | None = None
     """The camera's own, to be trusted in place of the system's authorities."""
 
+    @property
+    def scheme(self) -> str:
+        """Empty for a webcam."""
+        return urlsplit(self.address).scheme
 
-def source_of(text: str, certificate: Path | None = None) -> CameraSource | Path:
+
+def source_of(
+    text: str, certificate: Path | None = None, folder: Path = Path()
+) -> CameraSource | Path:
+    """A file is looked for from `folder`."""
     text = text.strip()
     if text.partition("://")[0].lower() in _STREAM_SCHEMES and "://" in text:
         return _stream(text, certificate)
-    if _is_file(text):
-        return Path(text)
+    if _is_file(folder / text):
+        return folder / text
     if re.fullmatch(r"[0-9]{1,3}|/dev/(video|v4l/)[^@?]*|video=.+", text):
         return _webcam(text)
     # It may be a mistyped address.
     shown = "SOURCE" if re.search(r"[@=?]|:/", text) else text
-    raise NotFound(f"There is no file {shown}. Give {_KINDS}.")
+    raise NotFound(f"There is no file {shown}. Give {SOURCE_KINDS}.")
 
 
-def _is_file(text: str) -> bool:
+def _is_file(path: Path) -> bool:
     try:
-        return Path(text).is_file()
-    except OSError:  # its message would show the text
+        return path.is_file()
+    except OSError:  # its message would show the path
         return False
 
 
@@ -64,15 +74,15 @@ def _stream(text: str, certificate: Path | None) -> CameraSource:
             "In a password, write / as %2F, ? as %3F, # as %23, @ as %40, [ as %5B and ] as %5D."
         )
     if certificate:
-        _check(certificate, parts.scheme)
+        check_certificate(certificate, parts.scheme)
     label = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     address = parts.scheme + text[len(parts.scheme) :]
     return CameraSource(label, address, certificate=certificate)
 
 
-def _check(certificate: Path, scheme: str) -> None:
-    if scheme not in ("rtsps", "https"):
-        raise InvalidRequest("A certificate is only of use with an rtsps:// or https:// address.")
+def check_certificate(certificate: Path, scheme: str) -> None:
+    if scheme not in ("rtsps", "https", "mqtts"):
+        raise InvalidRequest("A certificate is only of use with rtsps://, https:// or mqtts://.")
     try:
         ssl.create_default_context(cafile=certificate)
     except OSError:

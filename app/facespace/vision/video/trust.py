@@ -35,7 +35,7 @@ def connect_securely(host: str, port: int, certificate: Path | None) -> ssl.SSLS
         fault = error.verify_message.rstrip(".")
         raise Forbidden(
             f"The certificate of {host}:{port} can't be trusted: {fault}. "
-            "If it is the camera's own, save it as a PEM file and give it with --certificate."
+            "If it is the camera's own, save it as a PEM file and give it as `certificate`."
         ) from None
 
 

@@ -1,0 +1,76 @@
+import { everyItem, galleryPath, isPassing, pause, remove } from "../api.js";
+import { moment } from "../format.js";
+import { button } from "../ui/controls.js";
+import { fill, h } from "../ui/dom.js";
+import { RECONNECTING, badge, emptyState, notice, reportError, withCode } from "../ui/feedback.js";
+import { card, pageHeader, row } from "../ui/layout.js";
+
+const REFRESH_SECONDS = 3;
+
+export async function camerasView({ gallery, may, signal, reload }) {
+  const path = galleryPath(gallery, "cameras");
+  const body = h("div", { class: "stack" });
+  let shown = "";
+
+  const forgetButton = ({ name }) =>
+    button("Forget", {
+      kind: "small",
+      "aria-label": `Forget ${name}`,
+      onclick: () => remove(path, { query: { name } }).then(reload),
+    });
+
+  function cameraRow(camera) {
+    const isUp = camera.state === "up";
+    const faces = camera.face_size
+      ? `faces are usually ${camera.face_size} pixels wide`
+      : "no faces yet";
+    return row(
+      null,
+      [camera.name, " ", isUp ? badge("Up", "success") : badge("Down", "error")],
+      [
+        `Since ${moment(camera.since)} · ${faces}`,
+        camera.detail && [h("br"), withCode(camera.detail)],
+      ],
+      !isUp && may("write") && forgetButton(camera),
+    );
+  }
+
+  async function refresh() {
+    const cameras = await everyItem(path, { signal });
+    // Drawing anew would take the focus from a button, so it waits for a change that shows.
+    const state = JSON.stringify(cameras.map((each) => ({ ...each, last_frame_at: null })));
+    if (state === shown) return;
+    shown = state;
+    fill(
+      body,
+      cameras.length
+        ? card(null, h("ul", { class: "rows", "aria-label": "Cameras" }, cameras.map(cameraRow)))
+        : emptyState({
+            icon: "camera",
+            title: "No cameras yet",
+            text: "List your cameras in a file, and run `facespace watch --config cameras.toml` beside the server.",
+          }),
+      cameras.map(
+        ({ name, advice }) => advice && notice("warning", [name, ": ", ...withCode(advice)]),
+      ),
+    );
+  }
+
+  async function keepFresh() {
+    for (;;) {
+      await pause(REFRESH_SECONDS, signal);
+      await refresh().catch((error) => {
+        if (!isPassing(error)) throw error;
+        shown = "";
+        fill(body, notice("warning", `${RECONNECTING}.`));
+      });
+    }
+  }
+
+  await refresh();
+  keepFresh().catch(reportError);
+  return [
+    pageHeader("Cameras", "Whether each camera sends pictures, and how well it sees faces."),
+    body,
+  ];
+}

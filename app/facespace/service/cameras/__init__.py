@@ -1,0 +1,1 @@
+"""`facespace watch`: its file, its cameras' health, and the outlets that get their events."""

@@ -1,0 +1,103 @@
+"""Running a plan: a thread for each camera and outlet, and the chores that they share."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from facespace.errors import Refusal
+from facespace.service import galleries
+from facespace.service.background.housekeeping import Housekeeping
+from facespace.service.cameras import health
+from facespace.service.cameras.events import Event, VisitEvent, sendable
+from facespace.service.cameras.pulses import Pulse
+from facespace.service.cameras.watches import Plan, Watch
+from facespace.service.features.opening import open_gallery
+from facespace.service.runtime.service import Service
+from facespace.service.visits.records import Visit
+
+_CHORE_SECONDS = 1.0
+# For the outlets, once the watcher has been told to stop.
+_LAST_CHANCE_SECONDS = 1.5
+
+
+class Supervisor:
+    def __init__(
+        self,
+        service: Service,
+        plan: Plan,
+        on_visit: Callable[[Visit], None],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._service, self._plan, self._on_visit, self._tell = service, plan, on_visit, tell
+        self._gallery = gallery = galleries.find(service, plan.gallery)
+        self._watches = [
+            Watch(service, gallery, plan, each, self._announce, partial(self._tell_of, each.name))
+            for each in plan.cameras
+        ]
+        self._pulses = [Pulse(w, w.feed) for w in self._watches if not isinstance(w.feed, Path)]
+        self._housekeeping = Housekeeping(service)
+        self._stored: list[object] = []
+        self._renewal_due = 0.0
+
+    def run(self) -> None:
+        """Until it is interrupted, or every file has ended, or it can't go on."""
+        # The networks are loaded first, so that the cameras share out the memory that is left.
+        open_gallery(self._service, self._gallery).space.load()
+        with ExitStack() as ending:
+            ending.callback(self._store_health, stopped=True)
+            ending.callback(self._close_outlets)
+            for outlet in self._plan.outlets:
+                outlet.start(partial(sendable, self._service), self._tell)
+            self._follow_all()
+            for outlet in self._plan.outlets:
+                outlet.flush()
+
+    def _follow_all(self) -> None:
+        stop = threading.Event()
+        with ThreadPoolExecutor(len(self._watches), "reporter") as threads:
+            try:
+                running = {threads.submit(watch.run, stop) for watch in self._watches}
+                while running:
+                    self._do_chores()
+                    ended, running = wait(running, _CHORE_SECONDS, FIRST_EXCEPTION)
+                    for each in ended:
+                        each.result()
+            finally:
+                stop.set()
+
+    def _do_chores(self) -> None:
+        """There may be no server to do the housekeeping."""
+        for pulse in self._pulses:
+            if event := pulse.take():
+                self._announce(event)
+        self._store_health(stopped=False)
+        with suppress(Refusal):
+            self._housekeeping.run()
+        if file := self._service.settings.heartbeat_file:
+            file.touch()
+
+    def _store_health(self, *, stopped: bool) -> None:
+        rows = [pulse.row(self._gallery.id, stopped=stopped) for pulse in self._pulses]
+        news: list[object] = [(row.state, row.detail, row.face_size) for row in rows]
+        if rows and (news != self._stored or time.monotonic() >= self._renewal_due):
+            with suppress(Refusal):
+                health.renew(self._service, self._gallery, rows)
+                self._stored, self._renewal_due = news, time.monotonic() + health.RENEWAL_SECONDS
+
+    def _close_outlets(self) -> None:
+        deadline = time.monotonic() + _LAST_CHANCE_SECONDS
+        for outlet in self._plan.outlets:
+            outlet.close(max(0, deadline - time.monotonic()))
+
+    def _announce(self, event: Event) -> None:
+        for outlet in self._plan.outlets:
+            outlet.post(event)
+        if isinstance(event, VisitEvent) and not event.was_unclear:
+            self._on_visit(event.visit)
+
+    def _tell_of(self, camera: str, news: str) -> None:
+        self._tell(f"{camera}: {news}" if len(self._watches) > 1 else news)
