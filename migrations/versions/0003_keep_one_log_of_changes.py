@@ -1,4 +1,4 @@
-"""Keep removals, past stamps and each gallery's cutoff in one log of changes."""
+"""Keep one log of changes, the state of cameras, and a picture of any visit."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,6 +18,52 @@ def upgrade() -> None:
 def _keep_pictures_of_visits() -> None:
     days = sa.Column("keep_pictures_days", sa.Double(), nullable=False, server_default="0")
     op.add_column("galleries", days)
+    with op.batch_alter_table("visits") as visits:
+        visits.add_column(sa.Column("image_id", _ID))
+        visits.create_foreign_key(
+            op.f("fk_visits_image_id"), "images", ["image_id"], ["id"], ondelete="SET NULL"
+        )
+    op.create_index(op.f("ix_visits_image_id"), "visits", ["image_id"])
+    op.create_table(
+        "pictures",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("uuid", sa.Text(), nullable=False),
+        sa.Column("gallery_id", _ID, nullable=False),
+        sa.Column("visit_id", _ID),
+        sa.Column("shows", sa.Text(), nullable=False),
+        sa.Column("grade", sa.Integer(), nullable=False),
+        sa.Column("visitor", sa.Text()),
+        sa.Column("space", sa.Text(), nullable=False),
+        sa.Column("hour", sa.Integer(), nullable=False),
+        sa.Column("spacer", sa.LargeBinary(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.Column("box", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("embedding_length", sa.Double(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["gallery_id"],
+            ["galleries.id"],
+            name=op.f("fk_pictures_gallery_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["visit_id"], ["visits.id"], name=op.f("fk_pictures_visit_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pictures")),
+        sa.UniqueConstraint("uuid", name=op.f("uq_pictures_uuid")),
+    )
+    for columns in ["gallery_id", "shows", "hour"], ["gallery_id", "visitor", "hour"], ["visit_id"]:
+        op.create_index(op.f(f"ix_pictures_{'_'.join(columns)}"), "pictures", columns)
+    # Only clear faces of unknown visitors were kept so far.
+    same = "uuid, gallery_id, visit_id, visitor, space, hour, spacer, started_at, ended_at, source"
+    op.execute(
+        f"INSERT INTO pictures ({same}, box, vector, content, embedding_length, shows, grade) "
+        f"SELECT {same}, box, vector, content, merit, 'unknown', 2 FROM unknown_faces ORDER BY id"
+    )
+    op.drop_table("unknown_faces")
 
 
 def _add_cameras() -> None:

@@ -20,7 +20,7 @@ IMPERSONAL = {
     "models": "method params",
     "jobs": "uuid kind status holder request error result",
     "import_files": "outcome code",
-    "unknown_faces": "uuid visitor space",
+    "pictures": "uuid shows visitor space",
     "cameras": "name state detail",
     "keys": "digest scope label",
 }

@@ -13,7 +13,7 @@ import pytest
 from facespace.service import galleries, keys
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.subjects import catalog
-from facespace.store import unknown_faces, visits
+from facespace.store import pictures, visits
 from tests.production.test_erasure import on_disk, query
 from tests.support.api import Gallery, ok, refusal
 from tests.support.films import clip, post_clip, post_frames, standing
@@ -276,7 +276,7 @@ def test_visits_expire_on_both_databases_and_only_when_due(server):
 
         def stored():
             with service.read() as connection:
-                return visits.ids(connection, gallery_id), unknown_faces.ids(connection, gallery_id)
+                return visits.ids(connection, gallery_id), pictures.ids(connection, gallery_id)
 
         eventually(lambda: stored()[0] == [young.id] and len(stored()[1]) == 1)
 
@@ -314,7 +314,7 @@ def test_a_visit_decided_before_an_erasure_is_not_stored_after_it(server, how):
         nameless = stranger().id
         with service.read() as connection:
             assert visits.ids(connection, gallery_id) == ([nameless] if how == "subject" else [])
-            assert unknown_faces.ids(connection, gallery_id) == []
+            assert pictures.ids(connection, gallery_id) == []
 
 
 def test_visits_follow_a_merge_and_are_in_the_persons_export(server):

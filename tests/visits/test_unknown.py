@@ -12,16 +12,15 @@ from facespace.service.embedders import catalog
 from facespace.service.galleries.records import VisitSettings
 from facespace.service.subjects import enrollment
 from facespace.service.transfer import backups
-from facespace.service.unknown import faces as kept
-from facespace.service.unknown import naming, visitors
+from facespace.service.unknown import visitors
 from facespace.service.unknown.erasure import delete_visitor
+from facespace.service.visits import keeping, naming
 from facespace.service.visits.scene import Viewing
 from facespace.service.visits.uploads import Recording, VisitRequest
-from facespace.service.visits.watch_loops import Watch
-from facespace.store import unknown_faces
+from facespace.store import pictures
 from tests.production.test_erasure import found, on_disk, query, traces
 from tests.support.api import Gallery, ok, refusal
-from tests.support.films import clip, frame, post_frames, standing
+from tests.support.films import frame, post_frames, standing
 from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.liveness import printed, with_stand_in
 from tests.support.photos import PATTERN_GALLERY, encoded, face, faces
@@ -122,9 +121,9 @@ def test_visitors_who_turn_out_to_be_one_get_a_new_id_and_listings_agree(server)
     door = door_of(server.client, **KEEPING)
     come(door, 7, 0, 1)
     with beside(server) as service, service.write() as connection:
-        kept_ids = unknown_faces.ids(connection, galleries.find(service, door.name).id)
+        kept_ids = pictures.ids(connection, galleries.find(service, door.name).id)
         for face_id, visitor in zip(kept_ids, ("one", "other"), strict=True):
-            unknown_faces.update(connection, face_id, {"visitor": visitor})
+            pictures.update(connection, face_id, {"visitor": visitor})
     with ThreadPoolExecutor(4) as pool:
         (joined,) = set(pool.map(lambda _: listed(door)[7]["id"], range(4)))
     assert joined not in ("one", "other")
@@ -178,7 +177,7 @@ def test_a_kept_face_shows_nothing_of_a_member_beside_it(local):
     door = door_of(local.client, **KEEPING)
     visits = ok(post_frames(door, [frame((0, 4, 100), (7, 4, 225))], source="7.beside"))["visits"]
     assert {each["subject"] for each in visits} == {"Ada", None}
-    (content,) = query(local, "SELECT content FROM unknown_faces WHERE source = '7.beside'")
+    (content,) = query(local, "SELECT content FROM pictures WHERE source = '7.beside'")
     picture = Image.open(io.BytesIO(content)).convert("L")
     middle = picture.height // 2
     darkest, lightest = picture.crop((0, middle - 40, 24, middle + 40)).getextrema()
@@ -191,7 +190,7 @@ def test_a_gallery_of_pixels_keeps_no_faces(local):
 
 
 def test_the_oldest_faces_make_room(server, monkeypatch):
-    monkeypatch.setattr(kept, "MAX_KEPT", 2)
+    monkeypatch.setattr(keeping, "MAX_KEPT", 2)
     door = door_of(server.client, keep_unknown_days=1)
     with beside(server) as service:
         for person in (7, 8, 9):
@@ -216,7 +215,7 @@ def test_kept_faces_go_to_the_byte(local, person, how):
         reports[0](2 * DAY, f"{person}.4")
         visitor = listed(door)[person]
         reports[1](2 * DAY, f"{person}.5")  # never listed
-    where = f"FROM unknown_faces WHERE source IN ('{person}.4', '{person}.5')"
+    where = f"FROM pictures WHERE source IN ('{person}.4', '{person}.5')"
     stored = query(local, f"SELECT substr(content, 700) {where} UNION ALL SELECT vector {where}")
     # A plain background is the same four bytes over and over, in everyone's crop.
     needles = [needle for each in stored for needle in traces(each) if len(set(needle)) > 4]
@@ -251,7 +250,7 @@ def test_kept_faces_go_to_the_byte(local, person, how):
 def test_a_visitor_erased_while_being_named_stays_erased(server, monkeypatch):
     door = door_of(server.client, **KEEPING)
     come(door, 7, 0)
-    visitor, examine = listed(door)[7]["id"], enrollment.examine
+    visitor, examine = listed(door)[7]["id"], naming.examined
     with beside(server) as service:
         gallery, late = galleries.find(service, door.name), decided(service, door.name, 7, 1)
 
@@ -260,7 +259,7 @@ def test_a_visitor_erased_while_being_named_stays_erased(server, monkeypatch):
             delete_visitor(service, gallery, visitor)
             return portrait
 
-        monkeypatch.setattr(enrollment, "examine", examine_then_erase)
+        monkeypatch.setattr(naming, "examined", examine_then_erase)
         with pytest.raises(NotFound):
             naming.name(service, gallery, visitor, "Edsger")
         late()
@@ -303,24 +302,6 @@ def test_kept_faces_follow_a_switch_of_embedder(service, wide, first):
     after = visitors.page(service, gallery, 9, 0).items
     assert [each.id for each in after] == [before["7.4"].id, before["9.4"].id]
     assert len(naming.name(service, gallery, after[0].id, "Edsger").images) == 2
-
-
-def test_a_watcher_keeps_no_face_of_someone_who_is_erased_while_in_view(server, tmp_path):
-    door = door_of(server.client, **KEEPING)
-    (tmp_path / "door.mp4").write_bytes(clip(standing(0, 50) + standing(7, 5)))
-    seen = []
-
-    def on_visit(visit):
-        seen.append(visit)
-        if visit.subject:
-            door.delete("subjects", visit.subject)
-
-    with beside(server) as service:
-        watch = Watch(service, galleries.find(service, door.name), None, Viewing(), on_visit, print)
-        watch.file(tmp_path / "door.mp4")
-    assert [each.subject for each in seen] == ["Ada", None, None]
-    (visitor,) = door.get("unknown")["items"]
-    assert visitor["first_seen_at"] == seen[2].model_dump(mode="json")["started_at"]
 
 
 def test_a_known_stranger_is_known_before_anyone_is_enrolled(client):

@@ -13,7 +13,7 @@ from facespace.service.subjects.catalog import record
 from facespace.service.subjects.finding import Reference, find
 from facespace.service.transfer.exporting import Paths, safe_name
 from facespace.service.visits import log
-from facespace.store import dismissals, features, images, import_files, thumbnails
+from facespace.store import dismissals, features, images, import_files, pictures, thumbnails
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
@@ -56,7 +56,15 @@ def _imported_files(service: Service, gallery: GalleryRow, subject: SubjectRow) 
 def _visits(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
     with service.read() as connection:
         logged = log.of_subject(connection, gallery, subject)
+        kept = pictures.of_visits(connection, gallery, [each.id for each in logged if each.id])
     yield "visits.json", logged
+    for visit_id, picture in kept.items():
+        with service.read() as connection:
+            content = pictures.content(connection, picture.id)
+        if content:
+            yield f"visits/{visit_id}.jpg", content
+            vector = decode(picture.vector, "embedding").tolist()
+            yield f"visits/{visit_id}.json", {"box": picture.box, "features": vector}
 
 
 def _dismissed_findings(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:

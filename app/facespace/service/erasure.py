@@ -18,7 +18,7 @@ from facespace.service.subjects.enrollment import copies_of
 from facespace.service.subjects.finding import Reference, look_up, missing
 from facespace.service.transfer import erasure as in_imports
 from facespace.service.unknown import erasure as in_unknown
-from facespace.store import galleries, images, import_files, subjects, unknown_faces, visits
+from facespace.store import galleries, images, import_files, pictures, subjects, visits
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.import_files import FileRow
@@ -154,7 +154,7 @@ def _everyone(change: Change, gallery: GalleryRow) -> Steps:
     connection = change.connection
     deletions.record_everyone(change)
     yield from in_imports.erase_all(change)
-    yield Step(unknown_faces.delete, connection, unknown_faces.ids(connection, gallery.id))
+    yield Step(pictures.delete, connection, pictures.ids(connection, gallery.id))
     yield Step(visits.delete, connection, visits.ids(connection, gallery.id))
     yield from in_subjects.images_and_models(change, images.origins(connection, gallery.id))
     yield Step(in_subjects.delete, change, subjects.ids(connection, gallery.id))

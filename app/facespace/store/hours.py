@@ -1,4 +1,4 @@
-"""Finding visits and kept faces by time. Exact times are personal, so only the hour is indexed."""
+"""Finding visits and pictures by time. Exact times are personal, so only the hour is indexed."""
 
 import time
 from collections.abc import Sequence
@@ -22,19 +22,33 @@ def ended_since(table: Table, moment: float) -> ColumnElement[bool]:
     return (table.c.hour >= hour) & ((table.c.hour > hour) | (table.c.ended_at >= moment))
 
 
+def started_until(table: Table, moment: float) -> ColumnElement[bool]:
+    return (table.c.hour < int(moment // _HOUR)) | (table.c.started_at <= moment)
+
+
 def ended_before(
-    connection: Connection, table: Table, gallery_id: int, moment: float, limit: int
+    connection: Connection,
+    table: Table,
+    gallery_id: int,
+    moment: float,
+    limit: int,
+    *only: ColumnElement[bool],
 ) -> list[int]:
     query = select(table.c.id).where(
         table.c.gallery_id == gallery_id,
         table.c.hour <= int(moment // _HOUR),
         ~ended_since(table, moment),
+        *only,
     )
     return list(connection.scalars(query.limit(limit)))
 
 
 def galleries_with_expired(
-    connection: Connection, table: Table, days: Column[float], now: float
+    connection: Connection,
+    table: Table,
+    days: Column[float],
+    now: float,
+    *only: ColumnElement[bool],
 ) -> Sequence[int]:
     """The ids of the galleries with a row that is older than their column `days` allows."""
     moment = now - days * DAY
@@ -42,6 +56,7 @@ def galleries_with_expired(
         table.c.gallery_id == galleries.c.id,
         table.c.hour <= cast(moment / _HOUR, Integer),
         table.c.ended_at < moment,
+        *only,
     )
     return connection.scalars(select(galleries.c.id).where(expired)).all()
 

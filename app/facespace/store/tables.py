@@ -307,6 +307,8 @@ visits = _table(
     "visits",
     _owner("gallery_id", "galleries"),
     _owner("subject_id", "subjects", nullable=True),
+    # The image that its face became, when someone taught it to the gallery.
+    Column("image_id", _Id, ForeignKey("images.id", ondelete="SET NULL")),
     # `ended_at` in whole hours since 1970. Rows are found through it, as names are through buckets.
     Column("hour", Integer, nullable=False),
     _personal("started_at", Double, nullable=False),
@@ -317,14 +319,18 @@ visits = _table(
     Index(None, "gallery_id", "id"),
     Index(None, "gallery_id", "hour"),
     Index(None, "subject_id", "hour"),
+    Index(None, "image_id"),
 )
 
-# The best face of each visit by someone whom the gallery doesn't know.
-unknown_faces = _table(
-    "unknown_faces",
+# The best face of a visit. Only an unknown visitor's is kept without a row in the log.
+pictures = _table(
+    "pictures",
     Column("uuid", Text, nullable=False, unique=True),
     _owner("gallery_id", "galleries"),
-    Column("visit_id", _Id, ForeignKey("visits.id", ondelete="SET NULL")),
+    _owner("visit_id", "visits", nullable=True),
+    # `store.pictures` lists the values of these two.
+    Column("shows", Text, nullable=False),
+    Column("grade", Integer, nullable=False),
     # The id under which it was last listed. Null until it has been.
     Column("visitor", Text),
     Column("space", Text, nullable=False),
@@ -333,11 +339,10 @@ unknown_faces = _table(
     _personal("ended_at", Double, nullable=False),
     _personal("source", Text),
     _personal("box", _Json, nullable=False),
-    # The length of its embedding, which is greater for a clearer face.
-    _personal("merit", Double, nullable=False),
+    _personal("embedding_length", Double, nullable=False),
     _personal("vector", LargeBinary, nullable=False),
     _personal("content", LargeBinary, nullable=False),
-    Index(None, "gallery_id", "hour"),
+    Index(None, "gallery_id", "shows", "hour"),
     Index(None, "gallery_id", "visitor", "hour"),
     Index(None, "visit_id"),
 )

@@ -12,16 +12,18 @@ from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset, Thumbna
 from facespace.service.runtime.records import EXAMPLE_ID, Page
 from facespace.service.subjects.finding import reference
 from facespace.service.subjects.records import Enrollment, KnownStranger
-from facespace.service.unknown import erasure, naming, visitors
+from facespace.service.unknown import erasure, visitors
 from facespace.service.unknown.records import UnknownVisitor
+from facespace.service.visits import naming
 
 router = gallery_router("unknown visitors")
 
 VisitorId = Annotated[str, Path(description="The visitor's id.", examples=[EXAMPLE_ID])]
 Force = Annotated[bool, Field(description="Store it even if it looks like a mistake.")]
+Label = Annotated[str | None, Field(description="A note, shown in the list of known strangers.")]
 
 _ONE_FACE = "The id of one of the visitor's `faces`. By default, the best."
-_ENROLLING_REFUSALS = (errors.NetworksUnavailable, errors.ErasedMeanwhile, errors.LooksLikeOther)
+ENROLLING_REFUSALS = (errors.NetworksUnavailable, errors.ErasedMeanwhile, errors.LooksLikeOther)
 
 
 class VisitorName(Body):
@@ -41,7 +43,7 @@ class VisitorName(Body):
 class VisitorLabel(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"label": "courier"}]})
 
-    label: str | None = Field(None, description="A note, shown in the list of known strangers.")
+    label: Label = None
     face: str | None = Field(None, description=_ONE_FACE)
     force: Force = False
 
@@ -78,10 +80,13 @@ async def get_unknown_thumbnail(
 @router.post(
     "/unknown/{id}/name",
     status_code=201,
-    **operation("write", *_ENROLLING_REFUSALS, errors.UnlikeOwn),
+    **operation("write", *ENROLLING_REFUSALS, errors.UnlikeOwn),
 )
 async def name_unknown_visitor(access: InGallery, id: VisitorId, body: VisitorName) -> Enrollment:
-    """Enroll the visitor's best faces, for a new subject or an existing one. The rest go."""
+    """Enroll the visitor's best faces, for a new subject or an existing one.
+
+    Their logged visits get the name too, and their pictures then follow `keep_pictures_days`.
+    """
     who = reference(body.subject, body.subject_id)
     with access.workload.slot(analysis=True) as slot:
         return await slot.run(
@@ -89,11 +94,11 @@ async def name_unknown_visitor(access: InGallery, id: VisitorId, body: VisitorNa
         )
 
 
-@router.post("/unknown/{id}/stranger", status_code=201, **operation("write", *_ENROLLING_REFUSALS))
+@router.post("/unknown/{id}/stranger", status_code=201, **operation("write", *ENROLLING_REFUSALS))
 async def make_known_stranger(
     access: InGallery, id: VisitorId, body: VisitorLabel | None = None
 ) -> KnownStranger:
-    """Keep one face as a known stranger, who is never named or listed here again."""
+    """Keep one face as a known stranger, who is never named or listed here again. The rest go."""
     body = body or VisitorLabel.model_validate({})
     with access.workload.slot(analysis=True) as slot:
         return await slot.run(

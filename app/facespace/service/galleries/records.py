@@ -29,11 +29,18 @@ class VisitSettings(BaseModel):
         le=MAX_KEEP_DAYS,
         description="How long visits are logged. 0 logs none. Lowering it erases the older ones.",
     )
+    keep_pictures_days: float = Field(
+        default=0,
+        ge=0,
+        le=MAX_KEEP_DAYS,
+        description="How long the best face of a named visit is kept, and no longer than the visit "
+        "is logged. 0 keeps none. Lowering it erases the older ones.",
+    )
     keep_unknown_days: float = Field(
         default=0,
         ge=0,
         le=MAX_KEEP_DAYS,
-        description="How long the best face of an unknown visit is kept. 0 keeps none. Lowering "
+        description="How long the best face of a nameless visit is kept. 0 keeps none. Lowering "
         "it erases the older ones.",
     )
 

@@ -1,7 +1,7 @@
 """Add photos to a gallery, as a subject's or as a known stranger's."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Self
@@ -105,23 +105,31 @@ def enroll(
     photos: Sequence[ExaminedPhoto],
     *,
     force: bool = False,
-    also: Callable[[Change], None] = lambda change: None,
 ) -> Enrollment:
-    """Stores all of the photos, or none. `gallery` is as it was when the request began.
-
-    `also` is called in the same transaction.
-    """
+    """Stores all of the photos, or none. `gallery` is as it was when the request began."""
     if not force:
         load_ahead(service, gallery)
     with enrolling(service, gallery.id, photos) as change:
-        also(change)
-        subject = recipient(change, gallery, who, [photo.digest for photo in photos])
-        if not force:
-            question(service, change, subject.id, _new_to(change, subject.id, photos))
-        stored = [add_to_subject(change, subject.id, photo) for photo in photos]
-        for photo, (image, _) in zip(photos, stored, strict=True):
-            if vision.Box(**image.box).overlap(photo.face.box) < SAME_FACE_OVERLAP:
-                raise has_other_face(image).about_file(photo.filename)
+        return enroll_in(change, gallery, who, photos, force=force)
+
+
+def enroll_in(
+    change: Change,
+    began: GalleryRow,
+    who: Reference,
+    photos: Sequence[ExaminedPhoto],
+    *,
+    force: bool,
+    leaving: bytes | None = None,
+) -> Enrollment:
+    """`leaving` is the stored vector of an image that this change has deleted."""
+    subject = recipient(change, began, who, [photo.digest for photo in photos])
+    if not force:
+        question(change, subject.id, _new_to(change, subject.id, photos), leaving)
+    stored = [add_to_subject(change, subject.id, photo) for photo in photos]
+    for photo, (image, _) in zip(photos, stored, strict=True):
+        if vision.Box(**image.box).overlap(photo.face.box) < SAME_FACE_OVERLAP:
+            raise has_other_face(image).about_file(photo.filename)
     records = [Image.of(image, duplicate=duplicate) for image, duplicate in stored]
     return Enrollment(subject=subject.name, subject_id=subject.uuid, images=records)
 
@@ -151,17 +159,27 @@ def enroll_stranger(
     photo: ExaminedPhoto,
     *,
     force: bool = False,
-    also: Callable[[Change], None] = lambda change: None,
 ) -> KnownStranger:
-    label = checked_text(label, "label") if label and label.strip() else None
     if not force:
         load_ahead(service, gallery)
     with enrolling(service, gallery.id, [photo]) as change:
-        also(change)
-        Deletions(change, gallery).refuse(None, [photo.digest])
-        if not force and not _known_stranger(change, photo):
-            question(service, change, None, {0: photo})
-        image, duplicate = add_stranger(change, label, photo)
+        return enroll_stranger_in(change, gallery, label, photo, force=force)
+
+
+def enroll_stranger_in(
+    change: Change,
+    began: GalleryRow,
+    label: str | None,
+    photo: ExaminedPhoto,
+    *,
+    force: bool,
+    leaving: bytes | None = None,
+) -> KnownStranger:
+    label = checked_text(label, "label") if label and label.strip() else None
+    Deletions(change, began).refuse(None, [photo.digest])
+    if not force and not _known_stranger(change, photo):
+        question(change, None, {0: photo}, leaving)
+    image, duplicate = add_stranger(change, label, photo)
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 
 

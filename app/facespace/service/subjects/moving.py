@@ -32,6 +32,7 @@ def move_image(service: Service, gallery: GalleryRow, image_id: str, to: Referen
 def merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
     """The target keeps its id and details, and takes the other's details where it has none."""
     connection = change.connection
+    _give_visits(change, subject.id, target)
     for image in images.of_subject(connection, subject.id):
         if _give(connection, image, target).id != image.id:
             change.count(images=-1)
@@ -51,6 +52,7 @@ def _move(change: Change, image: ImageRow, target: SubjectRow) -> ImageRow:
         connection, gallery_id, image.subject_id, image.subject_name or ""
     )
     if image.is_stranger:
+        _give_visits(change, image.subject_id, target)
         # No model has been trained on it.
         image = images.redate(connection, image, change.revision)
         own = [file for file in files if file.subject_id == image.subject_id]
@@ -76,16 +78,22 @@ def _give(connection: Connection, image: ImageRow, target: SubjectRow) -> ImageR
     copies = copies_of(connection, image, target.id)
     if not copies:
         images.move(connection, image.id, target.id)
+        visits.follow_image(connection, image.id, image.id, target.id)
         return image
     # Erasing the one that stays must also erase the models that saw the other.
     images.redate(connection, copies[0], min(image.revision, copies[0].revision))
     import_files.relink(connection, image.id, copies[0].id)
+    visits.follow_image(connection, image.id, copies[0].id, target.id)
     images.delete(connection, [image.id])
     return copies[0]
 
 
+def _give_visits(change: Change, subject_id: int, target: SubjectRow) -> None:
+    theirs = visits.ids(change.connection, change.gallery.id, subject_id)
+    visits.assign(change.connection, theirs, target.id, "subject")
+
+
 def _remove(change: Change, subject_id: int, successor: SubjectRow) -> None:
     """Remove a subject whose images now are the successor's. No model is erased."""
-    visits.move_all(change.connection, subject_id, successor.id)
     subjects.delete(change.connection, [subject_id])
     change.log("merged", [subject_id], successor_id=successor.id)

@@ -1,1 +1,1 @@
-"""Unknown visitors: the best face of each of their visits, kept until it expires or is named."""
+"""Nameless faces in the pictures of visits: grouped by person, and erased with a person."""

@@ -1,6 +1,6 @@
-"""An erasure's part in kept faces: those that look like the erased person go with them."""
+"""An erasure's part in nameless pictures: those that look like the erased person go with them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
@@ -14,19 +14,23 @@ from facespace.service.runtime.erasing import Step, Steps
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.unknown import faces, visitors
-from facespace.store import features, unknown_faces, visits
+from facespace.store import features, pictures, visits
 from facespace.store.galleries import GalleryRow
-from facespace.store.unknown_faces import FaceRow
+from facespace.store.pictures import Grade, PictureRow
 
 # The share of other people's faces that go as well. It is more than naming allows, since a
 # subject's face is kept just when it failed to get their name.
 _MATCH_RATE = 0.001
+# A poor face of the subject matches far less well. At this rate a picture goes, but not its visit.
+_POOR_MATCH_RATE = 0.05
 
 
 def prepare(service: Service, gallery: GalleryRow) -> None:
     """Make the kept faces comparable before an erasure. Any that are not will be erased by it."""
+    with service.read() as connection:
+        kept = pictures.nameless(connection, gallery.id)
     with suppress(Refusal):
-        faces.refresh(service, gallery)
+        faces.refresh(service, gallery, kept)
 
 
 def delete_visitor(service: Service, gallery: GalleryRow, visitor: str) -> None:
@@ -35,11 +39,11 @@ def delete_visitor(service: Service, gallery: GalleryRow, visitor: str) -> None:
     with suppress(Refusal):  # an erasure must not depend on the networks, or on room on the disk
         joined = visitors.with_unlisted(service, gallery, visitor)
 
-    def find(change: Change) -> list[FaceRow]:
-        kept = unknown_faces.of_gallery(change.connection, gallery.id)
+    def find(change: Change) -> list[PictureRow]:
+        kept = pictures.of_visitors(change.connection, gallery.id)
         return [face for face in kept if face.visitor == visitor or face.id in joined]
 
-    def delete(change: Change, found: list[FaceRow]) -> Steps:
+    def delete(change: Change, found: list[PictureRow]) -> Steps:
         if found:
             change.log("erased")
         yield Step(_delete, change, found)
@@ -49,35 +53,38 @@ def delete_visitor(service: Service, gallery: GalleryRow, visitor: str) -> None:
 
 
 def erase_matches(change: Change, subject_id: int) -> None:
-    """Erase the kept faces that look like a subject, while the subject still has features."""
+    """Erase the nameless pictures that look like a subject, while the subject has features."""
     connection, gallery = change.connection, change.gallery
-    if not (kept := unknown_faces.of_gallery(connection, gallery.id)):
+    kept = pictures.nameless(connection, gallery.id)
+    stored = features.of_subject(connection, subject_id, gallery.space) if kept else {}
+    if not stored:
         return
-    stored = features.of_subject(connection, subject_id, gallery.space)
-    if photos := [decode(vector, "embedding") for vector in stored.values()]:
-        space = change.service.spaces.of(gallery, connection)
-        comparable = [face for face in kept if face.space == gallery.space]
-        others = [face for face in kept if face.space != gallery.space]
-        _delete(change, others + _matches(comparable, np.stack(photos), space))
+    _delete(change, [face for face in kept if face.space != gallery.space])
+    if not (kept := [face for face in kept if face.space == gallery.space]):
+        return
+    space = change.service.spaces.of(gallery, connection)
+    photos = np.stack([decode(vector, "embedding") for vector in stored.values()])
+    alike = _alike(kept, photos, space, _MATCH_RATE)
+    clear = [face for face in kept if face.grade == Grade.CLEAR]
+    # Every face of a visitor goes, if most of them match.
+    for group in visitors.grouped(clear, space) if alike else []:
+        if 2 * sum(face.id in alike for face in group) >= len(group):
+            alike.update(face.id for face in group)
+    _delete(change, [face for face in kept if face.id in alike])
+    if poor := [face for face in kept if face.grade != Grade.CLEAR]:
+        pictures.delete(connection, _alike(poor, photos, space, _POOR_MATCH_RATE))
 
 
-def _matches(kept: Sequence[FaceRow], photos: Floats, space: FeatureSpace) -> list[FaceRow]:
-    """The faces that match the photos' mean, and every face of a visitor who mostly does."""
-    if not kept:
-        return []
+def _alike(kept: list[PictureRow], photos: Floats, space: FeatureSpace, rate: float) -> set[int]:
+    """The ids of the faces that match the photos' mean as well as that share of strangers do."""
     population = faces.comparator_of(space).population
     template = unit_rows(population.project(photos).mean(axis=0, keepdims=True))[0]
     scale = population.scales(photos, np.zeros(len(photos), np.int64))
-    threshold = scale.scores(STANDARD.level(_MATCH_RATE)).item()
+    threshold = scale.scores(STANDARD.level(rate)).item()
     scores = population.project(faces.vectors_of(kept)) @ template
-    alike = {face.id for face, score in zip(kept, scores, strict=True) if score >= threshold}
-    matches = []
-    for group in visitors.grouped(kept, space) if alike else []:
-        matching = [face for face in group if face.id in alike]
-        matches += group if 2 * len(matching) >= len(group) else matching
-    return matches
+    return {face.id for face, score in zip(kept, scores, strict=True) if score >= threshold}
 
 
-def _delete(change: Change, doomed: Collection[FaceRow]) -> None:
-    unknown_faces.delete(change.connection, [face.id for face in doomed])
+def _delete(change: Change, doomed: Collection[PictureRow]) -> None:
+    pictures.delete(change.connection, [face.id for face in doomed])
     visits.delete(change.connection, [face.visit_id for face in doomed if face.visit_id])

@@ -1,107 +1,58 @@
-"""Keep an unknown visit's best face, and make its features follow the gallery's embedder."""
+"""The features of the faces in pictures, which follow the gallery's embedder."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Self
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 
 import numpy as np
-from sqlalchemy import Connection
 
 from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.threshold import EmbeddingComparator
-from facespace.errors import NoFace, PoorQuality
-from facespace.service.features.enrollable import enrollable_face
-from facespace.service.features.opening import OpenGallery, open_gallery
+from facespace.errors import NoFace
+from facespace.service.features.enrollable import stored_face
+from facespace.service.features.opening import open_gallery
 from facespace.service.features.stored import decode, encode
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
-from facespace.store import galleries, hours, unknown_faces
+from facespace.store import galleries, pictures
 from facespace.store.galleries import GalleryRow
-from facespace.store.unknown_faces import FaceRow
-
-# For each gallery. Beyond it, the oldest go.
-MAX_KEPT = 2000
+from facespace.store.pictures import PictureRow
 
 
-@dataclass(frozen=True)
-class Keepable:
-    """A JPEG crop whose face can be enrolled from that very file."""
-
-    content: bytes
-    face: vision.Face
-    space: str
-
-    @classmethod
-    def of(cls, gallery: OpenGallery, content: bytes, box: vision.Box) -> Self | None:
-        try:
-            return cls(content, enrollable_face(gallery.extractor, content, box), gallery.row.space)
-        except (NoFace, PoorQuality):
-            return None
-
-    @property
-    def embedding_length(self) -> float:
-        """An embedder gives the clearer face the longer embedding."""
-        return self.face.length or 0.0
-
-    def values(self) -> dict[str, object]:
-        return {
-            "space": self.space,
-            "box": asdict(self.face.box),
-            "merit": self.embedding_length,
-            "vector": encode(self.face.features, "embedding"),
-            "content": self.content,
-        }
+def columns_of(face: vision.Face, box: vision.Box, space: str) -> dict[str, object]:
+    """What a picture's row holds of its face. `box` is where that is in the picture."""
+    return {
+        "space": space,
+        "box": asdict(box),
+        "embedding_length": face.length or 0.0,
+        "vector": encode(face.features, "embedding"),
+    }
 
 
 def comparator_of(space: FeatureSpace) -> EmbeddingComparator:
-    """Only `embedding` galleries keep faces."""
+    """Only `embedding` galleries have visits."""
     assert isinstance(space.comparator, EmbeddingComparator)
     return space.comparator
 
 
-def vectors_of(faces: Sequence[FaceRow]) -> Floats:
+def vectors_of(faces: Sequence[PictureRow]) -> Floats:
     return np.stack([decode(face.vector, "embedding") for face in faces])
 
 
-def unexpired(
-    connection: Connection, gallery: GalleryRow, visitor: str | None = None
-) -> list[FaceRow]:
-    since = hours.kept_since(gallery.keep_unknown_days)
-    return unknown_faces.of_gallery(connection, gallery.id, since, visitor=visitor)
-
-
-def keep(
-    connection: Connection,
-    gallery_id: int,
-    new: Keepable,
-    started_at: float,
-    ended_at: float,
-    **values: object,
-) -> str:
-    """Store a face, and return its UUID. Older ones may make room, so a scrub is then due."""
-    uuid = unknown_faces.add(
-        connection, started_at, ended_at, gallery_id=gallery_id, **new.values(), **values
-    )
-    unknown_faces.delete(connection, unknown_faces.ids(connection, gallery_id)[:-MAX_KEPT])
-    return uuid
-
-
-def refresh(service: Service, gallery: GalleryRow) -> None:
-    """Embed again the faces that were kept before a switch of embedder, or before an upgrade."""
-    with service.read() as connection:
-        stale = unknown_faces.outside(connection, gallery.id, gallery.space)
-    if not stale:
-        return
-    opened = open_gallery(service, gallery)
-    for face in stale:
+def refresh(service: Service, gallery: GalleryRow, faces: Iterable[PictureRow]) -> None:
+    """Embed again those faces that were kept before a switch of embedder, or before an upgrade."""
+    for stale in [face for face in faces if face.space != gallery.space]:
+        opened = open_gallery(service, gallery)
         with service.read() as connection:
-            content = unknown_faces.content(connection, face.id)
-        fresh = Keepable.of(opened, content, vision.Box(**face.box)) if content else None
+            content = pictures.content(connection, stale.id)
+        try:
+            face = content and stored_face(opened.extractor, content, vision.Box(**stale.box))
+        except NoFace:
+            face = None
         with service.write(gallery_id=gallery.id, quiet=True) as connection:
             galleries.lock(connection, gallery.id)
-            if fresh:
-                unknown_faces.update(connection, face.id, fresh.values())
+            if face:
+                pictures.update(connection, stale.id, columns_of(face, face.box, opened.row.space))
             else:
-                unknown_faces.delete(connection, [face.id])
-    service.scrub_due.set()
+                pictures.delete(connection, [stale.id])
+        service.scrub_due.set()

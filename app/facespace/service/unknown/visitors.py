@@ -13,11 +13,11 @@ from facespace.service.features.opening import open_gallery, repeated_after_swit
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
-from facespace.service.unknown.faces import comparator_of, refresh, unexpired, vectors_of
+from facespace.service.unknown.faces import comparator_of, refresh, vectors_of
 from facespace.service.unknown.records import UnknownFace, UnknownVisitor
-from facespace.store import galleries, unknown_faces
+from facespace.store import galleries, pictures
 from facespace.store.galleries import GalleryRow
-from facespace.store.unknown_faces import FaceRow
+from facespace.store.pictures import PictureRow
 
 MAX_ENROLLED = 5
 GONE = (
@@ -26,7 +26,7 @@ GONE = (
 )
 _OTHER_FACE = "The visitor has no face with that id. It may have expired. List them again."
 
-Group = list[FaceRow]
+Group = list[PictureRow]
 
 
 def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page[UnknownVisitor]:
@@ -38,10 +38,10 @@ def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page
         with service.write(gallery_id=gallery.id, quiet=True) as connection:
             galleries.lock(connection, gallery.id)
             # Read again under the lock, so that two listings at once give the same ids.
-            listed = unknown_faces.visitors(connection, gallery.id)
+            listed = pictures.visitors(connection, gallery.id)
             by_id = _identified(groups, listed)
             for face_id, visitor in _changes(by_id, listed).items():
-                unknown_faces.update(connection, face_id, {"visitor": visitor})
+                pictures.update(connection, face_id, {"visitor": visitor})
     visitors = [_record(visitor, group) for visitor, group in by_id.items()]
     visitors.sort(key=lambda each: (each.visit_count, each.last_seen_at), reverse=True)
     return Page(items=visitors[offset : offset + limit], total=len(visitors))
@@ -53,13 +53,15 @@ def regrouped(service: Service, gallery: GalleryRow) -> list[Group]:
     if not gallery.keep_unknown_days:
         return []
     opened = open_gallery(service, gallery)
-    refresh(service, opened.row)
     with service.read() as connection:
-        faces = unexpired(connection, opened.row_in(connection))
+        faces = _unexpired(connection, opened.row)
+    refresh(service, opened.row, faces)
+    with service.read() as connection:
+        faces = _unexpired(connection, opened.row_in(connection))
     return grouped([face for face in faces if face.space == opened.row.space], opened.space)
 
 
-def grouped(faces: Sequence[FaceRow], space: FeatureSpace) -> list[Group]:
+def grouped(faces: Sequence[PictureRow], space: FeatureSpace) -> list[Group]:
     if not faces:
         return []
     groups = defaultdict(list)
@@ -106,25 +108,30 @@ def _best(group: Group) -> Group:
     return sorted(group, key=lambda face: -face.embedding_length)[:MAX_ENROLLED]
 
 
-def pictures(
+def faces_of(
     connection: Connection, gallery: GalleryRow, visitor: str, face_ids: Sequence[str] | None
-) -> list[tuple[FaceRow, bytes]]:
+) -> list[tuple[PictureRow, bytes]]:
     """The visitor's faces with those ids, or else the best ones, each with its JPEG."""
-    group = unexpired(connection, gallery, visitor) if visitor.isprintable() else []
+    group = _unexpired(connection, gallery, visitor) if visitor.isprintable() else []
     if not group:
         raise NotFound(GONE)
     if face_ids is not None:
         group = [face for face in group if face.uuid in face_ids]
         if len(group) < len(set(face_ids)):
             raise NotFound(_OTHER_FACE)
-    return [(face, unknown_faces.content(connection, face.id) or b"") for face in _best(group)]
+    return [(face, pictures.content(connection, face.id) or b"") for face in _best(group)]
+
+
+def _unexpired(connection: Connection, gallery: GalleryRow, visitor: str | None = None) -> Group:
+    since = pictures.kept_since(gallery, "unknown")
+    return pictures.of_visitors(connection, gallery.id, since, visitor)
 
 
 def thumbnail(
     service: Service, gallery: GalleryRow, visitor: str, face_id: str | None, side: int
 ) -> bytes:
     with service.read() as connection:
-        face, content = pictures(connection, gallery, visitor, [face_id] if face_id else None)[0]
+        face, content = faces_of(connection, gallery, visitor, [face_id] if face_id else None)[0]
     return vision.thumbnail(content, vision.Box(**face.box), side, service.memory)
 
 

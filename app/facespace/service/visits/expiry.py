@@ -1,4 +1,4 @@
-"""Erase logged visits and kept faces once they are older than their gallery allows."""
+"""Erase logged visits and their pictures once they are older than their gallery allows."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from facespace.service.runtime.erasing import Step, Steps, carry_out, even_if_full
 from facespace.service.runtime.service import Service
-from facespace.store import galleries, hours, unknown_faces, visits
+from facespace.store import galleries, hours, pictures, visits
 
 Result = TypeVar("Result")
 
@@ -22,7 +22,7 @@ def expire_all(service: Service) -> None:
     now = time.time()
     with service.read() as connection:
         due = {*visits.galleries_with_expired(connection, now)}
-        due.update(unknown_faces.galleries_with_expired(connection, now))
+        due.update(pictures.galleries_with_expired(connection, now))
     for gallery_id in due:
         _expire(service, gallery_id)
 
@@ -38,10 +38,10 @@ def expiring_after(service: Service, gallery_id: int, change: Callable[[], Resul
 def _expire(service: Service, gallery_id: int) -> None:
     def expired(connection: Connection) -> Steps:
         if gallery := galleries.lock(connection, gallery_id):
-            kept = (unknown_faces, gallery.keep_unknown_days), (visits, gallery.keep_visits_days)
-            for table, days in kept:
-                ids = table.ended_before(connection, gallery_id, hours.kept_since(days), _AT_ONCE)
-                yield Step(table.delete, connection, ids)
+            yield Step(pictures.delete, connection, pictures.expired(connection, gallery, _AT_ONCE))
+            since = hours.kept_since(gallery.keep_visits_days)
+            old = visits.ended_before(connection, gallery_id, since, _AT_ONCE)
+            yield Step(visits.expire, connection, old)
 
     try:
         begin = partial(service.write, gallery_id=gallery_id, quiet=True)

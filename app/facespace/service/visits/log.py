@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 from sqlalchemy import Connection
 
+from facespace.errors import NotFound
 from facespace.service.galleries.changes import existing
 from facespace.service.galleries.history import History
 from facespace.service.runtime.records import Page, moment
@@ -14,11 +15,17 @@ from facespace.service.subjects.finding import ById, follow, look_up
 from facespace.service.text.spreadsheets import Cell, csv_lines
 from facespace.service.visits.records import Visit
 from facespace.service.visits.stays import Stay
-from facespace.store import galleries, hours, subjects, visits
+from facespace.service.visits.suggestions import add_suggestions
+from facespace.store import galleries, hours, images, pictures, subjects, visits
 from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 from facespace.store.visits import Selection, VisitRow
 
+NO_VISIT = "The log has no visit with that id. It may have expired or been erased."
+NO_PICTURE = (
+    "The visit has no picture. A gallery keeps those of named visits for `keep_pictures_days`, and "
+    "the others for `keep_unknown_days`."
+)
 _CSV_COLUMNS = (
     "id",
     "started_at",
@@ -40,18 +47,57 @@ _NOBODY = 0
 class Filter:
     subject_id: str | None = None
     since: datetime | None = None
-    """A time without a zone is in UTC."""
+    until: datetime | None = None
     after: int | None = None
+    source: str | None = None
+    named: bool | None = None
+    zone: tzinfo = UTC
+    """Of the times above that have none, and of those in the CSV."""
 
 
 def page(
-    service: Service, gallery: GalleryRow, wanted: Filter, limit: int, offset: int
+    service: Service,
+    gallery: GalleryRow,
+    wanted: Filter,
+    limit: int,
+    offset: int,
+    *,
+    by_time: bool = False,
 ) -> Page[Visit]:
     with service.read() as connection:
-        rows, total = visits.page(
-            connection, _selection(connection, gallery, wanted), limit, offset
-        )
-        return Page(items=_records(connection, rows), total=total)
+        selection = _selection(connection, gallery, wanted)
+        rows, total = visits.page(connection, selection, limit, offset, by_time=by_time)
+        items = _records(connection, gallery, rows)
+    add_suggestions(service, gallery, items)
+    return Page(items=items, total=total)
+
+
+def get(service: Service, gallery: GalleryRow, visit_id: int) -> Visit:
+    with service.read() as connection:
+        (visit,) = _records(connection, gallery, [find(connection, gallery, visit_id)])
+    add_suggestions(service, gallery, [visit])
+    return visit
+
+
+def find(connection: Connection, gallery: GalleryRow, visit_id: int) -> VisitRow:
+    row = visits.find(connection, _selection(connection, gallery, Filter()), visit_id)
+    if row is None:
+        raise NotFound(NO_VISIT)
+    return row
+
+
+def picture(service: Service, gallery: GalleryRow, visit_id: int) -> bytes:
+    with service.read() as connection:
+        find(connection, gallery, visit_id)
+        kept = pictures.of_visit(connection, gallery, visit_id)
+        if kept and (content := pictures.content(connection, kept.id)):
+            return content
+    raise NotFound(NO_PICTURE)
+
+
+def sources(service: Service, gallery: GalleryRow) -> list[str]:
+    with service.read() as connection:
+        return sorted(visits.sources(connection, _selection(connection, gallery, Filter())))
 
 
 def newest_id(service: Service, gallery: GalleryRow) -> int:
@@ -83,7 +129,7 @@ def picture_to_send(service: Service, stay: Stay) -> bytes | None:
 def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> list[Visit]:
     """The subject's logged visits, oldest first."""
     selection = _selection(connection, gallery, Filter(subject.uuid))
-    return _records(connection, visits.oldest(connection, selection, None))
+    return _records(connection, gallery, visits.oldest(connection, selection, None))
 
 
 def csv_pieces(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[bytes]:
@@ -92,45 +138,67 @@ def csv_pieces(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterato
     while True:
         with service.read() as connection:
             selection = _selection(connection, gallery, wanted)
-            some = _records(connection, visits.oldest(connection, selection, _CSV_ROWS_AT_ONCE))
-        yield b"".join(list(csv_lines(_CSV_COLUMNS, map(_cells, some)))[skipped:])
-        if len(some) < _CSV_ROWS_AT_ONCE:
+            rows = visits.oldest(connection, selection, _CSV_ROWS_AT_ONCE)
+            cells = [_cells(each, wanted.zone) for each in _records(connection, gallery, rows)]
+        yield b"".join(list(csv_lines(_CSV_COLUMNS, cells))[skipped:])
+        if len(rows) < _CSV_ROWS_AT_ONCE:
             return
-        wanted, skipped = replace(wanted, after=some[-1].id), 1
+        wanted, skipped = replace(wanted, after=rows[-1].id), 1
 
 
-def _cells(visit: Visit) -> list[Cell]:
+def _cells(visit: Visit, zone: tzinfo) -> list[Cell]:
+    visit.started_at = visit.started_at.astimezone(zone)
+    visit.ended_at = visit.ended_at.astimezone(zone)
     values = visit.model_dump(mode="json")
     return [values[column] for column in _CSV_COLUMNS]
 
 
 def _selection(connection: Connection, gallery: GalleryRow, wanted: Filter) -> Selection:
     """Visits that have expired are left out, even in the seconds before they are deleted."""
+
+    def seconds(time: datetime) -> float:
+        return time.replace(tzinfo=time.tzinfo or wanted.zone).timestamp()
+
     since = hours.kept_since(existing(galleries.get(connection, gallery.id)).keep_visits_days)
     if wanted.since:
-        since = max(since, wanted.since.replace(tzinfo=wanted.since.tzinfo or UTC).timestamp())
+        since = max(since, seconds(wanted.since))
+    until = seconds(wanted.until) if wanted.until else None
     subject_id = None
     if wanted.subject_id is not None:
         subject = look_up(connection, gallery.id, ById(wanted.subject_id))
         subject_id = subject.id if subject else _NOBODY
-    return Selection(gallery.id, since, subject_id, wanted.after)
-
-
-def _records(connection: Connection, rows: Sequence[VisitRow]) -> list[Visit]:
-    found = subjects.with_ids(connection, {row.subject_id for row in rows if row.subject_id})
-    named = {key: each for key, each in found.items() if not each.is_stranger}
-    return [_record(row, named.get(row.subject_id or _NOBODY)) for row in rows]
-
-
-def _record(row: VisitRow, subject: SubjectRow | None) -> Visit:
-    return Visit(
-        id=row.id,
-        subject=subject.name if subject else None,
-        subject_id=subject.uuid if subject else None,
-        display_name=subject.display_name if subject else None,
-        source=row.source,
-        started_at=moment(row.started_at),
-        ended_at=moment(row.ended_at),
-        # A subject who was a known stranger then has those visits too, now under their name.
-        **row.evidence | ({"reason": None} if subject else {}),
+    return Selection(
+        gallery.id, since, subject_id, wanted.after, until, wanted.source, wanted.named
     )
+
+
+def _records(connection: Connection, gallery: GalleryRow, rows: Sequence[VisitRow]) -> list[Visit]:
+    people = subjects.with_ids(connection, {row.subject_id for row in rows if row.subject_id})
+    taught = images.with_ids(connection, {row.image_id for row in rows if row.image_id})
+    pictured = pictures.of_visits(connection, gallery, [row.id for row in rows])
+
+    def record(row: VisitRow) -> Visit:
+        who = people.get(row.subject_id or _NOBODY)
+        subject = who if who and not who.is_stranger else None
+        return Visit(
+            id=row.id,
+            subject=subject.name if subject else None,
+            subject_id=subject.uuid if subject else None,
+            display_name=subject.display_name if subject else None,
+            source=row.source,
+            started_at=moment(row.started_at),
+            ended_at=moment(row.ended_at),
+            has_picture=row.id in pictured,
+            image_id=taught[row.image_id].uuid if row.image_id else None,
+            **row.evidence | {"reason": _reason(row, who)},
+        )
+
+    return [record(row) for row in rows]
+
+
+def _reason(row: VisitRow, who: SubjectRow | None) -> str | None:
+    """The row holds the decision as it was made. Whose visit it is may have changed since."""
+    if who:
+        return "known_stranger" if who.is_stranger else None
+    decided: str | None = row.evidence["reason"]
+    return "corrected" if decided in (None, "known_stranger") else decided

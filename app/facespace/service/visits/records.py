@@ -2,12 +2,20 @@
 
 import json
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
 from facespace.core.matching.answers import Reason
 from facespace.service.runtime.records import EXAMPLE_ID, Record
 from facespace.vision import Box
+
+
+class Suggestion(Record):
+    subject: str = Field(examples=["Ada Lovelace"])
+    subject_id: str = Field(examples=[EXAMPLE_ID])
+    display_name: str | None = Field(examples=["Ada"])
+    score: float = Field(examples=[0.31], description="Of the visit's picture, as of now.")
 
 
 class Visit(Record):
@@ -23,24 +31,41 @@ class Visit(Record):
     display_name: str | None = Field(examples=["Ada"])
     score: float | None = Field(
         examples=[0.74],
-        description="Of the pooled frames against the rank-one subject. Null in an empty gallery.",
+        description="Of the pooled frames against the rank-one subject. Null in an empty gallery, "
+        "and for a manual visit. A correction leaves it as it was.",
     )
     stranger_chance: float | None = Field(
         examples=[1e-6],
         description="The estimated chance that a stranger's whole visit would match someone in "
         "this gallery as well as this.",
     )
-    reason: Reason | None = Field(examples=[None], description="Why the visit has no name.")
+    reason: Reason | Literal["corrected"] | None = Field(
+        examples=[None],
+        description="Why the visit has no name. `corrected` says that someone took it off.",
+    )
     live: float | None = Field(
         examples=[None], description="From 0 to 1, over the visit. Null if it was not checked."
     )
     source: str | None = Field(examples=["front door"])
-    first_frame: int = Field(examples=[0], description="Frames are counted from 0.")
-    last_frame: int = Field(examples=[24])
-    best_frame: int = Field(examples=[11], description="The clearest of those that were embedded.")
-    box: Box = Field(description="Where the face is in the best frame.")
+    first_frame: int | None = Field(
+        examples=[0], description="Frames are counted from 0. Only a manual visit has none."
+    )
+    last_frame: int | None = Field(examples=[24])
+    best_frame: int | None = Field(
+        examples=[11], description="The clearest of those that were embedded."
+    )
+    box: Box | None = Field(description="Where the face is in the best frame.")
     started_at: datetime
     ended_at: datetime
+    has_picture: bool = Field(default=False, description="Whether the log has its best face.")
+    suggestion: Suggestion | None = Field(
+        default=None,
+        description="For a nameless visit with a picture, the likeliest subject, or null if nobody "
+        "is likely. It is a question for a person to answer: strangers get one too, now and then.",
+    )
+    image_id: str | None = Field(
+        default=None, examples=[None], description="The image that its face was taught as."
+    )
 
     def json_line(self) -> str:
         """In ASCII, so that no name can steer a terminal."""

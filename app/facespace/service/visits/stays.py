@@ -38,8 +38,8 @@ class Stay:
     """The `seconds` up to which the gallery has stored the stay. None until it has stored any."""
     row: VisitRow | None = None
     """Its row in the log."""
-    face_id: str | None = None
-    """The UUID of its kept face."""
+    picture_id: str | None = None
+    """The UUID of its kept picture."""
     is_void: bool = False
     """Its subject has been erased, or another stay has taken its place. It is not to be told."""
 
@@ -58,8 +58,10 @@ class Stay:
 
     def visit(self) -> Visit:
         decision, visitor, identity = self.decision, self.visitor, self.decision.identity
+        row = self.row if self.origin.trusted else None
         return Visit(
-            id=self.row.id if self.row and self.origin.trusted else None,
+            id=row.id if row else None,
+            has_picture=bool(row and self.picture_id),
             subject=identity.name if identity else None,
             subject_id=decision.subject_id,
             display_name=identity.display_name if identity else None,

@@ -19,6 +19,7 @@ from facespace.service.visits.records import Visits
 from facespace.service.visits.reporter import Reporter
 from facespace.service.visits.scene import Scene, Viewing
 from facespace.service.visits.stays import Origin
+from facespace.service.visits.suggestions import add_suggestions
 from facespace.store.galleries import GalleryRow
 from facespace.vision.video import require_pyav
 
@@ -103,6 +104,7 @@ class Recording:
         visits = [
             each.sighted() if self._request.with_sightings else each.visit() for each in stays
         ]
+        add_suggestions(self._gallery.service, self._gallery.row, visits)
         return Visits(frames=self._frames, visits=visits, detail=" ".join(remarks) or None)
 
     def _unix_time(self, seconds: float) -> float:
