@@ -1,4 +1,4 @@
-"""Keep one log of changes, the state of cameras, and a picture of any visit."""
+"""Keep one log of changes, a log of access, the state of cameras, and pictures of visits."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,32 @@ def upgrade() -> None:
     _keep_one_log_of_changes()
     _add_cameras()
     _keep_pictures_of_visits()
+    _add_access_log()
+    op.add_column("keys", sa.Column("expires_at", sa.Double()))
+    op.add_column("galleries", sa.Column("kiosk_notice", sa.Text()))
+
+
+def _add_access_log() -> None:
+    op.create_table(
+        "access_log",
+        sa.Column("id", _ID, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("key_id", sa.BigInteger()),
+        sa.Column("key_label", sa.Text()),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("gallery_id", sa.BigInteger()),
+        sa.Column("subject_id", _ID),
+        sa.Column("request_id", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["subject_id"],
+            ["subjects.id"],
+            name=op.f("fk_access_log_subject_id"),
+            ondelete="SET NULL",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_access_log")),
+    )
+    op.create_index(op.f("ix_access_log_at"), "access_log", ["at"])
+    op.create_index(op.f("ix_access_log_subject_id"), "access_log", ["subject_id"])
 
 
 def _keep_pictures_of_visits() -> None:

@@ -11,7 +11,7 @@ from facespace.store.schema import FORMATS, alembic_config, connect, open_databa
 from facespace.store.tables import metadata, personal_columns
 
 IMPERSONAL = {
-    "galleries": "kind preparation embedder next_embedder space model_state",
+    "galleries": "kind preparation embedder next_embedder space model_state kiosk_notice",
     "features": "space",
     "change_log": "event",
     "embedders": "uuid name sha256 scaling population",
@@ -22,6 +22,7 @@ IMPERSONAL = {
     "import_files": "outcome code",
     "pictures": "uuid shows visitor space",
     "cameras": "name state detail",
+    "access_log": "key_label action request_id",
     "keys": "digest scope label",
 }
 

@@ -226,8 +226,10 @@ def test_a_camera_keeps_to_a_correction_of_someone_who_is_still_in_view(server):
 
 @pytest.mark.parametrize(
     "how",
-    ["subject", "visit", "corrected", "undone", "lowered", "log off", "emptied", "poor"]
-    + [pytest.param("expired", marks=pytest.mark.full)],
+    [
+        *("subject", "visit", "corrected", "undone", "lowered", "log off", "emptied", "poor"),
+        pytest.param("expired", marks=pytest.mark.full),
+    ],
 )
 def test_a_members_picture_goes_to_the_byte(local, how):
     settings = {"keep_unknown_days": 0} if how in ("corrected", "undone") else {}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from facespace.errors import NotFound
 from facespace.service.galleries import deletions
 from facespace.service.galleries.changes import Change, erase
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.erasing import Step, Steps
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import erasure as in_subjects
@@ -108,6 +109,7 @@ def _images(change: Change, found: Sequence[ImageRow]) -> Steps:
     if found:
         deletions.record_images(change, found)
     for subject_id, own in _with_copies(change, found).items():
+        access_entry.note_subject(subject_id)
         in_imports.erase_images(change, own)
         subject = subjects.get(connection, subject_id)
         assert subject is not None

@@ -101,6 +101,7 @@ galleries = _table(
     Column("keep_visits_days", Double, nullable=False, server_default="0"),
     Column("keep_pictures_days", Double, nullable=False, server_default="0"),
     Column("keep_unknown_days", Double, nullable=False, server_default="0"),
+    Column("kiosk_notice", Text),
     # Raised by every change, so that any process can tell that its index is behind.
     Column("revision", BigInteger, nullable=False, default=0),
     # Drawn at random by every change. Two copies of a database can reach the same revision.
@@ -368,6 +369,22 @@ keys = _table(
     Column("scope", Text, nullable=False),
     _owner("gallery_id", "galleries", nullable=True),
     Column("label", Text),
+    Column("expires_at", Double),
     _created_at(),
     Index(None, "gallery_id"),
+)
+
+# Who looked at or changed what. It holds row numbers, and so no name and no id that users see.
+access_log = _table(
+    "access_log",
+    Column("at", Double, nullable=False),
+    Column("key_id", BigInteger),
+    Column("key_label", Text),
+    Column("action", Text, nullable=False),
+    # No foreign key, since the entries of a deleted gallery stay.
+    Column("gallery_id", BigInteger),
+    Column("subject_id", _Id, ForeignKey("subjects.id", ondelete="SET NULL")),
+    Column("request_id", Text),
+    Index(None, "at"),
+    Index(None, "subject_id"),
 )

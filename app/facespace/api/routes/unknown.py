@@ -86,6 +86,7 @@ async def name_unknown_visitor(access: InGallery, id: VisitorId, body: VisitorNa
     """Enroll the visitor's best faces, for a new subject or an existing one.
 
     Their logged visits get the name too, and their pictures then follow `keep_pictures_days`.
+    A program that shows faces to a person should send the ids of those that it showed as `faces`.
     """
     who = reference(body.subject, body.subject_id)
     with access.workload.slot(analysis=True) as slot:

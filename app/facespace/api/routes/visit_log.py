@@ -18,6 +18,7 @@ from facespace.api.long_polls import LongPolls
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.api.routes.unknown import ENROLLING_REFUSALS, Force, Label
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page
 from facespace.service.subjects.finding import reference
 from facespace.service.text.names import checked_source
@@ -70,7 +71,8 @@ async def _filter(
     named: Annotated[bool | None, Query(description="Only those with a name, or without.")] = None,
     source: Annotated[str, Query(description="Only those at this source.")] = "",
     since: Annotated[
-        datetime | None, Query(description="Only those that ended then or later.")
+        datetime | None,
+        Query(description="Only those that ended then or later. It may be Unix seconds."),
     ] = None,
     until: Annotated[
         datetime | None,
@@ -98,7 +100,7 @@ async def _filter(
 Wanted = Annotated[log.Filter, Depends(_filter)]
 
 
-@router.get("/visits", **operation("write"))
+@router.get("/visits", **operation("read"))
 async def list_visits(
     request: Request,
     access: InGallery,
@@ -133,14 +135,16 @@ async def list_visits(
         newest, page = await access.workload.call(look)
         left = deadline - time.monotonic()
         if page.total or left <= 0 or not await polls.wait(request, access.gallery, newest, left):
+            if not page.items and (wait or wanted.after is not None):
+                access_entry.note_nothing_shown()
             return page
-        await authorize(request, key_of(request), "write", None)  # it may have been revoked since
+        await authorize(request, key_of(request), "read", None)  # it may have been revoked since
 
 
 @router.get(
     "/visits.csv",
     response_class=Response,
-    **operation("write", answers=media("text/csv", "One row for each visit, in UTF-8.")),
+    **operation("read", answers=media("text/csv", "One row for each visit, in UTF-8.")),
 )
 async def download_visits(access: InGallery, wanted: Wanted) -> Response:
     """Every logged visit for a spreadsheet, oldest first. No name in it can run as a formula."""
@@ -159,7 +163,7 @@ async def download_visits(access: InGallery, wanted: Wanted) -> Response:
     return StreamingResponse(body(await next_piece()), media_type="text/csv", headers=headers)
 
 
-@router.get("/visits/sources", **operation("write"))
+@router.get("/visits/sources", **operation("read"))
 def list_visit_sources(access: InGallery) -> Page[str]:
     """Every source that a logged visit has, in alphabetical order."""
     sources = log.sources(access.service, access.gallery)
@@ -173,7 +177,7 @@ def log_visit(access: InGallery, body: ManualVisit) -> Visit:
     return correcting.add_manual(access.service, access.gallery, who, source)
 
 
-@router.get("/visits/{id}", **operation("write"))
+@router.get("/visits/{id}", **operation("read"))
 def get_visit(access: InGallery, id: VisitId) -> Visit:
     """One logged visit."""
     return log.get(access.service, access.gallery, id)
@@ -182,7 +186,7 @@ def get_visit(access: InGallery, id: VisitId) -> Visit:
 @router.get(
     "/visits/{id}/picture",
     response_class=Response,
-    **operation("write", answers=media("image/jpeg", "The face, with a margin.")),
+    **operation("read", answers=media("image/jpeg", "The face, with a margin.")),
 )
 def get_visit_picture(access: InGallery, id: VisitId) -> Response:
     """The visit's best face, which can be identified again. Bystanders are covered in grey."""

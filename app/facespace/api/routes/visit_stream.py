@@ -1,4 +1,4 @@
-"""Visits in frames that come over a WebSocket. OpenAPI can't describe it; docs/visits.md does."""
+"""Visits in frames that come over a WebSocket. OpenAPI can't describe it; docs/api.md does."""
 
 import asyncio
 import json

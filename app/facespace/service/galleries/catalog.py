@@ -5,6 +5,7 @@ from facespace.errors import AlreadyExists, InvalidRequest
 from facespace.kinds import Kind
 from facespace.service.galleries.changes import RECOMPUTE_JOB, Change, changing, flip
 from facespace.service.galleries.records import Gallery, VisitSettings
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import BUILT_IN, COMPARATORS
@@ -53,6 +54,7 @@ def create(
             **(visit_settings.given() if visit_settings else {}),
         )
         _check_visit_settings(gallery)
+    access_entry.note_gallery(gallery.id)
     return gallery
 
 

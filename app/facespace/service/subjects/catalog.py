@@ -8,6 +8,7 @@ from facespace.errors import AlreadyExists, InvalidRequest
 from facespace.service.features.indexes import NOTHING_LOADED
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.galleries.deletions import Deletions, record_former_name
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import moving
@@ -142,5 +143,6 @@ def _give_up_name(change: Change, subject: SubjectRow, successor: SubjectRow) ->
 
 
 def record(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> Subject:
+    access_entry.note_subject(subject.id)
     own = [Image.of(row) for row in images.of_subject(connection, subject.id)]
     return Subject.of(subject, gallery, own[0].id if own else None, images=own)

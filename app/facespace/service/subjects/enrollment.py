@@ -21,6 +21,7 @@ from facespace.service.features.recompute import vector_at
 from facespace.service.features.stored import require_current
 from facespace.service.galleries.changes import Change, changing, is_moving
 from facespace.service.galleries.deletions import Deletions
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, Reference, find
 from facespace.service.subjects.questioning import load_ahead, question
@@ -124,6 +125,7 @@ def enroll_in(
 ) -> Enrollment:
     """`leaving` is the stored vector of an image that this change has deleted."""
     subject = recipient(change, began, who, [photo.digest for photo in photos])
+    access_entry.note_subject(subject.id)
     if not force:
         question(change, subject.id, _new_to(change, subject.id, photos), leaving)
     stored = [add_to_subject(change, subject.id, photo) for photo in photos]

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from facespace.errors import AmbiguousId, InvalidRequest, NotFound
 from facespace.service.features.indexes import Indexes
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.service import Service
 from facespace.service.text.names import checked_name
 from facespace.store import galleries, subjects
@@ -51,6 +52,7 @@ def find(connection: Connection, gallery_id: int, who: Reference) -> SubjectRow:
     subject = look_up(connection, gallery_id, who)
     if subject is None:
         raise missing(who)
+    access_entry.note_subject(subject.id)
     return subject
 
 

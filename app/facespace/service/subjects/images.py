@@ -8,6 +8,7 @@ from facespace.errors import NoFace, NotFound
 from facespace.service.features.opening import OpenGallery
 from facespace.service.features.originals import load_content
 from facespace.service.features.stored import decode
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import finding
@@ -24,6 +25,7 @@ def find(connection: Connection, gallery_id: int, image_id: str) -> ImageRow:
     image = images.find(connection, gallery_id, image_id)
     if image is None:
         raise NotFound(_NO_SUCH_IMAGE)
+    access_entry.note_subject(image.subject_id)
     return image
 
 

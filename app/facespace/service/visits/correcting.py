@@ -12,6 +12,7 @@ from facespace.service.features.enrollable import stored_face
 from facespace.service.features.opening import open_gallery
 from facespace.service.galleries.changes import Change, erase, existing
 from facespace.service.galleries.deletions import record_images
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.erasing import Step, Steps
 from facespace.service.runtime.records import moment
 from facespace.service.runtime.service import Service
@@ -90,14 +91,15 @@ def add_manual(service: Service, gallery: GalleryRow, who: Reference, source: st
 def delete(service: Service, gallery: GalleryRow, visit_id: int) -> None:
     """Erase a visit and its picture. An image that it was taught as is the subject's, and stays."""
 
-    def find(change: Change) -> list[int]:
+    def find(change: Change) -> list[VisitRow]:
         found = visits.find(change.connection, Selection(gallery.id, since=0), visit_id)
-        return [found.id] if found else []
+        return [found] if found else []
 
-    def steps(change: Change, found: list[int]) -> Steps:
-        if found:
+    def steps(change: Change, found: list[VisitRow]) -> Steps:
+        for visit in found:
+            access_entry.note_subject(visit.subject_id)
             change.log("erased")  # so that a camera keeps no new picture of someone still in view
-        yield Step(visits.delete, change.connection, found)
+        yield Step(visits.delete, change.connection, [visit.id for visit in found])
 
     if not erase(service, gallery.id, find, steps):
         raise NotFound(log.NO_VISIT)

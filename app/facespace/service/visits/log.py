@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from facespace.errors import NotFound
 from facespace.service.galleries.changes import existing
 from facespace.service.galleries.history import History
+from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, follow, look_up
@@ -83,6 +84,7 @@ def find(connection: Connection, gallery: GalleryRow, visit_id: int) -> VisitRow
     row = visits.find(connection, _selection(connection, gallery, Filter()), visit_id)
     if row is None:
         raise NotFound(NO_VISIT)
+    access_entry.note_subject(row.subject_id)
     return row
 
 
@@ -167,6 +169,7 @@ def _selection(connection: Connection, gallery: GalleryRow, wanted: Filter) -> S
     if wanted.subject_id is not None:
         subject = look_up(connection, gallery.id, ById(wanted.subject_id))
         subject_id = subject.id if subject else _NOBODY
+        access_entry.note_subject(subject_id or None)
     return Selection(
         gallery.id, since, subject_id, wanted.after, until, wanted.source, wanted.named
     )

@@ -50,13 +50,15 @@ class Visit(Record):
     first_frame: int | None = Field(
         examples=[0], description="Frames are counted from 0. Only a manual visit has none."
     )
-    last_frame: int | None = Field(examples=[24])
+    last_frame: int | None = Field(
+        examples=[24], description="In a clip, it and the first are up to half a second late."
+    )
     best_frame: int | None = Field(
         examples=[11], description="The clearest of those that were embedded."
     )
     box: Box | None = Field(description="Where the face is in the best frame.")
-    started_at: datetime
-    ended_at: datetime
+    started_at: datetime = Field(description="Without `recorded_at`, a clip ended as it arrived.")
+    ended_at: datetime = Field(description="While someone is in view, the moment of the answer.")
     has_picture: bool = Field(default=False, description="Whether the log has its best face.")
     suggestion: Suggestion | None = Field(
         default=None,

@@ -17,7 +17,7 @@ import { keysView } from "./views/keys.js";
 import { signInView } from "./views/sign-in.js";
 import { howToGetKey } from "./wording.js";
 
-const SCOPES = ["identify", "write", "admin"];
+const SCOPES = ["identify", "read", "write", "admin"];
 
 const app = document.getElementById("app");
 let visit = new AbortController();
