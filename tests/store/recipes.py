@@ -119,7 +119,8 @@ def _fill(server):
     ok(club.request("PATCH", "subjects", "Ada", json=details))
     ok(club.send("strangers", photos()["drawing 4.0"], label="A visitor", force="true"), 201)
     # No answer is recorded about these, since they expire.
-    door = Gallery.create(server.client, "Door", keep_visits_days=3650, keep_unknown_days=3650)
+    keeping = {f"keep_{kind}_days": 3650 for kind in ("visits", "pictures", "unknown")}
+    door = Gallery.create(server.client, "Door", **keeping)
     ok(door.send("visits", photos()["drawing 1.0"], source="gate"))
     door.add("Ada", photos()["drawing 0.0"])
     ok(door.send("visits", photos()["drawing 0.1"], source="gate"))

@@ -1,5 +1,7 @@
 """What a release stored opens, whole, in this one."""
 
+import base64
+
 import pytest
 
 from facespace.store.schema import FORMATS
@@ -42,6 +44,13 @@ def test_every_format_opens_with_the_same_answers(revision, new_server, database
 
     for probe, name in answers.get("names_by_own_embedder", {}).items():
         assert Gallery(client, "Own").who(photos()[probe]) == name
+
+    for row in recipe["tables"].get("unknown_faces", {"rows": []})["rows"]:
+        door = Gallery(client, "Door")
+        (visitor,) = door.get("unknown")["items"]
+        assert (visitor["id"], visitor["faces"][0]["id"]) == (row["visitor"], row["uuid"])
+        picture = door.request("GET", "visits", row["visit_id"], "picture")
+        assert picture.content == base64.b64decode(row["content"]["base64"])
 
     with server.client_with(answers["key"]) as tied:
         club = Gallery(tied, "클럽")
