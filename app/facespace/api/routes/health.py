@@ -13,6 +13,7 @@ from facespace.api.openapi import operation, refused
 from facespace.errors import DatabaseUnavailable, InvalidNetwork, NetworksUnavailable, Overloaded
 from facespace.kinds import Kind
 from facespace.service.background.status import count_unfinished
+from facespace.service.cameras.health import CameraMetrics
 from facespace.service.keys import Scope
 from facespace.service.runtime.records import Record
 
@@ -86,9 +87,10 @@ async def gallery_readiness(access: InGallery) -> GalleryReadiness:
 
 @keyed.get("/metrics", response_class=PlainTextResponse, **operation("admin"))
 def metrics(access: Untied) -> Response:
-    """This process's metrics, for Prometheus."""
+    """This process's metrics and each camera's state, for Prometheus."""
     own = access.service.metrics
     own.queue_depth.labels("requests").set(access.workload.whole.queue.used)
     with suppress(DatabaseUnavailable):
         own.queue_depth.labels("jobs").set(count_unfinished(access.service))
-    return Response(generate_latest(own.registry), media_type=CONTENT_TYPE_LATEST)
+    cameras = generate_latest(CameraMetrics(access.service))
+    return Response(generate_latest(own.registry) + cameras, media_type=CONTENT_TYPE_LATEST)
