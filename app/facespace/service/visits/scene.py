@@ -59,7 +59,7 @@ class Scene:
     def __init__(
         self, gallery: OpenGallery, viewing: Viewing, crowd: Crowd, *, portraits: bool = False
     ) -> None:
-        """Without `portraits`, it makes them only where the gallery keeps unknown faces."""
+        """Without `portraits`, it makes them only where the gallery keeps pictures."""
         require_embeddings(gallery.space)
         self.gallery = gallery
         """Any thread may replace it. If its rules differ, everyone is seen afresh."""
@@ -163,7 +163,7 @@ class Scene:
         if (liveness := gallery.liveness) and not face.quality.unusable:
             (face,) = vision.with_liveness(liveness, located.frame, [face])
         pool = Pool.of(comparator_of(gallery.space).population, face.features, face.length or 1)
-        wanted = self._portraits or gallery.row.keep_unknown_days
+        wanted = self._portraits or gallery.row.keeps_pictures
         return Capture(
             face, moment, pool, portrait_of(located.frame, face, everyone) if wanted else None
         )
