@@ -1,6 +1,5 @@
 """Grouping unlabelled faces: how well, and at what cost."""
 
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -8,6 +7,7 @@ from multiprocessing import get_context
 import numpy as np
 
 from benchmarks.harness import print_table
+from benchmarks.memory import resident
 from facespace.core.matching.grouping import group_faces
 from facespace.service.runtime.spaces import SFACE
 from tests.matching.pairs import precision_and_recall
@@ -79,7 +79,7 @@ def _grouped(count):
     faces, _, photos = _archive(Crowd(), count)
     began = time.process_time()
     group_faces(faces, EMBEDDINGS.population, photos)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    megabytes = resident("VmHWM") / 1e6
     return [f"{count:,}", f"{time.process_time() - began:.0f} s", f"{megabytes:.0f} MB"]
 
 

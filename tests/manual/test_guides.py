@@ -195,3 +195,17 @@ def test_the_pipelines_steps_in_python(tmp_path, monkeypatch):
     names = {"networks": networks_dir()}
     exec(example.replace("NetworkSource(None)", "NetworkSource(networks)"), names)
     assert [len(each.features) for each in names["faces"]] == [128]
+
+
+def test_the_streams_example(server, tmp_path, capsys, monkeypatch):
+    server.run_json(
+        "import", "club", write_folder(tmp_path / "club", folders({"Ada": 0, "Bob": 1}))
+    )
+    example = blocks("docs/api.md", "python")[0]
+    frames = [encoded(each, "JPEG") for each in films.empty(1) + films.standing(0, 8)]
+    names = {"json": json, "key": server.new_key("identify"), "frames": frames}
+    monkeypatch.setenv("no_proxy", "*")
+    exec(example.replace("127.0.0.1:8000", server.url.removeprefix("http://")), names)
+    answers = capsys.readouterr().out.splitlines()
+    assert len(answers) == len(frames)
+    assert "'subject': 'Ada'" in answers[-1]

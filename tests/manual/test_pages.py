@@ -9,6 +9,8 @@ from benchmarks import tables
 from tests.support.assets import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCES = ["app", "benchmarks", "docker", "migrations", "tests", ".ci"]
+SOURCE_SUFFIXES = {"", ".py", ".js", ".html", ".yaml", ".toml", ".conf", ".service"}
 
 
 def anchors_of(page):
@@ -35,6 +37,20 @@ def test_no_link_is_dead(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in PAGES[2:] if f"](docs/{page.name}) |" not in readme] == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    files = [*ROOT.iterdir(), *(file for name in SOURCES for file in (ROOT / name).rglob("*"))]
+    named = [
+        (str(file.relative_to(ROOT)), page, anchor)
+        for file in files
+        if file.is_file() and file.suffix in SOURCE_SUFFIXES
+        for page, anchor in re.findall(
+            r"\b(docs/[\w-]+\.md)(?:#([\w-]+))?", file.read_text("utf-8", "ignore")
+        )
+    ]
+    assert named
+    assert [each for each in named if not leads_somewhere(ROOT / each[1], each[2])] == []
 
 
 def test_every_table_of_measurements_has_its_function():
