@@ -16,20 +16,17 @@ from tests.support.keeping import door_of
 from tests.support.mqtt import Mosquitto
 from tests.support.rtsp import PASSWORD, RtspCamera, certificate
 from tests.support.server import eventually
-from tests.support.watchers import SECRET_WORD, Watching, is_signed, lines_of, live, receiver
+from tests.support.watchers import (
+    SECRET_WORD,
+    Watching,
+    config,
+    is_signed,
+    lines_of,
+    live,
+    receiver,
+)
 
 SECRET = "whsec_" + "A" * 32
-
-
-def config(folder, gallery, cameras, webhooks=(), mqtt=None):
-    tables = [("[mqtt]", mqtt)] if mqtt else []
-    tables += [("[[webhooks]]", each) for each in webhooks]
-    tables += [("[[cameras]]", each) for each in cameras]
-    lines = [f"gallery = {json.dumps(gallery.name)}"]
-    for heading, table in tables:
-        lines += [heading, *(f"{key} = {json.dumps(value)}" for key, value in table.items())]
-    (folder / "cameras.toml").write_text("\n".join(lines))
-    return "--config", folder / "cameras.toml"
 
 
 def filmed(folder, frames, name="door", **settings):

@@ -46,9 +46,9 @@ def certificate(folder, name, signer=None, san=True):
 class RtspCamera:
     """Loops one H.264 clip in MPEG-TS until it is shown another of the same size and rate."""
 
-    def __init__(self, folder, clip, certificate=None, **settings):
+    def __init__(self, folder, clip, certificate=None, began=None, **settings):
         """It has `hls_url` too if `hls` is set. With a certificate, that is https, and there is
-        `rtsps_url`. The settings are MediaMTX's."""
+        `rtsps_url`. Streams that `began` at one time are in step. The settings are MediaMTX's."""
         self._program, self._folder, self.password = _program(), folder, PASSWORD
         with ExitStack() as stack:
             probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
@@ -70,7 +70,7 @@ class RtspCamera:
                     ["rtspServerKey", "hlsServerKey"], str(certificate.with_suffix(".key"))
                 ),
             }
-        self._process = None
+        self._process, self._began = None, began
         self.show(clip)
 
     def __enter__(self):
@@ -132,7 +132,7 @@ class RtspCamera:
         address, options = f"rtsp://127.0.0.1:{self.port}/door", {"rtsp_transport": "tcp"}
         # It ends with an error if the server is killed first.
         with suppress(av.FFmpegError), av.open(address, "w", "rtsp", options=options) as output:
-            stream, sent, began = None, 0, time.monotonic()
+            stream, sent, began = None, 0, self._began or time.monotonic()
             while True:
                 with av.open(io.BytesIO(self._clip)) as clip:
                     source = clip.streams.video[0]

@@ -26,6 +26,17 @@ def live(frames):
     return clip(frames, "mpegts")
 
 
+def config(folder, gallery, cameras, webhooks=(), mqtt=None):
+    tables = [("[mqtt]", mqtt)] if mqtt else []
+    tables += [("[[webhooks]]", each) for each in webhooks]
+    tables += [("[[cameras]]", each) for each in cameras]
+    lines = [f"gallery = {json.dumps(gallery.name)}"]
+    for heading, table in tables:
+        lines += [heading, *(f"{key} = {json.dumps(value)}" for key, value in table.items())]
+    (folder / "cameras.toml").write_text("\n".join(lines))
+    return "--config", folder / "cameras.toml"
+
+
 class Watching:
     def __init__(self, server, folder, *arguments, **variables):
         self._out, self._err = folder / "stdout", folder / "stderr"

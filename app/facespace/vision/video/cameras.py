@@ -155,7 +155,7 @@ class Camera:
                 if frames and due and arrival.number is not None:
                     self._seconds = max(self._seconds, seconds)
                     picture = converter.picture(arrival.number, self._seconds, frames[-1])
-                    memory.fit(picture, codec.name)
+                    memory.fit(picture, codec.name, codec.level)
                     self._announce(None)
                     yield picture
                     shown_at = time.monotonic()

@@ -8,6 +8,8 @@ from facespace.vision.video.pictures import Picture
 
 # A decoder keeps up to 16 frames for reference, with their motion vectors, and a few in passing.
 _FRAMES_HELD = 24
+# Up to these levels, as most cameras state, the frames for reference have so many pixels in all.
+_MODEST_LEVELS, _MODEST_PIXELS, _FRAMES_IN_PASSING = {"h264": 42, "hevc": 123}, 13_400_000, 6
 _UNPREDICTED_FRAMES_HELD = 3
 # These codecs predict no frame from another. Webcams use them.
 _UNPREDICTED = ("mjpeg", "rawvideo")
@@ -41,10 +43,12 @@ class DecoderMemory:
         self._packet_bytes = packet_bytes
         self._grow_to(_FIRST_FRAME_BYTES_PER_PIXEL * pixels)
 
-    def fit(self, picture: Picture, codec: str) -> None:
-        """Make room for a video of such pictures."""
+    def fit(self, picture: Picture, codec: str, level: int | None = None) -> None:
+        """Make room for a video of such pictures. Give its `level` only if that can be trusted."""
         frame = picture.decoded
         held = _UNPREDICTED_FRAMES_HELD if codec in _UNPREDICTED else _FRAMES_HELD
+        if level and 0 < level <= _MODEST_LEVELS.get(codec, 0):
+            held = min(held, _MODEST_PIXELS // (frame.width * frame.height) + _FRAMES_IN_PASSING)
         shown = frame.width * frame.height * picture.pixel_aspect
         decoded = sum(plane.buffer_size for plane in frame.planes)
         self._grow_to(held * decoded + round(_CONVERTED_BYTES_PER_PIXEL * shown))
