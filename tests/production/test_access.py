@@ -23,6 +23,17 @@ SCOPES = {
     ("POST", f"{G}/preview"): "identify",
     ("GET", f"{G}/ready"): "identify",
     ("GET", "/v1/key"): "identify",
+    **{
+        ("GET", path): "read"
+        for path in [
+            *("/v1/galleries", G, f"{G}/cameras", f"{G}/images/{{id}}/thumbnail"),
+            *(f"{G}/subjects", f"{G}/subjects/{{name}}", "/v1/subjects/{id}"),
+            *(f"{G}/visits", f"{G}/visits.csv", f"{G}/visits/sources", f"{G}/visits/{{id}}"),
+            *(f"{G}/visits/{{id}}/picture", f"{G}/attendance", f"{G}/attendance.csv"),
+        ]
+    },
+    ("GET", "/v1/access-log"): "admin",
+    ("GET", "/v1/access-log.csv"): "admin",
     ("POST", "/v1/galleries"): "admin",
     ("PATCH", G): "admin",
     ("DELETE", G): "admin",
@@ -32,7 +43,7 @@ SCOPES = {
     ("GET", "/v1/keys"): "admin",
     ("DELETE", "/v1/keys/{id}"): "admin",
 }
-TOO_SMALL = {"identify": [], "write": ["identify"], "admin": ["identify", "write"]}
+LADDER = ["identify", "read", "write", "admin"]
 ROUTES = [
     (method, route.path)
     for route in iter_route_contexts(create_app(SimpleNamespace(metrics=None), None).routes)
@@ -64,6 +75,7 @@ def stage(stages, server):
             wrong=server.client_with(ADMIN_KEY[:-1] + "0"),
             revoked=server.client_with(revoked),
             identify=server.client_with(server.new_key("identify")),
+            read=server.client_with(server.new_key("read", gallery.name)),
             write=server.client_with(server.new_key("write", gallery.name)),
             others_admin=server.client_with(server.new_key("admin", other.name)),
         )
@@ -84,11 +96,16 @@ def test_no_key_gets_further_than_it_may(stage, method, template):
 
     for client in [stage.none, stage.wrong, stage.revoked]:
         assert answer_to(client) == (401, "unauthorized")
-    for scope in TOO_SMALL[SCOPES.get((method, template), "write")]:
+    needed = SCOPES.get((method, template), "write")
+    if needed == "read":
+        assert stage.read.get(path).status_code not in (401, 403)
+    for scope in LADDER[: LADDER.index(needed)]:
         assert answer_to(getattr(stage, scope)) == (403, "forbidden")
     if by_subject_id:  # a 403 would tell that the id is someone's
         assert answer_to(stage.others_admin) == (404, "not_found")
     elif (method, template) not in {
+        ("GET", "/v1/access-log"),
+        ("GET", "/v1/access-log.csv"),
         ("GET", "/v1/embedders"),
         ("GET", "/v1/galleries"),
         ("GET", "/v1/key"),

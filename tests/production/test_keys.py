@@ -1,6 +1,9 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tests.support.api import Gallery, ok, refusal
+from tests.support.server import eventually
 
 
 def test_a_key_is_made_listed_used_and_revoked(server, client):
@@ -24,6 +27,22 @@ def test_a_key_is_made_listed_used_and_revoked(server, client):
     assert secret not in server.log
 
 
+def test_a_key_that_is_in_use_stops_working_when_it_expires(server, client):
+    end = datetime.now(UTC) + timedelta(seconds=2)
+    made = ok(client.post("/v1/keys", json={"scope": "read", "expires_at": end.isoformat()}), 201)
+    assert datetime.fromisoformat(made["expires_at"]) == end
+    bearer = server.client_with(made["key"])
+    eventually(lambda: bearer.get("/v1/key").status_code != 200)
+    assert datetime.now(UTC) >= end
+    assert refusal(refused := bearer.get("/v1/key")) == (401, "unauthorized")
+    assert "expired" in refused.json()["detail"]
+
+
+def test_the_command_takes_an_expiry(sqlite_server):
+    made = sqlite_server.run_json("keys", "create", "--expires-at", "2999-06-01T18:00+02:00")
+    assert made["expires_at"] == "2999-06-01T16:00:00Z"
+
+
 def test_by_default_a_key_may_only_identify(client):
     made = ok(client.post("/v1/keys", json={}), 201)
     assert (made["scope"], made["gallery"], made["label"]) == ("identify", None, None)
@@ -35,6 +54,9 @@ def test_by_default_a_key_may_only_identify(client):
         ({"scope": "root"}, 422),
         ({"galery": "club"}, 422),
         ({"label": "a\0b"}, 422),
+        ({"expires_at": "2020-01-01T00:00:00Z"}, 422),
+        ({"expires_at": "2999-01-01T00:00:00"}, 422),
+        ({"expires_at": "9999-12-31T23:59:59-12:00"}, 422),
         # None of these may give an untied key.
         ({"gallery": "there is none"}, 404),
         ({"gallery": ""}, 404),

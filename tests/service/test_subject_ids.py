@@ -238,3 +238,32 @@ def test_dismissed_findings_are_disclosed_without_the_other_person_and_go_with_t
     assert disclosed(ada) != nothing
     ok(gallery.request("DELETE", "audit", "dismissed"), 204)
     assert disclosed(ada) == nothing
+
+
+def test_a_merge_patch_changes_only_the_keys_that_it_names(client):
+    gallery = Gallery.of_patterns(client)
+    held = {"team": "Red", "old": 1, "address": {"town": "Bath", "zip": "1"}}
+    ada = create(gallery, "Ada", display_name="Countess", metadata=held)
+
+    def patched(metadata, path=f"/v1/subjects/{ada['id']}"):
+        headers = {"Content-Type": "application/merge-patch+json"}
+        return client.patch(path, content=json.dumps({"metadata": metadata}), headers=headers)
+
+    changed = ok(patched({"old": None, "never": None, "address": {"zip": None}, "n": [None]}))
+    assert changed["metadata"] == {"team": "Red", "address": {"town": "Bath"}, "n": [None]}
+    assert ok(patched({}, f"/v1/galleries/{gallery.name}/subjects/Ada")) == changed
+    assert refusal(patched({"essay": "x" * 4080})) == (422, "invalid_request")
+    cleared = ok(patched(None))
+    assert (cleared["display_name"], cleared["metadata"] or None) == ("Countess", None)
+
+
+def test_a_merge_keeps_both_subjects_metadata_or_is_refused(client):
+    gallery = Gallery.of_patterns(client)
+    create(gallery, "Ada", metadata={"team": "Red", "essay": "x" * 3000})
+    create(gallery, "A. King", metadata={"team": "Blue", "phone": "1"})
+    create(gallery, "Countess", metadata={"poem": "x" * 3000})
+    merged = change(gallery, "A. King", name="Ada", merge=True)
+    assert merged["metadata"] == {"team": "Red", "essay": "x" * 3000, "phone": "1"}
+    too_much = gallery.request("PATCH", "subjects", "Countess", json={"name": "Ada", "merge": True})
+    assert refusal(too_much) == (422, "invalid_request")
+    assert gallery.names() == ["Ada", "Countess"]

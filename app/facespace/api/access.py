@@ -1,7 +1,7 @@
 """Routes that need a key. It is checked before any of the body is read."""
 
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import Message
 
 from facespace.api import options
-from facespace.api.bodies import MAX_JSON_BYTES, read_body
+from facespace.api.bodies import MAX_JSON_BYTES, MERGE_PATCH, media_type_of, read_body
 from facespace.api.forms import refuse_any_field
 from facespace.api.workload import Share, Workload
 from facespace.errors import NotFound, Unauthorized
@@ -67,10 +67,7 @@ class KeyedRoute(APIRoute):
             gallery = await self.gallery_of(request, caller, gallery)
             request.state.caller, request.state.gallery = caller, gallery
             request.state.form_fields = fields
-            with (
-                admitted(request, caller, gallery) as share,
-                yielding_to_deletions(request, scope, gallery),
-            ):
+            async with admitted(request, self.name, scope, caller, gallery) as share:
                 if self.body_field:
                     request = await _with_json_body(request)
                 elif not fields:
@@ -99,21 +96,28 @@ async def authorize(
     )
 
 
-@contextmanager
-def admitted(request: Request, caller: keys.Caller, gallery: GalleryRow | None) -> Iterator[Share]:
-    """From here on, all that the request uses is on its client's account."""
-    workload: Workload = request.app.state.workload
-    with workload.admit(caller.key_id, gallery.id if gallery else None) as share:
-        request.state.share = share
-        yield share
+@asynccontextmanager
+async def admitted(
+    request: Request,
+    action: str,
+    scope: keys.Scope,
+    caller: keys.Caller,
+    gallery: GalleryRow | None,
+) -> AsyncIterator[Share]:
+    """What all requests with a key share, by whichever door they come.
 
-
-def yielding_to_deletions(
-    request: Request, scope: keys.Scope, gallery: GalleryRow | None
-) -> AbstractContextManager[None]:
-    """Keep tombstones while a request runs that could add someone who is deleted meanwhile."""
+    All that the request uses is on its client's account, and it gets an entry in the access log. If
+    it could add someone who is deleted meanwhile, tombstones are kept for as long as it runs.
+    """
+    state = request.app.state
     adds = scope != "identify" and request.method in ("POST", "PUT", "PATCH")
-    return under_way(request.app.state.service, gallery) if adds and gallery else nullcontext()
+    with (
+        state.workload.admit(caller.key_id, gallery.id if gallery else None) as share,
+        under_way(state.service, gallery) if adds and gallery else nullcontext(),
+    ):
+        request.state.share = share
+        async with state.access_logger.logged(action, scope, caller, gallery):
+            yield share
 
 
 def keyed_router(prefix: str, tag: str, route_class: type[KeyedRoute] = KeyedRoute) -> APIRouter:
@@ -135,7 +139,8 @@ def key_of(request: Request) -> str:
 async def _with_json_body(request: Request) -> Request:
     """The request with its body read under a limit, and taken for JSON whatever it declares."""
     body = await read_body(request, MAX_JSON_BYTES)
-    MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+    if media_type_of(request) != MERGE_PATCH:
+        MutableHeaders(scope=request.scope)["content-type"] = "application/json"
 
     async def replay() -> Message:
         return {"type": "http.request", "body": body}

@@ -10,9 +10,12 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.staticfiles import StaticFiles
 
 from facespace.api import openapi, problems
+from facespace.api.access_logging import AccessLogger
 from facespace.api.long_polls import LongPolls
 from facespace.api.middleware import RequestMiddleware
 from facespace.api.routes import (
+    access_log,
+    attendance,
     cameras,
     embedders,
     galleries,
@@ -39,6 +42,7 @@ _ROUTERS = (
     recognition.router,
     visits.router,
     visit_log.router,
+    attendance.router,
     visit_stream.router,
     unknown.router,
     cameras.router,
@@ -54,6 +58,7 @@ _ROUTERS = (
     imports.router,
     jobs.router,
     keys.router,
+    access_log.router,
     health.keyed,
     health.public,
 )
@@ -78,6 +83,7 @@ def create_app(service: Service, workload: Workload) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service, app.state.workload = service, workload
+    app.state.access_logger = AccessLogger(service)
     app.state.long_polls = LongPolls(workload, partial(log.newest_id, service))
     app.add_middleware(RequestMiddleware, metrics=service.metrics)
     problems.install(app)

@@ -10,6 +10,7 @@ from facespace.api.workload import Share
 from facespace.errors import InvalidRequest, TooLarge
 
 ANY_BYTES = "application/octet-stream"
+MERGE_PATCH = "application/merge-patch+json"
 MAX_JSON_BYTES = 2**20
 MAX_REQUEST_BYTES = 200 * 2**20
 _IDLE_SECONDS = 30

@@ -6,14 +6,16 @@ between each key's galleries too, as one key may serve several.
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
+from contextvars import copy_context
 from functools import partial
+from itertools import islice
 from typing import ParamSpec, TypeVar
 
 from starlette.concurrency import run_in_threadpool
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from facespace.api.downloads import Download
 from facespace.api.fairness import Quota, Turns
@@ -32,6 +34,7 @@ _PART_OF_BODIES = 0.75
 _LOOKUP_THREADS = 4
 _SPARE_IMAGE_THREADS = 4
 _ORDINARY_PHOTO_BYTES = 2**20
+_LINES_AT_ONCE = 1000
 _NEWCOMER = object()
 
 
@@ -45,7 +48,9 @@ class Threads:
 
     async def run(self, client: Hashable, work: Callable[[], Result]) -> Result:
         async with self._turns.turn(client):
-            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+            loop = asyncio.get_running_loop()
+            # In the request's context, which holds its id and its entry of the access log.
+            return await loop.run_in_executor(self._pool, copy_context().run, work)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -127,6 +132,21 @@ class Share:
         bodies.take(self._key_id, counted)
         give_back = partial(bodies.give_back, self._key_id, counted)
         return Download(content, media_type, headers, give_back)
+
+    async def download_csv(self, lines: Iterator[bytes], filename: str) -> Response:
+        """A spreadsheet whose lines are read from the database as the client takes them."""
+
+        async def next_piece() -> bytes:
+            return await self.call(b"".join, islice(lines, _LINES_AT_ONCE))
+
+        async def body(piece: bytes) -> AsyncIterator[bytes]:
+            while piece:
+                yield piece
+                piece = await next_piece()
+
+        # The first piece is read now, while a failure can still be answered as a problem.
+        headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+        return StreamingResponse(body(await next_piece()), media_type="text/csv", headers=headers)
 
     @contextmanager
     def slot(self, *, analysis: bool = False) -> Iterator["Slot"]:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Annotated, Any
 
 import typer
 
+from facespace.cli.access_logging import logged
 from facespace.errors import InvalidRequest, NotFound
 from facespace.service.runtime.settings import Settings
 from facespace.service.runtime.storage import Storage
@@ -17,9 +19,9 @@ MinFaceSize = Annotated[
 ]
 
 
-def open_storage(*, create: bool = False) -> Storage:
+def open_storage(*, create: bool = False) -> AbstractContextManager[Storage]:
     """For a command that looks at no face."""
-    return Storage(checked_settings(create=create))
+    return logged(Storage(checked_settings(create=create)))
 
 
 def checked_settings(*, create: bool) -> Settings:

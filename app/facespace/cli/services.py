@@ -1,10 +1,11 @@
 """Opening the service or a feature space, for the commands that look at faces."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from facespace.cli.access_logging import logged
 from facespace.cli.common import checked_settings
 from facespace.service.runtime.extractors import Extractors
 from facespace.service.runtime.memory import open_budget
@@ -14,8 +15,8 @@ from facespace.service.runtime.spaces import BUILT_IN, FeatureSpace, pixel_space
 from facespace.vision import Extractor, Preparation
 
 
-def open_service(*, create: bool = False) -> Service:
-    return Service(checked_settings(create=create))
+def open_service(*, create: bool = False) -> AbstractContextManager[Service]:
+    return logged(Service(checked_settings(create=create)))
 
 
 def loaded_space(

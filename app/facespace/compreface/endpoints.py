@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import compile_path
 
-from facespace.api.access import Access, admitted, authorize, key_of, yielding_to_deletions
+from facespace.api.access import Access, admitted, authorize, key_of
 from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.errors import Unauthorized
 from facespace.service import keys
@@ -84,8 +84,6 @@ async def _with_key(
         caller, gallery = await authorize(request, key, scope, None)
     if needs_gallery and gallery is None:
         raise Fault(Cause.WRONG_KEY, _UNTIED)
-    with (
-        admitted(request, caller, gallery) as share,
-        yielding_to_deletions(request, scope, gallery),
-    ):
+    action = f"compreface_{handler.__name__}"
+    async with admitted(request, action, scope, caller, gallery) as share:
         return await handler(Call(request.app.state.service, share, caller, request, gallery))

@@ -6,6 +6,8 @@ from typing import IO
 
 from pydantic_core import to_json
 
+from facespace.service import access_log
+from facespace.service.access_log import AccessFilter
 from facespace.service.features.originals import load_content
 from facespace.service.features.stored import decode
 from facespace.service.runtime.service import Service
@@ -75,6 +77,14 @@ def _dismissed_findings(service: Service, gallery: GalleryRow, subject: SubjectR
     yield "audit.json", {"confirmed_images": confirmed, "told_apart_from": pairs}
 
 
+def _accesses(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
+    """A key's label is left out, since it may name a member of staff."""
+    entries = access_log.every(
+        service, AccessFilter(subject.uuid, equal={"gallery_id": gallery.id})
+    )
+    yield "access-log.json", [entry.model_dump(exclude={"key_label"}) for entry in entries]
+
+
 # Whatever an erasure deletes with a subject belongs here too.
 _PARTS: tuple[Callable[[Service, GalleryRow, SubjectRow], Files], ...] = (
     _subject_and_images,
@@ -83,6 +93,7 @@ _PARTS: tuple[Callable[[Service, GalleryRow, SubjectRow], Files], ...] = (
     _imported_files,
     _visits,
     _dismissed_findings,
+    _accesses,
 )
 
 

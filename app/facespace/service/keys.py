@@ -3,15 +3,16 @@
 import hashlib
 import hmac
 import os
+import time
 import uuid
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
 from sqlalchemy import Connection
 
-from facespace.errors import Forbidden, NotFound, Unauthorized
+from facespace.errors import Forbidden, InvalidRequest, NotFound, Unauthorized
 from facespace.service.runtime.erasing import even_if_full
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.records import Record, moment
@@ -23,6 +24,8 @@ from facespace.store.keys import Scope as Scope
 
 FIRST_KEY_FILE = "admin.key"
 _SCOPES: tuple[Scope, ...] = get_args(Scope)  # each includes those before it
+_LATEST_EXPIRY = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+_EXPIRED = "The key has expired. An admin key can make a new one with `POST /v1/keys`."
 _OTHER_GALLERY = "This key is tied to one gallery and reaches nothing else. Use another key."
 
 
@@ -32,6 +35,7 @@ class Key(Record):
     gallery: str | None
     label: str | None
     created_at: datetime
+    expires_at: datetime | None
 
 
 class NewKey(Key):
@@ -44,6 +48,12 @@ class Caller:
     gallery_id: int | None
     key_id: int | None = None
     """None for FACESPACE_API_KEY."""
+    label: str | None = None
+    expires_at: float | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= time.time()
 
     def may(self, scope: Scope) -> bool:
         return _SCOPES.index(self.scope) >= _SCOPES.index(scope)
@@ -80,22 +90,29 @@ def _caller(storage: Storage, connection: Connection, key: str) -> Caller:
     stored = keys.with_digest(connection, digest)
     if stored is None:
         raise Unauthorized("The key is wrong or revoked. `facespace keys create` makes a new one.")
-    return Caller(stored.scope, stored.gallery_id, stored.id)
+    caller = Caller(stored.scope, stored.gallery_id, stored.id, stored.label, stored.expires_at)
+    if caller.has_expired:
+        raise Unauthorized(_EXPIRED)
+    return caller
 
 
 def authorize(storage: Storage, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
     """Check a key, and find the named gallery. Without a name, find the key's own gallery."""
     cache_key = (_digest(key), scope, gallery_name)
-    return storage.cache(_Authorizations).get(
+    caller, gallery = storage.cache(_Authorizations).get(
         cache_key, lambda: _authorize(storage, key, scope, gallery_name)
     )
+    if caller.has_expired:  # since it was cached
+        raise Unauthorized(_EXPIRED)
+    return caller, gallery
 
 
 def cached_authorization(
     storage: Storage, key: str, scope: Scope, gallery_name: str | None
 ) -> Authorization | None:
     """What `authorize` would answer, if that is known without waiting for the database."""
-    return storage.cache(_Authorizations).peek((_digest(key), scope, gallery_name))
+    known = storage.cache(_Authorizations).peek((_digest(key), scope, gallery_name))
+    return known if known and not known[0].has_expired else None
 
 
 def _authorize(storage: Storage, key: str, scope: Scope, gallery_name: str | None) -> Authorization:
@@ -114,14 +131,21 @@ def _authorize(storage: Storage, key: str, scope: Scope, gallery_name: str | Non
 
 
 def create(
-    storage: Storage, scope: Scope, gallery: GalleryRow | None = None, label: str | None = None
+    storage: Storage,
+    scope: Scope,
+    gallery: GalleryRow | None = None,
+    label: str | None = None,
+    expires_at: datetime | None = None,
 ) -> NewKey:
+    end = expires_at.timestamp() if expires_at else None
+    if end is not None and not time.time() < end < _LATEST_EXPIRY:
+        raise InvalidRequest("`expires_at` must be in the future, and before the year 9999.")
     label = None if label is None else checked_text(label, "label")
     key = str(uuid.uuid4())  # CompreFace's clients accept no other form
     with storage.write() as connection:
         if gallery and not galleries.lock(connection, gallery.id):
             raise NotFound(NO_SUCH_GALLERY)
-        row = keys.add(connection, _digest(key), scope, gallery.id if gallery else None, label)
+        row = keys.add(connection, _digest(key), scope, gallery.id if gallery else None, label, end)
         return NewKey(key=key, **_record(connection, row).model_dump())
 
 
@@ -170,4 +194,5 @@ def _record(connection: Connection, row: keys.KeyRow) -> Key:
         gallery=gallery.name if gallery else None,
         label=row.label,
         created_at=moment(row.created_at),
+        expires_at=moment(row.expires_at) if row.expires_at else None,
     )

@@ -18,6 +18,7 @@ class KeyRow:
     gallery_id: int | None
     label: str | None
     created_at: float
+    expires_at: float | None
 
 
 _rows = Rows(keys, KeyRow)
@@ -33,9 +34,15 @@ def every(connection: Connection) -> list[KeyRow]:
 
 
 def add(
-    connection: Connection, digest: bytes, scope: Scope, gallery_id: int | None, label: str | None
+    connection: Connection,
+    digest: bytes,
+    scope: Scope,
+    gallery_id: int | None,
+    label: str | None,
+    expires_at: float | None = None,
 ) -> KeyRow:
-    return _rows.insert(connection, digest=digest, scope=scope, gallery_id=gallery_id, label=label)
+    values = {"gallery_id": gallery_id, "label": label, "expires_at": expires_at}
+    return _rows.insert(connection, digest=digest, scope=scope, **values)
 
 
 def delete(connection: Connection, key_id: int) -> None:

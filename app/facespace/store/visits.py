@@ -1,6 +1,6 @@
 """Queries on the log of visits."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +57,14 @@ def page(
 
 def oldest(connection: Connection, selection: Selection, limit: int | None) -> list[VisitRow]:
     return _slice(connection, selection, [visits.c.id], limit, 0)
+
+
+def times(
+    connection: Connection, selection: Selection
+) -> Iterable[tuple[int | None, float, float]]:
+    """Each visit's subject, start and end, in no order."""
+    query = _selected(selection, visits.c.subject_id)
+    return connection.execute(query.add_columns(visits.c.started_at, visits.c.ended_at)).tuples()
 
 
 def sources(connection: Connection, selection: Selection) -> set[str]:

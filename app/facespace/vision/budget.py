@@ -126,8 +126,9 @@ class MemoryBudget:
     def reserve(
         self, n_bytes: int, what: str, *, endless: bool = False
     ) -> AbstractContextManager[None]:
-        """Wait until so many bytes are free, and hold them. Never nest two reservations.
+        """Wait until so many bytes are free, and hold them.
 
+        Only an `endless` reservation may have another inside it. Two others could deadlock.
         Raises ExceedsMemory if they never will be, and MemoryBusy if a request has waited long.
         """
         return self.hold(Reservation(n_bytes, what, endless))

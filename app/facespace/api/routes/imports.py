@@ -43,7 +43,11 @@ _PATHS_FORM = openapi.form(
     ["paths"],
     paths=openapi.file_field("Text in UTF-8, with the relative path of one file on each line."),
     depth=_DEPTH,
-    photo={"type": "array", "items": openapi.file_field("Each photo of `sample`, in its order.")},
+    photo={
+        "type": "array",
+        "items": openapi.file_field("An empty file stands for one that you can't send."),
+        "description": "The photos of `sample`, in its order.",
+    },
 )
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Path
-from pydantic import ConfigDict, Field
+from pydantic import AwareDatetime, ConfigDict, Field
 
 from facespace.api.access import Untied, keyed_router
 from facespace.api.openapi import operation
@@ -20,9 +20,16 @@ KeyId = Annotated[int, Path(description="The key's id, not the key itself.", exa
 class KeyRequest(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"label": "front door"}]})
 
-    scope: Scope = Field("identify", description="What the key may do.")
+    scope: Scope = Field(
+        "identify",
+        description="`identify` asks who is in a photo. `read` also sees subjects, thumbnails, "
+        "visits and attendance. `write` also enrolls, erases and downloads. `admin` does all.",
+    )
     gallery: str | None = Field(None, description="Ties the key to this gallery.")
     label: str | None = Field(None, description="A note on whose key it is.")
+    expires_at: AwareDatetime | None = Field(
+        None, strict=False, description="From then on, it is refused. It needs an offset."
+    )
 
 
 @router.post("", status_code=201, **operation("admin"))
@@ -30,7 +37,7 @@ def create_key(access: Untied, body: KeyRequest | None = None) -> NewKey:
     """Make a key. It is shown this once: only its hash is stored."""
     body = body or KeyRequest()
     tied_to = None if body.gallery is None else galleries.find(access.service, body.gallery)
-    return keys.create(access.service, body.scope, tied_to, body.label)
+    return keys.create(access.service, body.scope, tied_to, body.label, body.expires_at)
 
 
 @router.get("", **operation("admin"))

@@ -2,17 +2,20 @@
 
 from typing import Annotated, Any, cast
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request
 from pydantic import Field
 
 from facespace import errors
-from facespace.api.access import InGallery, gallery_router
+from facespace.api.access import Access, InGallery, gallery_router
+from facespace.api.bodies import MERGE_PATCH, media_type_of
 from facespace.api.openapi import operation
 from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
 from facespace.service import erasure, subjects
+from facespace.service.galleries import GalleryRow
 from facespace.service.runtime.records import Page
 from facespace.service.subjects import directory
 from facespace.service.subjects.details import Details
+from facespace.service.subjects.finding import Reference
 from facespace.service.subjects.records import Subject, SubjectSummary
 from facespace.service.text.names import MAX_NAME_LENGTH
 
@@ -37,7 +40,7 @@ class _Described(Body):
         None, examples=["Ada"], description="For greetings. It need not be unique."
     )
     metadata: dict[str, Any] | None = Field(
-        None, examples=[{"team": "Red"}], description="Up to 4 kB, which are replaced as a whole."
+        None, examples=[{"team": "Red"}], description="Up to 4 kB. Plain JSON replaces all of it."
     )
 
     def details(self) -> Details:
@@ -50,12 +53,31 @@ class NewSubject(_Described):
 
 
 class SubjectChange(_Described):
-    """What is left out stays as it is. Null clears `display_name` or `metadata`."""
+    """What is left out stays as it is. Null clears `display_name` or `metadata`.
+
+    With the Content-Type `application/merge-patch+json`, only the keys of `metadata` that are named
+    change, and null removes one (RFC 7396).
+    """
 
     name: str | None = Field(None, examples=["Ada King"])
     merge: bool = Field(
-        False, description="If another subject has that name, give it this one's images."
+        False,
+        description="If another subject has that name, give it this one's images, visits and "
+        "the details that it lacks.",
     )
+
+    def apply(
+        self, request: Request, access: Access, gallery: GalleryRow, who: Reference
+    ) -> Subject:
+        return subjects.update(
+            access.service,
+            gallery,
+            who,
+            self.details(),
+            name=self.name,
+            merge=self.merge,
+            is_merge_patch=media_type_of(request) == MERGE_PATCH,
+        )
 
 
 @router.post(
@@ -94,11 +116,9 @@ def get_subject(access: InGallery, name: Name) -> Subject:
 @router.patch(
     "/subjects/{name}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile)
 )
-def change_subject(access: InGallery, name: Name, body: SubjectChange) -> Subject:
+def change_subject(request: Request, access: InGallery, name: Name, body: SubjectChange) -> Subject:
     """Change or rename a subject, or merge it into another. No model needs training again."""
-    return subjects.update(
-        access.service, access.gallery, name, body.details(), name=body.name, merge=body.merge
-    )
+    return body.apply(request, access, access.gallery, name)
 
 
 @router.delete("/subjects/{name}", status_code=204, **operation("write"))

@@ -71,17 +71,10 @@ def get_subject_by_id(access: Authorized, id: Id, holders: Holders) -> Subject:
     "/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile, errors.AmbiguousId)
 )
 def change_subject_by_id(
-    access: Authorized, id: Id, body: SubjectChange, holders: Holders
+    request: Request, access: Authorized, id: Id, body: SubjectChange, holders: Holders
 ) -> Subject:
     """Change or rename a subject, or merge it into another."""
-    return subjects.update(
-        access.service,
-        only_one(holders),
-        ById(id),
-        body.details(),
-        name=body.name,
-        merge=body.merge,
-    )
+    return body.apply(request, access, only_one(holders), ById(id))
 
 
 @router.post("/{id}/merge", **operation("write", errors.AmbiguousId))

@@ -1,22 +1,16 @@
 """The log of visits."""
 
-import re
 import time
-from collections.abc import AsyncIterator
-from datetime import datetime
-from functools import cache
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo, available_timezones
 
 from fastapi import Depends, Path, Query, Request, Response
-from fastapi.responses import StreamingResponse
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from facespace import errors
 from facespace.api.access import InGallery, authorize, gallery_router, key_of
 from facespace.api.long_polls import LongPolls
 from facespace.api.openapi import media, operation
-from facespace.api.parameters import DEFAULT_LIMIT, Body, Limit, Offset
+from facespace.api.parameters import DEFAULT_LIMIT, Body, InPeriod, Limit, Offset
 from facespace.api.routes.unknown import ENROLLING_REFUSALS, Force, Label
 from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page
@@ -30,7 +24,6 @@ router = gallery_router("visits")
 VisitId = Annotated[int, Path(ge=0, lt=2**63, description="The visit's id.", examples=[41])]
 
 _TEACHING_REFUSALS = (*ENROLLING_REFUSALS, errors.PoorQuality, errors.NoFace)
-_zones = cache(available_timezones)
 
 
 class VisitCorrection(Body):
@@ -59,42 +52,20 @@ class ManualVisit(Body):
     source: str | None = Field(None, description="Which door or desk this is.")
 
 
-def _end_of_day(text: str) -> datetime | str:
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-        # Where clocks go back at midnight, the day's last hour comes twice.
-        return datetime.fromisoformat(f"{text}T23:59:59.999999").replace(fold=1)
-    return text
-
-
 async def _filter(
+    period: InPeriod,
     subject_id: Annotated[str | None, Query(description="Only this subject's.")] = None,
     named: Annotated[bool | None, Query(description="Only those with a name, or without.")] = None,
     source: Annotated[str, Query(description="Only those at this source.")] = "",
-    since: Annotated[
-        datetime | None,
-        Query(description="Only those that ended then or later. It may be Unix seconds."),
-    ] = None,
-    until: Annotated[
-        datetime | None,
-        BeforeValidator(_end_of_day),
-        Query(description="Only those that began then or earlier. A date includes that day."),
-    ] = None,
-    tz: Annotated[
-        str,
-        Query(
-            examples=["Europe/Berlin"],
-            description="The time zone of dates, of times without an offset, and of the CSV.",
-        ),
-    ] = "UTC",
     after: Annotated[
         int | None,
         Query(ge=0, lt=2**63, description="Only those logged after the visit with this id, or 0."),
     ] = None,
 ) -> log.Filter:
-    if tz not in _zones():
-        raise errors.InvalidRequest("`tz` must be an IANA time zone, such as Europe/Berlin.")
     place = checked_source(source)
-    return log.Filter(subject_id or None, since, until, after, place, named, ZoneInfo(tz))
+    return log.Filter(
+        subject_id or None, period.since, period.until, after, place, named, period.zone
+    )
 
 
 Wanted = Annotated[log.Filter, Depends(_filter)]
@@ -117,6 +88,7 @@ async def list_visits(
 ) -> Page[Visit]:
     """The logged visits, newest first. With `after`, oldest first, so that none is skipped.
 
+    A visit is in a period if any part of it is.
     The log is empty unless the gallery has `keep_visits_days`.
     """
     polls: LongPolls = request.app.state.long_polls
@@ -148,19 +120,8 @@ async def list_visits(
 )
 async def download_visits(access: InGallery, wanted: Wanted) -> Response:
     """Every logged visit for a spreadsheet, oldest first. No name in it can run as a formula."""
-    pieces = log.csv_pieces(access.service, access.gallery, wanted)
-
-    async def next_piece() -> bytes:
-        return await access.workload.call(next, pieces, b"")
-
-    async def body(piece: bytes) -> AsyncIterator[bytes]:
-        while piece:
-            yield piece
-            piece = await next_piece()
-
-    # The first piece is read now, while a failure can still be answered as a problem.
-    headers = {"Content-Disposition": 'attachment; filename="visits.csv"'}
-    return StreamingResponse(body(await next_piece()), media_type="text/csv", headers=headers)
+    lines = log.as_csv(access.service, access.gallery, wanted)
+    return await access.workload.download_csv(lines, "visits.csv")
 
 
 @router.get("/visits/sources", **operation("read"))

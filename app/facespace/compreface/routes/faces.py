@@ -40,7 +40,7 @@ async def add_face(call: Call) -> Response:
     return JSONResponse(_example(enrolled.images[0].id, name), 201)
 
 
-@routes.add("GET", "/recognition/faces", "write")
+@routes.add("GET", "/recognition/faces", "read")
 async def list_faces(call: Call) -> Response:
     listing = Listing.of(query_of(call.request))
     size = min(listing.size, _MAX_PAGE_SIZE)

@@ -22,7 +22,7 @@ async def add_subject(call: Call) -> Response:
     return JSONResponse({"subject": subject.name}, 201)
 
 
-@routes.add("GET", "/recognition/subjects", "write")
+@routes.add("GET", "/recognition/subjects", "read")
 async def list_subjects(call: Call) -> Response:
     names = await call.workload.call(subjects.names, call.service, call.gallery)
     return JSONResponse({"subjects": names})

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from facespace.errors import DiskFull, Refusal
+from facespace.service import access_log
 from facespace.service.background.kinds import KINDS
 from facespace.service.features import recompute
 from facespace.service.galleries import deletions
@@ -42,6 +43,7 @@ class Housekeeping:
             self._expiry_due = time.monotonic() + expiry.EVERY_SECONDS
             with suppress(Refusal):
                 expiry.expire_all(service)
+                access_log.expire(service)
         service.scrub_if_due()
 
     def _expire_jobs(self) -> None:

@@ -5,6 +5,8 @@ only add whom the work turned out to be about.
 """
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -24,26 +26,34 @@ class Entry:
     is_void: bool = False
 
 
-current: ContextVar[Entry | None] = ContextVar("access_entry", default=None)
+_current: ContextVar[Entry | None] = ContextVar("access_entry", default=None)
+
+
+@contextmanager
+def under_way(entry: Entry) -> Iterator[None]:
+    """Work that is refused has shown and changed nothing, unless it got to a deletion or a job."""
+    before = _current.set(entry)
+    try:
+        yield
+    except Exception as error:
+        had_job = isinstance(error, Refusal) and "job" in error.facts
+        entry.is_void = not (had_job or isinstance(error, ErasurePending))
+        raise
+    finally:
+        _current.reset(before)
 
 
 def note_subject(subject_id: int | None) -> None:
-    if (entry := current.get()) and subject_id:
+    if (entry := _current.get()) and subject_id:
         entry.subject_ids.add(subject_id)
 
 
 def note_gallery(gallery_id: int) -> None:
-    if entry := current.get():
+    if entry := _current.get():
         entry.gallery_id = gallery_id
 
 
 def note_nothing_shown() -> None:
     """A poll that has found nothing leaves no entry, or polls would fill the log."""
-    if entry := current.get():
+    if entry := _current.get():
         entry.is_void = True
-
-
-def note_refusal(refusal: Refusal) -> None:
-    """Refused work has shown and changed nothing, unless it got as far as a deletion or a job."""
-    if not (isinstance(refusal, ErasurePending) or "job" in refusal.facts):
-        note_nothing_shown()

@@ -12,7 +12,7 @@ from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import moving
-from facespace.service.subjects.details import Details, checked_details
+from facespace.service.subjects.details import Details, as_merge_patch, checked_details
 from facespace.service.subjects.directory import Directories, Order
 from facespace.service.subjects.enrollment import subject_for
 from facespace.service.subjects.finding import Reference, find
@@ -99,6 +99,7 @@ def update(
     *,
     name: str | None = None,
     merge: bool = False,
+    is_merge_patch: bool = False,
 ) -> Subject:
     """With `merge`, a subject that has the new name already takes over this one's images."""
     name = None if name is None else checked_name(name, "subject's name")
@@ -109,6 +110,8 @@ def update(
         if name is not None:
             _rename(change, subject, name, merge)
             subject = find(change.connection, gallery.id, name)
+        if details and is_merge_patch:
+            details = as_merge_patch(subject, details)
         return record(change.connection, gallery, describe(change, subject, details or {}))
 
 

@@ -37,6 +37,37 @@ def filled_in(subject: SubjectRow, display_name: str | None, metadata: Any) -> D
     )
 
 
+def joined(kept: SubjectRow, other: SubjectRow) -> Details:
+    """The details of two subjects who are merged. Where both have one, the kept subject's stays."""
+    own = kept.metadata or {}
+    metadata = own | {key: value for key, value in (other.metadata or {}).items() if key not in own}
+    try:
+        _check_metadata(metadata)
+    except InvalidRequest as refusal:
+        detail = f"The two subjects' metadata don't fit together. {refusal.detail} Remove some."
+        raise InvalidRequest(detail) from None
+    return Details(display_name=kept.display_name or other.display_name, metadata=metadata or None)
+
+
+def as_merge_patch(subject: SubjectRow, details: Details) -> Details:
+    """The details that result if `metadata` changes only the keys that it names (RFC 7396)."""
+    patch = details.get("metadata")
+    if patch is None or _is_deeper(patch, _MAX_METADATA_DEPTH):  # which is refused as it stands
+        return details
+    return details | Details(metadata=_patched(subject.metadata, patch))
+
+
+def _patched(value: Any, patch: Any) -> Any:
+    if not isinstance(patch, dict):
+        return patch
+    result = dict(value) if isinstance(value, dict) else {}
+    for key, change in patch.items():
+        result[key] = _patched(result.get(key), change)
+        if change is None:
+            del result[key]
+    return result
+
+
 def _check_metadata(metadata: dict[str, Any] | None) -> None:
     if _is_deeper(metadata, _MAX_METADATA_DEPTH):
         raise InvalidRequest(f"The metadata may be nested {_MAX_METADATA_DEPTH} deep at most.")

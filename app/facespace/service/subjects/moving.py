@@ -4,12 +4,12 @@ from sqlalchemy import Connection
 
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.runtime.service import Service
-from facespace.service.subjects.details import filled_in
+from facespace.service.subjects.details import joined
 from facespace.service.subjects.enrollment import copies_of, has_other_face, recipient
 from facespace.service.subjects.finding import Reference
 from facespace.service.subjects.images import find
 from facespace.service.subjects.records import MovedImage
-from facespace.store import dismissals, images, import_files, subjects, visits
+from facespace.store import access_log, dismissals, images, import_files, subjects, visits
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -30,13 +30,13 @@ def move_image(service: Service, gallery: GalleryRow, image_id: str, to: Referen
 
 
 def merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
-    """The target keeps its id and details, and takes the other's details where it has none."""
-    connection = change.connection
+    """The target keeps its id and details, and takes those of the other's that it lacks."""
+    connection, details = change.connection, joined(target, subject)
+    access_log.move_all(connection, subject.id, target.id)
     _give_visits(change, subject.id, target)
     for image in images.of_subject(connection, subject.id):
         if _give(connection, image, target).id != image.id:
             change.count(images=-1)
-    details = filled_in(target, subject.display_name, subject.metadata)
     subjects.update(connection, target.id, revision=change.revision, **details)
     subjects.recount(connection, [target.id], change.revision)
     _remove(change, subject.id, target)

@@ -53,7 +53,7 @@ class Filter:
     source: str | None = None
     named: bool | None = None
     zone: tzinfo = UTC
-    """Of the times above that have none, and of those in the CSV."""
+    """Of the days that are counted, and of the times in a CSV."""
 
 
 def page(
@@ -66,7 +66,7 @@ def page(
     by_time: bool = False,
 ) -> Page[Visit]:
     with service.read() as connection:
-        selection = _selection(connection, gallery, wanted)
+        selection = selection_of(connection, gallery, wanted)
         rows, total = visits.page(connection, selection, limit, offset, by_time=by_time)
         items = _records(connection, gallery, rows)
     add_suggestions(service, gallery, items)
@@ -81,7 +81,7 @@ def get(service: Service, gallery: GalleryRow, visit_id: int) -> Visit:
 
 
 def find(connection: Connection, gallery: GalleryRow, visit_id: int) -> VisitRow:
-    row = visits.find(connection, _selection(connection, gallery, Filter()), visit_id)
+    row = visits.find(connection, selection_of(connection, gallery, Filter()), visit_id)
     if row is None:
         raise NotFound(NO_VISIT)
     access_entry.note_subject(row.subject_id)
@@ -99,7 +99,7 @@ def picture(service: Service, gallery: GalleryRow, visit_id: int) -> bytes:
 
 def sources(service: Service, gallery: GalleryRow) -> list[str]:
     with service.read() as connection:
-        return sorted(visits.sources(connection, _selection(connection, gallery, Filter())))
+        return sorted(visits.sources(connection, selection_of(connection, gallery, Filter())))
 
 
 def newest_id(service: Service, gallery: GalleryRow) -> int:
@@ -130,22 +130,25 @@ def picture_to_send(service: Service, stay: Stay) -> bytes | None:
 
 def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> list[Visit]:
     """The subject's logged visits, oldest first."""
-    selection = _selection(connection, gallery, Filter(subject.uuid))
+    selection = selection_of(connection, gallery, Filter(subject.uuid))
     return _records(connection, gallery, visits.oldest(connection, selection, None))
 
 
-def csv_pieces(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[bytes]:
-    """The log as CSV, oldest first, in short reads so that no erasure waits for a download."""
-    skipped = 0  # only the first piece has the headings
+def as_csv(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[bytes]:
+    return csv_lines(_CSV_COLUMNS, _csv_rows(service, gallery, wanted))
+
+
+def _csv_rows(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[list[Cell]]:
+    """Oldest first, in short reads so that no erasure waits for a download."""
     while True:
         with service.read() as connection:
-            selection = _selection(connection, gallery, wanted)
+            selection = selection_of(connection, gallery, wanted)
             rows = visits.oldest(connection, selection, _CSV_ROWS_AT_ONCE)
-            cells = [_cells(each, wanted.zone) for each in _records(connection, gallery, rows)]
-        yield b"".join(list(csv_lines(_CSV_COLUMNS, cells))[skipped:])
+            records = _records(connection, gallery, rows)
+        yield from (_cells(each, wanted.zone) for each in records)
         if len(rows) < _CSV_ROWS_AT_ONCE:
             return
-        wanted, skipped = replace(wanted, after=rows[-1].id), 1
+        wanted = replace(wanted, after=rows[-1].id)
 
 
 def _cells(visit: Visit, zone: tzinfo) -> list[Cell]:
@@ -155,16 +158,12 @@ def _cells(visit: Visit, zone: tzinfo) -> list[Cell]:
     return [values[column] for column in _CSV_COLUMNS]
 
 
-def _selection(connection: Connection, gallery: GalleryRow, wanted: Filter) -> Selection:
+def selection_of(connection: Connection, gallery: GalleryRow, wanted: Filter) -> Selection:
     """Visits that have expired are left out, even in the seconds before they are deleted."""
-
-    def seconds(time: datetime) -> float:
-        return time.replace(tzinfo=time.tzinfo or wanted.zone).timestamp()
-
     since = hours.kept_since(existing(galleries.get(connection, gallery.id)).keep_visits_days)
     if wanted.since:
-        since = max(since, seconds(wanted.since))
-    until = seconds(wanted.until) if wanted.until else None
+        since = max(since, wanted.since.timestamp())
+    until = wanted.until.timestamp() if wanted.until else None
     subject_id = None
     if wanted.subject_id is not None:
         subject = look_up(connection, gallery.id, ById(wanted.subject_id))
