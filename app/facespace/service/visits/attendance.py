@@ -1,10 +1,10 @@
 """How often each subject came in a period, counted from the log of visits."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 from sqlalchemy import Connection
@@ -18,6 +18,9 @@ from facespace.store import subjects, visits
 from facespace.store.galleries import GalleryRow
 
 Order = Literal["name", "visits", "last_seen_at"]
+
+# In every time zone, a day begins at a whole quarter of an hour.
+_QUARTER = 900
 
 
 class SubjectAttendance(Record):
@@ -41,12 +44,10 @@ class Attendance(Page[SubjectAttendance]):
     by_day: list[DayAttendance] = Field(description="Each day on which anyone came, in order.")
 
 
-@dataclass(slots=True)
-class _Tally:
-    visits: int = 0
-    first: float = float("inf")
-    last: float = 0
-    days: set[date] = field(default_factory=set)
+class _Counted(NamedTuple):
+    started_at: float
+    ended_at: float
+    day: date
 
 
 def page(
@@ -66,15 +67,15 @@ def page(
             directory.find(search, "display_name"),
         )
     with service.read() as connection:
-        tallies, by_day = _count(connection, gallery, wanted, everyone)
-        n_came = len(tallies)
-        found = [each for each in found if came in (None, each in tallies)]
+        own = _visits_by_subject(connection, gallery, wanted, everyone)
+        found = [each for each in found if came in (None, each in own)]
         if order != "name":
-            found.sort(key=lambda s: -(tallies[s].visits if order == "visits" else tallies[s].last))
+            measure = len if order == "visits" else _last_end
+            found.sort(key=lambda each: -measure(own.get(each, [])))
         shown = found[offset:][:limit]
         rows = subjects.with_ids(connection, shown)
-    items = [_record(rows[each], tallies[each]) for each in shown if each in rows]
-    return Attendance(items=items, total=len(found), came=n_came, by_day=by_day)
+    items = [_record(rows[each], own.get(each, [])) for each in shown if each in rows]
+    return Attendance(items=items, total=len(found), came=len(own), by_day=_by_day(own))
 
 
 def as_csv(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[bytes]:
@@ -87,35 +88,44 @@ def as_csv(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[by
     yield from csv_lines(list(SubjectAttendance.model_fields), rows)
 
 
-def _count(
+def _visits_by_subject(
     connection: Connection, gallery: GalleryRow, wanted: Filter, members: set[int]
-) -> tuple[dict[int, _Tally], list[DayAttendance]]:
-    """Counted here, since no exact time may be in an index or in a sort's temporary file."""
-    tallies: dict[int, _Tally] = defaultdict(_Tally)
-    callers: dict[date, list[int]] = defaultdict(list)
+) -> dict[int, list[_Counted]]:
+    """They are grouped here, since no exact time may be in an index or a sort's temporary file."""
     selection = selection_of(connection, gallery, wanted)
+
+    @cache
+    def day_of(quarter: float) -> date:
+        """A visit that was under way at the period's start counts for its first day."""
+        return datetime.fromtimestamp(max(quarter * _QUARTER, selection.since), wanted.zone).date()
+
+    own = defaultdict(list)
     for subject_id, started_at, ended_at in visits.times(connection, selection):
         if subject_id in members:
-            # A visit that was under way at the period's start counts for its first day.
-            day = datetime.fromtimestamp(max(started_at, selection.since), wanted.zone).date()
-            callers[day].append(subject_id)
-            tally = tallies[subject_id]
-            tally.visits += 1
-            tally.first, tally.last = min(tally.first, started_at), max(tally.last, ended_at)
-            tally.days.add(day)
-    return tallies, [
-        DayAttendance(day=day, visits=len(ids), subjects=len(set(ids)))
-        for day, ids in sorted(callers.items())
+            own[subject_id].append(_Counted(started_at, ended_at, day_of(started_at // _QUARTER)))
+    return own
+
+
+def _by_day(own: dict[int, list[_Counted]]) -> list[DayAttendance]:
+    all_visits = Counter(visit.day for theirs in own.values() for visit in theirs)
+    callers = Counter(day for theirs in own.values() for day in {visit.day for visit in theirs})
+    return [
+        DayAttendance(day=day, visits=count, subjects=callers[day])
+        for day, count in sorted(all_visits.items())
     ]
 
 
-def _record(subject: subjects.SubjectRow, tally: _Tally) -> SubjectAttendance:
+def _last_end(theirs: list[_Counted]) -> float:
+    return max((visit.ended_at for visit in theirs), default=0)
+
+
+def _record(subject: subjects.SubjectRow, theirs: list[_Counted]) -> SubjectAttendance:
     return SubjectAttendance(
         subject=subject.name,
         subject_id=subject.uuid,
         display_name=subject.display_name,
-        visits=tally.visits,
-        days=len(tally.days),
-        first_seen_at=moment(tally.first) if tally.visits else None,
-        last_seen_at=moment(tally.last) if tally.visits else None,
+        visits=len(theirs),
+        days=len({visit.day for visit in theirs}),
+        first_seen_at=moment(min(theirs).started_at) if theirs else None,
+        last_seen_at=moment(_last_end(theirs)) if theirs else None,
     )
