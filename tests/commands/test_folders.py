@@ -136,6 +136,7 @@ def test_only_renamed_folders_are_imported_and_then_name_the_archive(grouped, co
     assert "8 named, 4 unknown" in done.stdout
     rows = rows_of(table)
     assert len(rows) == 12
+    assert all(bool(row["subject"]) != bool(row["candidate"]) for row in rows)
     for name, found in zip(["'=Ada", "Ben, Jr."], answer["groups"], strict=False):
         named = {(row["file"], int(row["x"])) for row in rows[:-1] if row["subject"] == name}
         assert named == {(each["file"], each["box"]["x"]) for each in found["faces"]}
@@ -201,7 +202,7 @@ def test_files_are_read_side_by_side_and_answered_in_order(tmp_path):
     files = photos_in([write_folder(tmp_path, {f"{n:03}.jpg": b"%d" % n for n in range(300)})])
     everyone, reports = threading.Barrier(3, timeout=60), []
 
-    def work(content):
+    def work(_, content):
         everyone.wait()
         return int(content)
 
@@ -221,6 +222,34 @@ def test_a_folder_that_cannot_be_listed_is_reported_and_the_rest_is_read(tmp_pat
         return iterdir(folder)
 
     monkeypatch.setattr(Path, "iterdir", as_another_user)
-    read = dict(read_each(photos_in([tmp_path]), bytes.upper, 2, lambda done: None))
+    read = dict(
+        read_each(photos_in([tmp_path]), lambda _, content: content.upper(), 2, lambda done: None)
+    )
     assert read[tmp_path / "open/b.jpg"] == b"B"
     assert read[tmp_path / "locked"].code == "invalid_request"
+
+
+@pytest.mark.full
+def test_copies_and_edits_of_one_photo_make_nobody_recur(commands, tmp_path):
+    passer_by = picture(group((face(STRANGER), 2)))
+    edits = [
+        passer_by,
+        passer_by.crop((10, 10, 260, 300)).resize((180, 209)),
+        passer_by.point(lambda grey: 255 * (grey / 255) ** 0.7),
+        passer_by.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
+        passer_by.rotate(6, Image.Resampling.BICUBIC),
+    ]
+    photos = {f"edit{n}.jpg": encoded(each, "JPEG") for n, each in enumerate(edits)}
+    own = {"a.pgm": face(CY, 0), "copy.pgm": face(CY, 0), "b.pgm": face(CY, 1)}
+    folder = write_folder(tmp_path / "photos", photos | own)
+    assert files_of(commands.run_json("group", folder, tmp_path / "two")) == [set(own)]
+    assert not commands.run_json("group", folder, tmp_path / "three", "--min-photos=3")["groups"]
+
+
+@pytest.mark.full
+def test_people_whom_a_gallery_knows_are_left_out(grouped, commands, tmp_path):
+    known = write_folder(tmp_path / "known", {"Ada/1.pgm": face(ADA, 6), "Cy/1.pgm": face(CY, 5)})
+    commands.run_json("import", "family", known)
+    answer = commands.run_json("group", grouped[0], tmp_path / "out", "--gallery", "family")
+    assert files_of(answer) == [{"ben0.pgm", "both.png", ODD_NAME}]
+    assert (answer["known_faces"], answer["ungrouped_faces"]) == (6, 1)

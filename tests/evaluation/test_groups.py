@@ -8,7 +8,7 @@ from facespace.service.evaluation.groups import read_groups
 from facespace.service.evaluation.photos import Photos
 
 PATHS = ["Zoë Lee/1.jpg", "Zoë Lee/2.jpg", "Bo/1.jpg"]
-PHOTOS = Photos(None, None, PATHS, np.array([0, 0, 1]), None, ["Zoë Lee", "Bo"], [])
+PHOTOS = Photos(None, None, PATHS, np.array([0, 0, 1]), None, ["Zoë Lee", "Bo"], [], PATHS)
 
 
 def rows_of(tmp_path, content):

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import roc_curve
 
-from facespace.core.evaluation import metrics
+from facespace.core.arrays import unit_rows
+from facespace.core.evaluation import metrics, verification
+from facespace.core.methods import algebra
 
 
 def test_a_subject_scores_as_its_best_image_and_a_tie_is_a_miss():
@@ -50,3 +53,22 @@ def test_trying_the_same_images_again_does_not_narrow_the_interval(hits):
     assert once[1] - once[0] > 0.3
     again = metrics.confidence_interval(np.tile(hits, 50), np.tile(subjects, 50), 8)
     assert again == pytest.approx(once)
+
+
+def test_verification_agrees_with_scikit_learn_over_every_pair(monkeypatch):
+    monkeypatch.setattr(algebra, "BLOCK_BYTES", 32 * 90 * 7)
+    random, labels = np.random.default_rng(0), np.arange(90) % 15
+    rows = unit_rows(random.normal(size=(15, 16))[labels] + random.normal(size=(90, 16)))
+    pairs = np.triu_indices(90, 1)
+    same = (labels[:, None] == labels)[pairs]
+    fmr, hits, _ = roc_curve(same, (rows @ rows.T)[pairs], drop_intermediate=False)
+
+    genuine, impostors = verification.pair_counts(rows, labels)
+    curve = verification.error_rates(genuine, impostors)
+
+    assert (genuine.sum(), impostors.sum()) == (same.sum(), (~same).sum())
+    equal = fmr[np.abs(fmr + hits - 1).argmin()]
+    assert verification.equal_error_rate(*curve) == pytest.approx(equal, abs=0.003)
+    wanted = np.array([0.001, 0.01, 0.1])
+    expected = [1 - hits[fmr <= rate].max() for rate in wanted]
+    assert verification.fnmr_at_fmr(*curve, wanted) == pytest.approx(expected, abs=0.005)

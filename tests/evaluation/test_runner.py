@@ -12,7 +12,6 @@ from facespace.core.methods import METHODS, Method, create
 from facespace.core.threshold import PixelComparator
 from facespace.errors import CannotTrain, InvalidRequest
 from facespace.service.evaluation import EvaluationOptions, evaluate, workers
-from facespace.service.evaluation.records import Evaluation
 from facespace.vision import MemoryBudget
 from tests.methods.faces import clusters, first_of_each, orl
 
@@ -21,7 +20,7 @@ FEATURES, LABELS = clusters([6] * 12, spread=1.6)
 
 def run(features=FEATURES, labels=LABELS, how=None, **options):
     options = EvaluationOptions(**{"repeats": 2} | options)
-    return evaluate(features, labels, PixelComparator(), options, **how or {})
+    return evaluate(features, labels, PixelComparator(), options, **how or {}).model_dump()
 
 
 def figures(result):
@@ -42,12 +41,6 @@ def fits(monkeypatch):
 
     monkeypatch.setattr(Method, "fit", recording)
     return seen
-
-
-@pytest.mark.parametrize("protocol", ["closed-set", "open-set"])
-def test_the_type_that_the_api_gives_has_every_figure(protocol):
-    result = run(protocol=protocol, repeats=1, how={"groups": {"first": range(36)}})
-    assert Evaluation.model_validate(result).model_dump(exclude_unset=True) == result
 
 
 def test_by_default_every_method_runs_and_the_result_is_json():
@@ -126,7 +119,7 @@ def test_subjects_with_too_few_images_and_duplicates_are_reported():
     result = run(features, labels, method="nearest-mean", train_per_subject=[1, 3])
     assert [entry["subjects"] for entry in result["results"]] == [4, 3]
     skipped = {each["subject"]: each["image_count"] for each in result["skipped_subjects"]}
-    assert skipped == {labels[15]: 3, labels[18]: 1}
+    assert skipped == {str(labels[15]): 3, str(labels[18]): 1}
     assert (result["duplicate_images"], result["image_count"]) == (1, 19)
 
 

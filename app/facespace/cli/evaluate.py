@@ -18,9 +18,14 @@ from facespace.errors import InvalidRequest
 from facespace.service import evaluation
 from facespace.service.evaluation import EvaluationOptions, tables
 from facespace.service.evaluation.groups import read_groups
-from facespace.service.evaluation.photos import read_folders
+from facespace.service.evaluation.pairs import write_scores
+from facespace.service.evaluation.photos import Photos, read_folders
+from facespace.service.evaluation.records import Evaluation
+from facespace.service.runtime.memory import require_memory
+from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.text.names import displayable
-from facespace.vision import Preparation, core_count
+from facespace.store.names import fold
+from facespace.vision import Extractor, Preparation, core_count
 
 _NAMES_SHOWN = 10
 _SPLITS, _PIXELS, _RUNNING = "Splits", "Pixels", "Where it runs"
@@ -41,10 +46,12 @@ def evaluate(
     depth: Annotated[int | None, Option(
         metavar="N", help="The level that names the subjects, as for an import.")] = None,
     features: Annotated[Features, Option(help="As for a gallery.")] = Features.embedding,
-    embedder: Annotated[str | None, Option(
-        metavar="NAME", help="One of `facespace embedders list`; sface by default.")] = None,
+    embedder: Annotated[list[str] | None, Option(
+        metavar="NAME", help="One of `facespace embedders list`; sface by default. Repeat it to "
+        "compare them on the same photos and splits.")] = None,
     method: Annotated[list[str] | None, Option(
-        metavar="M", help="May be repeated. By default, all six and nearest-mean.")] = None,
+        metavar="M", help="May be repeated. By default, all six and nearest-mean, or only "
+        "nearest-mean for several embedders.")] = None,
     param: Annotated[list[str] | None, Option(
         metavar="NAME=VALUE", help="For each chosen method that has it. May be repeated.")] = None,
     false_match_rate: Annotated[float | None, Option(
@@ -57,20 +64,28 @@ def evaluate(
     fraction: Annotated[list[float] | None, Option(
         metavar="SHARE", help="A fraction for that study. May be repeated.")] = None,
     report: Annotated[Path | None, Option(
-        metavar="FILE.html", help="Also write a report with plots.")] = None,
+        metavar="FILE.html", help="Also write a report with plots. It has no face, but names "
+        "files and subjects.")] = None,
+    scores: Annotated[Path | None, Option(
+        metavar="FILE.npz", help="Also write `files`, `labels`, and each embedder's scores of "
+        "every photo against every other.")] = None,
     as_json: AsJson = False,
     train_per_subject: Annotated[list[str] | None, _option(
-        _SPLITS, "Images enrolled for each subject: 5, or 1,3,5, or 1-9.", metavar="K")] = None,
+        _SPLITS, "Images enrolled for each subject: 5, or 1,3,5, or 1-9. By default half of the "
+        "median subject's, 5 at most.", metavar="K")] = None,
     repeats: Annotated[int | None, _option(_SPLITS, "Random splits; 10 by default.")] = None,
     seed: Annotated[int | None, _option(_SPLITS, "Seeds the splits; 0 by default.")] = None,
     protocol: Annotated[str | None, _option(
-        _SPLITS, "closed-set (default), open-set, separate-subjects or separate-images.")] = None,
+        _SPLITS, "closed-set by default. open-set holds subjects out as strangers. "
+        "separate-subjects trains on other people, and separate-images on K more images of each "
+        "subject.")] = None,
     held_out_share: Annotated[float | None, _option(
         _SPLITS, "Subjects kept as strangers, or for training; 0.5 by default.")] = None,
     max_probes: Annotated[int | None, _option(
         _SPLITS, "Sample the probes of a split down to this; 5000 by default.")] = None,
     probes: Annotated[Path | None, _option(
-        _SPLITS, "Enroll all of FOLDER and probe with this folder, with no random splits.")] = None,
+        _SPLITS, "Enroll all of FOLDER and probe with this folder, with no random splits. People "
+        "who are not in FOLDER are strangers.")] = None,
     training: Annotated[Path | None, _option(
         _SPLITS, "With --probes: train on this folder, not on the gallery.")] = None,
     width: Annotated[int | None, _option(_PIXELS, "92 by default.", min=4, max=512)] = None,
@@ -85,6 +100,8 @@ def evaluate(
         _RUNNING, "A Dask scheduler to send the features and work to.", metavar="ADDRESS")] = None,
 ) -> None:
     # fmt: on
+    embedders = {fold(name): name for name in embedder or []}
+    method = method or (["nearest-mean"] if len(embedders) > 1 else None)
     drawn = _given(
         train_per_subject=_sizes(train_per_subject or []),
         repeats=repeats,
@@ -101,32 +118,39 @@ def evaluate(
     pixels = _given(width=width, height=height, equalize=equalize or None, align=align or None)
     if pixels and features != "pixels":
         raise InvalidRequest(f"{_flags(pixels)} needs --features pixels.")
-    if embedder is not None and features == "pixels":
+    if embedders and features == "pixels":
         raise InvalidRequest("--embedder is for embeddings. Leave it out, or --features.")
     if probes and drawn:
         raise InvalidRequest(f"--probes replaces the random splits. Leave out {_flags(drawn)}.")
     folders = _folders(folder, probes, training)
-    if report and (report.is_dir() or not os.access(report.parent, os.W_OK)):
-        raise InvalidRequest(
-            f"No report can be written at {report}. Name a file in a folder that you can write to."
-        )
+    for what, file in ("report", report), ("scores", scores):
+        if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
+            raise InvalidRequest(
+                f"No {what} can be written at {file}. Name a file in a writable folder."
+            )
+    if scores and {"files", "labels"} & embedders.keys():
+        raise InvalidRequest("In --scores, `files` and `labels` can't also be an embedder's name.")
 
     grouping = read_groups(groups) if groups else None
     jobs = jobs or core_count()
     preparation = Preparation(**pixels) if features == "pixels" else None
-    space, extractor = loaded_space(preparation, embedder)
-    with progress_bar("Reading") as progress:
-        photos = read_folders(folders, extractor, progress, jobs, depth)
+    loaded = [loaded_space(preparation, name) for name in embedders.values() or [None]]
+    readings = _read_with_each(loaded, folders, jobs, depth)
+    photos = readings[0][1]
+    if scores:
+        what = f"The scores of {len(photos.files):,} photos"
+        require_memory(loaded[0][1].memory, 4 * len(photos.files) ** 2, what)
     split = photos.given_split(0, 1, 2 if training else 0) if probes else None
-    with progress_bar("Evaluating") as progress, photos.explaining_refusals():
-        data = photos.features, photos.labels, space.comparator
-        rows = grouping.rows(photos) if grouping else None
-        result = evaluation.evaluate(
-            *data, options, progress, split=split, groups=rows, jobs=jobs, cluster=cluster
-        )
-    result = photos.named(result) | {"embedder": space.embedder}
-    if grouping:
-        result["unmatched_in_groups"] = grouping.unmatched(photos)
+    rows = grouping.rows(photos) if grouping else None
+    results = []
+    for space, own in readings:
+        with progress_bar("Evaluating") as progress, photos.explaining_refusals():
+            results.append(evaluation.evaluate(
+                own.features, own.labels, space.comparator, options, progress,
+                embedder=space.embedder, split=split, groups=rows, jobs=jobs, cluster=cluster,
+            ))
+    result = photos.named(results)
+    result.unmatched_in_groups = grouping.unmatched(photos) if grouping else []
     if as_json:
         print_json(result)
     else:
@@ -135,6 +159,19 @@ def evaluate(
         source = f"the folder {displayable(folder.resolve().name)}"
         page = evaluation.render_report(result, source, datetime.now(UTC))
         report.write_text(page, encoding="utf-8")
+    if scores:
+        write_scores(scores, readings)
+
+
+def _read_with_each(
+    loaded: list[tuple[FeatureSpace, Extractor]], folders: list[Path], jobs: int, depth: int | None
+) -> list[tuple[FeatureSpace, Photos]]:
+    """All embedders get the same photos, and therefore the same splits."""
+    read = []
+    for space, extractor in loaded:
+        with progress_bar("Reading") as progress:
+            read.append((space, read_folders(folders, extractor, progress, jobs, depth)))
+    return [(space, own.also_in([other for _, other in read])) for space, own in read]
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -146,7 +183,6 @@ def _flags(values: dict[str, Any]) -> str:
 
 
 def _checked(**values: Any) -> EvaluationOptions:
-
     try:
         return EvaluationOptions(**values)
     except ValidationError as error:
@@ -183,13 +219,14 @@ def _folders(gallery: Path, probes: Path | None, training: Path | None) -> list[
     return [gallery, probes, *fitted[1:]]
 
 
-def _print(result: dict[str, Any]) -> None:
+def _print(result: Evaluation) -> None:
     say(tables.headline(result))
     for make in (
         tables.ranking_table,
         tables.service_table,
         tables.groups_table,
         tables.open_set_table,
+        tables.verification_table,
         tables.ensemble_table,
     ):
         if (table := make(result)).rows:
@@ -198,8 +235,8 @@ def _print(result: dict[str, Any]) -> None:
     say("")
     for note in tables.notes(result):
         say(note)
-    failed = [f"{each['file']} ({each['code']})" for each in result["failed_to_enroll"]]
-    skipped = [f"{each['subject']} ({each['image_count']})" for each in result["skipped_subjects"]]
+    failed = [f"{each.file} ({each.code})" for each in result.failed_to_enroll]
+    skipped = [f"{each.subject} ({each.image_count})" for each in result.skipped_subjects]
     for title, names in (("Failed to enroll", failed), ("Too few images", skipped)):
         if names:
             say("")

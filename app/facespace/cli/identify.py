@@ -28,7 +28,7 @@ Result = dict[str, Any]
 
 _FACE_COLUMNS = "subject", "display_name", "subject_id", "score", "threshold", "reason"
 _BOX_COLUMNS = "x", "y", "width", "height"
-_CSV_HEADINGS = "file", *_FACE_COLUMNS, *_BOX_COLUMNS
+_CSV_HEADINGS = "file", *_FACE_COLUMNS, *_BOX_COLUMNS, "candidate"
 
 
 @dataclass
@@ -70,7 +70,7 @@ def identify(
     if csv and csv.exists():
         raise AlreadyExists(f"{csv} exists already. Name a new file.")
     with open_service() as service, new_file(csv) if csv else nullcontext() as spreadsheet:
-        work = partial(
+        identified = partial(
             identification.identify,
             service,
             galleries.find(service, gallery),
@@ -82,7 +82,9 @@ def identify(
         tally = _Tally()
         with (
             progress_bar("Identifying", shown=len(files) > 1) as progress,
-            closing(read_each(files, work, service.workers, progress)) as answers,
+            closing(
+                read_each(files, lambda _, photo: identified(photo), service.workers, progress)
+            ) as answers,
         ):
             # Only --json keeps whole answers, which would fill memory on a large archive.
             results: Iterable[Result] = starmap(tally.counted, answers)
@@ -108,7 +110,9 @@ def _csv_rows(results: Iterable[Result]) -> Iterator[list[Any]]:
     for result in results:
         for face in result.get("faces", []):
             box = (face["box"][edge] for edge in _BOX_COLUMNS)
-            yield [result["image"], *(face[column] for column in _FACE_COLUMNS), *box]
+            unnamed = face["subject"] is None and face["candidates"]
+            best = face["candidates"][0]["subject"] if unnamed else None
+            yield [result["image"], *(face[column] for column in _FACE_COLUMNS), *box, best]
 
 
 def _table_rows(results: Iterable[Result]) -> Iterator[list[str]]:

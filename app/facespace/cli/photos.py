@@ -1,4 +1,4 @@
-"""What `identify` and `group` share, which both read photos from files and folders."""
+"""What the commands share that read photos from files and folders."""
 
 from typing import Annotated
 
@@ -13,7 +13,11 @@ Repeats = Annotated[
 ]
 
 
-def print_photos(read: int, failures: list[FailedFile]) -> None:
+def print_failures(failures: list[FailedFile]) -> None:
     for failure in failures:
         say(f"Skipped {failure.file} ({failure.code}): {failure.detail}", aside=True)
+
+
+def print_photos(read: int, failures: list[FailedFile]) -> None:
+    print_failures(failures)
     say(f"Photos: {read:,} read, {len(failures):,} skipped.")

@@ -42,23 +42,22 @@ def check_feasible(service: Service, gallery: GalleryRow) -> None:
 @repeated_after_switch
 def evaluate_gallery(
     service: Service, lease: Lease, runs: Sequence[EvaluationOptions]
-) -> list[dict[str, Any]]:
-    """A result for each run. All of them see the same images."""
+) -> tuple[list[Evaluation], dict[str, Any]]:
+    """A result for each run, all on the same images, and what `is_outdated` needs to be stored."""
     gallery = open_gallery_for_job(service, lease)
     # So that a seed draws the same splits on any database.
     samples = gallery.samples().in_order_of_enrollment()
     service.memory.settle()  # the features stay for as long as the job runs
-    state = {"embedder": gallery.space.embedder, "revision": gallery.row.revision}
-    results: list[dict[str, Any]] = []
+    embedder = gallery.space.embedder
+    results: list[Evaluation] = []
 
     def report(share: float) -> None:
         lease.report((len(results) + share) / len(runs))
 
     for options in runs:
         data = samples.features, samples.subject_ids, gallery.space.comparator
-        result = evaluate(*data, options, report, memory=service.memory)
-        results.append(result | state)
-    return results
+        results.append(evaluate(*data, options, report, embedder=embedder, memory=service.memory))
+    return results, {"embedder": embedder, "revision": gallery.row.revision}
 
 
 def memory_for(connection: Connection, job: JobRow, runs: Sequence[EvaluationOptions]) -> int:
@@ -88,9 +87,9 @@ def is_outdated(connection: Connection, gallery_id: int, result: dict[str, Any])
 
 def _run(service: Service, lease: Lease) -> None:
     options = EvaluationOptions.model_validate(lease.job.request)
-    (result,) = evaluate_gallery(service, lease, [options])
+    (result,), state = evaluate_gallery(service, lease, [options])
     with service.write() as connection:
-        lease.succeed(connection, result)
+        lease.succeed(connection, result.model_dump(mode="json") | state)
 
 
 def _memory_needed(connection: Connection, job: JobRow) -> int:
@@ -101,14 +100,11 @@ def _result(connection: Connection, job: JobRow) -> Evaluation | None:
     """The stored result with names for its subjects' ids, and without erased subjects."""
     if job.result is None:
         return None
-    skipped = job.result["skipped_subjects"]
-    names = subjects.names_of(connection, [each["subject"] for each in skipped])
-    named = [
-        each | {"subject": names[each["subject"]]} for each in skipped if each["subject"] in names
-    ]
+    skipped = {int(each["subject"]): each for each in job.result["skipped_subjects"]}
+    names = subjects.names_of(connection, skipped)
+    named = [each | {"subject": names[key]} for key, each in skipped.items() if key in names]
     outdated = is_outdated(connection, job.gallery_id, job.result)
-    figures = {name: value for name, value in job.result.items() if name != "revision"}
-    return Evaluation.model_validate(figures | {"skipped_subjects": named, "outdated": outdated})
+    return Evaluation.model_validate(job.result | {"skipped_subjects": named, "outdated": outdated})
 
 
 EVALUATE = JobKind(

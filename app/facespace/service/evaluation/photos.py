@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from facespace import vision
 from facespace.core.arrays import Floats, Integers
 from facespace.core.evaluation.protocols import Split
 from facespace.errors import InvalidRequest, Refusal
-from facespace.service.features.enrollable import check_file_size, enrollable_face
+from facespace.service.evaluation.records import Evaluation, RefusedFile, SkippedSubject
+from facespace.service.features.enrollable import enrollable_face
+from facespace.service.folders.reading import read_each
+from facespace.service.folders.records import FailedFile
 from facespace.service.runtime.memory import require_memory
 from facespace.service.text.names import printable
 from facespace.service.transfer.folders import is_hidden, list_folder
@@ -31,6 +34,7 @@ class Photos:
     folders: Integers  # which of the folders each row came from
     names: list[str]  # of every subject, even one with no row
     failures: list[dict[str, str]]
+    files: list[str]  # the whole paths
 
     def given_split(self, gallery: int, probes: int, training: int) -> Split:
         """Each set is one of the folders. Probes of people outside the gallery are strangers."""
@@ -47,21 +51,39 @@ class Photos:
         except InvalidRequest as refusal:
             if not self.failures:
                 raise
-            raise InvalidRequest(f"{refusal.detail} {_failures(self.failures)}") from None
+            raise InvalidRequest(f"{refusal.detail} {self.failures_in_words()}") from None
 
-    def named(self, result: dict[str, Any]) -> dict[str, Any]:
-        """The result with names for labels, and with what never reached the evaluation."""
+    def failures_in_words(self) -> str:
+        count, first = len(self.failures), self.failures[0]
+        return f"{count:,} failed to enroll, such as {first['file']}: {first['detail']}"
+
+    def also_in(self, others: Sequence["Photos"]) -> "Photos":
+        """The photos that the other readings of the same folders have kept too."""
+        failures = {each["file"]: each for own in [*others, self] for each in own.failures}
+        everywhere = set(self.files).intersection(*(other.files for other in others))
+        rows = [row for row, file in enumerate(self.files) if file in everywhere]
+        if len(rows) == len(self.files):
+            return self
+        arrays = self.features[rows], self.lengths[rows]
+        paths, files = ([each[row] for row in rows] for each in (self.paths, self.files))
+        places = self.labels[rows], self.folders[rows]
+        return Photos(*arrays, paths, *places, self.names, list(failures.values()), files)
+
+    def named(self, results: Sequence[Evaluation]) -> Evaluation:
+        """The embedders' results as one, with names, and with the photos that never reached it."""
+        result = results[0].model_copy()
+        result.results = [entry for each in results for entry in each.results]
+        result.verification = [entry for each in results for entry in each.verification]
+        result.embedder = result.embedder if len(results) == 1 else None
         counts = np.bincount(self.labels, minlength=len(self.names)).tolist()
-        skipped = [
-            {"subject": name, "image_count": count}
+        result.skipped_subjects = [
+            SkippedSubject(subject=name, image_count=count)
             for name, count in zip(self.names, counts, strict=True)
-            if count < result["images_needed"]
+            if count < result.images_needed
         ]
-        return result | {
-            "subject_count": len(self.names),
-            "skipped_subjects": skipped,
-            "failed_to_enroll": self.failures,
-        }
+        result.subject_count = len(self.names)
+        result.failed_to_enroll = [RefusedFile(**each) for each in self.failures]
+        return result
 
 
 def read_folders(
@@ -80,35 +102,44 @@ def read_folders(
     features = np.empty((len(files), extractor.n_features), np.float32)
     labels: dict[str, int] = {}
     names: list[str] = []
-    failures, lengths, paths = [], [], []
+    failures, lengths, paths, kept = [], [], [], []
     rows: list[tuple[int, int]] = []
-    readings = vision.map_in_threads(lambda file: _read(extractor, file[1]), files, jobs)
-    with closing(readings):
-        for done, ((place, path, name), reading) in enumerate(zip(files, readings, strict=True), 1):
+    faces = read_each([path for _, path, _ in files], partial(_face, extractor), jobs, progress)
+    with closing(faces):
+        for (place, _, name), (path, face) in zip(files, faces, strict=True):
             label = labels.setdefault(fold(name), len(labels))
             if label == len(names):
                 names.append(printable(name))
-            if isinstance(reading, dict):
-                failures.append({"file": printable(str(path)), **reading})
+            if isinstance(face, FailedFile):
+                failures.append(asdict(face) | {"file": printable(face.file)})
             else:
-                features[len(rows)] = reading.features
-                lengths.append(reading.length)
+                features[len(rows)] = face.features
+                lengths.append(face.length)
                 paths.append(str(path.relative_to(folders[place])))
+                kept.append(str(path))
                 rows.append((label, place))
-            progress(done / len(files))
-    if not rows:
-        raise InvalidRequest(f"No photo is left to evaluate. {_failures(failures)}")
     names += [printable(name) for name in _folders_beside(files) if fold(name) not in labels]
-    row_labels, row_folders = np.array(rows).T
-    return Photos(
+    places = np.array(rows, int).reshape(-1, 2).T
+    photos = Photos(
         features[: len(rows)],
         np.array(lengths, float),
         paths,
-        row_labels,
-        row_folders,
+        places[0],
+        places[1],
         names,
         failures,
+        kept,
     )
+    if not rows:
+        raise InvalidRequest(f"No photo is left to evaluate. {photos.failures_in_words()}")
+    return photos
+
+
+def _face(extractor: vision.Extractor, file: Path, content: bytes) -> vision.Face | FailedFile:
+    try:
+        return enrollable_face(extractor, content)
+    except Refusal as refusal:
+        return FailedFile(str(file), refusal.code, refusal.detail)
 
 
 def _folders_beside(files: list[tuple[int, Path, str]]) -> list[str]:
@@ -116,11 +147,6 @@ def _folders_beside(files: list[tuple[int, Path, str]]) -> list[str]:
     homes = {path.parent.parent for _, path, name in files if path.parent.name == name}
     found = (entry for home in homes for entry in home.iterdir() if entry.is_dir())
     return sorted({entry.name for entry in found if not is_hidden(entry.name)})
-
-
-def _failures(failures: list[dict[str, str]]) -> str:
-    first = failures[0]
-    return f"{len(failures):,} failed to enroll, such as {first['file']}: {first['detail']}"
 
 
 def _files(folder: Path, depth: int | None) -> list[tuple[Path, str]]:
@@ -142,14 +168,3 @@ def _files(folder: Path, depth: int | None) -> list[tuple[Path, str]]:
             f"{printable(str(folder))} holds no photos. Give it one subfolder for each subject."
         )
     return [(folder / path, name) for path, name in layout.names.items()]
-
-
-def _read(extractor: vision.Extractor, path: Path) -> vision.Face | dict[str, str]:
-    """The photo's face, or why it has none."""
-    try:
-        check_file_size(path.stat().st_size)
-        return enrollable_face(extractor, path.read_bytes())
-    except Refusal as refusal:
-        return {"code": refusal.code, "detail": refusal.detail}
-    except OSError as error:
-        return {"code": "unreadable", "detail": f"The file can't be read: {error.strerror}."}

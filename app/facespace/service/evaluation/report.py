@@ -7,7 +7,9 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from facespace.service.evaluation import tables
-from facespace.service.evaluation.tables import Result, Table
+from facespace.service.evaluation.records import Evaluation
+from facespace.service.evaluation.tables import Table
+from facespace.service.models.records import Params
 
 if TYPE_CHECKING:
     from facespace.service.evaluation.plots import Plot
@@ -63,33 +65,40 @@ _OPEN_SET = (
     "risk, and are not what a gallery can promise. A gallery decides on a score of its own, so its "
     "ring need not lie on the curve. A dash means too few strangers to measure so low a rate."
 )
+_VERIFICATION = (
+    "Every photo is compared with every other, by a gallery's score and with no training. FNMR is "
+    "the share of one person's pairs under a threshold, and FMR that of two people's pairs above "
+    "it. The last column counts the pairs of each kind."
+)
 _ENSEMBLES = (
     "Rank one of all members together, and of one alone. An ensemble gains when its members "
     "disagree: the last column is how often two of them name different people."
 )
 
 
-def render_report(result: Result, source: str, made_at: datetime) -> str:
+def render_report(result: Evaluation, source: str, made_at: datetime) -> str:
     """An HTML page of evaluate()'s result, with names for labels. `source` names the photos."""
     from facespace.service.evaluation import plots
 
-    entries = tables.trained(result)
+    result = Evaluation.model_validate(result)
+    entries = result.trained
     by_size = [
-        [entry for entry in entries if entry["train_per_subject"] == size]
-        for size in dict.fromkeys(entry["train_per_subject"] for entry in entries)
+        [entry for entry in entries if entry.train_per_subject == size]
+        for size in dict.fromkeys(entry.train_per_subject for entry in entries)
     ]
     # With many sizes the tables keep every figure, and the plots show the ends and the middle.
     plotted = (
         by_size if len(by_size) <= 3 else [by_size[0], by_size[len(by_size) // 2], by_size[-1]]
     )
-    ranking = [plots.by_gallery_size(entries)] if len(by_size) > 1 else []
-    ranking += map(plots.cmc, plotted)
-    open_set = [plots.open_set(group) for group in plotted if group[0]["open_set"]]
+    ranking = [plots.by_gallery_size(result)] if len(by_size) > 1 else []
+    ranking += [plots.cmc(result, group) for group in plotted]
+    open_set = [plots.open_set(result, group) for group in plotted if group[0].open_set]
+    det = [plots.det(result)] if result.verification else []
     ensembles = [
-        plot(entry)
+        plot(result, entry)
         for group in plotted
         for entry in group
-        if entry["ensemble"]
+        if entry.ensemble
         for plot in (plots.by_members, plots.member_spread)
     ]
     notes = _tags("li", tables.notes(result))
@@ -103,6 +112,7 @@ def render_report(result: Result, source: str, made_at: datetime) -> str:
             _section(tables.service_table(result), _SERVICE, []),
             _section(tables.groups_table(result), _GROUPS, []),
             _section(tables.open_set_table(result), _OPEN_SET, open_set),
+            _section(tables.verification_table(result), _VERIFICATION, det),
             _section(tables.ensemble_table(result), _ENSEMBLES, ensembles),
             "<h2>Details</h2>",
             *(_details(table) for table in _listings(result) if table.rows),
@@ -111,16 +121,16 @@ def render_report(result: Result, source: str, made_at: datetime) -> str:
     )
 
 
-def _listings(result: Result) -> list[Table]:
-    failures = [[f["file"], f["code"], f["detail"]] for f in result["failed_to_enroll"]]
-    skipped = [[str(s["subject"]), str(s["image_count"])] for s in result["skipped_subjects"]]
+def _listings(result: Evaluation) -> list[Table]:
+    failures = [[f.file, f.code, f.detail] for f in result.failed_to_enroll]
+    skipped = [[s.subject, str(s.image_count)] for s in result.skipped_subjects]
     settings = [
         [
-            tables.label(entry),
-            *(str(entry[name] or tables.MISSING) for name in ("probes", "dimensions")),
-            _settings(entry["params"]),
+            tables.label(result, entry),
+            *(str(each or tables.MISSING) for each in (entry.probes, entry.dimensions)),
+            _settings(entry.params),
         ]
-        for entry in result["results"]
+        for entry in result.results
     ]
     return [
         Table("Photos that failed to enroll", ["File", "Code", "Cause"], failures),
@@ -129,7 +139,7 @@ def _listings(result: Result) -> list[Table]:
     ]
 
 
-def _settings(params: Result) -> str:
+def _settings(params: Params) -> str:
     chosen = {name: value for name, value in params.items() if value is not None}
     return ", ".join(f"{tables.in_words(name)}: {value}" for name, value in chosen.items())
 

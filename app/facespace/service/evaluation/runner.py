@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import starmap
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,9 @@ from facespace.core.methods import Method
 from facespace.core.threshold import Comparator
 from facespace.errors import InvalidRequest
 from facespace.service.evaluation.options import EvaluationOptions
+from facespace.service.evaluation.pairs import verification_figures
 from facespace.service.evaluation.plan import GivenSplit, RandomSplits, trial_bytes
+from facespace.service.evaluation.records import Evaluation, MethodFigures, SkippedSubject
 from facespace.service.evaluation.summary import summarise
 from facespace.service.evaluation.trial import run_trial
 from facespace.service.evaluation.workers import parallel_map, parallel_starmap, workers
@@ -30,13 +31,14 @@ def evaluate(
     options: EvaluationOptions,
     progress: Callable[[float], None] = lambda done: None,
     *,
+    embedder: str | None = None,
     split: Split | None = None,
     groups: Mapping[str, Sequence[int]] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
     memory: MemoryBudget | None = None,
-) -> dict[str, Any]:
-    """Evaluate on (N, d) features with (N,) integer labels. The result is JSON and has no names.
+) -> Evaluation:
+    """Evaluate on (N, d) features with (N,) integer labels. The result gives labels for names.
 
     `split` replaces the random splits. `groups` gives the rows of each group that is to have rates
     of its own. `jobs` is the most processes to use, and `cluster` the address of a Dask scheduler
@@ -63,7 +65,7 @@ def evaluate(
         jobs, reservation = _reserve_for_jobs(memory or open_budget(Settings()), needs, jobs)
 
     n_trials = len(plan.sizes) * len(methods) * plan.repeats
-    results: list[dict[str, Any]] = []
+    results: list[MethodFigures] = []
     with reservation, workers(jobs, cluster) as n_workers:
         # Whole trials keep the workers busy, unless they are few: then members' fits do.
         few = n_trials < n_workers
@@ -82,29 +84,41 @@ def evaluate(
                 which_size, which_method = divmod(len(results), len(methods))
                 size, method = plan.sizes[which_size], methods[which_method]
                 enrolled = len(np.unique(labels[examples[size].gallery]))
-                figures = summarise(method, outcomes, labels, enrolled, groups or {})
-                results.append({"method": method.name, "train_per_subject": size, **figures})
+                results.append(
+                    summarise(
+                        method,
+                        outcomes,
+                        labels,
+                        groups or {},
+                        size=size,
+                        n_subjects=enrolled,
+                        embedder=embedder,
+                    )
+                )
                 outcomes = []
+        verification = verification_figures(features, labels, comparator, embedder)
 
     subjects, counts = np.unique(labels, return_counts=True)
-    return {
-        "results": results,
-        "features": kind,
-        "protocol": plan.protocol,
-        "repeats": plan.repeats,
-        "seed": options.seed,
-        "false_match_rate": options.false_match_rate,
-        "image_count": len(labels),
-        "subject_count": len(subjects),
-        "duplicate_images": len(features) - len({_digest(row) for row in features}),
-        "images_needed": plan.images_needed,
-        "skipped_subjects": [
-            {"subject": subject, "image_count": count}
+    return Evaluation(
+        results=results,
+        verification=verification,
+        features=kind,
+        embedder=embedder,
+        protocol=plan.protocol,
+        repeats=plan.repeats,
+        seed=options.seed,
+        false_match_rate=options.false_match_rate,
+        image_count=len(labels),
+        subject_count=len(subjects),
+        duplicate_images=len(features) - len({_digest(row) for row in features}),
+        images_needed=plan.images_needed,
+        skipped_subjects=[
+            SkippedSubject(subject=str(subject), image_count=count)
             for subject, count in zip(subjects.tolist(), counts.tolist(), strict=True)
             if count < plan.images_needed
         ],
-        "failed_to_enroll": [],
-    }
+        failed_to_enroll=[],
+    )
 
 
 def _reseeded(method: Method, repeat: int) -> Method:

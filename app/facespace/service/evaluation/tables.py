@@ -1,13 +1,14 @@
 """A result in words and tables of plain text, for the terminal and the HTML report alike."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from facespace.core.threshold.pixels import FEWEST_SUBJECTS
+from facespace.service.evaluation.records import Evaluation, MethodFigures
 
-Result = dict[str, Any]
 MISSING = "–"
+_RATES = 0.001, 0.01, 0.1
 
 _PROTOCOLS = {
     "closed-set": "Each method trains on the gallery; each person's other photos are the test.",
@@ -26,159 +27,193 @@ class Table:
     rows: list[list[str]]
 
 
-def headline(result: Result) -> str:
-    seen = "as pixels" if result["features"] == "pixels" else "by a face network"
-    embedder = f" ({result['embedder']})" if result.get("embedder") else ""
+def headline(result: Evaluation) -> str:
+    seen = "as pixels" if result.features == "pixels" else "by a face network"
+    if names := ", ".join(filter(None, [result.embedder] if result.embedder else result.embedders)):
+        seen = f"by {'face networks' if len(result.embedders) > 1 else 'a face network'} ({names})"
     text = (
-        f"{_count(result['image_count'], 'photo')} of {_people(result['subject_count'])}"
-        f", compared {seen}{embedder}. {_PROTOCOLS[result['protocol']]}"
+        f"{_count(result.image_count, 'photo')} of {_people(result.subject_count)}"
+        f", compared {seen}. {_PROTOCOLS[result.protocol]}"
     )
-    if result["protocol"] == "given-sets":
+    if result.protocol == "given-sets":
         return text
-    return f"{text} {_count(result['repeats'], 'random split')}, seed {result['seed']}."
+    return f"{text} {_count(result.repeats, 'random split')}, seed {result.seed}."
 
 
-def ranking_table(result: Result) -> Table:
-    rows = []
-    for entry in result["results"]:
-        start = [*_key(entry), f"{entry['subjects']:,}"]
-        if entry["rank_one"] is None:
-            rows.append([*start, "can't train", *[MISSING] * 3])
-            continue
-        low, high = entry["rank_one_interval"]
-        figures = [percent(entry["rank_one"]), f"{100 * low:.1f}–{100 * high:.1f}"]
-        times = [f"{entry['train_seconds']:.2f}", f"{1000 * entry['search_seconds']:.3f}"]
-        rows.append([*start, *figures, *times])
-    columns = ["Method", "K", "People", "Rank one", "95% interval", "Train s", "Search ms"]
-    return Table("Right person ranked first, with K photos enrolled for each", columns, rows)
+def ranking_table(result: Evaluation) -> Table:
+    def rows(entry: MethodFigures) -> Iterator[list[str]]:
+        if entry.rank_one_interval is None:
+            yield [f"{entry.subjects:,}", "can't train", *[MISSING] * 3]
+            return
+        low, high = entry.rank_one_interval
+        figures = percent(entry.rank_one), f"{100 * low:.1f}–{100 * high:.1f}"
+        times = f"{entry.train_seconds:.2f}", f"{1000 * (entry.search_seconds or 0):.3f}"
+        yield [f"{entry.subjects:,}", *figures, *times]
+
+    columns = ["People", "Rank one", "95% interval", "Train s", "Search ms"]
+    return _table(
+        result, "Right person ranked first, with K photos enrolled for each", columns, rows
+    )
 
 
-def service_table(result: Result) -> Table:
-    rows = []
-    for entry in trained(result):
-        service = entry["service"]
-        threshold = MISSING if service["threshold"] is None else f"{service['threshold']:.3f}"
-        shares = [percent(service[name], 2) for name in ("fnir", "misnamed", "fpir")]
-        if service["reason"]:  # no threshold could be set, and a note says so
-            threshold, shares = MISSING, [MISSING] * 3
-        rows.append([*_key(entry), threshold, *shares])
-    columns = ["Method", "K", "Threshold", "Missed (FNIR)", "Misnamed", "Strangers named (FPIR)"]
-    rate = f"{100 * result['false_match_rate']:g}%"
-    title = f"What a gallery would answer, at a false match rate of {rate}"
-    return Table(title, columns, rows)
+def service_table(result: Evaluation) -> Table:
+    def rows(entry: MethodFigures) -> Iterator[list[str]]:
+        if (rates := entry.service) and _shows_service(result):
+            threshold = MISSING if rates.threshold is None else f"{rates.threshold:.3f}"
+            shares = [percent(each, 2) for each in (rates.fnir, rates.misnamed, rates.fpir)]
+            # With a reason, no threshold could be set, and a note says so.
+            yield [MISSING] * 4 if rates.reason else [threshold, *shares]
+
+    columns = ["Threshold", "Missed (FNIR)", "Misnamed", "Strangers named (FPIR)"]
+    rate = f"{100 * result.false_match_rate:g}%"
+    return _table(
+        result, f"What a gallery would answer, at a false match rate of {rate}", columns, rows
+    )
 
 
-def groups_table(result: Result) -> Table:
+def groups_table(result: Evaluation) -> Table:
+    def rows(entry: MethodFigures) -> Iterator[list[str]]:
+        for each in entry.groups:
+            members = (
+                percent(each.fnir, 2),
+                percent(each.misnamed, 2),
+                f"{each.member_tries:,} by {each.members:,}",
+            )
+            strangers = percent(each.fpir, 2), f"{each.stranger_tries:,} by {each.strangers:,}"
+            yield [each.group, *members, *strangers]
+
+    columns = ["Group", "Missed", "Misnamed", "Tries", "Strangers named", "Tries"]
+    return _table(
+        result, "Answers for each group, with the tries and the people behind them", columns, rows
+    )
+
+
+def open_set_table(result: Evaluation) -> Table:
+    def rows(entry: MethodFigures) -> Iterator[list[str]]:
+        if entry.open_set:
+            yield _at_rates(entry.open_set.fpir, entry.open_set.fnir)
+
+    columns = [f"FPIR {100 * rate:g}%" for rate in _RATES]
+    return _table(result, "FNIR with the best threshold on the method's own score", columns, rows)
+
+
+def verification_table(result: Evaluation) -> Table:
     rows = [
         [
-            *_key(entry),
-            group["group"],
-            *(percent(group[name], 2) for name in ("fnir", "misnamed")),
-            f"{group['member_tries']:,} by {group['members']:,}",
-            percent(group["fpir"], 2),
-            f"{group['stranger_tries']:,} by {group['strangers']:,}",
+            each.embedder or "pixels",
+            percent(each.equal_error_rate, 2),
+            *_at_rates(each.fmr, each.fnmr),
+            f"{each.genuine_pairs:,} and {each.impostor_pairs:,}",
         ]
-        for entry in result["results"]
-        for group in entry.get("groups", [])
+        for each in result.verification
     ]
-    columns = ["Method", "K", "Group", "Missed", "Misnamed", "Tries", "Strangers named", "Tries"]
-    return Table(
-        "The same for each group, with the tries and the people behind them", columns, rows
-    )
+    rates = [f"FNMR at FMR {100 * rate:g}%" for rate in _RATES]
+    columns = ["Compared by", "Equal error rate", *rates, "Pairs"]
+    return Table("Verification: one photo against another", columns, rows)
 
 
-def open_set_table(result: Result) -> Table:
-    rates = (0.001, 0.01, 0.1)
-    rows = []
-    for entry in trained(result):
-        if curve := entry["open_set"]:
-            fnirs = dict(zip(curve["fpir"], curve["fnir"], strict=True))
-            rows.append([*_key(entry), *(percent(fnirs.get(rate)) for rate in rates)])
-    columns = ["Method", "K", *(f"FPIR {100 * rate:g}%" for rate in rates)]
-    return Table("FNIR with the best threshold on the method's own score", columns, rows)
+def ensemble_table(result: Evaluation) -> Table:
+    def rows(entry: MethodFigures) -> Iterator[list[str]]:
+        for fraction, study in entry.studies.items():
+            shares = study.rank_one[-1], study.member_spread.median, study.diversity.disagreement
+            yield [str(fraction or MISSING), *map(percent, shares)]
+
+    columns = ["Fraction", "Ensemble", "Median member", "Members disagree"]
+    return _table(result, "Ensembles against their members", columns, rows)
 
 
-def ensemble_table(result: Result) -> Table:
-    rows = []
-    for entry in trained(result):
-        for study in studies(entry):
-            spread = study["member_spread"]
-            shares = [study["rank_one"][-1], spread["median"], study["diversity"]["disagreement"]]
-            rows.append([*_key(entry), str(study.get("fraction", MISSING)), *map(percent, shares)])
-    columns = ["Method", "K", "Fraction", "Ensemble", "Median member", "Members disagree"]
-    return Table("Ensembles against their members", columns, rows)
+def _table(
+    result: Evaluation,
+    title: str,
+    columns: list[str],
+    rows_of: Callable[[MethodFigures], Iterator[list[str]]],
+) -> Table:
+    """A table in which each row begins with its method and its K."""
+    rows = [
+        [series(result, entry), str(entry.train_per_subject or MISSING), *row]
+        for entry in result.results
+        for row in rows_of(entry)
+    ]
+    return Table(title, ["Method", "K", *columns], rows)
 
 
-def notes(result: Result) -> list[str]:
+def _at_rates(false_matches: list[float], misses: list[float]) -> list[str]:
+    by_rate = dict(zip(false_matches, misses, strict=True))
+    return [percent(by_rate.get(rate)) for rate in _RATES]
+
+
+def _shows_service(result: Evaluation) -> bool:
+    """A closed set of pixels reproduces the papers, which have no threshold."""
+    return result.features != "pixels" or any(entry.open_set for entry in result.results)
+
+
+def notes(result: Evaluation) -> list[str]:
     """What a reader must know before trusting the figures."""
     found = []
-    if failed := len(result["failed_to_enroll"]):
-        share = percent(failed / (failed + result["image_count"]))
+    if failed := len(result.failed_to_enroll):
+        share = percent(failed / (failed + result.image_count))
         found.append(
             f"{_count(failed, 'photo')} ({share}) failed to enroll; no figure counts them."
         )
-    if skipped := len(result["skipped_subjects"]):
-        strangers = result["protocol"] in ("open-set", "given-sets")
-        several = len({entry["train_per_subject"] for entry in result["results"]}) > 1
-        needed = result["images_needed"]
+    if skipped := len(result.skipped_subjects):
+        strangers = result.protocol in ("open-set", "given-sets")
+        several = len({entry.train_per_subject for entry in result.results}) > 1
+        needed = result.images_needed
         lack = f"too few photos (under {needed})" if needed > 1 else "no photo"
         found.append(
             f"{_people(skipped)} had {lack} "
             f"to be enrolled{' at the largest K' if several else ''}"
             f"{', and served only as strangers' if strangers else ''}."
         )
-    if duplicates := result["duplicate_images"]:
+    if duplicates := result.duplicate_images:
         found.append(
             f"Found and kept {_count(duplicates, 'duplicate photo')}. A test photo that is also "
             "in the gallery is an easy match, so the figures run high."
         )
-    if unmatched := result.get("unmatched_in_groups"):
+    if unmatched := result.unmatched_in_groups:
         found.append(
             f"The groups file lists {len(unmatched):,} that no figure counts, such as "
             f"{unmatched[0]}: they are not in the folder, or failed to enroll."
         )
-    for entry in result["results"]:
-        if entry["failed_repeats"]:
+    for entry in result.results:
+        if entry.failed_repeats:
             found.append(
-                f"{label(entry)} could not be trained in {entry['failed_repeats']} of "
-                f"{_count(entry['repeats'], 'split')}, which its figures omit. "
-                f"{in_words(entry['error'])}"
+                f"{label(result, entry)} could not be trained in {entry.failed_repeats} of "
+                f"{_count(entry.repeats, 'split')}, which its figures omit. "
+                f"{in_words(entry.error or '')}"
             )
-    if any(entry["service"]["reason"] for entry in trained(result)):
+    if _shows_service(result) and any(
+        each.service and each.service.reason for each in result.results
+    ):
         found.append(
             f"A pixels gallery needs {FEWEST_SUBJECTS} different people to set a threshold, and "
             "the splits enrolled fewer. So there are no figures for what a gallery would answer."
         )
-    found += dict.fromkeys(filter(None, map(_strangers_tried, trained(result))))
-    if not any(entry["open_set"] for entry in result["results"]):
+    found += dict.fromkeys(filter(None, map(_strangers_tried, result.trained)))
+    if not any(entry.open_set for entry in result.results):
         found.append("No strangers were tried. The open-set protocol shows how many get a name.")
     return found
 
 
-def _strangers_tried(entry: Result) -> str | None:
-    if not entry["open_set"]:
+def _strangers_tried(entry: MethodFigures) -> str | None:
+    if not entry.open_set:
         return None
     # A result of release 0.1.0 has only the number of tries.
-    people = entry["open_set"]["strangers"]
+    people = entry.open_set.strangers
     who = _count(people, "stranger") if people else "strangers"
-    size = f"With K = {entry['train_per_subject']}, the" if entry["train_per_subject"] else "The"
-    tries = _count(entry["open_set"]["stranger_probes"], "time")
+    size = f"With K = {entry.train_per_subject}, the" if entry.train_per_subject else "The"
+    tries = _count(entry.open_set.stranger_probes, "time")
     return f"{size} photos of {who} were tried {tries}."
 
 
-def trained(result: Result) -> list[Result]:
-    return [entry for entry in result["results"] if entry["rank_one"] is not None]
+def series(result: Evaluation, entry: MethodFigures) -> str:
+    """The method, and its embedder where several are compared."""
+    return f"{entry.embedder}: {entry.method}" if len(result.embedders) > 1 else entry.method
 
 
-def studies(entry: Result) -> list[Result]:
-    """An ensemble's studies: one for each fraction, or a single one if it has no fraction."""
-    ensemble = entry["ensemble"]
-    return (ensemble["by_fraction"] or [ensemble]) if ensemble else []
-
-
-def label(entry: Result) -> str:
-    size = entry["train_per_subject"]
-    return f"{entry['method']}{f' (K = {size})' if size else ''}"
+def label(result: Evaluation, entry: MethodFigures) -> str:
+    size = entry.train_per_subject
+    return f"{series(result, entry)}{f' (K = {size})' if size else ''}"
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
@@ -188,10 +223,6 @@ def percent(share: float | None, decimals: int = 1) -> str:
 def in_words(text: str) -> str:
     """The text, with parameters such as `drop_first` spelled as a reader would."""
     return re.sub(r"\bpca\b", "PCA", text.replace("_", " "))
-
-
-def _key(entry: Result) -> list[str]:
-    return [entry["method"], str(entry["train_per_subject"] or MISSING)]
 
 
 def _people(number: int) -> str:

@@ -1,7 +1,5 @@
 """Compare a gallery's versions: their settings are trained and tested on the same splits."""
 
-from typing import Any
-
 from pydantic import Field
 from sqlalchemy import Connection
 
@@ -56,19 +54,16 @@ def _runs(job: JobRow) -> list[EvaluationOptions]:
 
 
 def _run(service: Service, lease: Lease) -> None:
-    results = evaluate_gallery(service, lease, _runs(lease.job))
+    results, state = evaluate_gallery(service, lease, _runs(lease.job))
     versions = [
-        _accuracy(version, *result["results"])
+        {
+            "version": version,
+            **result.results[0].model_dump(include=set(VersionAccuracy.model_fields)),
+        }
         for version, result in zip(lease.job.request["versions"], results, strict=True)
     ]
-    state = {name: results[0][name] for name in ("embedder", "revision")}
     with service.write() as connection:
         lease.succeed(connection, {"versions": versions, **state})
-
-
-def _accuracy(version: int | None, entry: dict[str, Any]) -> dict[str, Any]:
-    figures = {name: entry[name] for name in ("rank_one", "rank_one_interval", "error")}
-    return {"version": version, **figures}
 
 
 def _memory_needed(connection: Connection, job: JobRow) -> int:

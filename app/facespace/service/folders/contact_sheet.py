@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -39,10 +38,6 @@ img {{ width: {_SIDE}px; height: {_SIDE}px; object-fit: cover; border-radius: 4p
 be near the end: delete its file. Rename the folders of the people you want, and run
 <code>facespace import</code> on the folder that holds them. The others are left out.</p>
 """
-
-
-def is_in(folder: Path) -> bool:
-    return os.access(folder / FILE_NAME, os.F_OK)
 
 
 def write(out: Path, groups: list[Group]) -> None:

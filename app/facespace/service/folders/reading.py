@@ -1,9 +1,10 @@
 """Read many photo files on every core, and go on past the bad ones."""
 
+import errno
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from facespace import errors, vision
@@ -11,11 +12,16 @@ from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_siz
 from facespace.service.folders import contact_sheet
 from facespace.service.folders.records import FailedFile
 from facespace.service.jobs.lease import Progress
-from facespace.service.transfer.folders import list_photos
+from facespace.service.transfer.folders import is_ignored, list_folder
 
 Result = TypeVar("Result")
 
-_FAULTS_OF_A_FILE = errors.UnsupportedImage, errors.DamagedImage, errors.TooLarge
+_FAULTS_OF_A_FILE = (
+    errors.UnsupportedImage,
+    errors.DamagedImage,
+    errors.TooLarge,
+    errors.InvalidRequest,
+)
 
 
 def photos_in(places: Sequence[Path]) -> list[Path]:
@@ -35,32 +41,38 @@ def photos_in(places: Sequence[Path]) -> list[Path]:
 
 
 def _photos_below(folder: Path) -> list[Path]:
-    """A folder's photos, less the crops of `facespace group`, which would count a face twice."""
     unlisted: list[Path] = []
-    files = [folder / each for each in list_photos(folder, unlisted.append)] + unlisted
-    below = {parent for file in files for parent in file.parents} - {folder, *folder.parents}
-    grouped = {each for each in below if contact_sheet.is_in(each)}
-    return [file for file in files if grouped.isdisjoint(file.parents)]
+    files = files_below(folder, unlisted.append)
+    return [folder / each for each in files if not is_ignored(each)] + unlisted
+
+
+def files_below(folder: Path, on_unlisted: Callable[[Path], None]) -> list[PurePosixPath]:
+    """A folder's files, less the crops of `facespace group`, which would count a face twice."""
+    files = list_folder(folder, on_unlisted)
+    sheets = (file for file in files if file.name == contact_sheet.FILE_NAME)
+    grouped = tuple(f"{sheet.parent}/" for sheet in sheets if sheet.parent.name)
+    return [file for file in files if not str(file).startswith(grouped)]
 
 
 def read_each(
-    files: Sequence[Path], work: Callable[[bytes], Result], workers: int, progress: Progress
+    files: Sequence[Path], work: Callable[[Path, bytes], Result], workers: int, progress: Progress
 ) -> Generator[tuple[Path, Result | FailedFile], None, None]:
-    """What `work` makes of each file's bytes, in the files' order."""
+    """What `work` makes of each file and its bytes, in the files' order."""
     with closing(vision.map_in_threads(partial(_read, work), files, workers)) as results:
         for done, outcome in enumerate(zip(files, results, strict=True), 1):
             yield outcome
             progress(done / len(files))
 
 
-def _read(work: Callable[[bytes], Result], file: Path) -> Result | FailedFile:
+def _read(work: Callable[[Path, bytes], Result], file: Path) -> Result | FailedFile:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        return FailedFile(str(file), errors.InvalidRequest.code, f"{error.strerror}.")
-    try:
         check_file_size(len(content))
-        return work(content)
+        return work(file, content)
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
+        return FailedFile(str(file), errors.InvalidRequest.code, f"{error.strerror}.")
     except _FAULTS_OF_A_FILE as refusal:
         return FailedFile(str(file), refusal.code, refusal.detail)

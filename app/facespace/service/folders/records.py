@@ -37,6 +37,8 @@ class Grouping:
     """How many were read."""
     ungrouped_faces: int
     """Of people who are in too few photos."""
+    known_faces: int
+    """Of people whom the gallery knows, if one was given."""
     poor_faces: int
     """Left out, as they could not be enrolled."""
     failures: list[FailedFile]

@@ -22,13 +22,6 @@ _SYSTEM_FOLDERS = {
 }  # fmt: skip
 
 
-def list_photos(
-    root: Path, on_unlisted: Callable[[Path], None] | None = None
-) -> list[PurePosixPath]:
-    """The files below a folder that may be photos. Only a file's bytes tell whether it is one."""
-    return [path for path in list_folder(root, on_unlisted) if not is_ignored(path)]
-
-
 def list_folder(
     root: Path, on_unlisted: Callable[[Path], None] | None = None
 ) -> list[PurePosixPath]:
