@@ -1,7 +1,8 @@
 """`facespace import`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,7 +14,8 @@ from facespace.cli.output import print_json, print_table, progress_bar, say
 from facespace.cli.services import open_service, scratch_service
 from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.settings import Settings
-from facespace.service.transfer.local import dry_run_path, import_path
+from facespace.service.tags.importing import TagCounts, TaggedFaces
+from facespace.service.transfer.local import dry_run_path, import_path, named_by_paths
 from facespace.service.transfer.records import FileOutcome, ImportPlan, ImportResult
 from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES, roster_file
 from facespace.service.transfer.sources import Hints
@@ -29,6 +31,9 @@ def import_(
     ],
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the people that it would make, and store nothing.")
+    ] = False,
+    tags: Annotated[
+        bool, Option("--tags", help="Take the names from the photos' XMP face regions.")
     ] = False,
     depth: Annotated[
         int | None,
@@ -46,7 +51,10 @@ def import_(
     ] = None,
     display_name: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The one with display names. The others become metadata."),
+        Option(
+            metavar="COLUMN",
+            help="That of display names, or several as First+Last. The rest are metadata.",
+        ),
     ] = None,
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The roster's sheet, if several have that column.")
@@ -66,6 +74,7 @@ def import_(
 ) -> None:
     """Each top folder is a person, and a loose file is named after the file.
     A lone top folder that holds only folders is looked into.
+    With --tags, up to 36 varied faces of each tagged person are enrolled instead.
 
     Ends with status 1 if every file was refused.
     """
@@ -75,20 +84,42 @@ def import_(
             content = stream.read(MAX_ROSTER_BYTES + 1)
     members = roster_file(content, key, display_name, sheet)
     hints = Hints(encoding, subject, depth, members, features, embedder)
-    # The first database is created only by an import that passes its checks.
-    is_first = Settings().lacks_database
-    if dry_run or is_first:
-        with scratch_service() if is_first else open_service() as service:
-            plan = dry_run_path(service, gallery, source, hints)
-        if dry_run:
-            return print_json(plan) if as_json else _say_plan(plan)
-        hints = replace(hints, is_checked=True)
-    with open_service(create=True) as service, progress_bar("Importing") as on_progress:
-        result = import_path(service, gallery, source, hints, on_progress)
-    (print_json if as_json else _say_result)(result)
-    if result.refused and not (result.enrolled or result.duplicate):
+    with (
+        progress_bar("Importing", shown=tags or not dry_run) as progress,
+        TaggedFaces(progress) if tags else nullcontext() as faces,
+    ):
+        listing = faces.contents if faces else named_by_paths
+        # The first database is created only by an import that passes its checks.
+        is_first = Settings().lacks_database
+        report: ImportPlan | ImportResult
+        if dry_run or is_first:
+            with scratch_service() if is_first else open_service() as service:
+                report = dry_run_path(service, gallery, source, hints, listing)
+            hints = replace(hints, is_checked=True)
+        if not dry_run:
+            with open_service(create=True) as service:
+                report = import_path(service, gallery, source, hints, progress, listing)
+    _print(report, faces.counts if faces else None, as_json)
+    if isinstance(report, ImportResult) and 0 < report.refused == len(report.files):
         raise typer.Exit(1)
-    return None
+
+
+def _print(report: ImportPlan | ImportResult, tags: TagCounts | None, as_json: bool) -> None:
+    if as_json:
+        print_json(report.model_dump(mode="json") | ({"tags": asdict(tags)} if tags else {}))
+        return
+    if tags:
+        say(
+            f"Regions: {tags.regions:,} in {tags.photos:,} photos. Left out: "
+            f"{tags.without_name:,} without a name, {tags.without_face:,} without a face, "
+            f"{tags.not_people:,} pets, things or ignored, {tags.poor:,} too poor to enroll, "
+            f"{tags.written_by_tag:,} written by `facespace tag`, {tags.spare:,} not needed."
+        )
+        _say_names("People without a usable face", tags.people_left_out, _LINES_SHOWN)
+    if isinstance(report, ImportPlan):
+        _say_plan(report)
+    else:
+        _say_result(report)
 
 
 def _say_plan(plan: ImportPlan) -> None:

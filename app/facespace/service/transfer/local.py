@@ -1,7 +1,7 @@
 """Import a folder or a zip file that lies on this machine, into a gallery that may not exist."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from facespace.errors import AlreadyExists, CannotTrain, InvalidRequest, NotFound
@@ -24,12 +24,26 @@ from facespace.store import embedders
 from facespace.store.names import same_name
 from facespace.vision import Preparation
 
+# Lists what lies at a path, for a gallery that is None if it is yet to be made.
+Source = Callable[[Service, GalleryRow | None, Path, Hints], AbstractContextManager[Contents]]
+
+
+def named_by_paths(
+    service: Service, gallery: GalleryRow | None, path: Path, hints: Hints
+) -> AbstractContextManager[Contents]:
+    return from_path(path, hints, service.memory)
+
 
 def import_path(
-    service: Service, name: str, path: Path, hints: Hints, on_progress: Progress
+    service: Service,
+    name: str,
+    path: Path,
+    hints: Hints,
+    on_progress: Progress,
+    source: Source = named_by_paths,
 ) -> ImportResult:
     """A gallery that is created for an export gets its settings, and its model trained again."""
-    with _planned(service, name, path, hints) as (gallery, space, plan):
+    with _planned(service, name, path, hints, source) as (gallery, space, plan):
         model = None
         if gallery is None:
             settings = _settings(plan.contents)
@@ -48,14 +62,16 @@ def import_path(
     return result
 
 
-def dry_run_path(service: Service, name: str, path: Path, hints: Hints) -> ImportPlan:
-    with _planned(service, name, path, hints) as (gallery, _, plan):
+def dry_run_path(
+    service: Service, name: str, path: Path, hints: Hints, source: Source
+) -> ImportPlan:
+    with _planned(service, name, path, hints, source) as (gallery, _, plan):
         return previews.dry_run(service, gallery, plan)
 
 
 @contextmanager
 def _planned(
-    service: Service, name: str, path: Path, hints: Hints
+    service: Service, name: str, path: Path, hints: Hints, source: Source
 ) -> Iterator[tuple[GalleryRow | None, FeatureSpace, Plan]]:
     """The gallery if it exists, the space that the photos will be read in, and the plan."""
     with ExitStack() as reading:
@@ -65,8 +81,8 @@ def _planned(
             gallery = galleries.find(service, checked_name(name, "gallery's name"))
             reading.enter_context(under_way(service, gallery))
             _require_options_fit(gallery, hints.features, hints.embedder)
-        contents = reading.enter_context(from_path(path, hints, service.memory))
-        space = service.spaces.of(gallery) if gallery else _new_space(service, contents)
+        contents = reading.enter_context(source(service, gallery, path, hints))
+        space = service.spaces.of(gallery) if gallery else new_space(service, contents)
         yield gallery, space, checked_plan(service, gallery, space, contents)
 
 
@@ -89,7 +105,7 @@ def _require_options_fit(gallery: GalleryRow, kind: Kind | None, embedder: str |
         )
 
 
-def _new_space(service: Service, contents: Contents) -> FeatureSpace:
+def new_space(service: Service, contents: Contents) -> FeatureSpace:
     """The space that was asked for, or else the export's, whose network is known by its hash."""
     settings, embedder = _settings(contents), contents.hints.embedder
     if (settings.features if settings else contents.hints.features) == "pixels":

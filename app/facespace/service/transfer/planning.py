@@ -112,12 +112,15 @@ def draft_plan(contents: Contents) -> Plan:
             *(PlannedFile(path, path.name, refusal=_ESCAPING) for path in escaping),
             *(_with_checked_name(PlannedFile(p, p.name, name)) for p, name in layout.names.items()),
             *(PlannedFile(path, path.name, refusal=_UNPLACED) for path in layout.unplaced),
+            *(PlannedFile(p, p.name, refusal=why) for p, why in contents.unreadable.items()),
         ]
         return Plan(contents, layout, files, ignored=len(others) - len(photos) - len(escaping))
 
 
 def _layout(contents: Contents, photos: list[PurePosixPath]) -> Layout:
     subject, depth = contents.hints.subject, contents.hints.depth
+    if contents.names is not None:
+        return Layout(0, contents.names, [], [])
     if subject is None:
         # Photos that were added to an unpacked export are read at the level of its own folders.
         return read_layout(photos, contents.manifest_depth if depth is None else depth)
@@ -143,6 +146,8 @@ def _with_checked_name(file: PlannedFile) -> PlannedFile:
 def doubt_about(service: Service, plan: Plan, space: FeatureSpace | None) -> str | None:
     """Why the import should be refused, if it should. Without a space, only names are judged."""
     layout, roster = plan.layout, plan.contents.roster
+    if plan.contents.names is not None:
+        return None
     if not (layout.names or plan.contents.manifest or len(plan.files) > len(layout.unplaced)):
         return why_nobody(layout)
     if plan.is_settled:

@@ -48,10 +48,6 @@ class RosterReport(Record):
     subjects_without_rows: list[str] = Field(description="Their photos are enrolled anyway.")
 
 
-class AppliedRoster(RosterReport):
-    described: int = Field(description="How many subjects have a row.")
-
-
 class PlannedSubject(Record):
     name: str
     is_new: bool

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from facespace.errors import Interrupted, InvalidRequest, TooLarge
+from facespace.errors import Interrupted, InvalidRequest, Refusal, TooLarge
 from facespace.kinds import Kind
 from facespace.service.features.enrollable import check_file_size
 from facespace.service.transfer import archive
@@ -39,7 +39,7 @@ class Hints:
 
 @dataclass(frozen=True)
 class Contents:
-    """What was given to an import. Nothing here says yet whose a photo is, except a manifest."""
+    """What was given to an import. Only a manifest or `names` says yet whose a photo is."""
 
     files: Files
     hints: Hints
@@ -49,6 +49,10 @@ class Contents:
     """The level at which the manifest lay, beside its subjects' folders."""
     budget: MemoryBudget | None = None
     """A server's memory budget. The command takes lists of any length, and so has none."""
+    names: dict[PurePosixPath, str] | None = None
+    """Whose each file is, where the source knows that itself, as face tags do."""
+    unreadable: dict[PurePosixPath, Refusal] = field(default_factory=dict)
+    """What such a source had to pass over."""
 
     def reserved(self, n_bytes: int | None = None) -> AbstractContextManager[None]:
         """Reserve memory, by default what it takes to plan or store a row for each entry."""
@@ -65,7 +69,7 @@ def read_file(memory: MemoryBudget, file: ListedFile) -> bytes:
 
 
 def from_upload(stream: IO[bytes], hints: Hints, memory: MemoryBudget) -> Contents:
-    roster, encoding = _roster_and_names_encoding(hints, memory)
+    roster, encoding = roster_and_names_encoding(hints, memory)
     # Twice what can fit: enough to bound the listing, and to leave the refusal to the budget.
     most = max(2 * memory.room() // _MEMORY_PER_ENTRY, 1000)
     files = archive.list_archive(stream, min(most, archive.MAX_UPLOADED_ENTRIES), encoding)
@@ -74,7 +78,7 @@ def from_upload(stream: IO[bytes], hints: Hints, memory: MemoryBudget) -> Conten
 
 @contextmanager
 def from_path(path: Path, hints: Hints, memory: MemoryBudget) -> Iterator[Contents]:
-    roster, encoding = _roster_and_names_encoding(hints, memory)
+    roster, encoding = roster_and_names_encoding(hints, memory)
     if path.is_dir():
         find = partial(_file_below, path)
         files = {each: file for each in list_folder(path) if (file := find(each))}
@@ -97,9 +101,7 @@ def paths_in(listing: bytes) -> list[PurePosixPath]:
     return [PurePosixPath(line.replace("\\", "/").lstrip("/")) for line in lines]
 
 
-def _roster_and_names_encoding(
-    hints: Hints, memory: MemoryBudget
-) -> tuple[RosterTable | None, str]:
+def roster_and_names_encoding(hints: Hints, memory: MemoryBudget) -> tuple[RosterTable | None, str]:
     """Windows has one code page for text and another for zips, so the option never serves both."""
     roster = read_roster(hints.roster, hints.encoding, memory) if hints.roster else None
     return roster, "utf-8" if roster and roster.used_encoding else hints.encoding

@@ -1,0 +1,104 @@
+"""The XMP files beside photos: which belongs to which, whose tags count, and how one is saved."""
+
+import os
+import stat
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from facespace.errors import InvalidRequest, TooLarge
+from facespace.service.folders.reading import files_below
+from facespace.service.tags.regions import Region
+from facespace.service.tags.xmp import Xmp
+from facespace.service.transfer.folders import has_image_suffix, is_hidden
+from facespace.store.files import new_file
+from facespace.vision.images.metadata import Metadata
+
+_MAX_BYTES = 16 * 2**20
+
+
+class Library:
+    """The photos below a folder, and their sidecars. Other programs know a photo by its suffix."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise InvalidRequest(f"{folder} is not a folder.")
+        self.folder = folder
+        unlisted: list[Path] = []
+        files = [each for each in files_below(folder, unlisted.append) if not is_hidden(each.name)]
+        photos = [folder / each for each in files if has_image_suffix(each.name)]
+        self.sidecars = [folder / each for each in files if each.suffix.lower() == ".xmp"]
+        self._by_stem = {_stem(each): each for each in self.sidecars}
+        self._namesakes = Counter(map(_stem, photos))
+        # A folder that can't be listed is reported like a photo that can't be read.
+        self.photos = photos + unlisted
+
+    def sidecars_of(self, photo: Path) -> list[Path]:
+        """`photo.jpg.xmp` and then `photo.xmp`, as Immich looks for them, where they exist.
+
+        Two photos with one stem may show different people, so `photo.xmp` belongs to neither.
+        """
+        stems = [str(photo), *([_stem(photo)] if self._namesakes[_stem(photo)] == 1 else [])]
+        return [self._by_stem[stem] for stem in stems if stem in self._by_stem]
+
+    def own_tags(self, photo: Path, metadata: Metadata) -> Xmp | None:
+        """The document with a person's own tags. A sidecar's regions hide those of the photo."""
+        return next((xmp for xmp in self._documents(photo, metadata) if xmp.has_own_tags), None)
+
+    def regions(self, photo: Path, metadata: Metadata) -> list[Region]:
+        """The regions of the document that `own_tags` gives, and of any that comes before it."""
+        regions = []
+        for xmp in self._documents(photo, metadata):
+            regions += xmp.regions()
+            if xmp.has_own_tags:
+                break
+        return regions
+
+    def _documents(self, photo: Path, metadata: Metadata) -> Iterator[Xmp]:
+        yield from map(read_sidecar, self.sidecars_of(photo))
+        inside = Xmp(b"", "")
+        for packet in metadata.xmp:
+            if b"Region" in packet:  # a damaged packet matters only if it may hold tags
+                inside.copy_regions(Xmp(packet, "The photo's XMP"))
+        yield inside
+
+
+def read_sidecar(file: Path) -> Xmp:
+    """A sidecar that doesn't exist is empty."""
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(_MAX_BYTES + 1)
+    except FileNotFoundError:
+        content = b""
+    except OSError as error:
+        raise InvalidRequest(f"{file.name} can't be read: {error.strerror}.") from None
+    if len(content) > _MAX_BYTES:
+        raise TooLarge(f"{file.name} has over {_MAX_BYTES >> 20} MB, too much for a sidecar.")
+    return Xmp(content, file.name)
+
+
+def save_sidecar(file: Path, xmp: Xmp, photo: Path) -> None:
+    """Replace the file in one step. It keeps its owner and its mode, or else gets the photo's."""
+    exists = file.exists()
+    if exists and not os.access(file, os.W_OK):
+        raise InvalidRequest(f"{file.name} is read-only.")
+    if xmp.is_empty:
+        file.unlink(missing_ok=True)
+        return
+    file, like = (file.resolve(), file.stat()) if exists else (file, photo.stat())
+    # The next run takes the same name, and so clears away what a kill has left.
+    whole = file.with_name(f".facespace-{zlib.crc32(os.fsencode(file.name)):08x}")
+    whole.unlink(missing_ok=True)
+    with new_file(whole) as stream:
+        stream.write(bytes(xmp))
+    with suppress(OSError):  # a memory card has no modes, and only root may give a file away
+        whole.chmod(like.st_mode & 0o666 | stat.S_IWUSR)
+        os.chown(whole, -1, like.st_gid)
+        os.chown(whole, like.st_uid, -1)
+    whole.replace(file)
+
+
+def _stem(file: Path) -> str:
+    return str(file).removesuffix(file.suffix)
