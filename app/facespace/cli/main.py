@@ -44,6 +44,9 @@ COMMANDS = {
     "identify": Command(
         "identify:identify", "Say who is in each photo. Ends with status 1 if a file can't be read."
     ),
+    "tag": Command(
+        "tag:tag", "Write the names that a gallery finds into XMP sidecars, for photo libraries."
+    ),
     "group": Command(
         "group:group",
         "Find who recurs in unsorted photos, and write a folder of face crops for each person.",

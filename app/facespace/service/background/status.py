@@ -92,7 +92,7 @@ def report(service: Service, job_id: str, caller: Caller) -> str:
     if result is None or job.finished_at is None:
         raise NotFound("Only an evaluation that has succeeded has a report.")
     source = f"the gallery {gallery.name}"
-    return render_report(result.model_dump(), source, moment(job.finished_at))
+    return render_report(result, source, moment(job.finished_at))
 
 
 def cancel(service: Service, job_id: str, caller: Caller) -> Job:

@@ -80,7 +80,6 @@ def render_report(result: Evaluation, source: str, made_at: datetime) -> str:
     """An HTML page of evaluate()'s result, with names for labels. `source` names the photos."""
     from facespace.service.evaluation import plots
 
-    result = Evaluation.model_validate(result)
     entries = result.trained
     by_size = [
         [entry for entry in entries if entry.train_per_subject == size]
