@@ -93,6 +93,10 @@ class Tab:
     def fill(self, label, text):
         self.front.get_by_label(label, exact=True).fill(text)
 
+    def choose_newcomer(self, name):
+        self.fill("Name", name)
+        self.page.get_by_role("radio", name="A new person").check()
+
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 

@@ -40,8 +40,10 @@ def test_a_clip_gives_each_person_one_card_and_is_logged_only_when_asked(
     assert door.get("visits")["total"] == door.get("unknown")["total"] == 0
 
     tab.click("Log these visits")
-    tab.sees("were logged")
-    expect(tab.button("Log these visits")).to_be_disabled()
+    expect(tab.page.get_by_role("link", name="Review them")).to_be_focused()
+    expect(tab.page.get_by_role("main")).to_contain_text("Logged 2 visits of this clip")
+    expect(tab.page.get_by_role("main")).not_to_contain_text("Nothing was stored")
+    expect(tab.button("Log these visits")).to_have_count(0)
     assert (door.get("visits")["total"], door.get("unknown")["total"]) == (2, 1)
 
 
@@ -49,14 +51,27 @@ def test_a_clip_is_logged_at_its_files_time_if_the_log_goes_back_so_far(tab, cli
     door, file = door_of(client, keep_visits_days=1), tmp_path / "door.webm"
     file.write_bytes(clip(standing(0, 20), "webm", "libvpx-vp9"))
     tab.open(door.name, "identify")
-    for hours, outcome in (48, "Nothing was logged"), (3, "were logged"):
+    for hours, outcome in (48, "Nothing was logged"), (3, "Logged 1 visit"):
         ended = int(time.time()) - 3600 * hours
         os.utime(file, (ended, ended))
         tab.drop(file)
         tab.click("Log these visits")
         tab.sees(outcome)
+    tab.go("People")
+    tab.go("Identify")
+    tab.drop(file)
+    tab.sees("Review them")
     (logged,) = door.get("visits")["items"]
     assert datetime.fromisoformat(logged["ended_at"]).timestamp() == pytest.approx(ended, abs=0.5)
+
+
+def test_with_the_log_off_a_clip_says_that_there_is_one_and_claims_no_success(tab, client):
+    door = door_of(client, keep_unknown_days=1)
+    tab.open(door.name, "identify")
+    tab.choose("Choose a clip", {"ada.mp4": clip(standing(0, 5))})
+    tab.sees("The gallery can keep a log")
+    tab.click("Log these visits")
+    tab.sees("Nothing was logged")
 
 
 def test_someone_in_a_clip_is_enrolled_from_their_best_frame(tab, club, ada_then_a_stranger):
@@ -67,6 +82,7 @@ def test_someone_in_a_clip_is_enrolled_from_their_best_frame(tab, club, ada_then
     tab.click("Add as a person")
     tab.page.get_by_label("Name", exact=True).fill("Alan")
     tab.page.keyboard.press("Enter")
+    tab.click("Add the person")
     tab.heading("Alan")
     tab.click("Identify the clip again")
     expect(names(tab)).to_have_text(["Ada", "Alan"])

@@ -23,6 +23,7 @@ def rename(gallery, old, new):
 def add_as(tab, button, name):
     tab.click(button)
     tab.fill("Name", name)
+    tab.page.get_by_role("radio", name=name).check()
     tab.click("Add the photo")
 
 
@@ -41,6 +42,21 @@ def test_a_face_that_was_marked_as_a_stranger_can_become_a_person(tab, club):
     tab.click("Same person: add both photos")
     tab.heading("Alan")
     assert (counts(club)["Alan"], club.get()["stranger_count"]) == (3, 0)
+
+
+def test_a_display_name_means_its_person_and_a_new_name_is_asked_about(tab, club):
+    ok(club.request("PATCH", "subjects", "Ada", json={"display_name": "Countess"}))
+    tab.open(club.name, "identify")
+    tab.identify(face(0, 4))
+    tab.click("Someone else")
+    tab.fill("Name", "Contess")
+    tab.page.keyboard.press("Enter")
+    tab.sees("Nobody called “Contess” is enrolled")
+    tab.page.keyboard.press("Escape")
+    tab.fill("Name", "countess")
+    tab.page.keyboard.press("Enter")
+    tab.sees("Added to Ada")
+    assert counts(club) == {"Ada": 4, "Grace": 3}
 
 
 def test_someone_else_moves_the_stored_face_and_no_other_of_its_photo(tab, club):

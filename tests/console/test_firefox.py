@@ -71,5 +71,6 @@ def test_from_a_zip_to_names_the_camera_and_visits(window, server, tmp_path):
     window.fill("Name", "Alan")
     window.sees("A new person")
     window.click("Enroll")
+    window.click("Add the person")
     window.sees("Added 1 photo to Alan")
     assert club.who(face(9, 4)) == "Alan"

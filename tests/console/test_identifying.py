@@ -134,7 +134,7 @@ def test_faces_can_be_added_to_a_member_or_as_a_new_one(tab, club):
     assert club.get("subjects", "Ada")["images"][-1]["box"]["x"] > 300
     expect(card(tab, 2)).to_be_focused()
     tab.click("Add as a person")
-    tab.fill("Name", "Alan")
+    tab.choose_newcomer("Alan")
     tab.click("Add the photo")
     expect(tab.page.locator(".box")).to_have_text(["1Alan", "2Ada"])
 
@@ -150,7 +150,8 @@ def test_a_face_marked_as_a_stranger_stays_unknown_until_the_mark_is_erased(tab,
     tab.sees("This face looks like Ada")
     tab.click("Mark anyway")
     tab.sees("This face was marked as a stranger's")
-    tab.go("Strangers")
+    tab.go("Visits")
+    tab.follow("Known strangers")
     tab.click("Erase courier")
     tab.click("Erase")
     tab.heading("No known strangers")

@@ -47,12 +47,14 @@ def test_a_photo_is_moved_from_a_persons_page_and_from_the_strangers(tab, club):
     def give_to_alan(photo):
         tab.click(f"Move {photo} to a person")
         tab.fill("Name", "Alan")
+        tab.page.get_by_role("radio", name="Alan").check()
         tab.click("Move the photo")
         expect(tab.page.get_by_label(f"Move {photo} to a person")).to_have_count(0)
 
     tab.open(club.name, "people", "Ada")
     give_to_alan("photo-0.img")
-    tab.go("Strangers")
+    tab.go("Visits")
+    tab.follow("Known strangers")
     give_to_alan("courier")
     assert club.get("subjects", "Alan")["image_count"] == 2
 

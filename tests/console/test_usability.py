@@ -10,7 +10,7 @@ from tests.support.keeping import door_of, visit
 from tests.support.photos import face, faces, group
 from tests.support.server import ADMIN_KEY
 
-SECTIONS = ["Enroll", "People", "Strangers", "Models", "Evaluate", "Audit", "Settings", "Identify"]
+SECTIONS = ["Enroll", "People", "Visits", "Models", "Evaluate", "Audit", "Settings", "Identify"]
 UNLABELLED = """() => [...document.querySelectorAll("input, select, button, a")]
     .filter((each) => each.checkVisibility())
     .filter((each) => !each.ariaLabel && !each.labels?.length)
@@ -78,9 +78,13 @@ def test_so_do_the_pages_of_visits_and_keys(new_tab, server, scheme):
     tab.click("Use the camera")
     tab.heading("Ada")
     check_usable(tab, "the camera")
-    for section in ["Visits", "Unknown visitors", "Keys"]:
+    for section in ["Keys", "Visits"]:
         tab.go(section)
         check_usable(tab, section)
+    for place in ["Unknown visitors", "Known strangers"]:
+        tab.follow(place)
+        expect(tab.page.get_by_role("link", name=place)).to_have_attribute("aria-current", "page")
+        check_usable(tab, place)
 
 
 def test_the_keyboard_alone_signs_in_and_creates_a_gallery(tab):

@@ -59,7 +59,7 @@ class Visit(Record):
     box: Box | None = Field(description="Where the face is in the best frame.")
     started_at: datetime = Field(description="Without `recorded_at`, a clip ended as it arrived.")
     ended_at: datetime = Field(description="While someone is in view, the moment of the answer.")
-    has_picture: bool = Field(default=False, description="Whether the log has its best face.")
+    has_picture: bool = Field(default=False, description="Whether its best face is kept.")
     suggestion: Suggestion | None = Field(
         default=None,
         description="For a nameless visit with a picture, the likeliest subject, or null if nobody "

@@ -58,10 +58,9 @@ class Stay:
 
     def visit(self) -> Visit:
         decision, visitor, identity = self.decision, self.visitor, self.decision.identity
-        row = self.row if self.origin.trusted else None
         return Visit(
-            id=row.id if row else None,
-            has_picture=bool(row and self.picture_id),
+            id=self.row.id if self.row and self.origin.trusted else None,
+            has_picture=self.picture_id is not None and self.origin.trusted,
             subject=identity.name if identity else None,
             subject_id=decision.subject_id,
             display_name=identity.display_name if identity else None,

@@ -33,6 +33,19 @@ export const period = (start, end) =>
     new Date(end),
   );
 
+/** The time of day, or a range of times. */
+export const hours = (start, end) =>
+  new Intl.DateTimeFormat(undefined, { timeStyle: "short" }).formatRange(
+    new Date(start),
+    new Date(end),
+  );
+
+export function dayName(text) {
+  const day = new Date(text);
+  const isToday = day.toDateString() === new Date().toDateString();
+  return isToday ? "Today" : day.toLocaleDateString(undefined, { dateStyle: "full" });
+}
+
 /** A place in a clip: 65.4 is "1:05". */
 export const clockTime = (seconds) =>
   `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;

@@ -22,8 +22,8 @@ export function shell({ key, managesKeys, gallery, sections, section }, content)
     history.replaceState(null, "", HOME);
     signOut();
   };
-  const sectionLink = ({ id, title }) =>
-    menuLink(title, id, linkTo(gallery, id), id === section.id);
+  const sectionLink = ({ id, title, icon = id }) =>
+    menuLink(title, icon, linkTo(gallery, id), id === section.id);
   return h(
     "div",
     { class: "shell" },

@@ -6,6 +6,8 @@ const WORDS = [
     /There is no unknown visitor with that id\..*/,
     "This visitor has been named, erased or regrouped meanwhile, or has expired.",
   ],
+  [/The log has no visit with that id\..*/, "This visit has been erased, or has expired."],
+  [/There is no face to teach\..*/, "The visit's picture has been erased, or has expired."],
   [/The visitor has no face with that id\..*/, "One of those faces has expired meanwhile."],
   [
     /Visits need a gallery with `embedding` features(.*) Use `identify`.*/,

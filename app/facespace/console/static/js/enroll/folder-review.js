@@ -6,7 +6,7 @@ import { button, choice, choices, field, form, submitButton, textInput } from ".
 import { h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
-import { personField } from "../ui/name-input.js";
+import { personChooser } from "../ui/person-chooser.js";
 import { folderOf, planFolder } from "./folder-plan.js";
 import { leftOut } from "./outcomes.js";
 import { PhotoRun } from "./photo-run.js";
@@ -28,7 +28,8 @@ export async function folderReview({ gallery, signal }, files, { onStart, onCanc
   let latest = null;
 
   const suggested = isFlat && folder.normalize();
-  const ofOne = h("fieldset", {}, personField(gallery, signal, { value: suggested }));
+  const chooser = personChooser({ gallery, signal }, { newcomers: "expected", value: suggested });
+  const ofOne = h("fieldset", { class: "stack" }, chooser.element);
   const ofMany = h(
     "fieldset",
     { class: "stack" },
@@ -51,12 +52,13 @@ export async function folderReview({ gallery, signal }, files, { onStart, onCanc
     );
   setMode(seemsOnePerson);
 
-  async function start(data) {
-    const subject = data.get("name");
-    if (subject !== null) {
+  async function start() {
+    if (!ofOne.hidden) {
+      const { id, name } = await chooser.chosen();
+      if (!ofOne.isConnected) return; // cancelled while the name was looked up
       preview.stop();
-      const named = first.photos.map((photo) => ({ ...photo, subject }));
-      return onStart(new PhotoRun(gallery, named, first));
+      const named = first.photos.map((photo) => ({ ...photo, subject: name }));
+      return onStart(new PhotoRun(gallery, named, first, new Map(id && [[name, id]])));
     }
     const awaited = latest;
     const plan = await awaited;

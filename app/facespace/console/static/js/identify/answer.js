@@ -21,6 +21,7 @@ const REASONS = {
   poor_quality: "The face is too small or too blurred to be named.",
   not_live: "This looks like a picture of a face, and the gallery names only live ones.",
   empty_gallery: "Nobody is enrolled yet.",
+  corrected: "Its name was taken off.",
   uncalibrated: "The gallery has too few people to tell a member from a stranger.",
 };
 

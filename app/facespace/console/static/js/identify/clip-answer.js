@@ -2,20 +2,26 @@
 
 import { galleryPath, isAbort, post, requireSendable } from "../api.js";
 import { clockTime, count, exactMoment } from "../format.js";
-import { button, buttonRow, choice } from "../ui/controls.js";
+import { linkTo } from "../routes.js";
+import { button, buttonRow, choice, linkButton } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { announce, notice, progressBar, toast, waiting } from "../ui/feedback.js";
+import { announce, notice, progressBar, waiting } from "../ui/feedback.js";
 import { inWords, sideBySide } from "./answer.js";
 import { photoAnswer } from "./photo-answer.js";
-import { pictureOf, portraitOf, visitCard, whatIsKept } from "./sightings.js";
+import { offerOfLog, pictureOf, portraitOf, visitCard, whatIsKept } from "./sightings.js";
 
 const MAX_MEGABYTES = 200;
 const SOURCE = "a clip in the console";
+const NOTHING_LOGGED =
+  "Nothing was logged. The clip may be older than the gallery keeps, or show nobody whom it keeps.";
 const ENDINGS = [
   ..."mp4 m4v mov mkv webm mpg mpeg mts m2ts ts avi mjpg mjpeg 3gp".split(" "),
   ..."264 265 h264 h265 hevc dav flv asf wmv".split(" "),
 ];
+
+// What was stored of each clip that this tab has logged. Another time would repeat its visits.
+const logged = new Map();
 
 export const CLIP_TYPES = ["video/*", ...ENDINGS.map((ending) => `.${ending}`)].join();
 
@@ -57,7 +63,7 @@ export function clipAnswer(context, file, { titled }) {
     const found = `${count(visits.length, "person", "people")}, ${named} named`;
     const summary = h("p", { class: "muted summary" }, `${found} · ${count(frames, "frame")}`);
     const offer = visits.length > 0 && offerToLog(visits, player);
-    const results = [detail && notice("warning", detail), cards, offer];
+    const results = [detail && notice("warning", detail), cards, offer, offerOfLog(context)];
     const unplayable = notice("info", "This browser can't play the clip, but the server read it.");
     fill(body, sideBySide([player ?? unplayable, summary], results));
   }
@@ -110,19 +116,26 @@ export function clipAnswer(context, file, { titled }) {
       `At the file's own time, ${exactMoment(began)}`,
       "Otherwise, as if the clip had just ended.",
     );
+    const key = JSON.stringify([gallery.created_at, file.name, file.size, file.lastModified]);
+    const review = linkButton("Review them", linkTo(gallery, "visits"), { kind: "small" });
+    const success = () => notice("success", logged.get(key), review);
     async function keep() {
       const recorded_at = ownTime.control.checked ? began : undefined;
       const answer = await post(path, { form: { video: file, source: SOURCE, recorded_at } });
-      if (gallery.keep_visits_days && !answer.visits.some((visit) => visit.id)) {
-        return toast("Nothing was logged. The clip may be older than the log keeps.", "error");
-      }
-      control.ariaDisabled = "true"; // an unknown visitor would be logged twice
-      toast("The clip's visits were logged.");
+      const stored = answer.visits.filter((visit) => visit.id || visit.has_picture);
+      if (!stored.length) return fill(outcome, notice("error", NOTHING_LOGGED));
+      const what = stored[0].id ? "visit" : "unknown face";
+      logged.set(key, `Logged ${count(stored.length, what)} of this clip.`);
+      fill(offer, success());
+      announce(logged.get(key));
+      review.focus();
     }
-    const control = button("Log these visits", { kind: "small", onclick: keep });
     const kept = whatIsKept(gallery);
-    const text = `Nothing was stored. Logging keeps ${kept}.`;
-    return kept !== "" && [notice("info", text, control), ownTime];
+    const control = button("Log these visits", { kind: "small", onclick: keep });
+    const outcome = h("div");
+    const question = [notice("info", `Nothing was stored. Logging keeps ${kept}.`, control), ownTime];
+    const offer = h("div", { class: "stack" }, logged.has(key) ? success() : [question, outcome]);
+    return kept !== "" && offer;
   }
 
   const element = h(

@@ -8,7 +8,7 @@ import { formDialog, openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { weighEvidence } from "../ui/evidence.js";
 import { notice, toast } from "../ui/feedback.js";
-import { personField } from "../ui/name-input.js";
+import { personChooser } from "../ui/person-chooser.js";
 
 const CLOSED_SET =
   "This gallery is a closed set: every face gets a member's name, even a known stranger's. To leave strangers unknown, choose another false match rate in Settings.";
@@ -18,7 +18,7 @@ const CLOSED_SET =
  * redraws the answer, and resolves to what is said of that face now.
  */
 export function correctionsFor(context, photo, found, identifyAgain) {
-  const { gallery, signal } = context;
+  const { gallery } = context;
   const named = personIn(found);
 
   /** Where this very face of this very file is stored. Such a copy outweighs any new one. */
@@ -65,14 +65,16 @@ export function correctionsFor(context, photo, found, identifyAgain) {
       },
     );
 
-  const askWho = () =>
-    formDialog({
+  function askWho() {
+    const chooser = personChooser(context);
+    return formDialog({
       title: "Who is this?",
-      fields: personField(gallery, signal),
+      fields: chooser.element,
       action: "Add the photo",
-      submit: (data) => addTo({ name: data.get("name") }),
+      submit: async () => addTo(await chooser.chosen()),
       done: confirm,
     });
+  }
 
   // Adding a face to someone it was not matched with can cause wrong names, so it takes two steps.
   const askIfItIs = (person) =>
@@ -105,7 +107,7 @@ export function correctionsFor(context, photo, found, identifyAgain) {
         h(
           "p",
           { class: "muted" },
-          "The photo is stored as a stranger's, and no longer as any member's. Faces like this one stay unknown from now on. You can take it back under Strangers.",
+          "The photo is stored as a stranger's, and no longer as any member's. Faces like this one stay unknown from now on. You can take it back under Visits, Known strangers.",
         ),
         field("Note (optional)", textInput({ name: "label" })),
       ],

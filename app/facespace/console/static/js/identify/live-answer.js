@@ -8,7 +8,7 @@ import { faceBox, faceCrop, stage } from "../ui/photo.js";
 import { imageOf } from "../ui/thumbnail.js";
 import { inWords, nameOf, sideBySide } from "./answer.js";
 import { snapshot } from "./camera.js";
-import { visitCard, whatIsKept } from "./sightings.js";
+import { offerOfLog, visitCard, whatIsKept } from "./sightings.js";
 import { openStream } from "./stream.js";
 
 const SECONDS_BETWEEN_FRAMES = 0.2;
@@ -27,8 +27,8 @@ export async function liveAnswer(context, video, body) {
   const kept = features === "pixels" ? "" : whatIsKept(gallery);
   const log = choice({ type: "checkbox" }, "Log these visits", `The gallery then keeps ${kept}.`);
   const size = () => ({ width: video.videoWidth, height: video.videoHeight });
-  const layOut = () =>
-    fill(body, sideBySide(stage(video, size(), boxes), [trouble, kept !== "" && log, hint, cards]));
+  const beside = [trouble, kept !== "" && log, hint, cards, offerOfLog(context)];
+  const layOut = () => fill(body, sideBySide(stage(video, size(), boxes), beside));
   video.addEventListener("resize", layOut, { signal }); // a phone was turned
   layOut();
 

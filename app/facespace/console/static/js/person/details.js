@@ -2,10 +2,9 @@
 
 import { get, patch } from "../api.js";
 import { personPath } from "../people.js";
-import { button, field, iconButton, textInput } from "../ui/controls.js";
+import { button, field, iconButton, nameInput, textInput } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { nameInput } from "../ui/name-input.js";
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 

@@ -1,4 +1,4 @@
-// How long a gallery keeps its log of visits, and the faces of unknown visitors.
+// How long a gallery keeps its log of visits, and their pictures.
 
 import { everyItem, galleryPath, get, patch } from "../api.js";
 import { count, days, number } from "../format.js";
@@ -14,15 +14,24 @@ const DAY_MS = 86_400_000;
 const VISITS = {
   setting: "keep_visits_days",
   title: "Log of visits",
-  text: "Notes who came, when and at which camera. It holds no picture.",
+  text: "Notes who came, when and at which camera. Pictures have their own settings, below.",
   label: "Days to keep visits",
   what: "visits",
   async losses(gallery, since) {
-    const total = async (filter) =>
-      (await get(galleryPath(gallery, "visits"), { query: { ...filter, limit: 1 } })).total;
-    const staying = since ? await total({ since: since.toISOString() }) : 0;
-    const all = await total();
-    return `${number(Math.max(0, all - staying))} of the log's ${count(all, "visit")}`;
+    const [older, all] = await visitsBefore(gallery, since);
+    return `${number(older)} of the log's ${count(all, "visit")}`;
+  },
+};
+
+const PICTURES = {
+  setting: "keep_pictures_days",
+  title: "Pictures of members' visits",
+  text: "Keeps the best face of each named visit in the log, so that you can check the name. The pictures go when their person is erased.",
+  label: "Days to keep pictures",
+  what: "pictures",
+  async losses(gallery, since) {
+    const [older] = await visitsBefore(gallery, since, { named: true });
+    return `any picture of ${count(older, "named visit")}`;
   },
 };
 
@@ -37,12 +46,24 @@ const FACES = {
     const before = (end) => visitors.filter((each) => !since || new Date(each[end]) < since).length;
     const [wholly, partly] = [before("last_seen_at"), before("first_seen_at")];
     const older = partly > wholly ? `, and the older faces of ${partly - wholly} more` : "";
-    return `every face of ${count(wholly, "unknown visitor")}${older}`;
+    return `every face of ${count(wholly, "unknown visitor")}${older}, besides any unclear ones`;
   },
 };
 
+/** How many visits are older than `since`, which without it is all, and how many there are. */
+async function visitsBefore(gallery, since, filter) {
+  async function total(more) {
+    const query = { ...filter, ...more, limit: 0 };
+    return (await get(galleryPath(gallery, "visits"), { query })).total;
+  }
+  const staying = since ? await total({ since: since.toISOString() }) : 0;
+  const all = await total();
+  return [Math.max(0, all - staying), all];
+}
+
 export const retentionCards = ({ gallery }) =>
-  gallery.features === "embedding" && [VISITS, FACES].map((kept) => retentionCard(gallery, kept));
+  gallery.features === "embedding" &&
+  [VISITS, FACES, PICTURES].map((kept) => retentionCard(gallery, kept));
 
 function retentionCard(gallery, { setting, title, text, label, what, losses }) {
   const limits = { min: 0, max: MOST_DAYS, step: "any", required: true };

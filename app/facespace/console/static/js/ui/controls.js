@@ -42,6 +42,8 @@ export function field(label, control, hint) {
 export const textInput = (attributes) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
 
+export const nameInput = (attributes) => textInput({ name: "name", required: true, ...attributes });
+
 /** `options` is a list of [value, label]. */
 export const select = (options, chosen, attributes) =>
   h(

@@ -34,16 +34,18 @@ export function closeDialogs() {
 
 /**
  * Stays open while `submit` fails, and calls `done` with its result once it has succeeded. What has
- * been sent can't be called back, so meanwhile it can't be cancelled.
+ * been sent can't be called back, so meanwhile it can't be cancelled. With `isLikely`, Enter agrees.
  */
-export function formDialog({ title, fields, action, kind, submit, done }) {
+export function formDialog({ title, fields, action, kind, submit, done, isLikely = false }) {
   return openDialog(title, (close) => {
     const cancel = button("Cancel", { onclick: () => close() });
     const lock = (isLocked) => {
       cancel.ariaDisabled = String(isLocked);
       cancel.closest("dialog").classList.toggle("locked", isLocked);
     };
-    return form(fields, [cancel, submitButton(action, kind)], async (data) => {
+    const confirm = submitButton(action, kind);
+    confirm.autofocus = isLikely;
+    return form(fields, [cancel, confirm], async (data) => {
       lock(true);
       try {
         const result = await submit(data);

@@ -7,7 +7,7 @@ import { button, buttonRow, iconButton } from "./controls.js";
 import { confirmErasure, formDialog, openDialog } from "./dialog.js";
 import { download, h } from "./dom.js";
 import { badge, toast } from "./feedback.js";
-import { personField } from "./name-input.js";
+import { personChooser } from "./person-chooser.js";
 import { fetchFace, imageOf, thumbnail } from "./thumbnail.js";
 
 const LARGE_SIZE = 640;
@@ -37,11 +37,12 @@ export function imageTile({ gallery, signal }, image, title, { onMove, onErase }
 
 /** Asks to whom a stored photo belongs, and moves it there. */
 export function askWhose({ gallery, signal, reload }, image) {
+  const chooser = personChooser({ gallery, signal });
   formDialog({
     title: "Whose photo is this?",
-    fields: [thumbnail(gallery, image.id, signal), personField(gallery, signal)],
+    fields: [thumbnail(gallery, image.id, signal), chooser.element],
     action: "Move the photo",
-    submit: (data) => movePhoto(gallery, image.id, { name: data.get("name") }),
+    submit: async () => movePhoto(gallery, image.id, await chooser.chosen()),
     done({ name }) {
       toast(`Moved to ${name}.`);
       reload();

@@ -3,21 +3,25 @@
 import { galleryPath, get } from "../api.js";
 import { photos } from "../format.js";
 import { titleOf } from "../people.js";
-import { choice, choices, field } from "./controls.js";
+import { choice, choices, field, nameInput } from "./controls.js";
+import { ask } from "./dialog.js";
 import { fill, h, newId } from "./dom.js";
-import { nameInput } from "./name-input.js";
 import { thumbnail } from "./thumbnail.js";
 
 const MOST_SHOWN = 4;
 
 const comparable = (name) => name.normalize("NFKC").toLowerCase();
 
-/** `chosen` resolves to a person with an id, or to a new one, who has only a name. */
-export function personChooser({ gallery, signal }) {
-  const input = nameInput({ autofocus: true, maxlength: 200 });
+/**
+ * `chosen` resolves to a person with an id, or to a new one, who has only a name. `newcomers` says
+ * whether those are "asked" about first, "expected" as on a page for enrolling, or "refused".
+ */
+export function personChooser({ gallery, signal }, { newcomers = "asked", value } = {}) {
+  const isExpected = newcomers === "expected";
+  const input = nameInput({ autofocus: !isExpected, required: isExpected, maxlength: 200, value });
   const options = h("div");
   const group = newId();
-  let [drawnFor, listed] = ["", []];
+  let [drawnFor, listed] = [null, []];
 
   function option(person, place, checked) {
     const { id, name, image_count: count, first_image: imageId } = person;
@@ -31,31 +35,41 @@ export function personChooser({ gallery, signal }) {
 
   async function search() {
     const name = input.value.trim();
-    const query = { search: name, order: "display_name", limit: 100 };
-    const { items } = name ? await get(galleryPath(gallery, "subjects"), { query, signal }) : {};
+    const query = { search: name, order: "display_name", limit: name ? 100 : MOST_SHOWN };
+    const { items } = await get(galleryPath(gallery, "subjects"), { query, signal });
     if (name !== input.value.trim() || name === drawnFor) return;
     drawnFor = name;
-    if (!name) return fill(options);
 
     const isTyped = (text) => text && comparable(text) === comparable(name);
-    const owner = items.find((each) => isTyped(each.name));
-    const others = items.filter((each) => each !== owner);
-    const namesakes = others.filter((each) => isTyped(each.display_name));
-    listed = [owner ?? { name }, ...new Set([...namesakes, ...others.slice(0, MOST_SHOWN)])];
-    // A part of a name, or one that someone is shown under, leaves it to the user who is meant.
-    const isPlain = owner ? !namesakes.length : !others.length;
+    const meant = items.filter((each) => isTyped(each.name) || isTyped(each.display_name));
+    const isNew = name && newcomers !== "refused" && !meant.some((each) => isTyped(each.name));
+    listed = [...new Set([...meant, ...items.slice(0, MOST_SHOWN)]), ...(isNew ? [{ name }] : [])];
+    // A part of a name, or one that several people go by, leaves it to the user who is meant.
+    const isPlain = meant.length === 1 || (isExpected && isNew && !items.length);
     const draw = (person, place) => option(person, place, isPlain && place === 0);
-    fill(options, choices("Add the faces to", listed.map(draw)));
+    const isShown = listed.length > 0 && (name !== "" || !isExpected);
+    fill(options, isShown && choices("Who is meant?", listed.map(draw)));
   }
   // Submitting searches again, and reports whatever is wrong.
-  input.addEventListener("input", () => search().catch(() => {}));
+  const searchQuietly = () => search().catch(() => {});
+  input.addEventListener("input", searchQuietly);
+  searchQuietly();
 
   async function chosen() {
     if (drawnFor !== input.value.trim()) await search();
     const checked = options.querySelector(":checked");
-    if (!checked) throw new Error("Type a name, and choose who is meant.");
-    return listed[checked.value];
+    if (checked) return listed[checked.value];
+    if (!listed.length && drawnFor) throw new Error("Nobody of that name is enrolled.");
+    if (listed[0]?.id || !drawnFor) throw new Error("Type a name, and choose who is meant.");
+    const question = {
+      title: "Add a new person?",
+      text: `Nobody called “${drawnFor}” is enrolled.`,
+      action: "Add the person",
+      isLikely: true,
+    };
+    if (await ask(question)) return listed[0];
+    throw new DOMException("The user has backed out.", "AbortError");
   }
-  const hint = "A new name, or part of an enrolled person's.";
+  const hint = `Part of an enrolled person's name${newcomers === "refused" ? "" : ", or a new one"}.`;
   return { element: [field("Name", input, hint), options], chosen };
 }

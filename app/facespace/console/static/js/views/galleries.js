@@ -1,13 +1,12 @@
 import { galleryPath, get, post } from "../api.js";
 import { oneIn, size } from "../format.js";
 import { goTo, linkTo } from "../routes.js";
-import { button, choice, choices, field, form, submitButton } from "../ui/controls.js";
+import { button, choice, choices, field, form, nameInput, submitButton } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { card, pageHeader } from "../ui/layout.js";
-import { nameInput } from "../ui/name-input.js";
 import { pagedList } from "../ui/paging.js";
 
 const PAGE_SIZE = 24;

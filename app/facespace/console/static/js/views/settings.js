@@ -6,12 +6,11 @@ import { HOME, linkTo } from "../routes.js";
 import { embedderCard } from "../settings/embedder.js";
 import { livenessCard } from "../settings/liveness.js";
 import { retentionCards } from "../settings/retention.js";
-import { button, choice, choices, field, form, submitButton } from "../ui/controls.js";
+import { button, choice, choices, field, form, nameInput, submitButton } from "../ui/controls.js";
 import { ask, confirmCountedErasure } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
 import { card, pageHeader, row } from "../ui/layout.js";
-import { nameInput } from "../ui/name-input.js";
 
 const CLOSED_SET = 1;
 const LENIENT = 0.01;

@@ -20,8 +20,8 @@ export const visitorFace = ({ gallery, signal }, visitor, face) =>
     signal,
   );
 
-/** If the visitor or the person is gone, the dialog is out of date, so it ends. */
-const unlessGone = (work) => (data) =>
+/** If the visit, the visitor or the person is gone, the dialog is out of date, so it ends. */
+export const unlessGone = (work) => (data) =>
   work(data).catch((error) => {
     if (error.status !== 404) throw error;
     return [`Nothing was changed. ${error.message}`, "warning"];
@@ -67,7 +67,7 @@ export function askWhoVisited(context, visitor, done) {
       h(
         "p",
         { class: "muted" },
-        "Leave out a face that isn't theirs. All their other faces are erased.",
+        "Leave out a face that isn't theirs. All of this visitor's logged visits get the name.",
       ),
     ],
     action: "Enroll",
@@ -93,7 +93,7 @@ export function askIfStranger(context, visitor, done) {
       h(
         "p",
         { class: "muted" },
-        "They stay unknown, and are not listed here again. One face is kept until you erase it under Strangers, and the others are erased.",
+        "They stay unknown, and are not listed here again. One face is kept until you erase it under Known strangers, and the others are erased.",
       ),
       gallery.false_match_rate === 1 &&
         notice("warning", "While this gallery is a closed set, they get a member's name anyway."),

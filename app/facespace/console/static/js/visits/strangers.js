@@ -1,21 +1,20 @@
+// The faces that were marked as strangers'.
+
 import { galleryPath, get, remove } from "../api.js";
-import { linkTo } from "../routes.js";
-import { linkButton } from "../ui/controls.js";
 import { confirmErasure } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { emptyState, notice } from "../ui/feedback.js";
 import { askWhose, imageTile } from "../ui/image-tile.js";
-import { pageHeader } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 
 const PAGE_SIZE = 36;
 
-export async function strangersView(context) {
+export async function strangersTab(context) {
   const { gallery, signal, reload } = context;
   const erase = (stranger) =>
     confirmErasure({
       title: "Erase this known stranger?",
-      text: "The photo is erased, and this face may be mistaken for a member's again.",
+      text: "The photo and their visits are erased, and this face may be mistaken for a member's again.",
       action: "Erase",
       submit: () => remove(galleryPath(gallery, "strangers", stranger.id)),
       done: reload,
@@ -29,8 +28,7 @@ export async function strangersView(context) {
     emptyState({
       icon: "strangers",
       title: "No known strangers",
-      text: "If someone is ever given a member's name, identify that photo and choose “This is a stranger”.",
-      actions: linkButton("Identify a photo", linkTo(gallery, "identify")),
+      text: "If someone is ever given a member's name, mark that visit or photo as a stranger's.",
     });
   const list = pagedList({
     pageSize: PAGE_SIZE,
@@ -46,10 +44,9 @@ export async function strangersView(context) {
         : empty(),
   });
   await list.show();
-  return [
-    pageHeader("Known strangers", "Faces that stay unknown, however like a member's they are."),
-    gallery.false_match_rate === 1 &&
-      notice("warning", "This gallery is a closed set, so these faces get a member's name too."),
-    list.element,
-  ];
+  const closedSet = "This gallery is a closed set, so these faces get a member's name too.";
+  return {
+    text: "These faces stay unknown, however like a member's they are.",
+    content: [gallery.false_match_rate === 1 && notice("warning", closedSet), list.element],
+  };
 }

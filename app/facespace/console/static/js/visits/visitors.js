@@ -1,27 +1,25 @@
+// The clear faces that got no name, grouped by person.
+
 import { galleryPath, get } from "../api.js";
 import { count, days, period } from "../format.js";
 import { button, buttonRow } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
-import { pageHeader } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
-import { askIfStranger, askToErase, askWhoVisited, visitorFace } from "../visits/naming.js";
-import { switchedOff } from "../visits/switched-off.js";
+import { askIfStranger, askToErase, askWhoVisited, visitorFace } from "./naming.js";
+import { switchedOff } from "./switched-off.js";
 
 const PAGE_SIZE = 12;
-const TITLE = "Unknown visitors";
 
-export async function unknownView(context) {
+export async function visitorsTab(context) {
   const { gallery, signal } = context;
   if (!gallery.keep_unknown_days) {
-    return [
-      pageHeader(TITLE, "People whom a camera saw, and the gallery didn't know."),
-      switchedOff(context, {
-        icon: "unknown",
-        title: "No faces are kept",
-        text: "The gallery can keep the face of each visit that got no name, so that you can name it here.",
-      }),
-    ];
+    const content = switchedOff(context, {
+      icon: "unknown",
+      title: "No faces are kept",
+      text: "The gallery can keep the face of each visit that got no name, so that you can name it here.",
+    });
+    return { text: "People whom a camera saw, and the gallery didn't know.", content };
   }
 
   function visitorCard(visitor, place, pageSignal) {
@@ -48,7 +46,7 @@ export async function unknownView(context) {
       ),
       buttonRow(
         action("Name", askWhoVisited, "primary"),
-        action("This is a stranger", askIfStranger),
+        action("A stranger", askIfStranger),
         action("Erase", askToErase, "risky"),
       ),
     );
@@ -71,11 +69,8 @@ export async function unknownView(context) {
           }),
   });
   await list.show();
-  return [
-    pageHeader(
-      TITLE,
-      `Most visits first. A face is erased after ${days(gallery.keep_unknown_days)} unless you name it.`,
-    ),
-    list.element,
-  ];
+  return {
+    text: `Most visits first. A face is erased after ${days(gallery.keep_unknown_days)} unless you name it.`,
+    content: list.element,
+  };
 }
