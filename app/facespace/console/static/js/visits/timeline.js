@@ -60,7 +60,9 @@ export async function timelineTab(context) {
     for (const name of new Set(names))
       if (name && !offered.includes(name)) source.add(new Option(name, name));
   }
-  offerSources([query.get("source"), ...(await get(path("sources"), { signal })).items]);
+  offerSources([query.get("source")]);
+  // Not awaited, since the server reads the whole log for it.
+  get(path("sources"), { signal }).then(({ items }) => offerSources(items));
   source.value = query.get("source") ?? "";
   const filter = () => ({
     ...(person && { subject_id: person.id }),
