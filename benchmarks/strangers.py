@@ -152,7 +152,7 @@ def chances():
             usable = split.strangers[faces.usable[split.strangers]]
             chance += [match.stranger_chance for match in matches(index, faces, usable)]
             subject = int(faces.person[split.enrolled[-1]])
-            verified += [index.verify(probe, subject).match for probe in faces.features[usable]]
+            verified += [index.verify(probe, subject).match for probe in faces.vectors[usable]]
         shares = [np.mean(np.array(chance) <= rate) for rate in (0.05, 0.01)]
         passed = f"{sum(verified)} of {len(verified):,}"
         return row.title, *(f"{share:.2%}" for share in shares), passed

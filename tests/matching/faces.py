@@ -35,6 +35,11 @@ class Faces:
     enrollable: np.ndarray
     usable: np.ndarray
 
+    @functools.cached_property
+    def vectors(self):
+        """As the server stores and matches them."""
+        return (self.features * np.nan_to_num(self.length, nan=1)[:, None]).astype(np.float32)
+
     def only(self, rows):
         return Faces(self.kind, *(getattr(self, column.name)[rows] for column in fields(self)[1:]))
 
@@ -119,22 +124,26 @@ def draw_mixed(parts, photos, random):
         splits.append([rows + each for each in vars(split).values()])
         sets.append(replace(faces, person=faces.person + first_person))
         rows, first_person = rows + len(faces.person), sets[-1].person.max() + 1
-    columns = ([getattr(each, column.name) for each in sets] for column in fields(Faces)[1:])
     enrolled, members, strangers = zip(*splits, strict=True)
     split = Split(np.concatenate(enrolled), np.concatenate(members), strangers[-1])
-    return Faces(sets[0].kind, *map(np.concatenate, columns)), split
+    return joined(sets), split
+
+
+def joined(sets):
+    columns = ([getattr(each, column.name) for each in sets] for column in fields(Faces)[1:])
+    return Faces(sets[0].kind, *map(np.concatenate, columns))
 
 
 def index_of(faces, rows, method=None, comparator=None):
     features, subjects = faces.features[rows], faces.person[rows]
     model = method and create(method, {}).fit(features, subjects, kind=faces.kind)
     index = GalleryIndex(comparator or COMPARATORS[faces.kind], features.shape[1], model)
-    index.put(features, subjects)
+    index.put(faces.vectors[rows], subjects)
     return index
 
 
 def matches(index, faces, rows, rate=DEFAULT_RATE):
-    probes, usable = faces.features[rows], faces.usable[rows]
+    probes, usable = faces.vectors[rows], faces.usable[rows]
     return index.search(
         probes, top_k=1, false_match_rate=rate, one_photo=False, usable=usable
     ).matches

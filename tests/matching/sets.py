@@ -102,5 +102,5 @@ def faces_of(name):
 
 def comparator_fitted_on(sets):
     enrollable = [faces.only(faces.enrollable) for faces in sets]
-    population = fit_population([(f.features * f.length[:, None], f.person) for f in enrollable])
+    population = fit_population([(f.vectors, f.person) for f in enrollable])
     return EmbeddingComparator(population)

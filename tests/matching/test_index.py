@@ -10,7 +10,15 @@ import pytest
 from facespace.core.arrays import unit_rows
 from facespace.core.matching.index import VERIFY_RATE, GalleryIndex
 from facespace.core.methods import METHODS, create
-from tests.matching.synthetic import COMPARATORS, EMBEDDINGS, WIDTH, search, subjects, threshold
+from tests.matching.synthetic import (
+    COMPARATORS,
+    EMBEDDINGS,
+    WIDTH,
+    search,
+    share_named,
+    subjects,
+    threshold,
+)
 
 
 @pytest.mark.parametrize("kind", ["embedding", "pixels"])
@@ -55,6 +63,43 @@ def test_the_model_ranks_and_the_projected_cosine_decides(crowd, method):
     assert [each.subject for each in match.candidates] == best.tolist()
     assert [each.model_score for each in match.candidates] == pytest.approx(scores[best], abs=1e-3)
     assert [each.score for each in match.candidates] == pytest.approx(cosines[best], abs=1e-5)
+
+
+def test_a_model_that_ranks_badly_costs_no_name_and_still_ranks_a_closed_set(crowd):
+    people, labels = crowd.people(20), np.repeat(np.arange(20), 3)
+    photos, probes = crowd.photos(people, 3), crowd.photos(people, 5)
+    model = create("ifface", {"components": 2}).fit(photos, labels, kind="embedding")
+    index = GalleryIndex(EMBEDDINGS, WIDTH, model)
+    index.put(photos, labels)
+    right, ranked = (
+        np.repeat(np.arange(20), 5),
+        model.predict(probes, *model.enroll(photos, labels)),
+    )
+    assert np.mean(ranked == right) < 0.6
+
+    found = search(index, probes, one_photo=False).matches
+
+    assert [match.subject for match in found] == right.tolist()
+    assert [match.candidates[0].subject for match in found] == right.tolist()
+    assert {len(match.candidates) for match in found} == {3}
+    assert subjects(index, probes, rate=1) == ranked.tolist()
+    assert share_named(index, crowd.photos(crowd.people(500)), 0.05) <= 0.06
+
+
+def test_a_model_sees_embeddings_at_unit_length(crowd):
+    photos, labels = crowd.labelled(10)
+    index = GalleryIndex(
+        EMBEDDINGS, WIDTH, create("ifface", {}).fit(photos, labels, kind="embedding")
+    )
+
+    def model_scores(lengths):
+        index.put(lengths * photos, labels)
+        [match] = search(index, lengths[0] * photos[:1], rate=1).matches
+        return [each.model_score for each in match.candidates]
+
+    assert model_scores(np.linspace(5, 9, 30)[:, None]) == pytest.approx(
+        model_scores(np.ones((30, 1))), abs=1e-4
+    )
 
 
 def test_a_closed_set_always_names_the_rank_one_subject(crowd):

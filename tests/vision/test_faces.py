@@ -105,9 +105,9 @@ def test_boxes_overlap_by_intersection_over_union():
 def test_features_change_only_with_the_pipeline_version(embeddings, pixels):
     """If this fails, stored features no longer match new ones: raise the version, and re-pin.
 
-    These are also version 1's figures, which is why the two are comparable.
+    These are also the earlier versions' figures, which is why they are comparable.
     """
-    assert PIPELINE_VERSIONS == {"embedding": 2, "pixels": 2}
+    assert PIPELINE_VERSIONS == {"embedding": 3, "pixels": 2}
     drawn = Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 20)
     assert pixels.read(saved(drawn)).faces[0].features.reshape(4, -1).mean(axis=1) == pytest.approx(
         [65.23, 48.83, 48.83, 65.23], abs=0.02

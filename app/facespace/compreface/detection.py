@@ -56,7 +56,7 @@ class Detected:
 
     @property
     def features(self) -> Floats:
-        return np.stack([face.features for face in self.reading.faces])
+        return np.stack([face.vector for face in self.reading.faces])
 
     @property
     def usable(self) -> list[bool]:

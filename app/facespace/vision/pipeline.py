@@ -31,10 +31,14 @@ from facespace.vision.networks.registry import Networks
 from facespace.vision.reading import Box, Chooser, Face, Floats, Preparation, Quality, Reading
 
 # Raise a kind's number whenever its features change: stored ones are then recomputed.
-PIPELINE_VERSIONS: dict[str, int] = {"embedding": 2, "pixels": 2}
+PIPELINE_VERSIONS: dict[str, int] = {"embedding": 3, "pixels": 2}
 # (kind, older, newer), where a test shows that the older version's features give the right answers
 # to the newer one's probes. They then keep answering while they are recomputed.
-COMPARABLE_VERSIONS: set[tuple[str, int, int]] = {("embedding", 1, 2), ("pixels", 1, 2)}
+COMPARABLE_VERSIONS: set[tuple[str, int, int]] = {
+    ("embedding", 1, 3),
+    ("embedding", 2, 3),
+    ("pixels", 1, 2),
+}
 
 # Decoding at this multiple of the final size leaves no trace of JPEG's cruder reduction.
 _OVERSAMPLING = 4

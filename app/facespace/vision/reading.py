@@ -75,6 +75,11 @@ class Face:
     thumbnail: bytes | None = None
     """A small JPEG to show it by, if that was asked for and the photo is large."""
 
+    @property
+    def vector(self) -> Floats:
+        """The features as they are stored and matched: an embedding's length tells its quality."""
+        return self.features * (self.length or 1)
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -34,7 +34,7 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    threshold: float | None  # the lowest that any probe could have; None in a closed set
+    threshold: float | None  # the lowest for a good probe, or for these; None in a closed set
     reason: str | None  # a sentence, when nobody can be named
     matches: list[Match]
 

@@ -83,6 +83,7 @@ def audit(
     impostors = comparator.calibrate(photos[sampled], owners[sampled])
     levels = (_embedding_levels if embedded else _pixel_levels)(impostors, len(everyone.ids), own)
     scales = impostors.scales(photos, owners) if impostors else Scales.identity(len(everyone.ids))
+    poor = comparator.poorness(photos)
     del photos
     unlike = own_score_at(comparator, levels.unlike)
     secure = scales.scores(levels.secure)[everyone.subject_of]
@@ -92,7 +93,8 @@ def audit(
     if embedded and impostors:
         checked = np.flatnonzero(np.isin(everyone.ids, involved) & (everyone.counts > 2))
         for subject in checked.tolist():
-            apart, _ = second_person(everyone.photos_of(subject), comparator, impostors)
+            theirs = everyone.rows_of(subject)
+            apart, _ = second_person(everyone.photos[theirs], poor[theirs], comparator, impostors)
             if apart.any():
                 rows, own_scores = _intruder(everyone, subject, apart, resembles)
                 intruding[rows], own[rows] = True, own_scores
@@ -181,7 +183,7 @@ def _intruder(
 ) -> tuple[Integers, Floats]:
     """Two people share this name. Returns the wrong one's rows, scored against the right one."""
     photos = likeness.photos_of(subject)
-    rows = likeness.starts[subject] + np.arange(len(photos))
+    rows = likeness.rows_of(subject)
 
     def photos_elsewhere(group: Integers) -> int:
         """The number of photos that this group's person has under another name."""

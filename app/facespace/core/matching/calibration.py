@@ -1,19 +1,29 @@
 """Keeps the estimate of a gallery's impostor scores current as its subjects change."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from facespace.core.arrays import Floats, Integers
-from facespace.core.matching.rank_one import rank_one_share
 from facespace.core.matching.sample import SubjectSample
 from facespace.core.matching.templates import Templates
 from facespace.core.threshold.comparator import Comparator, Impostors, Odds
 
 
 @dataclass(frozen=True)
+class Attempts:
+    """So many tries by a stranger in one gallery."""
+
+    impostors: Impostors
+    tries: float
+
+    def odds(self, probe: Floats, photos: Floats, widening: float = 1) -> Odds:
+        """Of strangers of the probe's quality, if every subject were like the one in the photos."""
+        return Odds(self.impostors.against(probe, photos, widening), self.tries)
+
+
+@dataclass(frozen=True)
 class _Estimate:
     impostors: Impostors | None
     sampled_each: float
-    rank_one_shares: dict[float, float] = field(default_factory=dict)
 
 
 class Calibration:
@@ -27,44 +37,26 @@ class Calibration:
     def follow(self, gone: Integers, new: Integers) -> None:
         """Call after every change. A subject whose photos were replaced is both gone and new."""
         if self._sample.update(gone, new, self._templates.photos.distinct_owners):
-            self.forget()
+            self._estimate = None
 
-    def forget(self) -> None:
-        self._estimate = None
-
-    def for_one(self, photos: float) -> Odds | None:
-        """A stranger's odds against one subject with that many photos, if the gallery can tell."""
+    def for_one(self, photos: float, subjects: int = 1) -> Attempts | None:
+        """A stranger's tries against subjects with so many photos, if the gallery can tell."""
         estimate = self._current()
         if estimate.impostors is None:
             return None
-        return Odds(estimate.impostors, self._comparator.tries(photos, estimate.sampled_each))
+        tries = subjects * self._comparator.tries(photos, estimate.sampled_each)
+        return Attempts(estimate.impostors, tries)
 
-    def for_search(self, rate: float) -> Odds | None:
-        """A stranger's odds against the rank-one subject, near this rate's threshold."""
-        subjects, model = max(1, len(self._templates)), self._templates.model
-        each = self.for_one(len(self._templates.photos.rows) / subjects)
-        if each is None:
-            return None
-        odds = Odds(each.impostors, subjects * each.tries)
-        # Made-up strangers can stand in for embeddings, but not for pictures of faces.
-        if model is None or rate == 1 or subjects == 1 or self._comparator.kind == "pixels":
-            return odds
-        # In steps, or each enrollment in a large gallery would need a new trial.
-        standard, shares = round(odds.threshold(rate), 1), self._current().rank_one_shares
-        if standard not in shares:
-            photos, owners = self._sampled()
-            scores = odds.impostors.scales(photos, owners).scores(standard)
-            shares[standard] = rank_one_share(model, self._comparator, photos, owners, scores)
-        return Odds(odds.impostors, odds.tries * shares[standard])
+    def for_search(self) -> Attempts | None:
+        subjects = max(1, len(self._templates))
+        return self.for_one(len(self._templates.photos.rows) / subjects, subjects)
 
     def _current(self) -> _Estimate:
         estimate = self._estimate
         if estimate is None:
-            photos, owners = self._sampled()
+            held, at_most = self._templates.photos, self._comparator.sample_photos
+            photos, owners = held.gather(self._sample.chosen, at_most)
             sampled_each = len(owners) / len(self._sample.chosen) if len(owners) else 1
             estimate = _Estimate(self._comparator.calibrate(photos, owners), sampled_each)
             self._estimate = estimate
         return estimate
-
-    def _sampled(self) -> tuple[Floats, Integers]:
-        return self._templates.photos.gather(self._sample.chosen, self._comparator.sample_photos)

@@ -1,14 +1,15 @@
 """One gallery in memory: who a probe is, or that it is nobody the gallery knows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.answers import Match, OneToOne, RankedSubject, Reason, Search
-from facespace.core.matching.calibration import Calibration
+from facespace.core.matching.calibration import Attempts, Calibration
 from facespace.core.matching.codes import Scan
 from facespace.core.matching.ranking import Ranking
 from facespace.core.matching.templates import Templates
@@ -27,6 +28,9 @@ _TOO_FEW = (
     "gallery, or set false_match_rate to 1 to always name the best candidate."
 )
 _NEAREST = 8
+# So many of a model's candidates are scored. One of them is named before the model's first if that
+# one falls short of its threshold, or scores this much less.
+_SHORTLIST, _PLAINLY_BETTER = 32, 0.1
 _NOBODY: Integers = np.zeros(0, np.int64)
 
 
@@ -48,8 +52,8 @@ class GalleryIndex:
         scan = scan if comparator.kind == "embedding" else None
         self._comparator = comparator
         self._n_features = n_features
-        self._subjects = Templates(n_features, comparator.project, model, scan)
-        self._strangers = Templates(n_features, comparator.project)
+        self._subjects = Templates(n_features, comparator, model, scan)
+        self._strangers = Templates(n_features, comparator)
         self._calibration = Calibration(comparator, self._subjects)
 
     @property
@@ -80,7 +84,6 @@ class GalleryIndex:
 
     def use_model(self, model: Method | None) -> None:
         self._subjects.use_model(model)
-        self._calibration.forget()
 
     def search(
         self,
@@ -101,25 +104,24 @@ class GalleryIndex:
         if not 0 < false_match_rate <= 1:
             raise ValueError(f"false_match_rate must be in (0, 1], not {false_match_rate}.")
         probes = self._checked(probes)
-        odds = self._calibration.for_search(false_match_rate)
-        closed = false_match_rate == 1
+        attempts, closed = self._calibration.for_search(), false_match_rate == 1
+        overrule = self._subjects.model is not None and not closed
+        count = max(top_k, _SHORTLIST if overrule else 1)
 
         matches = []
-        for place, ranking in enumerate(self._rankings(probes, max(1, top_k))):
-            fit = closed or usable is None or usable[place]
+        for place, ranking in enumerate(self._rankings(probes, count)):
+            probe, fit = probes[place], closed or usable is None or usable[place]
             if not ranking:
                 stranger = None
-                if self._strangers and odds and fit and not closed:
+                if self._strangers and attempts and fit and not closed:
                     # Strict, since each of the known strangers is another try.
-                    level = widening * odds.threshold(min(false_match_rate, VERIFY_RATE))
-                    stranger = self._stranger_above(probes[place], odds.impostors, level)
+                    rate = min(false_match_rate, VERIFY_RATE)
+                    stranger = self._known_stranger(probe, attempts, rate, widening)
                 matches.append(Match(None, None, None, None, [], "empty_gallery", stranger))
                 continue
-            candidates = self._candidates(probes[place], ranking)
+            judge = partial(self._verdict, probe, attempts, false_match_rate, widening)
+            candidates, verdict = self._decide(probe, ranking, judge, overrule)
             best = candidates[0]
-            verdict = self._verdict(
-                probes[place], best.subject, best.score, odds, false_match_rate, widening
-            )
             threshold, reason = (None, None) if closed else (verdict.threshold, verdict.reason)
             if not fit:
                 reason = "poor_quality"
@@ -133,25 +135,26 @@ class GalleryIndex:
             return Search(None, None, matches)
         if one_photo:
             _name_each_subject_once(matches)
-        if odds is None:
+        if attempts is None:
             return Search(_OUT_OF_REACH, _TOO_FEW, matches)
-        possible = self._comparator.extreme_scales.scores(odds.threshold(false_match_rate))
+        level = Odds(attempts.impostors, attempts.tries).threshold(false_match_rate)
+        possible = self._comparator.extreme_scales.scores(level)
         given = [match.threshold for match in matches if match.threshold is not None]
-        return Search(min([*possible.tolist(), *given]), None, matches)  # rounding may undercut
+        return Search(min([*possible.tolist(), *given]), None, matches)
 
     def verify(self, probe: Floats, subject: int) -> OneToOne:
         """Compare a (d,) probe with one subject. Raises KeyError if the subject is not held."""
         [probe] = self._checked(np.reshape(probe, (1, -1)))
         photos, owners = self._subjects.photos.gather([subject])
         [score] = self._comparator.scores(probe, photos, owners)
-        odds = self._calibration.for_one(len(photos))
-        return self._verdict(probe, subject, score, odds, VERIFY_RATE)
+        attempts = self._calibration.for_one(len(photos))
+        return self._verdict(probe, attempts, VERIFY_RATE, 1, subject, score)
 
     def impostors(self) -> Impostors:
         """How strangers score here. Only a gallery of embeddings knows that at any size."""
-        odds = self._calibration.for_one(1)
-        assert odds is not None
-        return odds.impostors
+        attempts = self._calibration.for_one(1)
+        assert attempts is not None
+        return attempts.impostors
 
     def photos_of(self, subject: int) -> Floats:
         """The subject's features, or no rows if the subject is not held."""
@@ -197,50 +200,69 @@ class GalleryIndex:
             probe, *templates.photos.gather(person for person, _ in ranking)
         )
 
-    def _candidates(self, probe: Floats, ranking: Ranking) -> list[RankedSubject]:
+    def _decide(
+        self,
+        probe: Floats,
+        ranking: Ranking,
+        judge: Callable[[int, float], OneToOne],
+        overrule: bool,
+    ) -> tuple[list[RankedSubject], OneToOne]:
+        """The candidates, and the verdict on the first, whom the score may `overrule`."""
         scores = self._scores(self._subjects, probe, ranking)
-        return [
+        candidates = [
             RankedSubject(subject, score, model_score)
             for (subject, model_score), score in zip(ranking, scores, strict=True)
         ]
+        first, best = candidates[0], max(candidates[:_SHORTLIST], key=lambda each: each.score)
+        verdict = judge(first.subject, first.score)
+        stands = verdict.match and first.score + _PLAINLY_BETTER >= best.score
+        if stands or best is first or not overrule:
+            return candidates, verdict
+        better = judge(best.subject, best.score)
+        if not better.match:
+            return candidates, verdict
+        return sorted(candidates, key=lambda each: each is not best), better
 
     def _verdict(
         self,
         probe: Floats,
+        attempts: Attempts | None,
+        rate: float,
+        widening: float,
         subject: int,
         score: float,
-        odds: Odds | None,
-        rate: float,
-        widening: float = 1,
     ) -> OneToOne:
         """Whether a probe with this score against the subject gets the subject's name."""
-        if odds is None:
+        if attempts is None:
             return OneToOne(False, score, _OUT_OF_REACH, None, "uncalibrated")
-        photos, owners = self._subjects.photos.gather([subject])
-        scale = odds.impostors.scales(photos, owners)
-        chance = odds.chance(scale.standard(score).item() / widening)
+        photos = self.photos_of(subject)
+        odds = attempts.odds(probe, photos, widening)
         if rate == 1:
-            return OneToOne(True, score, -math.inf, chance, None)
-        threshold = scale.scores(widening * odds.threshold(rate)).item()
+            return OneToOne(True, score, -math.inf, odds.chance(score), None)
+        threshold, stranger = odds.threshold(rate), None
         reason: Reason | None = None if score >= threshold else "below_threshold"
         if self._strangers:
-            stranger, rival = self._nearest_stranger(probe)
-            if rival >= (threshold if reason else self._comparator.rival_score(score, photos)):
-                return OneToOne(False, score, threshold, chance, "known_stranger", stranger)
-        return OneToOne(reason is None, score, threshold, chance, reason)
+            to_beat = None if reason else self._comparator.rival_score(score, photos)
+            stranger = self._known_stranger(probe, attempts, rate, widening, to_beat)
+        reason = reason if stranger is None else "known_stranger"
+        return OneToOne(reason is None, score, threshold, odds.chance(score), reason, stranger)
 
-    def _nearest_stranger(self, probe: Floats) -> tuple[int, float]:
-        """The known stranger whom the probe is most like, and its score against them."""
+    def _known_stranger(
+        self,
+        probe: Floats,
+        attempts: Attempts,
+        rate: float,
+        widening: float,
+        to_beat: float | None = None,
+    ) -> int | None:
+        """The nearest known stranger, if they reach that score, or else their own threshold."""
         [nearest] = self._strangers.rank(probe[None], _NEAREST)
         scores = self._scores(self._strangers, probe, nearest)
         score, (stranger, _) = max(zip(scores, nearest, strict=True))
-        return stranger, score
-
-    def _stranger_above(self, probe: Floats, impostors: Impostors, level: float) -> int | None:
-        """The known stranger who matches above this level, in a gallery that has no subjects."""
-        stranger, score = self._nearest_stranger(probe)
-        scale = impostors.scales(*self._strangers.photos.gather([stranger]))
-        return stranger if score >= scale.scores(level).item() else None
+        if to_beat is None:
+            photos, _ = self._strangers.photos.gather([stranger])
+            to_beat = attempts.odds(probe, photos, widening).threshold(rate)
+        return stranger if score >= to_beat else None
 
 
 def _name_each_subject_once(matches: list[Match]) -> None:

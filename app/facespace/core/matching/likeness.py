@@ -28,6 +28,9 @@ class Likeness(ABC):
         cuts = run_starts(self.starts // max(1, scores // len(self.photos))).tolist()
         return pairwise([*cuts, len(self.ids)])
 
+    def rows_of(self, subject: int) -> Integers:
+        return np.arange(self.starts[subject], self.starts[subject] + self.counts[subject])
+
     def photos_of(self, subject: int) -> Floats:
         return self.photos[self.starts[subject] : self.starts[subject] + self.counts[subject]]
 

@@ -23,6 +23,8 @@ _SHARE_OF_AGREEMENT, _MOST_PASSING, _FEWEST_PASSING = 0.45, 0.015, 0.002
 # They score just above the threshold. A member scores most of what their own photos do, or, if
 # those are of one sitting and so agree unusually well, at least so many deviations above it.
 _SHARE_OF_OWN, _MEMBERS_MARGIN = 0.7, 1.0
+# The index may hold a photo in half precision.
+_SAME_PHOTO = 0.999
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +55,23 @@ def own_score_at(comparator: Comparator, level: float) -> float:
     return float(comparator.extreme_scales.scores(level).min())
 
 
-def unlike_score(photos: Floats, comparator: Comparator, impostors: Impostors) -> float:
-    """The score below which a new photo is not taken for the person in these unit rows."""
+def unlike_score(
+    photos: Floats, poor: Floats, comparator: Comparator, impostors: Impostors
+) -> Floats:
+    """The scores below which new photos are not taken for the person in these unit rows.
+
+    The `poor` ones among the new photos agree less with anyone, so less is asked of them.
+    """
     count = len(photos)
     agreement = (np.square(photos.sum(axis=0)).sum() - count) / max(count * (count - 1), 1)
     lowest = own_score_at(comparator, unlike_level(impostors))
     highest = own_score_at(comparator, impostors.level(_FEWEST_PASSING))
-    return min(max(_SHARE_OF_AGREEMENT * float(agreement), lowest), highest)
+    if_good = min(max(_SHARE_OF_AGREEMENT * float(agreement), lowest), highest)
+    return if_good + poor * (lowest - if_good)
 
 
 def second_person(
-    photos: Floats, comparator: Comparator, impostors: Impostors
+    photos: Floats, poor: Floats, comparator: Comparator, impostors: Impostors
 ) -> tuple[NDArray[np.bool_], Floats]:
     """Which of one subject's unit rows show someone else, and each row's score against the rest.
 
@@ -76,24 +84,32 @@ def second_person(
     if 2 * apart.sum() + apart[0] > len(photos):
         apart = ~apart
     scores = photos @ unit_rows(photos[~apart].sum(axis=0))
-    unlike = unlike_score(photos[~apart], comparator, impostors)
-    return apart & (apart.any() and scores[apart].mean() < unlike), scores
+    unlike = unlike_score(photos[~apart], poor, comparator, impostors)
+    return apart & (apart.any() and (scores - unlike)[apart].mean() < 0), scores
 
 
-def doubt_enrollment(index: GalleryIndex, features: Floats, subject: int) -> Doubt | None:
-    """The strongest doubt about giving (n, d) features to a subject, who need not be held yet."""
+def doubt_enrollment(
+    index: GalleryIndex, features: Floats, subject: int, leaving: Floats | None = None
+) -> Doubt | None:
+    """The strongest doubt about giving (n, d) features to a subject, who need not be held yet.
+
+    `leaving` is the features of another person's photo that is being deleted, and doesn't count.
+    """
     comparator, impostors = index.comparator, index.impostors()
-    photos, stored = comparator.project(features), comparator.project(index.photos_of(subject))
+    photos, stored = comparator.project(features), index.photos_of(subject)
+    poor = comparator.poorness(features)
     own: Floats
     if len(stored):
-        own = photos @ unit_rows(stored.sum(axis=0))
-        odd = own < unlike_score(stored, comparator, impostors)
+        own = photos @ comparator.templates(stored, np.zeros(len(stored), np.int64))[0]
+        odd = own < unlike_score(comparator.project(stored), poor, comparator, impostors)
     else:
-        odd, own = second_person(photos, comparator, impostors)
+        odd, own = second_person(photos, poor, comparator, impostors)
         own[~odd] = np.nan
 
     doubts = [Doubt(row, "unlike_own", float(own[row])) for row in np.flatnonzero(odd).tolist()]
-    theirs, owners = index.look_alikes(features, with_strangers=True, but=subject)
+    theirs, owners = _without(
+        leaving, *index.look_alikes(features, with_strangers=True, but=subject)
+    )
     if len(owners):
         others = MeanLikeness(comparator.project(theirs), owners)
         scores, resembling = others.score(photos), _resembling_scores(index, theirs, owners)
@@ -108,10 +124,12 @@ def doubt_enrollment(index: GalleryIndex, features: Floats, subject: int) -> Dou
     return max(doubts, key=_strength, default=None)
 
 
-def doubt_stranger(index: GalleryIndex, features: Floats) -> Doubt | None:
+def doubt_stranger(
+    index: GalleryIndex, features: Floats, leaving: Floats | None = None
+) -> Doubt | None:
     """Whether a known stranger with these (d,) features is a subject, who would be locked out."""
     comparator = index.comparator
-    theirs, owners = index.look_alikes(features[None], with_strangers=False)
+    theirs, owners = _without(leaving, *index.look_alikes(features[None], with_strangers=False))
     if not len(owners):
         return None
     others = MeanLikeness(comparator.project(theirs), owners)
@@ -123,6 +141,13 @@ def doubt_stranger(index: GalleryIndex, features: Floats) -> Doubt | None:
         return None
     best = members[np.argmax(scores[members])]
     return Doubt(0, "looks_like_other", None, int(others.ids[best]), float(scores[best]))
+
+
+def _without(photo: Floats | None, photos: Floats, owners: Integers) -> tuple[Floats, Integers]:
+    if photo is None:
+        return photos, owners
+    stays = unit_rows(photos) @ unit_rows(photo) < _SAME_PHOTO
+    return photos[stays], owners[stays]
 
 
 def _resembling_scores(

@@ -1,5 +1,6 @@
 """Several embeddings of one face, averaged into one probe."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,19 +24,32 @@ class Pool:
     """Shape (d,): the sum of the unit embeddings, each times its weight."""
     full_length: float
     """How long the projected sum would be if all the embeddings were the same."""
+    squared_lengths: float
+    count: int = 1
 
     @classmethod
     def of(cls, population: Population, embedding: Floats, length: float) -> Self:
         """A pool of one unit embedding. The network gives a clearer face a greater `length`."""
         weighted = embedding.astype(float) * length**2
-        return cls(population, weighted, float(weighted @ population.project(embedding)))
+        return cls(population, weighted, float(weighted @ population.project(embedding)), length**2)
 
     def __add__(self, other: "Pool") -> "Pool":
-        return Pool(self.population, self.total + other.total, self.full_length + other.full_length)
+        return Pool(
+            self.population,
+            self.total + other.total,
+            self.full_length + other.full_length,
+            self.squared_lengths + other.squared_lengths,
+            self.count + other.count,
+        )
 
     @cached_property
     def probe(self) -> Floats:
         return unit_rows(self.total)
+
+    @property
+    def vector(self) -> Floats:
+        """The probe at its frames' usual length. Pooling takes out their noise, not the camera."""
+        return self.probe * math.sqrt(self.squared_lengths / self.count)
 
     @property
     def widening(self) -> float:

@@ -1,6 +1,6 @@
 """People's photos and templates in memory, searched exactly."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,7 @@ from facespace.core.matching.codes import CodeTable, Scan
 from facespace.core.matching.ranking import Ranking, best_owners
 from facespace.core.methods import Method
 from facespace.core.rows import RowTable, mean_rows, run_starts
+from facespace.core.threshold import Comparator
 
 _FLOATS_AT_ONCE = 1 << 20
 _SCORES_AT_ONCE = 1 << 24
@@ -25,7 +26,7 @@ def canonical_order(features: Floats, owners: Integers) -> Integers:
 
 
 class Templates:
-    """With no model, a person's template is the unit mean of their photos after `project`.
+    """With no model, a person's template is the one that the comparator makes.
 
     Given a `scan`, a set that has grown large becomes compact, and stays so: it holds photos in
     half precision, which moves a score by less than 1e-4, and cosine templates only as codes.
@@ -34,11 +35,11 @@ class Templates:
     def __init__(
         self,
         n_features: int,
-        project: Callable[[Floats], Floats],
+        comparator: Comparator,
         model: Method | None = None,
         scan: Scan | None = None,
     ) -> None:
-        self._n_features, self._project = n_features, project
+        self._n_features, self._comparator = n_features, comparator
         self._scan, self._compact = scan, False
         self.photos = RowTable(n_features)
         self.templates = RowTable(n_features)
@@ -99,9 +100,9 @@ class Templates:
             some = probes[start : start + step]
             scores: Floats
             if self.model is None:
-                scores = unit_rows(self._project(some)) @ templates.T
+                scores = unit_rows(self._comparator.project(some)) @ templates.T
             else:
-                scores = self.model.compare(some, templates, owners)
+                scores = self.model.compare(self._comparator.for_model(some), templates, owners)
             for row in scores:
                 yield best_owners(row, owners, count)
 
@@ -117,7 +118,8 @@ class Templates:
 
     def _templates_of(self, features: Floats, owners: Integers) -> tuple[Floats, Integers]:
         if self.model is None:
-            features = self._project(features)
+            return self._comparator.templates(features, owners), owners[run_starts(owners)]
+        features = self._comparator.for_model(features)
         if not self._per_image:
             features, owners = mean_rows(features, owners)
-        return unit_rows(features) if self.model is None else self.model.templates(features), owners
+        return self.model.templates(features), owners

@@ -33,17 +33,24 @@ class Scales:
         return self.means + self.deviations * standard
 
 
-class Impostors(Protocol):
-    """How strangers score in one gallery."""
+class Distribution(Protocol):
+    """What strangers score in one comparison."""
+
+    def chance(self, score: float) -> float:
+        """The share of their scores that are this high or higher."""
+
+    def level(self, chance: float) -> float:
+        """The score that this share reaches."""
+
+
+class Impostors(Distribution, Protocol):
+    """How strangers score in one gallery, in standard scores."""
 
     def scales(self, photos: Floats, owners: Integers) -> Scales:
         """The scales of the subjects who own these photos."""
 
-    def chance(self, score: float) -> float:
-        """The share of standard scores against one subject that are this high or higher."""
-
-    def level(self, chance: float) -> float:
-        """The standard score that this share reaches."""
+    def against(self, probe: Floats, photos: Floats, widening: float) -> Distribution:
+        """The plain scores of strangers of this probe's quality against one subject's photos."""
 
 
 class Comparator(Protocol):
@@ -63,7 +70,16 @@ class Comparator(Protocol):
         """Every subject's scale is a weighted average of these."""
 
     def project(self, features: Floats) -> Floats:
-        """The rows that the untrained matcher averages, and ranks by cosine."""
+        """The rows that the untrained matcher ranks by cosine."""
+
+    def templates(self, photos: Floats, owners: Integers) -> Floats:
+        """The untrained matcher's unit row for each subject."""
+
+    def poorness(self, features: Floats) -> Floats:
+        """From 0 for a good face, or one of unknown quality, to 1 for a poor one."""
+
+    def for_model(self, features: Floats) -> Floats:
+        """The features as a model was trained on them."""
 
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:
         """The probe's score against each subject."""
@@ -80,9 +96,9 @@ class Comparator(Protocol):
 
 @dataclass(frozen=True)
 class Odds:
-    """A stranger's best standard score in so many independent tries."""
+    """A stranger's best score in so many independent tries."""
 
-    impostors: Impostors
+    impostors: Distribution
     tries: float
 
     def threshold(self, rate: float) -> float:

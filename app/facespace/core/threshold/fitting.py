@@ -39,6 +39,7 @@ def fit_population(sets: Sequence[tuple[Floats, Integers]]) -> Population:
         raise CannotTrain("Nobody has two photos, so there is no telling how one person's agree.")
     scales = [_scale(*each, centres, place, random) for place, each in enumerate(faces)]
     means, deviations_of_one, deviations_of_many = np.transpose(scales)
+    lengths = [float(np.median(np.linalg.norm(rows, axis=1))) for rows, _ in sets]
     return Population(
         centres=centres,
         means=means,
@@ -46,7 +47,8 @@ def fit_population(sets: Sequence[tuple[Floats, Integers]]) -> Population:
         deviations_of_many=deviations_of_many,
         scatter=float(np.mean([(photos @ directions).var(axis=0) for photos, _ in faces])),
         agreement=max(float(np.median(scores)) for scores in genuine if len(scores)),
-        length=float(np.median([np.median(np.linalg.norm(rows, axis=1)) for rows, _ in sets])),
+        length=float(np.median(lengths)),
+        good_length=lengths[deviations_of_one.argmin()],
         people=sum(counts),
     )
 

@@ -32,5 +32,24 @@ class Normal:
             return math.erfc(z / math.sqrt(2)) / 2
         return _LAST_MEASURED * math.exp((_LAST_Z - z) * _HAZARD)
 
+    def toward(self, other: "Normal", share: float) -> "Normal":
+        return Normal(
+            self.mean + share * (other.mean - self.mean),
+            self.deviation + share * (other.deviation - self.deviation),
+        )
+
+
+@dataclass(frozen=True)
+class Strictest:
+    """At each score, whichever of several estimates lets the fewest strangers in."""
+
+    estimates: list[Normal]
+
+    def level(self, chance: float) -> float:
+        return max(each.level(chance) for each in self.estimates)
+
+    def chance(self, score: float) -> float:
+        return max(each.chance(score) for each in self.estimates)
+
 
 STANDARD = Normal()

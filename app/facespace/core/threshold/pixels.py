@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facespace.core.arrays import Floats, Integers
-from facespace.core.rows import run_lengths, run_starts
+from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.rows import mean_rows, run_lengths, run_starts
 from facespace.core.threshold.comparator import Scales
 from facespace.kinds import Kind
 
@@ -57,6 +57,9 @@ class Tail:
         """One distribution serves all subjects."""
         return Scales.identity(len(run_starts(owners)))
 
+    def against(self, probe: Floats, photos: Floats, widening: float) -> "Tail":
+        return self
+
     def chance(self, score: float) -> float:
         excess = score - float(self.body[-1])
         if excess < 0:
@@ -80,6 +83,15 @@ class PixelComparator:
     extreme_scales = Scales.identity(1)
 
     def project(self, features: Floats) -> Floats:
+        return features
+
+    def templates(self, photos: Floats, owners: Integers) -> Floats:
+        return unit_rows(mean_rows(photos, owners)[0])
+
+    def poorness(self, features: Floats) -> Floats:
+        return np.zeros(len(features))
+
+    def for_model(self, features: Floats) -> Floats:
         return features
 
     def scores(self, probe: Floats, photos: Floats, owners: Integers) -> list[float]:

@@ -9,7 +9,9 @@ import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
 from facespace.core.rows import mean_rows, run_lengths
+from facespace.core.threshold import quality
 from facespace.core.threshold.comparator import Scales
+from facespace.core.threshold.normal import Normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,16 @@ class Population:
     """The median score between two photos of one person, in the set where that is highest."""
     length: float
     """The usual length of an embedding, before it is scaled to one."""
+    good_length: float
+    """That of a good face: the usual length in the set whose people are told apart best."""
     people: int
     """How many people the sets had, added up."""
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         arrays = {name: np.array(value) for name, value in record.items() if type(value) is list}
-        return cls(**{**record, **arrays})
+        # The first populations were stored without a `good_length`.
+        return cls(**{"good_length": record["length"], **record, **arrays})
 
     def to_record(self) -> dict[str, Any]:
         """Plain numbers and lists, for JSON."""
@@ -52,6 +57,21 @@ class Population:
     def project(self, embeddings: Floats) -> Floats:
         """Unit rows without the shared directions. Their dot products are scores."""
         return without(embeddings, self._directions)
+
+    def poorness(self, embeddings: Floats) -> Floats:
+        """From 0 for a good face to 1 for a poor one."""
+        return quality.poorness(quality.relative_lengths(embeddings, self.good_length))
+
+    def templates(self, photos: Floats, owners: Integers) -> tuple[Floats, Floats]:
+        """Each owner's unit template, and its poorness. Each owner's rows are adjacent.
+
+        A template can be poorer than 1: its photos' noise cancels out, and what they share stays.
+        """
+        poor = self.poorness(photos)
+        rows = np.concatenate([self.project(photos), poor[:, None]], axis=1)
+        means, _ = mean_rows(quality.weighted(rows, poor, owners), owners)
+        means /= np.sqrt(np.square(means[:, :-1]).sum(axis=1, keepdims=True) + 1e-18)
+        return means[:, :-1], means[:, -1]
 
     def nearness(self, mean_embeddings: Floats, prior: Floats | float = 1) -> Floats:
         """For the (n, d) means of subjects' unit embeddings, the (n, k + 1) chances of each set.
@@ -80,6 +100,12 @@ class Population:
         """Every subject's scale is a weighted average of these."""
         means, of_one, of_many = self._table
         return Scales(np.append(means, means), np.append(of_one, of_many))
+
+    @cached_property
+    def unrelated(self) -> Normal:
+        """How two faces score that have nothing in common, as in the narrowest set."""
+        narrowest = self.deviations_of_one.argmin()
+        return Normal(float(self.means[narrowest]), float(self.deviations_of_one[narrowest]))
 
     @cached_property
     def _table(self) -> Floats:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from facespace.core.arrays import Floats, Integers, unit_rows
+from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.index import DEFAULT_FALSE_MATCH_RATE, GalleryIndex
 from facespace.core.threshold import Comparator, EmbeddingComparator, Population, fit_population
 from facespace.service.embedders.records import Rates, Trial
@@ -100,8 +100,8 @@ def _rates(
     embeddings: Floats, comparator: Comparator, people: Integers, search: _Search
 ) -> list[float]:
     index = GalleryIndex(comparator, embeddings.shape[1])
-    index.put(unit_rows(embeddings[search.enrolled]), people[search.enrolled])
-    probes = unit_rows(embeddings[np.concatenate([search.members, search.strangers])])
+    index.put(embeddings[search.enrolled], people[search.enrolled])
+    probes = embeddings[np.concatenate([search.members, search.strangers])]
     found = index.search(
         probes, top_k=1, false_match_rate=DEFAULT_FALSE_MATCH_RATE, one_photo=False
     )

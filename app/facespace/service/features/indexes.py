@@ -94,7 +94,12 @@ class LoadedGallery:
                 self.identities[subject_id] = identity
         for strangers in kinds:
             samples = load_samples(
-                connection, gallery, space, strangers=strangers, changed_since=revision
+                connection,
+                gallery,
+                space,
+                strangers=strangers,
+                changed_since=revision,
+                with_lengths=True,
             )
             if len(samples.features):
                 self.index.put(samples.features, samples.subject_ids, strangers=strangers)

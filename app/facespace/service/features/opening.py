@@ -85,11 +85,15 @@ class OpenGallery:
             raise SpaceChanged
         return row
 
-    def samples(self, *, strangers: bool = False) -> SampleFeatures:
+    def samples(self, *, strangers: bool = False, with_lengths: bool = False) -> SampleFeatures:
         """The features of all its subjects' images, or of its known strangers'."""
         with self.service.read() as connection:
             return load_samples(
-                connection, self.row_in(connection), self.space, strangers=strangers
+                connection,
+                self.row_in(connection),
+                self.space,
+                strangers=strangers,
+                with_lengths=with_lengths,
             )
 
     def vectors(self, content: bytes, face: vision.Face) -> dict[str, bytes | None]:
@@ -98,7 +102,7 @@ class OpenGallery:
         That includes the space that the gallery is moving to, or the job that fills it might
         never catch up with enrollments.
         """
-        own = encode(face.features, self.space.kind)
+        own = encode(face.vector, self.space.kind)
         vectors: dict[str, bytes | None] = {self.row.space: own}
         if is_moving(self.row):
             with suppress(Refusal):  # the job tries again, and reports it

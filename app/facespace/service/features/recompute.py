@@ -118,7 +118,7 @@ def bring_up_to_date(service: Service, gallery_id: int, report: Progress) -> Gal
 def vector_at(extractor: vision.Extractor, content: bytes, box: vision.Box) -> bytes | None:
     """The features, as stored, of the face that was enrolled at that box. None if it is lost."""
     face = _face_at(extractor, content, box)
-    return encode(face.features, extractor.kind) if face else None
+    return encode(face.vector, extractor.kind) if face else None
 
 
 def _face_at(
@@ -193,7 +193,7 @@ def _remake(
             image.quality["roll"]
         )
         return _Remade(
-            encode(face.features, extractor.kind), face if turned else None, face.thumbnail
+            encode(face.vector, extractor.kind), face if turned else None, face.thumbnail
         )
     if not comparable:
         return _Remade(None)

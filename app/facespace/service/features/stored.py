@@ -45,7 +45,9 @@ def load_samples(
     *,
     strangers: bool = False,
     changed_since: int = -1,
+    with_lengths: bool = False,
 ) -> SampleFeatures:
+    """Embeddings are of unit length, as models take them, unless `with_lengths` as stored."""
     require_current(gallery)
     image_ids: list[int] = []
     subject_ids: list[int] = []
@@ -58,11 +60,10 @@ def load_samples(
         image_ids += their_ids
         subject_ids += their_subjects
         data += b"".join(their_features)
-    return SampleFeatures(
-        np.array(image_ids, np.int64),
-        np.array(subject_ids, np.int64),
-        decode(data, gallery.kind).reshape(-1, space.size),
-    )
+    rows = decode(data, gallery.kind).reshape(-1, space.size)
+    if not with_lengths:
+        rows = space.comparator.for_model(rows)
+    return SampleFeatures(np.array(image_ids, np.int64), np.array(subject_ids, np.int64), rows)
 
 
 def is_outdated(gallery: GalleryRow) -> bool:

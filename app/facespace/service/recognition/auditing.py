@@ -88,7 +88,7 @@ def findings(
     # A few copies of the features, and a block of scores with its masks.
     needed = 16 * n_images * opened.space.size + 6 * min(n_images**2, core_audit.SCORES_AT_ONCE)
     with service.memory.reserve(needed, f"An audit of {n_images:,} images"):
-        samples = opened.samples()
+        samples = opened.samples(with_lengths=True)
         rows = None if among is None else np.isin(samples.image_ids, among)
         found = core_audit.audit(
             samples.features, samples.subject_ids, opened.space.comparator, rows, most

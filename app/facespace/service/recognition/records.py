@@ -56,7 +56,8 @@ class IdentifiedFace(Record):
     quality: Quality
     live: Live
     candidates: list[Candidate] = Field(
-        description="Distinct subjects, best first. Empty for a key of scope `identify`."
+        description="Distinct subjects, best first: the one who is named, and then by "
+        "`model_score`. Empty for a key of scope `identify`."
     )
 
 
@@ -87,7 +88,8 @@ class Identification(Record):
     )
     threshold: float | None = Field(
         examples=[0.42],
-        description="The lowest `threshold` that any face could have. Null in a closed set.",
+        description="The lowest `threshold` of these faces, or that a good face could have. Null "
+        "in a closed set.",
     )
     detail: str | None = Field(
         examples=[None],

@@ -64,7 +64,7 @@ def search_faces(
     gallery: OpenGallery, reading: vision.Reading, top_k: int, *, repeats: bool = False
 ) -> NamedSearch:
     gallery.service.metrics.observe_stages(reading.seconds)
-    probes = np.array([face.features for face in reading.faces], np.float32)
+    probes = np.array([face.vector for face in reading.faces], np.float32)
     usable = [not face.quality.unusable for face in reading.faces]
     live = [face.live for face in reading.faces]
     probes = probes.reshape(-1, gallery.space.size)

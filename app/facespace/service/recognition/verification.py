@@ -27,7 +27,7 @@ def verify(
     reading = read_photo(opened.extractor, photo, chooser(0), liveness=opened.liveness)
     service.metrics.observe_stages(reading.seconds)
     (face,) = reading.faces
-    verdict = _compare(opened, face.features, subject)
+    verdict = _compare(opened, face.vector, subject)
     fault = "poor_quality" if face.quality.unusable else None
     fault = fault if opened.passes_as_live(face.live) else "not_live"
     if discreet and (verdict is None or not verdict.match or fault):

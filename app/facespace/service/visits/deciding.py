@@ -89,7 +89,7 @@ def _judge(gallery: OpenGallery, captures: Captures, share: float) -> Decision:
     """Search once, spending this share of the gallery's false match rate."""
     pool, usable, live = captures.pool, captures.best.usable, captures.live
     found = search(
-        gallery, pool.probe[None], 1, usable=[usable], live=[live], widening=pool.widening
+        gallery, pool.vector[None], 1, usable=[usable], live=[live], widening=pool.widening
     )
     (match,) = found.search.matches
     identity = None if match.subject is None else found.identities[match.subject]
