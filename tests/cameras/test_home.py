@@ -213,6 +213,23 @@ def test_what_waits_for_a_receiver_loses_whoever_is_erased_meanwhile(sqlite_serv
 
 
 @pytest.mark.full
+def test_a_waiting_event_goes_with_an_unknown_visitor_who_is_erased(sqlite_server, tmp_path):
+    home = door_of(sqlite_server.client, keep_visits_days=1, keep_unknown_days=1)
+    camera, is_away = filmed(tmp_path, standing(7, 30) + standing(0, 10)), [True]
+    with receiver(statuses=takewhile(lambda _: is_away, repeat(503))) as (url, posts):
+        file = config(tmp_path, home, [camera], [{"url": url}])
+        with Watching(sqlite_server, tmp_path, *file) as watching:
+            watching.await_subjects(None, "Ada")
+            home.delete("unknown", home.get("unknown")["items"][0]["id"])
+            eventually(lambda: "did not get" in watching.asides)
+            before = len(posts)
+            is_away.clear()
+            assert watching.process.wait(60) == 0
+    assert {each["subject"] for each in events(posts[before:])} <= {"Ada"}
+    assert events(posts)[-1]["subject"] == "Ada"
+
+
+@pytest.mark.full
 def test_a_broker_is_reached_over_tls_and_its_refusals_are_told(sqlite_server, club, tmp_path):
     own = certificate(tmp_path, "127.0.0.1")
     with Mosquitto(tmp_path, own, allowed="facespace/#") as broker, broker.subscribed() as heard:

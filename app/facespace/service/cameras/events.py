@@ -9,7 +9,7 @@ from facespace.service.runtime.service import Service
 from facespace.service.visits import log
 from facespace.service.visits.records import Visit, described
 from facespace.service.visits.stays import Stay
-from facespace.store import galleries
+from facespace.store import galleries, visits
 from facespace.store.cameras import State
 from facespace.store.galleries import GalleryRow
 
@@ -82,9 +82,10 @@ def sendable(service: Service, event: Event) -> Event | None:
         return event
     if not log.is_still_true(service, event.began, event.visit):
         return None
-    if event.picture:
-        with service.read() as connection:
-            now = galleries.get(connection, event.began.id)
-            if now is None or History(connection, event.began, now).may_have_erased_anyone:
-                return replace(event, picture=None)
-    return event
+    with service.read() as connection:
+        now = galleries.get(connection, event.began.id)
+        if now and not History(connection, event.began, now).may_have_erased_anyone:
+            return event
+        # An unknown visitor's erasure shows only in that their logged visit has gone.
+        is_gone = event.visit.id and visits.get(connection, event.visit.id) is None
+    return None if is_gone else replace(event, picture=None)

@@ -59,11 +59,13 @@ class Cases:
     def __init__(self, began: GalleryRow, logbook: Logbook) -> None:
         self._began, self._logbook = began, logbook
         self._cases: dict[int, Case] = {}
+        self._former: list[Case] = []
+        """The cases of those whose track has gone on with someone else."""
         self._states: deque[tuple[float, GalleryRow]] = deque(maxlen=_STATES_KEPT)
 
     def __iter__(self) -> Iterator[Case]:
         """Cases may be added and closed meanwhile."""
-        return iter(list(self._cases.values()))
+        return iter([*self._cases.values(), *self._former])
 
     def of(self, visitor_ids: Iterable[int]) -> list[Case]:
         return [self._cases[each] for each in visitor_ids if each in self._cases]
@@ -72,7 +74,10 @@ class Cases:
         return list(dict.fromkeys(case.stay for case in self if case.stay))
 
     def close(self, case: Case) -> None:
-        del self._cases[case.visitor.id]
+        if case in self._former:
+            self._former.remove(case)
+        else:
+            del self._cases[case.visitor.id]
 
     def note_state(self, gallery: GalleryRow, seconds: float) -> None:
         """Whoever comes into view from that time on has come after this state of the gallery."""
@@ -111,11 +116,8 @@ class Cases:
 
     def take_name_back(self, case: Case) -> None:
         """A copy of the case holds the name for another minute, as its owner may yet return."""
-        visitor = case.visitor
-        left = replace(
-            visitor, id=-visitor.id, expires_at=visitor.last.seconds + REMEMBERED_SECONDS
-        )
-        self._cases[left.id] = replace(case, visitor=left)
+        left = replace(case.visitor, expires_at=case.visitor.last.seconds + REMEMBERED_SECONDS)
+        self._former.append(replace(case, visitor=left))
         case.unname()
 
     def first_seen_under(self, case: Case) -> GalleryRow:

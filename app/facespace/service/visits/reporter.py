@@ -94,7 +94,10 @@ class Reporter:
             self.cases.note_state(gallery.row, now + lag)
 
     def _doubt_names(self, gallery: OpenGallery) -> None:
-        """Take a name back if the track has come to show someone else, with no break between."""
+        """Take a name back if the track has come to show someone else, with no break between.
+
+        The scene parts people whose faces differ. Only the gallery can part those who look alike.
+        """
         for case in self.cases:
             recent, name = case.visitor.captures.recent, case.subject_id
             if not (name and recent and case.named_by) or recent.latest is case.doubted:
