@@ -124,7 +124,7 @@ class Watch:
                 if stop.is_set():
                     break
         finally:
-            self._announce(watcher.finish(now))
+            self._announce(watcher.last_stays(now))
 
     def _announce(self, stays: list[Stay]) -> None:
         """Someone whose face becomes clear later has had no event yet, for most outlets."""

@@ -46,12 +46,15 @@ class Watcher:
         """The visits that have become sure since the last call, also by time alone."""
         return [stay.visit() for stay in self.stays(now)]
 
+    def finish(self, now: float) -> list[Visit]:
+        """End the visits that are under way."""
+        return [stay.visit() for stay in self.last_stays(now)]
+
     def stays(self, now: float) -> list[Stay]:
         """Like `visits`, for a caller who needs their faces too."""
         return self._ask(self.reporter.report, now)
 
-    def finish(self, now: float) -> list[Stay]:
-        """End the visits that are under way."""
+    def last_stays(self, now: float) -> list[Stay]:
         stays = self._ask(self.reporter.finish, now)
         self.reporter.abandon()
         return stays
