@@ -56,7 +56,7 @@ def unchanged(commands, folder, photo):
 def main():
     chosen = list(people(DATA_SETS / "lfw", 4).items())[:PEOPLE]
     known = {f"{name}/{own[0].name}": own[0].read_bytes() for name, own in chosen}
-    later = {file.name: file.read_bytes() for _, own in chosen for file in own[1:]}
+    later = {f"{name}/{file.name}": file.read_bytes() for name, own in chosen for file in own[1:]}
     small = encoded(Image.open(io.BytesIO(next(iter(later.values())))).reduce(8), "JPEG")
     with harness.scratch_folder() as scratch:
         commands = Server(scratch / "data")

@@ -27,7 +27,7 @@ from facespace.service.evaluation.tables import label, series
 _COLOURS = ["#666666", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 _DASHES = "-", "--", ":", "-."
 _MARKERS = "xosD^vP"
-_DET_TICKS = 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
+_DET_TICKS = 1e-7, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
 _QUARTILES = {
     "whislo": "minimum",
     "q1": "lower_quartile",
@@ -151,7 +151,7 @@ def _axes(plot: Plot, across: str, up: str) -> Iterator[Axes]:
 
 
 def _deviates(shares: Sequence[float]) -> list[float]:
-    """A rate of zero lies infinitely far out, so it is drawn at the last tick."""
+    """A rate of zero lies infinitely far out, so it is drawn at the first tick, which reads 0%."""
     least = _DET_TICKS[0]
     return [NormalDist().inv_cdf(min(max(share, least), 1 - least)) for share in shares]
 

@@ -16,7 +16,7 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.threshold import Population
 from facespace.errors import InvalidRequest, refusal_with_code
-from facespace.service.features.opening import OpenGallery
+from facespace.service.features.opening import OpenGallery, repeated_after_switch
 from facespace.service.folders.galleries import open_for_archive, required_population
 from facespace.service.folders.reading import read_each
 from facespace.service.folders.records import FailedFile
@@ -91,6 +91,7 @@ class TaggedFaces(AbstractContextManager["TaggedFaces"]):
         self._contents = self._contents or self._read(service, gallery, folder, hints)
         yield self._contents
 
+    @repeated_after_switch
     def _read(
         self, service: Service, gallery: GalleryRow | None, folder: Path, hints: Hints
     ) -> Contents:
@@ -99,7 +100,8 @@ class TaggedFaces(AbstractContextManager["TaggedFaces"]):
         space = opened.space if opened else new_space(service, contents)
         population, library = required_population(space), Library(folder)
         read = partial(_faces_in, library, space.load(), Spool(self._portraits))
-        counts, people = self.counts, defaultdict[str, list[_TaggedFace]](list)
+        counts = self.counts = TagCounts()
+        people = defaultdict[str, list[_TaggedFace]](list)
         names: dict[str, str] = {}
         for photo, found in read_each(library.photos, read, service.workers, self._progress):
             if isinstance(found, FailedFile):

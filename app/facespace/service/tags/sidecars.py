@@ -1,8 +1,8 @@
 """The XMP files beside photos: which belongs to which, whose tags count, and how one is saved."""
 
 import os
+import secrets
 import stat
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +17,8 @@ from facespace.store.files import new_file
 from facespace.vision.images.metadata import Metadata
 
 _MAX_BYTES = 16 * 2**20
+# The start of a sidecar's name until it takes the old one's place. Only a kill leaves such a file.
+_UNFINISHED = ".facespace-unfinished-"
 
 
 class Library:
@@ -27,7 +29,11 @@ class Library:
             raise InvalidRequest(f"{folder} is not a folder.")
         self.folder = folder
         unlisted: list[Path] = []
-        files = [each for each in files_below(folder, unlisted.append) if not is_hidden(each.name)]
+        everything = files_below(folder, unlisted.append)
+        self.unfinished = [
+            folder / each for each in everything if each.name.startswith(_UNFINISHED)
+        ]
+        files = [each for each in everything if not is_hidden(each.name)]
         photos = [folder / each for each in files if has_image_suffix(each.name)]
         self.sidecars = [folder / each for each in files if each.suffix.lower() == ".xmp"]
         self._by_stem = {_stem(each): each for each in self.sidecars}
@@ -88,9 +94,7 @@ def save_sidecar(file: Path, xmp: Xmp, photo: Path) -> None:
         file.unlink(missing_ok=True)
         return
     file, like = (file.resolve(), file.stat()) if exists else (file, photo.stat())
-    # The next run takes the same name, and so clears away what a kill has left.
-    whole = file.with_name(f".facespace-{zlib.crc32(os.fsencode(file.name)):08x}")
-    whole.unlink(missing_ok=True)
+    whole = file.with_name(_UNFINISHED + secrets.token_hex(8))
     with new_file(whole) as stream:
         stream.write(bytes(xmp))
     with suppress(OSError):  # a memory card has no modes, and only root may give a file away

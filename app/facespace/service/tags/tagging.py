@@ -69,6 +69,8 @@ class Tagger:
 
     def run(self, progress: Progress) -> Tagging:
         result, workers = self._result, self._service.workers
+        for file in [] if self._options.dry_run else self._library.unfinished:
+            file.unlink(missing_ok=True)
         # Stamps are taken before the reading, so a photo that changes meanwhile is searched again.
         stamps = {photo: stamp_of(photo) for photo in self._library.photos}
         due = [
