@@ -121,8 +121,8 @@ def strangers(rate=0.01, galleries=150):
             outside = np.setdiff1d(list(visits), faces.person[enrolled])
             for person in random.permutation(outside)[:20]:
                 rows, pool = visits[person]
-                single = is_named(index, faces.features[rows])
-                plain, widened = (is_named(index, [pool.probe], w) for w in (1, pool.widening))
+                single = is_named(index, faces.vectors[rows])
+                plain, widened = (is_named(index, [pool.vector], w) for w in (1, pool.widening))
                 named.append([np.mean(single), any(single), *plain, *widened])
         return [f"{name}: {size} × 3", *(f"{100 * each:.2f}" for each in np.mean(named, axis=0))]
 

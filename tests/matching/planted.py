@@ -39,20 +39,20 @@ def _try_each_kind(faces, split, random, tries):
 
     def enrolling(rows, subjects):
         pairs = zip(rows, np.broadcast_to(subjects, len(rows)).tolist(), strict=True)
-        return [bool(doubt_enrollment(index, faces.features[[row]], who)) for row, who in pairs]
+        return [bool(doubt_enrollment(index, faces.vectors[[row]], who)) for row, who in pairs]
 
     def as_strangers(rows):
-        return [bool(doubt_stranger(index, faces.features[row])) for row in rows]
+        return [bool(doubt_stranger(index, faces.vectors[row])) for row in rows]
 
     members, others = one_of_each_person(split.members), one_of_each_person(split.strangers)
     project = index.comparator.project
-    enrolled = MeanLikeness(project(faces.features[split.enrolled]), owners)
-    best = enrolled.score(project(faces.features[split.strangers])).max(axis=1)
+    enrolled = MeanLikeness(project(faces.vectors[split.enrolled]), owners)
+    best = enrolled.score(project(faces.vectors[split.strangers])).max(axis=1)
     nearest = split.strangers[np.argsort(-best)[:_NEAREST_STRANGERS]]
     hosts = random.choice(owners, len(others))
-    listed = audit(faces.features[split.enrolled], owners, index.comparator).images
+    listed = audit(faces.vectors[split.enrolled], owners, index.comparator).images
     planted = [*split.enrolled, others[0]], np.append(owners, hosts[0])
-    found = audit(faces.features[planted[0]], planted[1], index.comparator).images
+    found = audit(faces.vectors[planted[0]], planted[1], index.comparator).images
     return {
         "second name": enrolling(members, NEWCOMER),
         "second person": enrolling(others, hosts),

@@ -97,7 +97,7 @@ def test_stranger_chance_and_verify_keep_their_word(galleries, name, size, most)
         index = index_of(faces, split.enrolled, comparator=comparator)
         chances += [match.stranger_chance for match in matches(index, faces, split.strangers)]
         subject = int(faces.person[split.enrolled[0]])
-        verified += [index.verify(row, subject).match for row in faces.features[split.strangers]]
+        verified += [index.verify(row, subject).match for row in faces.vectors[split.strangers]]
     assert 0.015 <= np.mean(np.array(chances) <= 0.05) <= most
     assert np.mean(verified) <= 0.001
 
@@ -105,9 +105,9 @@ def test_stranger_chance_and_verify_keep_their_word(galleries, name, size, most)
 def test_two_children_do_not_pass_for_one_pair_by_pair():
     faces = faces_of(CHILDREN)
     passed = []
-    for source, person in zip(faces.features, faces.person, strict=True):
+    for source, person in zip(faces.vectors, faces.person, strict=True):
         scores, thresholds = SFACE.pairs(
-            source, faces.features[faces.person != person], VERIFY_RATE
+            source, faces.vectors[faces.person != person], VERIFY_RATE
         )
         passed.extend(scores >= thresholds)
     assert np.mean(passed) <= 0.0005
@@ -117,9 +117,9 @@ def test_the_audit_does_not_confuse_children_and_finds_one_misfiled_among_them(g
     pairs, found = [], []
     for faces, split, comparator in galleries(30, CHILDREN, 5):
         rows, people = split.enrolled, faces.person[split.enrolled]
-        pairs += audit(faces.features[rows], people, comparator).pairs
+        pairs += audit(faces.vectors[rows], people, comparator).pairs
         planted = (
-            faces.features[[*rows, split.strangers[len(found)]]],
+            faces.vectors[[*rows, split.strangers[len(found)]]],
             np.append(people, people[-1]),
         )
         found.append(any(image.row == len(rows) for image in audit(*planted, comparator).images))
@@ -132,7 +132,7 @@ def test_a_child_who_is_a_known_stranger_does_not_lock_out_another(galleries):
     for faces, split, comparator in galleries(2, CHILDREN, 3):
         index = index_of(faces, split.enrolled, comparator=comparator)
         before += np.sum(names(index, faces, split.members) >= 0)
-        index.put(faces.features[split.strangers[:10]], 10_000 + np.arange(10), strangers=True)
+        index.put(faces.vectors[split.strangers[:10]], 10_000 + np.arange(10), strangers=True)
         after += np.sum(names(index, faces, split.members) >= 0)
     assert after >= 0.99 * before
 

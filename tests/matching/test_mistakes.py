@@ -39,22 +39,22 @@ def test_a_second_person_is_found_however_many_photos_they_have(lfw, own, others
     for _ in range(300):
         first, second = random.choice(np.arange(1, 160), 2, replace=False)
         rows = [*rows_of(lfw, first)[:own], *rows_of(lfw, second)[:others]]
-        doubt = doubt_enrollment(index, lfw.features[rows], NEWCOMER)
+        doubt = doubt_enrollment(index, lfw.vectors[rows], NEWCOMER)
         caught.append(doubt is not None and doubt.row >= own)
-        found = audit(lfw.features[rows], np.zeros(len(rows), int), SFACE).images
+        found = audit(lfw.vectors[rows], np.zeros(len(rows), int), SFACE).images
         listed.append(len(found) >= others)
     assert np.mean(caught) >= 0.95
     assert np.mean(listed) >= 0.95
 
 
 def test_several_photos_of_a_second_person_do_not_vouch_for_each_other(orl, club):
-    doubt = doubt_enrollment(club, orl.features[rows_of(orl, 9)], 0)
+    doubt = doubt_enrollment(club, orl.vectors[rows_of(orl, 9)], 0)
     assert (doubt.reason, doubt.other_subject) == ("unlike_own", None)
 
 
 def test_a_members_photo_among_a_newcomers_is_the_one_pointed_at(orl, club):
     rows = [*rows_of(orl, 9)[:2], rows_of(orl, 2)[4], rows_of(orl, 9)[2]]
-    doubt = doubt_enrollment(club, orl.features[rows], NEWCOMER)
+    doubt = doubt_enrollment(club, orl.vectors[rows], NEWCOMER)
     assert (doubt.row, doubt.reason, doubt.other_subject) == (2, "looks_like_other", 2)
     assert doubt.other_score > doubt.own_score
 

@@ -133,7 +133,7 @@ def test_a_wrong_match_added_as_a_known_stranger_is_not_repeated(request, data):
     others = np.delete(wrong, firsts)
     assert len(others) >= 10
 
-    index.put(faces.features[wrong[firsts]], faces.person[wrong[firsts]], strangers=True)
+    index.put(faces.vectors[wrong[firsts]], faces.person[wrong[firsts]], strangers=True)
 
     still = np.mean(names(index, faces, others, lax) >= 0)
     kept = names(index, faces, split.members, lax) == faces.person[split.members]

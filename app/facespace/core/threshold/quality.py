@@ -15,7 +15,7 @@ _GOOD, _POOR = 0.98, 0.8
 _POOR_PHOTOS = 3
 # As shares of the length of a subject's worst photo. Between the two, a probe loses the detail by
 # which a stranger could look like the subject.
-_AS_DETAILED, _FEATURELESS = 0.95, 0.8
+_AS_DETAILED, _FEATURELESS = 0.9, 0.75
 
 
 def relative_lengths(embeddings: Floats, good_length: float) -> Floats:
