@@ -52,7 +52,7 @@ def _sample(everyone, several, single=0):
 
 def _in_sunglasses(style, chosen):
     key = hashlib.sha256(repr((STYLES[style], chosen)).encode()).hexdigest()[:16]
-    folder = CACHE / f"sunglasses-{key}"
+    folder = CACHE.resolve() / f"sunglasses-{key}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():

@@ -106,9 +106,7 @@ def test_two_children_do_not_pass_for_one_pair_by_pair():
     faces = faces_of(CHILDREN)
     passed = []
     for source, person in zip(faces.vectors, faces.person, strict=True):
-        scores, thresholds = SFACE.pairs(
-            source, faces.vectors[faces.person != person], VERIFY_RATE
-        )
+        scores, thresholds = SFACE.pairs(source, faces.vectors[faces.person != person], VERIFY_RATE)
         passed.extend(scores >= thresholds)
     assert np.mean(passed) <= 0.0005
 
