@@ -146,7 +146,7 @@ def evaluate(
     for space, own in readings:
         with progress_bar("Evaluating") as progress, photos.explaining_refusals():
             results.append(evaluation.evaluate(
-                own.features, own.labels, space.comparator, options, progress,
+                own.vectors, own.labels, space.comparator, options, progress,
                 embedder=space.embedder, split=split, groups=rows, jobs=jobs, cluster=cluster,
             ))
     result = photos.named(results)

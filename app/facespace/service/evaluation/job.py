@@ -46,7 +46,7 @@ def evaluate_gallery(
     """A result for each run, all on the same images, and what `is_outdated` needs to be stored."""
     gallery = open_gallery_for_job(service, lease)
     # So that a seed draws the same splits on any database.
-    samples = gallery.samples().in_order_of_enrollment()
+    samples = gallery.samples(with_lengths=True).in_order_of_enrollment()
     service.memory.settle()  # the features stay for as long as the job runs
     embedder = gallery.space.embedder
     results: list[Evaluation] = []

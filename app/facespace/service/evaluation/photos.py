@@ -36,6 +36,13 @@ class Photos:
     failures: list[dict[str, str]]
     files: list[str]  # the whole paths
 
+    @property
+    def vectors(self) -> Floats:
+        """The features as a gallery matches them: an embedding's length tells its quality."""
+        if np.isnan(self.lengths).any():
+            return self.features
+        return self.features * self.lengths[:, None].astype(np.float32)
+
     def given_split(self, gallery: int, probes: int, training: int) -> Split:
         """Each set is one of the folders. Probes of people outside the gallery are strangers."""
         enrolled = np.isin(self.labels, self.labels[self.folders == gallery])

@@ -49,7 +49,7 @@ class TrialOutcome:
 
 
 def run_trial(
-    features: Floats,
+    vectors: Floats,
     labels: Integers,
     comparator: Comparator,
     split: Split,
@@ -58,6 +58,7 @@ def run_trial(
     mapper: Mapper = map,
 ) -> TrialOutcome | CannotTrain:
     """A method that can't train on a split is a finding, so its error is returned."""
+    features = comparator.for_model(vectors)
     training = features[split.training]
 
     def fit(**changes: object) -> Method:
@@ -107,8 +108,8 @@ def run_trial(
         answers = Answers(None, None, right, ~right, np.ones(len(split.strangers), bool))
     else:
         index = GalleryIndex(comparator, features.shape[1], model if trained else None)
-        index.put(features[rows], classes)
-        answers = _ask_service(index, features, searched, mates, options.false_match_rate)
+        index.put(vectors[rows], classes)
+        answers = _ask_service(index, vectors, searched, mates, options.false_match_rate)
     return TrialOutcome(
         params=model.params,
         dimensions=model.dimensions,
