@@ -294,3 +294,11 @@ def test_real_files_of_another_program_give_each_name_its_own_face(commands):
     for answer in answers:
         left_to_right = sorted(answer["faces"], key=lambda each: each["box"]["x"])
         assert [each["subject"] for each in left_to_right] == ["Marie Curie", None]
+
+
+@pytest.mark.full
+def test_what_an_empty_gallery_has_searched_is_searched_again(commands, folder):
+    write_folder(folder, {"a.jpg": photo([CY], 3, xmp=packet(mwg([""])))})
+    assert commands.run_json("import", "empty", folder, "--tags")["enrolled"] == 0
+    assert "has nobody" in commands.run_json("tag", "empty", folder)["detail"]
+    assert commands.run_json("tag", "empty", folder)["searched"] == 1

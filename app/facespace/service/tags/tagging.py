@@ -27,6 +27,7 @@ from facespace.vision.images.metadata import Metadata, read_metadata
 
 # Faces are searched for down to this share of a photo's mean side, or to the detector's limit.
 _SMALLEST_SHARE, _SMALLEST_PIXELS = 0.01, 18
+_EMPTY = "The gallery has nobody in it. Enroll someone, and run this again."
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Tagging:
     sidecars: list[ChangedSidecar] = field(default_factory=list)
     failures: list[FailedFile] = field(default_factory=list)
     detail: str | None = None
-    """Why the gallery can name nobody, if that is so."""
+    """Why the gallery can name nobody, if that is so. No photo then counts as searched later."""
 
 
 class Tagger:
@@ -117,7 +118,7 @@ class Tagger:
         )
         reading = gallery.extractor.read(content, None, self._options.min_face_size or usual)
         found = search_faces(gallery, reading, 1, repeats=self._options.repeats)
-        self._result.detail = found.search.reason
+        self._result.detail = found.search.reason if gallery.row.subject_count else _EMPTY
         return [
             (face.box, None if match.subject is None else found.identities[match.subject].name)
             for face, match in zip(reading.faces, found.search.matches, strict=True)
