@@ -25,7 +25,9 @@ def photos(data_set):
 def run(data_set, **options):
     settings = EvaluationOptions(**{"false_match_rate": 1, "ensemble_study": False} | options)
     faces = photos(data_set)
-    return evaluate(faces.features, faces.labels, PixelComparator(), settings)["results"]
+    return evaluate(faces.features, faces.labels, PixelComparator(), settings).model_dump()[
+        "results"
+    ]
 
 
 def percent(share):
@@ -145,7 +147,7 @@ def on_embeddings():
             false_match_rate=1,
             ensemble_study=False,
         )
-        results = evaluate(faces.features, faces.person, SFACE, settings)["results"]
+        results = evaluate(faces.features, faces.person, SFACE, settings).model_dump()["results"]
         curves = {result["method"]: result["open_set"] for result in results}
         missed = (curves[each]["fnir"][curves[each]["fpir"].index(0.01)] for each in methods)
         return f"{name}: {results[0]['subjects']} × {size}", *(percent(1 - m) for m in missed)
