@@ -78,13 +78,14 @@ def test_so_do_the_pages_of_visits_and_keys(new_tab, server, scheme):
     tab.click("Use the camera")
     tab.heading("Ada")
     check_usable(tab, "the camera")
-    for section in ["Keys", "Visits"]:
-        tab.go(section)
-        check_usable(tab, section)
+    tab.go("Visits")
+    check_usable(tab, "Visits")
     for place in ["Unknown visitors", "Known strangers"]:
         tab.follow(place)
         expect(tab.page.get_by_role("link", name=place)).to_have_attribute("aria-current", "page")
         check_usable(tab, place)
+    tab.go("Keys")
+    check_usable(tab, "Keys")
 
 
 def test_the_keyboard_alone_signs_in_and_creates_a_gallery(tab):

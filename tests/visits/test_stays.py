@@ -139,7 +139,7 @@ def test_a_stranger_who_is_unclear_at_first_has_a_face_kept_to_the_end_of_the_st
     assert watching.show(standing(7, 40), every=2) + watching.finish() == []
     (visitor,), (row,) = door.get("unknown")["items"], door.get("visits")["items"]
     assert (row["id"], row["ended_at"]) == (watching.visits[0].id, visitor["last_seen_at"])
-    assert logged(door) == [("poor_quality", 90)]
+    assert logged(door) == [("below_threshold", 90)]
 
 
 @pytest.mark.full

@@ -56,12 +56,14 @@ def question(
     if not probes or not questions(gallery):
         return
     rows = np.array(list(probes.values()))
+    # The index still holds an image that this change has deleted.
+    ignored = decode(leaving, gallery.kind) if leaving else None
     with change.service.cache(Indexes).current(gallery.id) as loaded:
         index = loaded.index
         if subject_id is None:
-            doubt = doubt_stranger(index, rows[0])
+            doubt = doubt_stranger(index, rows[0], leaving=ignored)
         else:
-            doubt = doubt_enrollment(index, rows, subject_id)
+            doubt = doubt_enrollment(index, rows, subject_id, leaving=ignored)
     if doubt:
         position = list(probes)[doubt.row]
         evidence = _evidence(change, index.comparator, doubt, rows[doubt.row], subject_id)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from facespace.core.arrays import Floats, unit_rows
+from facespace.core.arrays import Floats
 from facespace.core.threshold.normal import STANDARD
 from facespace.errors import NotFound, Refusal
 from facespace.service.features.stored import decode
@@ -76,12 +76,10 @@ def erase_matches(change: Change, subject_id: int) -> None:
 
 
 def _alike(kept: list[PictureRow], photos: Floats, space: FeatureSpace, rate: float) -> set[int]:
-    """The ids of the faces that match the photos' mean as well as that share of strangers do."""
-    population = faces.comparator_of(space).population
-    template = unit_rows(population.project(photos).mean(axis=0, keepdims=True))[0]
-    scale = population.scales(photos, np.zeros(len(photos), np.int64))
-    threshold = scale.scores(STANDARD.level(rate)).item()
-    scores = population.project(faces.vectors_of(kept)) @ template
+    """The ids of the faces that match the photos as well as that share of strangers do."""
+    comparator, owners = faces.comparator_of(space), np.zeros(len(photos), np.int64)
+    threshold = comparator.population.scales(photos, owners).scores(STANDARD.level(rate)).item()
+    scores = comparator.project(faces.vectors_of(kept)) @ comparator.templates(photos, owners)[0]
     return {face.id for face, score in zip(kept, scores, strict=True) if score >= threshold}
 
 

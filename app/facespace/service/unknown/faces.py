@@ -24,7 +24,7 @@ def columns_of(face: vision.Face, box: vision.Box, space: str) -> dict[str, obje
     return {
         "space": space,
         "box": asdict(box),
-        "embedding_length": face.length or 0.0,
+        "embedding_length": face.length or 1.0,
         "vector": encode(face.features, "embedding"),
     }
 
@@ -36,7 +36,8 @@ def comparator_of(space: FeatureSpace) -> EmbeddingComparator:
 
 
 def vectors_of(faces: Sequence[PictureRow]) -> Floats:
-    return np.stack([decode(face.vector, "embedding") for face in faces])
+    """The embeddings at the length that the network gave them, which tells their quality."""
+    return np.stack([decode(face.vector, "embedding") * face.embedding_length for face in faces])
 
 
 def refresh(service: Service, gallery: GalleryRow, faces: Iterable[PictureRow]) -> None:

@@ -58,6 +58,8 @@ def correct(
             _undo_teaching(change, visit)
             shows: Shows = "subject" if subject else "unknown"
             visits.assign(change.connection, [visit_id], subject.id if subject else None, shows)
+    if visit.image_id or not learn:  # an image or the picture may have been erased
+        service.scrub()
     return log.get(service, gallery, visit_id)
 
 
@@ -74,6 +76,8 @@ def make_stranger(
             change, gallery, label, photos[0], force=force, leaving=leaving
         )
         note_teaching(change, visit_id, stranger.id)
+    if leaving:
+        service.scrub()
     return log.get(service, gallery, visit_id)
 
 
@@ -124,7 +128,7 @@ def correction(
     with enrollment.enrolling(service, gallery.id, photos) as change:
         yield change
         pictures.delete(change.connection, pictures.expired(change.connection, change.gallery))
-    service.scrub()
+    service.scrub_due.set()
 
 
 def note_teaching(change: Change, visit_id: int | None, image_id: str) -> ImageRow:

@@ -205,7 +205,7 @@ class _Storing:
         if not (recent := [one for one in recent if one.space == space and self._continues(one)]):
             return None
         scores, thresholds = faces.comparator_of(opened.space).pairs(
-            capture.face.features, faces.vectors_of(recent), VERIFY_RATE
+            capture.face.vector, faces.vectors_of(recent), VERIFY_RATE
         )
         nearest = int((scores - thresholds).argmax())
         return recent[nearest] if scores[nearest] >= thresholds[nearest] else None

@@ -8,14 +8,12 @@ from sqlalchemy import Connection
 
 from facespace.errors import NotFound
 from facespace.service.galleries.changes import existing
-from facespace.service.galleries.history import History
 from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, follow, look_up
 from facespace.service.text.spreadsheets import Cell, csv_lines
 from facespace.service.visits.records import Visit
-from facespace.service.visits.stays import Stay
 from facespace.service.visits.suggestions import add_suggestions
 from facespace.store import galleries, hours, images, pictures, subjects, visits
 from facespace.store.galleries import GalleryRow
@@ -113,19 +111,6 @@ def is_still_true(service: Service, gallery: GalleryRow, visit: Visit) -> bool:
         return True
     with service.read() as connection:
         return follow(service, connection, gallery.id, visit.subject_id) is not None
-
-
-def picture_to_send(service: Service, stay: Stay) -> bytes | None:
-    """The stay's best face as a JPEG, if its scene makes portraits. Ask before each attempt.
-
-    None once anyone has been erased since the person was first seen, as the face may be theirs.
-    """
-    portrait = stay.visitor.captures.portrait
-    with service.read() as connection:
-        now = galleries.get(connection, stay.began.id)
-        if not (portrait and now) or History(connection, stay.began, now).may_have_erased_anyone:
-            return None
-    return portrait.content
 
 
 def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> list[Visit]:

@@ -63,7 +63,8 @@ class Visit(Record):
     suggestion: Suggestion | None = Field(
         default=None,
         description="For a nameless visit with a picture, the likeliest subject, or null if nobody "
-        "is likely. It is a question for a person to answer: strangers get one too, now and then.",
+        "is likely. It is a question for a person to answer: strangers get one too, now and then. "
+        "Null in what a camera or a stream reports.",
     )
     image_id: str | None = Field(
         default=None, examples=[None], description="The image that its face was taught as."
