@@ -5,7 +5,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt --ed
 PYTEST = $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .DEFAULT_GOAL := serve
-.PHONY: demo demo-stop serve test test-all lint format bench-setup
+.PHONY: demo demo-stop serve test test-all test-image lint format bench-setup
 
 demo: $(VENV)/.installed-demo
 	@$(BIN)/python -u demo.py $(ARGS)
@@ -21,6 +21,9 @@ test: $(VENV)/.installed-test
 
 test-all: $(VENV)/.installed-test-all
 	$(PYTEST) $(ARGS)
+
+test-image: $(VENV)/.installed-test
+	VENV=$(VENV) .ci/try-image $(ARGS)
 
 lint: $(VENV)/.installed-test-all $(VENV)/.installed-lint
 	$(BIN)/ruff check
