@@ -154,6 +154,17 @@ def test_a_home_goes_on_beside_cameras_that_hang_and_fail(server, tmp_path):
 
 
 @pytest.mark.full
+def test_small_faces_that_only_pass_by_bring_advice(sqlite_server, tmp_path):
+    home = door_of(sqlite_server.client)
+    frames = [each.resize((160, 80)) for each in empty(80) + standing(7, 10)]
+    with rtsp(tmp_path, "drive", frames) as drive:
+        file = config(tmp_path, home, [{"name": "drive", "source": drive.url}])
+        with Watching(sqlite_server, tmp_path, *file):
+            eventually(lambda: [each for each in home.get("cameras")["items"] if each["advice"]])
+    assert 20 < home.get("cameras")["items"][0]["face_size"] < 44
+
+
+@pytest.mark.full
 def test_a_watcher_that_is_killed_shows_as_down(sqlite_server, tmp_path):
     home = Gallery.create(sqlite_server.client)
     with rtsp(tmp_path, "front", empty(10)) as front, Mosquitto(tmp_path) as broker:

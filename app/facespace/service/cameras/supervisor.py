@@ -18,6 +18,7 @@ from facespace.service.cameras.watches import Plan, Watch
 from facespace.service.features.opening import open_gallery
 from facespace.service.runtime.service import Service
 from facespace.service.visits.records import Visit
+from facespace.service.visits.scene import require_embeddings
 
 _CHORE_SECONDS = 1.0
 # For the outlets, once the watcher has been told to stop.
@@ -34,6 +35,9 @@ class Supervisor:
     ) -> None:
         self._service, self._plan, self._on_visit, self._tell = service, plan, on_visit, tell
         self._gallery = gallery = galleries.find(service, plan.gallery)
+        require_embeddings(space := open_gallery(service, gallery).space)
+        # The networks come first, so that no camera is overdue, or takes their memory, meanwhile.
+        space.load()
         self._watches = [
             Watch(service, gallery, plan, each, self._announce, partial(self._tell_of, each.name))
             for each in plan.cameras
@@ -45,8 +49,6 @@ class Supervisor:
 
     def run(self) -> None:
         """Until it is interrupted, or every file has ended, or it can't go on."""
-        # The networks are loaded first, so that the cameras share out the memory that is left.
-        open_gallery(self._service, self._gallery).space.load()
         with ExitStack() as ending:
             ending.callback(self._store_health, stopped=True)
             ending.callback(self._close_outlets)

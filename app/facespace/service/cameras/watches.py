@@ -80,7 +80,7 @@ class Watch:
 
     @property
     def face_size(self) -> int | None:
-        sizes = self._face_sizes.copy().values()
+        sizes = self._face_sizes.values()
         return median_low(sizes) if sizes else None
 
     def run(self, stop: threading.Event) -> None:
@@ -139,11 +139,9 @@ class Watch:
 
     def _measure_faces(self, watcher: Watcher) -> None:
         """A member is told of while still far off, so each visitor's best face so far counts."""
-        for visitor, decision in watcher.reporter.view():
-            if decision:
-                self._face_sizes[visitor.id] = visitor.captures.best.face.quality.face_size
-        while len(self._face_sizes) > _FACES_MEASURED:
-            del self._face_sizes[min(self._face_sizes)]
+        visitors = [case.visitor for case in watcher.reporter.cases if case.stay]
+        sizes = self._face_sizes | {v.id: v.captures.best.face.quality.face_size for v in visitors}
+        self._face_sizes = dict(sorted(sizes.items())[-_FACES_MEASURED:])
 
 
 def _played(scene: Scene, pictures: Iterable[Picture]) -> Iterator[float]:
