@@ -1,5 +1,7 @@
 """`facespace watch`."""
 
+import atexit
+import os
 from contextlib import suppress
 from functools import cache, partial
 from importlib.util import find_spec
@@ -14,6 +16,7 @@ from facespace.cli.output import say
 from facespace.cli.services import open_service
 from facespace.errors import InvalidRequest, UnsupportedVideo
 from facespace.service.cameras import webhooks
+from facespace.service.runtime.service import Service
 from facespace.service.text.names import checked_source, clean_filename
 from facespace.service.visits.scene import Viewing
 from facespace.vision import keep_heap_small
@@ -43,7 +46,7 @@ def watch(
         Option(
             metavar="FILE",
             help="A TOML file with the gallery, its cameras, and MQTT or webhooks. It takes the "
-            "place of the arguments, and of every option but --check.",
+            "place of the arguments and the options for one camera.",
         ),
     ] = None,
     check: Annotated[
@@ -117,11 +120,18 @@ def watch(
         outlets = [] if webhook is None else [webhooks.VisitWebhook(webhook, usual_secret())]
         plan = Plan(gallery, [camera], outlets)
 
-    if check:
-        raise typer.Exit(0 if _passes_check(plan) else 1)
+    # FFmpeg calls into Python from a camera's thread, which crashes once Python has shut down. So
+    # the process ends before that, with everything closed and any error printed.
+    status = 1
+    atexit.register(lambda: os._exit(status))
     keep_heap_small()
     with open_service() as service, suppress(KeyboardInterrupt):
-        Supervisor(service, plan, lambda visit: typer.echo(visit.json_line()), _tell).run()
+        if check:
+            status = 0 if _passes_check(service, plan) else 1
+        else:
+            Supervisor(service, plan, lambda visit: typer.echo(visit.json_line()), _tell).run()
+    status = status if check else 0
+    raise typer.Exit(status)
 
 
 def _stored_secret() -> str:
@@ -130,12 +140,11 @@ def _stored_secret() -> str:
     return webhooks.stored_secret(path)
 
 
-def _passes_check(plan: "Plan") -> bool:
+def _passes_check(service: Service, plan: "Plan") -> bool:
     from facespace.service.cameras.checking import findings
 
     passes = True
-    with open_service() as service:
-        for each in findings(service, plan):
-            say(f"{'ok    ' if each.is_fine else 'FAILED'}  {each.subject}: {each.detail}")
-            passes &= each.is_fine
+    for each in findings(service, plan):
+        say(f"{'ok    ' if each.is_fine else 'FAILED'}  {each.subject}: {each.detail}")
+        passes &= each.is_fine
     return passes
