@@ -289,6 +289,7 @@ def test_a_check_says_what_it_found_and_sends_nothing(sqlite_server, club, tmp_p
     assert SECRET_WORD not in failed.stdout + failed.stderr
 
 
+@pytest.mark.full
 def test_the_file_takes_the_place_of_the_other_options(sqlite_server, club, tmp_path):
     file = config(tmp_path, club, [{"name": "front", "source": "0"}])
     done = sqlite_server.run("watch", *file, "--rotate", "90")
