@@ -4,10 +4,8 @@ import csv
 import io
 import json
 import shutil
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -15,10 +13,12 @@ from tests.manual.reader import Reader, blocks, documents
 from tests.support import films
 from tests.support.api import Gallery
 from tests.support.assets import ROOT, faces_dir, networks_dir
+from tests.support.mqtt import Mosquitto
 from tests.support.needs import need
 from tests.support.photos import encoded, face, write_folder
 from tests.support.rtsp import RtspCamera
 from tests.support.server import Server, eventually
+from tests.tags import libraries
 
 pytestmark = pytest.mark.full
 
@@ -46,25 +46,6 @@ def rows_of(file):
 def fields_shown(page):
     (example,) = blocks(page, "json")
     return json.loads(example)
-
-
-@contextmanager
-def webhook_receiver():
-    """Gives its address, and the list of the visits that are posted to it."""
-    posts = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as receiver:
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{receiver.server_port}", posts
-        finally:
-            receiver.shutdown()
 
 
 @pytest.fixture
@@ -112,10 +93,11 @@ def test_cameras(server, tmp_path):
     clip = films.clip(films.standing(0, 30) + films.empty(10) + films.standing(5, 30))
     write_folder(tmp_path, {**folders({"Ada": 0, "Grace": 1}), "door.mp4": clip})
     camera = RtspCamera(tmp_path, films.clip(films.standing(1, 20), "mpegts"))
-    with webhook_receiver() as (address, posts):
+    with Mosquitto(tmp_path) as broker, broker.subscribed() as heard:
         addresses = {
-            "rtsp://viewer:PASSWORD@192.168.1.20/stream1": camera.url,
-            "http://homeassistant.local:8123": address,
+            "rtsp://viewer:${DOOR_PASSWORD}@192.168.1.20/stream1": camera.url,
+            "rtsp://viewer:${DOOR_PASSWORD}@192.168.1.21/stream1": camera.url,
+            "mqtt://facespace:${MQTT_PASSWORD}@192.168.1.10": broker.url,
         }
         reader = Reader("docs/cameras.md", server, addresses)
         assert "6 enrolled" in reader.run_next()
@@ -131,8 +113,10 @@ def test_cameras(server, tmp_path):
         assert unknown["total"] == 1
 
         with camera:
-            line = reader.first_line_of_next(lambda: eventually(lambda: posts))
-    assert json.loads(line)["subject"] == posts[0]["subject"] == "Grace"
+            assert "back" in reader.run_next()
+            line = reader.first_line_of_next(lambda: eventually(lambda: heard.visits("front")))
+    assert json.loads(line)["subject"] == heard.visits("front")[0]["subject"] == "Grace"
+    assert heard.on("/front/picture")
     assert documents(reader.run_next())[0]["require_live"]
     assert not reader.unread
 
@@ -146,6 +130,12 @@ def test_unsorted_photos(tmp_path):
     assert "4 enrolled" in reader.run_next()
     reader.run_next()
     assert [row["subject"] for row in rows_of(tmp_path / "faces.csv")] == ["Ada"] * 4 + [""] * 3
+
+    tagged = libraries.photo([1], 2, xmp=libraries.packet(libraries.mwg(["Grace"])))
+    write_folder(tmp_path, {"Pictures/tagged.jpg": tagged})
+    assert "1 enrolled" in reader.run_next()
+    reader.run_next()
+    assert "Ada" in (tmp_path / "Pictures/IMG_0.jpg.xmp").read_text("utf-8")
     assert not reader.unread
 
 
@@ -170,6 +160,8 @@ def test_the_papers_methods_and_evaluation(server, tmp_path):
     reader.run_next()
     assert "data:image/" in (tmp_path / "report.html").read_text("utf-8")
     assert "glasses" in reader.run_next()
+    reader.run_next()
+    assert np.load(tmp_path / "scores.npz")["sface"].shape == (12, 12)
     assert not reader.unread
 
 

@@ -4,8 +4,10 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
+import numpy as np
 from pydantic_core import to_json
 
+from facespace.core.arrays import unit_rows
 from facespace.service import access_log
 from facespace.service.access_log import AccessFilter
 from facespace.service.features.originals import load_content
@@ -45,7 +47,10 @@ def _thumbnails(service: Service, gallery: GalleryRow, subject: SubjectRow) -> F
 def _features(service: Service, gallery: GalleryRow, subject: SubjectRow) -> Files:
     with service.read() as connection:
         stored = features.of_subject(connection, subject.id, gallery.space)
-    vectors = {image: decode(data, gallery.kind).tolist() for image, data in stored.items()}
+    # A stored embedding's length tells its quality, but users get embeddings of unit length.
+    scaled = unit_rows if gallery.kind == "embedding" else np.asarray
+    rows = {image: decode(data, gallery.kind)[None] for image, data in stored.items()}
+    vectors = {image: scaled(row)[0].tolist() for image, row in rows.items()}
     yield "features.json", {"kind": gallery.kind, "embedder": gallery.embedder, "images": vectors}
 
 
