@@ -57,10 +57,14 @@ def names(tab):
 
 
 def test_a_member_keeps_one_answer_through_frames_that_alone_get_no_name(watch, club):
-    clear = [frame((0, shot, MIDDLE + shot)) for shot in (3, 4, 5)]
-    blurred = clear[1].filter(ImageFilter.GaussianBlur(4))
-    assert club.who(encoded(blurred, "JPEG", quality=90)) is None
-    tab = watch(club, 2 * clear + 3 * [blurred] + clear[:1])
+    # She drifts, since a face that is exactly as in the first frame is taken for a portrait.
+    frames = []
+    for x in range(MIDDLE, MIDDLE + 21, 3):
+        clear = [frame((0, shot, x + shot)) for shot in (3, 4, 5)]
+        blurred = clear[1].filter(ImageFilter.GaussianBlur(4))
+        assert club.who(encoded(blurred, "JPEG", quality=90)) is None
+        frames += 2 * clear + 3 * [blurred] + clear[:1]
+    tab = watch(club, frames)
     expect(names(tab)).to_have_text(["Ada"])
     pass_answers(tab, 30)
     assert tab.page.evaluate("cards") == ["Ada"]

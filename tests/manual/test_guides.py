@@ -112,6 +112,11 @@ def test_cameras(server, tmp_path):
         assert len(rows_of(tmp_path / "visits.csv")) == 2
         assert unknown["total"] == 1
 
+        nameless, taught = documents(reader.run_next())
+        assert [visit["id"] for visit in nameless["items"]] == [taught["id"]]
+        assert (taught["subject"], bool(taught["image_id"])) == ("Alan", True)
+        assert Image.open(tmp_path / "face.jpg").format == "JPEG"
+
         with camera:
             assert "back" in reader.run_next()
             line = reader.first_line_of_next(lambda: eventually(lambda: heard.visits("front")))
