@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from facespace.core.arrays import Floats, Integers, unit_rows
-from facespace.core.rows import mean_rows, run_lengths
+from facespace.core.rows import mean_rows, run_starts
 from facespace.core.threshold import quality
 from facespace.core.threshold.comparator import Scales
 from facespace.core.threshold.normal import Normal
@@ -69,7 +69,7 @@ class Population:
         """
         poor = self.poorness(photos)
         rows = np.concatenate([self.project(photos), poor[:, None]], axis=1)
-        means, _ = mean_rows(quality.weighted(rows, poor, owners), owners)
+        means, _ = mean_rows(rows * quality.photo_weights(poor, owners), owners)
         means /= np.sqrt(np.square(means[:, :-1]).sum(axis=1, keepdims=True) + 1e-18)
         return means[:, :-1], means[:, -1]
 
@@ -86,9 +86,11 @@ class Population:
 
     def scales(self, photos: Floats, owners: Integers, prior: Floats | float = 1) -> Scales:
         """The scales of these embeddings' owners. Each owner's rows are adjacent."""
-        nearness = self.nearness(mean_rows(unit_rows(photos), owners)[0], prior)
-        means, of_one, of_many = self._table @ nearness.T
-        return Scales(means, of_many + (of_one - of_many) / run_lengths(owners))
+        weights = quality.photo_weights(self.poorness(photos), owners)
+        counts = np.add.reduceat(weights, run_starts(owners))
+        averages = mean_rows(weights * unit_rows(photos), owners)[0] / mean_rows(weights, owners)[0]
+        means, of_one, of_many = self._table @ self.nearness(averages, prior).T
+        return Scales(means, of_many + (of_one - of_many) / counts[:, 0])
 
     def spread_without_noise(self, embedding: Floats) -> float:
         """How many times as widely strangers score against many photos of this face as one."""

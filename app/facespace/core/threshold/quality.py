@@ -12,7 +12,7 @@ from facespace.core.rows import run_lengths, run_starts
 # As shares of a good face's length. Between the two, faces come to resemble other poor ones.
 _GOOD, _POOR = 0.98, 0.8
 # However many poor photos a subject has, they count as about this many.
-_POOR_PHOTOS = 3
+_POOR_PHOTOS = 4
 # As shares of the length of a subject's worst photo. Between the two, a probe loses the detail by
 # which a stranger could look like the subject.
 _AS_DETAILED, _FEATURELESS = 0.9, 0.75
@@ -29,13 +29,13 @@ def poorness(lengths: Floats | float) -> Floats:
     return np.minimum(np.fmax((_GOOD - lengths) / (_GOOD - _POOR), 0), 1)
 
 
-def weighted(rows: Floats, poor: Floats, owners: Integers) -> Floats:
-    """Photos' rows as they count in a template, so that many poor ones don't drown the rest."""
+def photo_weights(poor: Floats, owners: Integers) -> Floats:
+    """A column of what each photo counts, so that many poor ones don't drown a subject's others."""
     if poor.sum() <= _POOR_PHOTOS:
-        return rows
+        return np.ones((len(poor), 1), poor.dtype)
     excess = np.maximum(np.add.reduceat(poor, run_starts(owners)) / _POOR_PHOTOS - 1, 0)
-    lightened: Floats = rows / (1 + poor * np.repeat(excess, run_lengths(owners)))[:, None]
-    return lightened
+    weights: Floats = 1 / (1 + poor * np.repeat(excess, run_lengths(owners)))[:, None]
+    return weights
 
 
 def lost_detail(length: float, shortest: float) -> float:
