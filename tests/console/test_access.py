@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.api import Gallery
+from tests.support.api import Gallery, ok
+from tests.support.keeping import door_of, visit
 from tests.support.photos import face
 from tests.support.server import ADMIN_KEY, Server
 
@@ -32,12 +33,13 @@ def test_the_key_outlasts_a_reload_but_not_signing_out(tab, gallery):
 
 
 def test_a_revoked_key_returns_to_signing_in(tab, server, club):
-    created = server.run_json("keys", "create", "--scope", "write")
+    created = server.run_json("keys", "create", "--scope", "identify")
     tab.expect_refusals(401)
     tab.open(club.name, "identify", key=created["key"])
     server.run_json("keys", "revoke", created["id"])
     tab.identify(face(0, 4))
     tab.sees("may have been revoked")
+    tab.sees("facespace keys create --scope identify")
     tab.sign_in(created["key"])
     expect(tab.page.get_by_role("alert")).to_contain_text("facespace keys create")
     assert tab.page.evaluate("sessionStorage.length") == 0
@@ -49,18 +51,50 @@ def test_a_write_key_sees_no_settings_and_creates_no_gallery(tab, server, club):
     expect(tab.button("New gallery")).to_have_count(0)
     tab.page.goto(f"{tab.url}/#/{club.name}/settings")
     tab.sees("This page needs a key of scope admin, and yours is of scope write")
-    expect(menu(tab)).to_have_text(
-        [
-            "Identify",
-            "Enroll",
-            "People",
-            "Visits",
-            "Cameras",
-            "Models",
-            "Evaluate",
-            "Audit",
-        ]
-    )
+    daily = ["Identify", "Visits", "People", "Enroll", "Cameras"]
+    expect(menu(tab)).to_have_text([*daily, "Mix-ups", "Evaluate", "Models"])
+
+
+def test_a_read_key_is_offered_only_what_it_can_use(tab, server):
+    """A refusal that the tab doesn't expect fails the test, so no page asks for too much either."""
+    door = door_of(server.client, keep_visits_days=30, keep_unknown_days=7)
+    visit(door, 0)
+    visit(door, 9)
+    buttons = tab.page.get_by_role("main").locator("button, a.button, .tabs a")
+    tab.open(door.name, key=server.new_key("read"))
+    expect(menu(tab)).to_have_text(["Identify", "Visits", "People", "Cameras"])
+    tab.go("Visits")
+    tab.sees("2 visits")
+    expect(buttons.filter(visible=True)).to_have_text(["Download as CSV", "Timeline", "One person"])
+    tab.go("Cameras")
+    tab.go("People")
+    expect(buttons.filter(visible=True)).to_have_count(0)
+    tab.follow("Ada")
+    tab.heading("Ada")
+    expect(buttons.filter(visible=True)).to_have_text(["Visits", "", "", ""])
+    tab.click("View photo-1.img")
+    expect(tab.page.get_by_role("dialog").get_by_role("button")).to_have_text(["Close"])
+    tab.page.goto(f"{tab.url}/#/{door.name}/visits/unknown")
+    tab.sees("This page needs a key of scope write, and yours is of scope read")
+
+
+def test_a_tied_key_follows_its_gallery_through_renames(tab, server, club):
+    def rename():
+        ok(club.request("PATCH", json={"name": f"{club.name}+"}))
+        club.name += "+"
+
+    tab.expect_refusals(403)
+    tab.open(club.name, "identify", key=server.new_key("write", club.name))
+    rename()
+    tab.identify(face(0, 4))
+    tab.heading("Ada")
+    rename()
+    tab.follow("Ada")
+    tab.sees("3 photos")
+    rename()
+    tab.page.reload()
+    expect(tab.page.locator(".current-gallery")).to_contain_text(club.name)
+    tab.sees("3 photos")
 
 
 @pytest.mark.parametrize("tied", [True, False])

@@ -136,6 +136,34 @@ def test_a_persons_page_follows_them_through_a_rename(tab, club):
     assert counts(club) == {"Ada King": 4, "Grace": 3}
 
 
+def test_compare_still_asks_if_the_look_alike_has_been_erased(tab, club):
+    tab.open(club.name, "enroll")
+    tab.choose("Choose photos or a zip", {"1.pgm": face(0, 4)})
+    tab.fill("Name", "Lovelace")
+    tab.click("Enroll 1 photo")
+    tab.tally(refused=1)
+    club.delete("subjects", "Ada")
+    tab.click("Compare")
+    tab.sees("a photo that has been erased since")
+    assert counts(club) == {"Grace": 3}
+
+    # The answer overrules the doubt that was shown, and not one that has arisen since.
+    club.add("Augusta", *faces(0))
+    tab.click("Enroll anyway")
+    tab.sees("This face looks like Augusta")
+    tab.click("Add it to them instead")
+    tab.tally(enrolled=1)
+    assert counts(club) == {"Grace": 3, "Augusta": 4}
+
+
+def test_a_correction_renews_the_answers_to_the_other_photos(tab, club):
+    tab.open(club.name, "identify")
+    tab.choose("Choose a photo", {"1.pgm": face(5, 0), "2.pgm": face(5, 0) + b" "})
+    expect(tab.page.locator(".box")).to_have_text(["Unknown", "Unknown"])
+    add_as(tab, "Add as a person", "Alan")
+    expect(tab.page.locator(".box")).to_have_text(["Alan", "Alan"])
+
+
 @pytest.mark.parametrize(
     ("answer", "expected"),
     [("Enroll anyway", {"Ada": 3, "Lovelace": 1}), ("Add it to them instead", {"Ada": 4})],

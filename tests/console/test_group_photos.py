@@ -63,6 +63,29 @@ def test_every_face_of_a_crowd_is_seen_and_leads_to_its_own_card(
         assert tab.page.evaluate(INSPECT) == [[[], True]] * 18
         assert tab.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
+        viewport = tab.page.locator(".viewport")
+        scrolled = viewport.evaluate("view => (view.scrollLeft = 120, view.scrollLeft)")
+        tab.click("Add to this person")
+        tab.sees("Added to Professor")
+        expect(tab.button("Zoom out")).to_be_visible()
+        assert viewport.evaluate("view => view.scrollLeft") == scrolled > 0
+
+
+def test_far_faces_beside_a_near_one_are_found_unasked(tab, club):
+    photo = Image.new("L", (4000, 3000), 70)
+    photo.paste(Image.open(io.BytesIO(face(0, 4))).resize((920, 1120)), (200, 900))
+    for place in range(4):
+        far = Image.open(io.BytesIO(face(place + 3))).resize((55, 67))
+        photo.paste(far, (2000 + 400 * place, 1400))
+    file = encoded(photo, "JPEG", quality=90)
+    assert len(club.identify(file)["faces"]) == 1
+    tab.open(club.name, "identify")
+    tab.identify(file)
+    tab.sees("5 faces, 1 named")
+    tab.click("Add to this person")
+    tab.sees("Added to Ada")
+    assert club.get("subjects", "Ada")["images"][-1]["box"]["width"] > 500
+
 
 def test_a_picked_face_is_shown_before_it_is_enrolled(new_tab, server, gallery):
     tab = new_tab(server.url, viewport=PHONE)

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.api import Gallery
+from tests.support.api import Gallery, ok
 from tests.support.photos import face, faces, pattern
 from tests.support.server import IMPATIENT, Server, long_read, path_of
 
@@ -53,15 +53,16 @@ def test_a_person_is_renamed_given_photos_and_erased(tab, club):
     tab.click("Save")
     tab.heading("Ada King")
 
+    club.train()
     tab.click("Erase photo-0.img")
+    tab.sees("Trained versions that learned from this face are erased too: version 1.")
     tab.click("Erase")
     tab.sees("2 photos")
     tab.choose("Add photos", {"new.pgm": face(0, 5)})
     tab.tally(enrolled=1)
     assert len(club.get("subjects", "Ada King")["images"]) == 3
 
-    tab.go("People")
-    tab.follow("Ada King")
+    tab.follow("Back to Ada King")
     tab.click("Erase person")
     tab.click("Cancel")
     assert "Ada King" in club.names()
@@ -92,7 +93,7 @@ def test_odd_names_stay_text_everywhere(tab, client, name):
     tab.go("Identify")
     tab.identify(face(0, 4))
     expect(tab.page.locator(".box")).to_have_text(name)
-    tab.go("Audit")
+    tab.go("Mix-ups")
     tab.sees("Probably one person")
     tab.follow(name)
     tab.heading(name)
@@ -114,15 +115,41 @@ def test_the_audit_finds_a_misfiled_photo_and_erases_it(tab, club):
     assert club.get()["image_count"] == 6
 
 
-def test_the_audit_merges_two_names_of_one_person(tab, club):
+def describe(gallery, name, **details):
+    ok(gallery.request("PATCH", "subjects", name, json=details))
+
+
+def test_a_merge_shows_what_clashes_and_keeps_both_peoples_details(tab, club):
     club.add("A. Lovelace", face(0, 4), face(0, 5), force="true")
+    describe(club, "Ada", display_name="Countess", metadata={"phone": "1", "team": "Red", "a": 1})
+    describe(club, "A. Lovelace", metadata={"phone": "2", "team": "Blue", "b": [2]})
     tab.open(club.name, "audit")
     tab.click("Merge")
     tab.page.get_by_label("Name to keep").select_option(label="A. Lovelace")
-    tab.page.get_by_role("dialog").get_by_role("button", name="Merge").click()
+    expect(tab.page.get_by_role("group", name="Display name")).to_contain_text("Countess")
+    describe(club, "Ada", metadata={"phone": "3", "team": "Red", "a": 1})
+    tab.click("Merge")
+    tab.sees("Their details have changed meanwhile")
+    tab.page.get_by_role("radio", name="Red").check()
+    tab.click("Merge")
     tab.heading("Nothing looks wrong")
     counts = {each["name"]: each["image_count"] for each in club.get("subjects")["items"]}
     assert counts == {"A. Lovelace": 5, "Grace": 3}
+    merged = club.get("subjects", "A. Lovelace")
+    assert merged["metadata"] == {"phone": "2", "phone 2": "3", "team": "Red", "a": 1, "b": [2]}
+    assert merged["display_name"] is None
+
+    # The audit has no doubt about these two, and a person's page merges them all the same.
+    describe(club, "Grace", display_name="Admiral")
+    tab.go("People")
+    tab.follow("A. Lovelace")
+    tab.click("Merge")
+    tab.page.get_by_role("radio", name="Grace").check()
+    tab.click("Next")
+    tab.page.get_by_role("radio", name="Admiral As Grace has it").check()
+    tab.click("Merge")
+    tab.heading("Admiral")
+    assert club.names() == ["A. Lovelace"]
 
 
 def test_the_false_match_rate_is_changed_and_a_closed_set_needs_confirming(tab, gallery):
@@ -142,17 +169,24 @@ def test_the_false_match_rate_is_changed_and_a_closed_set_needs_confirming(tab, 
     assert gallery.get()["false_match_rate"] == 0.003
     tab.fill("Rate, in percent", "0.1")
     expect(tab.page.get_by_label("Strict")).to_be_checked()
+    tab.fill("Days to keep visits", "12")
+    tab.page.get_by_label("Name only live faces").check()
+    old_page = tab.page.get_by_role("main").element_handle()
     tab.click("Save the rate")
-    tab.sees("The rate applies from now on")
+    old_page.wait_for_element_state("hidden")
     assert gallery.get()["false_match_rate"] == 0.001
+    expect(tab.page.get_by_label("Days to keep visits")).to_have_value("12")
+    expect(tab.page.get_by_label("Name only live faces")).to_be_checked()
 
 
 def test_a_gallery_is_renamed_and_is_erased_only_once_its_name_is_typed(tab, client, club):
     tab.open(club.name, "settings")
     club.name += " 2"
     tab.fill("Gallery name", club.name)
+    tab.fill("Days to keep visits", "12")
     tab.click("Rename")
     expect(tab.page.locator(".current-gallery")).to_contain_text(club.name)
+    expect(tab.page.get_by_label("Days to keep visits")).to_have_value("12")
 
     confirmation = f"Type “{club.name}” to confirm"
     tab.click("Empty the gallery")

@@ -139,6 +139,7 @@ def test_an_evaluation_gives_a_styled_report_that_runs_no_script_and_can_be_save
     tab.click("Run the evaluation")
     figures = tab.page.get_by_role("table", name="Main figures")
     expect(figures.locator("strong")).to_have_text(["nearest-mean", "ifface-regularized"])
+    expect(figures.locator("th")).to_have_text(["Method", "Photos each", "Rank-one"])
 
     frame = tab.page.get_by_title("Evaluation report")
     expect(frame).to_have_attribute("sandbox", "allow-same-origin")

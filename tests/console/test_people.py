@@ -24,10 +24,11 @@ def test_details_are_edited_shown_and_downloaded(tab, club):
     tab.page.keyboard.type("team")
     tab.page.keyboard.press("Tab")
     tab.page.keyboard.type("Red")
-    ok(club.request("PATCH", "subjects", "Ada", json={"name": "1007"}))
+    meanwhile = stored | {"badges": [3], "phone": "123"}
+    ok(club.request("PATCH", "subjects", "Ada", json={"name": "1007", "metadata": meanwhile}))
     tab.click("Save")
     tab.heading("<b>Countess</b>")
-    expected = {"badges": [1, 2], "address": "1 High St\nLeeds", "team": "Red"}
+    expected = {"badges": [3], "address": "1 High St\nLeeds", "phone": "123", "team": "Red"}
     assert club.get("subjects", "1007")["metadata"] == expected
 
     with tab.page.expect_download() as saved:

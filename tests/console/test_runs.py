@@ -35,6 +35,15 @@ def test_a_zips_refusals_are_there_after_a_reload_and_if_it_ended_unseen(tab, ga
     tab.tally(enrolled=1, refused=1)
     tab.page.reload()
     expect(tab.page.locator(".row").first).to_contain_text("No face was found")
+    tab.heading("A zip of Ada, Grace")
+
+    tab.choose(CHOOSE_FILES, {"spring.zip": zipped({"Edsger/1.pgm": face(3)})})
+    tab.click("Enroll the zip")
+    tab.follow("Identify a photo")
+    tab.heading("Identify")
+    tab.page.go_back()
+    tab.heading("spring.zip")
+    tab.tally(enrolled=1)
 
 
 def test_a_zip_counts_while_it_runs_and_keeps_its_report_when_stopped(tab, gallery):

@@ -10,7 +10,7 @@ from tests.support.keeping import door_of, visit
 from tests.support.photos import face, faces, group
 from tests.support.server import ADMIN_KEY
 
-SECTIONS = ["Enroll", "People", "Visits", "Models", "Evaluate", "Audit", "Settings", "Identify"]
+SECTIONS = ["Enroll", "People", "Visits", "Models", "Evaluate", "Mix-ups", "Settings", "Identify"]
 UNLABELLED = """() => [...document.querySelectorAll("input, select, button, a")]
     .filter((each) => each.checkVisibility())
     .filter((each) => !each.ariaLabel && !each.labels?.length)
@@ -107,6 +107,6 @@ def test_the_keyboard_alone_signs_in_and_creates_a_gallery(tab):
 def test_every_page_of_an_empty_gallery_points_the_way(tab, gallery):
     tab.open(gallery.name)
     tab.heading("Enroll")
-    for section in ["Identify", "People", "Models", "Evaluate", "Audit"]:
+    for section in ["Identify", "People", "Models", "Evaluate", "Mix-ups"]:
         tab.go(section)
         expect(tab.page.get_by_role("link", name="Enroll people")).to_be_visible()

@@ -1,11 +1,12 @@
 // The HTTP API. Addresses are relative, so that a proxy may put the console under any prefix.
 
-import { currentKey, signOut } from "./session.js";
-import { NEW_KEY, inPlainWords } from "./wording.js";
+import { currentKey, ownKey, signOut } from "./session.js";
+import { howToReplaceKey, inPlainWords } from "./wording.js";
 
 export const MAX_PHOTO_MEGABYTES = 50;
 const MAX_ATTEMPTS = 10;
 const DEFAULT_RETRY_SECONDS = 2;
+const GALLERY_PATH = /^v1\/galleries\/[^/]+/;
 const LARGEST_PAGE = 10_000;
 // Not retried: waiting doesn't mend the networks, and the user must see the last.
 const LASTING = ["networks_unavailable", "invalid_network", "erasure_pending"];
@@ -27,7 +28,8 @@ export const unreachable = () =>
 
 export function signOutIfRefused(status, key) {
   if (status === 401 && key === currentKey()) {
-    signOut(`Your key is no longer accepted. It may have been revoked. ${NEW_KEY}`);
+    const advice = howToReplaceKey(ownKey.scope);
+    signOut(`Your key is no longer accepted. It may have been revoked, or have expired. ${advice}`);
   }
 }
 
@@ -36,8 +38,11 @@ export const isAbort = (error) => error.name === "AbortError";
 /** Whether the fault is the connection's or the server's, so that the same request may yet work. */
 export const isPassing = (error) => error.code === "unreachable" || error.status >= 500;
 
+/** A tied key has one gallery, whatever that was called when the page was drawn. */
 export const galleryPath = (gallery, ...parts) =>
-  ["v1/galleries", ...[gallery.name, ...parts].map(encodeURIComponent)].join("/");
+  ["v1/galleries", ...[ownKey.gallery ?? gallery.name, ...parts].map(encodeURIComponent)].join("/");
+
+export const readOwnKey = async (signal) => Object.assign(ownKey, await get("v1/key", { signal }));
 
 export const get = (path, options) => request("GET", path, options);
 export const post = (path, options) => request("POST", path, options);
@@ -78,6 +83,16 @@ export async function requireSendable(file, what, megabytes) {
     });
 }
 
+/** Returns a function that aborts the signal which it gave last, and gives a new one. */
+export function takingTurns(outerSignal) {
+  let turn = new AbortController();
+  return () => {
+    turn.abort();
+    turn = new AbortController();
+    return AbortSignal.any([outerSignal, turn.signal]);
+  };
+}
+
 export function pause(seconds, signal) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
@@ -103,6 +118,11 @@ async function request(
     options.signal?.throwIfAborted();
     if (reply.status < 300) return body;
 
+    if (reply.status === 403 && ownKey.gallery && GALLERY_PATH.test(path)) {
+      await readOwnKey(options.signal); // the gallery may have been renamed
+      const renamed = path.replace(GALLERY_PATH, () => galleryPath());
+      if (renamed !== path) return request(method, renamed, { key, attempts, ...options });
+    }
     const problem = problemOf(reply.status, body);
     signOutIfRefused(reply.status, key);
     const passes = reply.status === 503 && !LASTING.includes(problem.code);
@@ -118,7 +138,12 @@ function problemOf(status, body) {
 }
 
 // XMLHttpRequest, because fetch can't report an upload's progress.
-function send(method, path, key, { query, json, form, signal, onUpload }) {
+function send(
+  method,
+  path,
+  key,
+  { query, json, type = "application/json", form, signal, onUpload },
+) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const xhr = new XMLHttpRequest();
@@ -127,7 +152,7 @@ function send(method, path, key, { query, json, form, signal, onUpload }) {
     xhr.open(method, search ? `${path}?${search}` : path);
     xhr.responseType = "blob";
     xhr.setRequestHeader("Authorization", `Bearer ${key}`);
-    if (json) xhr.setRequestHeader("Content-Type", "application/json");
+    if (json) xhr.setRequestHeader("Content-Type", type);
     if (onUpload) xhr.upload.onprogress = (event) => onUpload(event.loaded / event.total);
     xhr.onload = () => resolve(xhr);
     xhr.onabort = () => reject(signal?.reason ?? new DOMException("Aborted", "AbortError"));

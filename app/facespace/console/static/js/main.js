@@ -3,21 +3,19 @@
 // A view is a function from a context to the page's content. The context's `signal` is aborted
 // when the user leaves, which ends the view's requests, listeners, camera and dialogs.
 
-import { galleryPath, get } from "./api.js";
-import { HOME, currentPlace, linkTo } from "./routes.js";
-import { SECTIONS } from "./sections.js";
-import { currentKey, session } from "./session.js";
+import { galleryPath, get, readOwnKey } from "./api.js";
+import { HOME, currentPlace, linkTo, mayOpen, scopeOf } from "./routes.js";
+import { SECTIONS, SERVER_SECTIONS } from "./sections.js";
+import { currentKey, may, session } from "./session.js";
 import { shell } from "./shell.js";
 import { button, linkButton } from "./ui/controls.js";
 import { closeDialogs } from "./ui/dialog.js";
 import { fill } from "./ui/dom.js";
+import { draftsIn, restoreDrafts } from "./ui/drafts.js";
 import { announce, emptyState, notice, reportError } from "./ui/feedback.js";
 import { galleriesView } from "./views/galleries.js";
-import { keysView } from "./views/keys.js";
 import { signInView } from "./views/sign-in.js";
 import { howToGetKey } from "./wording.js";
-
-const SCOPES = ["identify", "read", "write", "admin"];
 
 const app = document.getElementById("app");
 let visit = new AbortController();
@@ -35,16 +33,20 @@ async function show({ inPlace = false, signedOutBecause } = {}) {
   if (signal.aborted) return;
 
   document.title = `${title} · Facespace`;
+  const drafts = inPlace ? draftsIn(app) : new Map();
   fill(app, page);
+  const focused = restoreDrafts(app, drafts);
   app.ariaBusy = "false";
   if (!inPlace) scrollTo(0, 0);
   app.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
-  (app.querySelector("[autofocus]") ?? app.querySelector("h1"))?.focus({ preventScroll: true });
+  (focused ?? app.querySelector("[autofocus]") ?? app.querySelector("h1"))?.focus({
+    preventScroll: true,
+  });
 }
 
 async function signedInPage(signal) {
   const reload = () => signal.aborted || show({ inPlace: true });
-  const context = { signal, sections: [], reload };
+  const context = { signal, reload };
   try {
     const view = await locate(context);
     const content = [context.warning && notice("warning", context.warning), await view(context)];
@@ -57,37 +59,41 @@ async function signedInPage(signal) {
 /** Fills in the context from the key and the address, and returns the view to show. */
 async function locate(context) {
   const { signal } = context;
-  const key = await get("v1/key", { signal });
-  const may = (scope) => SCOPES.indexOf(key.scope) >= SCOPES.indexOf(scope);
-  Object.assign(context, { key, may, managesKeys: may("admin") && !key.gallery });
-
+  const key = await readOwnKey(signal);
   const { galleryName, section: sectionId, item, query } = currentPlace();
-  if (!galleryName && sectionId === "keys") {
-    context.section = { id: "keys", title: "Keys" };
-    return keysView;
-  }
-  const named = { name: galleryName || key.gallery };
-  if (!named.name) return galleriesView;
+  Object.assign(context, { key, may, managesKeys: may("admin") && !key.gallery, item, query });
 
-  const gallery = may("write") ? await get(galleryPath(named), { signal }) : named;
-  const sections = SECTIONS.filter((section) => may(section.scope));
-  const wanted = sectionId ?? (gallery.subject_count === 0 ? "enroll" : "identify");
-  const section = SECTIONS.find(({ id }) => id === wanted) ?? sections[0];
-  if (section.id !== sectionId) history.replaceState(null, "", linkTo(gallery, section.id));
+  // A tied key's gallery may have been renamed since the address was made.
+  const named = { name: key.gallery ?? galleryName };
+  let section = !galleryName && SERVER_SECTIONS.find(({ id }) => id === sectionId);
+  if (!named.name && !section) return galleriesView;
+  if (named.name) {
+    context.gallery = may("read") ? await get(galleryPath(named), { signal }) : named;
+  }
+  if (!section) {
+    const isEmpty = context.gallery.subject_count === 0 && may("write");
+    const wanted = sectionId ?? (isEmpty ? "enroll" : "identify");
+    section = SECTIONS.find(({ id }) => id === wanted) ?? SECTIONS[0];
+    const rest = section.id === sectionId && location.hash.replace(/^#\/[^/]*/, "");
+    history.replaceState(history.state, "", linkTo(named) + (rest || `/${section.id}`));
+  }
+  context.section = section;
+  if (!mayOpen(location.hash) && section.id !== "keys") return outOfScope;
   // This also tells a key that may not read the gallery whether it exists.
-  const { detail } = section.readsPhotos ? await get(galleryPath(named, "ready"), { signal }) : {};
-  Object.assign(context, { gallery, sections, section, item, query, warning: detail });
-  if (!may(section.scope)) return outOfScope;
+  if (section.readsPhotos)
+    context.warning = (await get(galleryPath(named, "ready"), { signal })).detail;
   return (item && section.itemView) || section.view;
 }
 
-const outOfScope = ({ key, section }) =>
-  emptyState({
+function outOfScope({ key }) {
+  const needed = scopeOf(location.hash);
+  return emptyState({
     icon: "key",
     heading: "h1",
-    title: `${section.title} needs another key`,
-    text: `This page needs a key of scope \`${section.scope}\`, and yours is of scope \`${key.scope}\`. ${howToGetKey(section.scope)}`,
+    title: "This page needs another key",
+    text: `This page needs a key of scope \`${needed}\`, and yours is of scope \`${key.scope}\`. ${howToGetKey(needed)}`,
   });
+}
 
 function failure(error) {
   return emptyState({

@@ -1,9 +1,27 @@
 // A place is `#/GALLERY/SECTION/ITEM?QUERY`. A fragment is never sent, so no log gets its names.
 
+import { may } from "./session.js";
+
 export const HOME = "#/";
 
-// The one page that belongs to no gallery. Any other first part could be a gallery's name.
+// These pages belong to no gallery. Any other first part could be a gallery's name.
 export const KEYS = "#//keys";
+export const ACCESS_LOG = "#//access-log";
+
+// The scope that a section, or a tab of one, needs. Any that isn't listed needs `write`.
+const SCOPES = new Map([
+  ["identify", "identify"],
+  ...["people", "visits", "attendance", "cameras"].map((section) => [section, "read"]),
+  ...["visits/unknown", "visits/strangers"].map((tab) => [tab, "write"]),
+  ...["settings", "access-log", "keys"].map((section) => [section, "admin"]),
+]);
+
+export function scopeOf(link) {
+  const { section = "identify", item } = placeOf(link);
+  return SCOPES.get(`${section}/${item}`) ?? SCOPES.get(section) ?? "write";
+}
+
+export const mayOpen = (link) => link === HOME || may(scopeOf(link));
 
 export const linkTo = (gallery, ...parts) =>
   HOME + [gallery.name, ...parts].map(encodeURIComponent).join("/");
@@ -13,8 +31,10 @@ export const linkToPerson = (gallery, { id }) => linkTo(gallery, "people", id);
 export const linkToVisits = (gallery, { id }) =>
   `${linkTo(gallery, "visits")}?${new URLSearchParams({ person: id })}`;
 
-export function currentPlace() {
-  const [path, query] = location.hash.slice(HOME.length).split("?");
+export const currentPlace = () => placeOf(location.hash);
+
+function placeOf(link) {
+  const [path, query] = link.slice(HOME.length).split("?");
   const [galleryName, section, item] = path.split("/").map(decodeURIComponent);
   return { galleryName, section, item, query: new URLSearchParams(query) };
 }

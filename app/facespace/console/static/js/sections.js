@@ -1,10 +1,11 @@
-// The pages of a gallery, in the order of the menu, and the scope that each needs.
+// The pages of a gallery, in the order of the menu. Daily work comes first, under no heading.
 
 import { auditView } from "./views/audit.js";
 import { camerasView } from "./views/cameras.js";
 import { enrollView } from "./views/enroll.js";
 import { evaluateView } from "./views/evaluate.js";
 import { identifyView } from "./views/identify.js";
+import { keysView } from "./views/keys.js";
 import { modelsView } from "./views/models.js";
 import { peopleView } from "./views/people.js";
 import { personView } from "./views/person.js";
@@ -12,13 +13,18 @@ import { settingsView } from "./views/settings.js";
 import { visitsView } from "./views/visits.js";
 
 export const SECTIONS = [
-  { id: "identify", title: "Identify", scope: "identify", view: identifyView, readsPhotos: true },
-  { id: "enroll", title: "Enroll", scope: "write", view: enrollView, readsPhotos: true },
-  { id: "people", title: "People", scope: "write", view: peopleView, itemView: personView },
-  { id: "visits", title: "Visits", scope: "write", view: visitsView },
-  { id: "cameras", title: "Cameras", scope: "write", view: camerasView, icon: "camera" },
-  { id: "models", title: "Models", scope: "write", view: modelsView },
-  { id: "evaluate", title: "Evaluate", scope: "write", view: evaluateView },
-  { id: "audit", title: "Audit", scope: "write", view: auditView },
-  { id: "settings", title: "Settings", scope: "admin", view: settingsView },
+  { id: "identify", title: "Identify", view: identifyView, readsPhotos: true },
+  { id: "visits", title: "Visits", view: visitsView },
+  { id: "people", title: "People", view: peopleView, itemView: personView },
+  { id: "enroll", title: "Enroll", view: enrollView, readsPhotos: true },
+  { id: "cameras", title: "Cameras", view: camerasView, icon: "camera" },
+  { id: "audit", title: "Mix-ups", view: auditView, group: "Accuracy" },
+  { id: "evaluate", title: "Evaluate", view: evaluateView, group: "Accuracy" },
+  { id: "models", title: "Models", view: modelsView, group: "Accuracy" },
+  { id: "settings", title: "Settings", view: settingsView, group: "Admin" },
+];
+
+/** The pages that belong to no gallery. */
+export const SERVER_SECTIONS = [
+  { id: "keys", title: "Keys", view: keysView, icon: "key", group: "Admin" },
 ];

@@ -5,6 +5,13 @@ const ITEM = "facespace-key";
 /** Fires "change" on signing in or out. Its `detail` lists the reasons, if the user didn't ask for it. */
 export const session = new EventTarget();
 
+const SCOPES = ["identify", "read", "write", "admin"];
+
+/** What the server last said of the key: its `scope`, and the `gallery` that it is tied to. */
+export const ownKey = {};
+
+export const may = (scope) => SCOPES.indexOf(ownKey.scope) >= SCOPES.indexOf(scope);
+
 export const currentKey = () => sessionStorage.getItem(ITEM);
 
 export function signIn(key) {
@@ -13,6 +20,7 @@ export function signIn(key) {
 }
 
 export function signOut(...reasons) {
-  sessionStorage.removeItem(ITEM);
+  sessionStorage.clear();
+  Object.assign(ownKey, { scope: null, gallery: null });
   session.dispatchEvent(new CustomEvent("change", { detail: reasons }));
 }

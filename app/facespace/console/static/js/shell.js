@@ -1,16 +1,17 @@
 // What surrounds every view: the menu, and the key in use.
 
 import { hasUnsentPhotos } from "./enroll/run.js";
-import { HOME, KEYS, linkTo } from "./routes.js";
+import { HOME, linkTo, mayOpen } from "./routes.js";
+import { SECTIONS, SERVER_SECTIONS } from "./sections.js";
 import { signOut } from "./session.js";
 import { button } from "./ui/controls.js";
 import { ask } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
 import { icon } from "./ui/icons.js";
+import { labelOf } from "./wording.js";
 
-const KEY_NAMES = { identify: "Identify key", write: "Write key", admin: "Admin key" };
-
-export function shell({ key, managesKeys, gallery, sections, section }, content) {
+export function shell(context, content) {
+  const { key, gallery } = context;
   const main = h("main", { tabindex: -1 }, content);
   const leave = async () => {
     const question = {
@@ -22,8 +23,6 @@ export function shell({ key, managesKeys, gallery, sections, section }, content)
     history.replaceState(null, "", HOME);
     signOut();
   };
-  const sectionLink = ({ id, title, icon = id }) =>
-    menuLink(title, icon, linkTo(gallery, id), id === section.id);
   return h(
     "div",
     { class: "shell" },
@@ -38,17 +37,12 @@ export function shell({ key, managesKeys, gallery, sections, section }, content)
         h("span", {}, "Facespace"),
       ),
       gallery && galleryBadge(gallery, key),
-      h(
-        "nav",
-        { "aria-label": "Sections" },
-        gallery ? sections.map(sectionLink) : menuLink("Galleries", "galleries", HOME, !section),
-        managesKeys && menuLink("Keys", "key", KEYS, section?.id === "keys"),
-      ),
+      h("nav", { "aria-label": "Sections" }, menu(context)),
       h(
         "div",
         { class: "account" },
         h("a", { href: "docs", target: "_blank" }, icon("book"), "API reference"),
-        key && h("span", {}, icon("key"), KEY_NAMES[key.scope]),
+        key && h("span", {}, icon("key"), `${labelOf(key.scope)} key`),
         button("Sign out", { kind: "quiet", icon: "leave", onclick: leave }),
       ),
     ),
@@ -58,8 +52,20 @@ export function shell({ key, managesKeys, gallery, sections, section }, content)
 
 export const logo = () => h("img", { class: "logo", src: "console/logo.svg", alt: "" });
 
-function menuLink(title, iconName, href, isCurrent) {
-  return h("a", { href, "aria-current": isCurrent && "page" }, icon(iconName), title);
+function menu({ gallery, section, managesKeys }) {
+  const under = (owner) => (each) => ({ ...each, href: linkTo(owner, each.id) });
+  const entries = [
+    ...(gallery
+      ? SECTIONS.map(under(gallery))
+      : [{ title: "Galleries", icon: "galleries", href: HOME }]),
+    ...SERVER_SECTIONS.map(under({ name: "" })),
+  ].filter(({ id, href }) => mayOpen(href) && (id !== "keys" || managesKeys));
+  const link = ({ id, title, icon: symbol = id, href }) =>
+    h("a", { href, "aria-current": id === section?.id && "page" }, icon(symbol), title);
+  return [...Map.groupBy(entries, ({ group }) => group)].map(([heading, own]) => [
+    heading && h("small", {}, heading),
+    own.map(link),
+  ]);
 }
 
 function galleryBadge(gallery, key) {

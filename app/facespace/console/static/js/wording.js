@@ -49,6 +49,9 @@ export const inPlainWords = (detail) =>
     .join("");
 
 export const howToGetKey = (scope) =>
-  `On the server, \`facespace keys create --scope ${scope}\` makes one.`;
+  `On the server, \`facespace keys create${scope ? ` --scope ${scope}` : ""}\` makes one.`;
 
-export const NEW_KEY = `To get a new one, ask whoever runs Facespace. ${howToGetKey("admin")}`;
+export const howToReplaceKey = (scope) =>
+  `To get a new one, ask whoever runs Facespace. ${howToGetKey(scope)}`;
+
+export const NEW_KEY = howToReplaceKey("admin");

@@ -3,7 +3,7 @@
 import { galleryPath, postPhoto } from "../api.js";
 import { button, buttonRow } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, muted } from "../ui/dom.js";
 import { faceBox, faceCrop, pointAtEachOther, previewOf, stage } from "../ui/photo.js";
 
 /** A file's faces, largest first, for a refusal doesn't list them all. `cropOf` draws one. */
@@ -45,7 +45,7 @@ export function pickFace({ answer, preview, cropOf }, { file, subject }) {
     );
     crops.forEach((crop, at) => pointAtEachOther(crop, boxes[at]));
     return [
-      h("p", { class: "muted" }, `Choose a face in ${file.name}. The others are not enrolled.`),
+      muted(`Choose a face in ${file.name}. The others are not enrolled.`),
       stage(preview, answer, boxes),
       h("div", { class: "crops" }, crops),
       footer,

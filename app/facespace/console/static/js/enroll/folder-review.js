@@ -2,7 +2,17 @@
 
 import { people, photos } from "../format.js";
 import { peopleFound } from "../ui/chips.js";
-import { button, choice, choices, field, form, submitButton, textInput } from "../ui/controls.js";
+import {
+  button,
+  buttonRow,
+  choice,
+  choices,
+  field,
+  form,
+  smallButton,
+  submitButton,
+  textInput,
+} from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
@@ -14,11 +24,17 @@ import { planPreview } from "./plan-preview.js";
 
 const UNSETTLED = "Nothing was enrolled. Give a depth, or say that the photos are one person's.";
 
-export async function folderReview({ gallery, signal }, files, { onStart, onCancel }) {
+export async function folderReview({ gallery, signal }, files, { onStart, onFiles, onCancel }) {
   const [first, folder] = [await planFolder(gallery, files, { signal }), folderOf(files)];
   // Loose photos may be one person's, or one for each person.
-  const isFlat = first.photos.every(({ path }) => !path.slice(folder.length + 1).includes("/"));
-  const seemsOnePerson = isFlat || Boolean(first.doubt);
+  const levelOf = ({ path }) => path.split("/").length - (folder ? 1 : 0);
+  const isFlat = first.photos.every((photo) => levelOf(photo) === 1);
+  // A photo beside the people's folders would be a person itself, which may be why the server doubts.
+  const loose = new Set(
+    first.photos.filter((photo) => levelOf(photo) === first.depth).map(({ file }) => file),
+  );
+  const leaveOut = () => (preview.stop(), onFiles(files.filter(({ file }) => !loose.has(file))));
+  const isMixed = first.doubt && loose.size > 0 && loose.size < first.photos.length;
 
   // A depth settles the names, as it does in any import. Without one, the faces are judged.
   const depth = textInput({ type: "number", min: 1, oninput: () => (latest = preview.refresh()) });
@@ -34,6 +50,8 @@ export async function folderReview({ gallery, signal }, files, { onStart, onCanc
     "fieldset",
     { class: "stack" },
     preview.element,
+    Boolean(isMixed) &&
+      buttonRow(smallButton(`Leave out the ${photos(loose.size)} beside the folders`, leaveOut)),
     field("Depth (optional)", depth, "The level that names the people: 1 is the folder's entries."),
   );
   const setMode = (isOnePerson) => {
@@ -45,12 +63,12 @@ export async function folderReview({ gallery, signal }, files, { onStart, onCanc
     choice(
       {
         name: "mode",
-        checked: isOnePerson === seemsOnePerson,
+        checked: isOnePerson === isFlat,
         onchange: () => setMode(isOnePerson),
       },
       ...words,
     );
-  setMode(seemsOnePerson);
+  setMode(isFlat);
 
   async function start() {
     if (!ofOne.hidden) {

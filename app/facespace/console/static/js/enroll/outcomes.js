@@ -1,12 +1,14 @@
 // A run's progress, and what became of each file.
 
 import { count, number } from "../format.js";
+import { titleOf } from "../people.js";
 import { rosterButton } from "../person/roster.js";
-import { linkTo } from "../routes.js";
+import { linkTo, linkToPerson } from "../routes.js";
 import { button, buttonRow, linkButton } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, muted } from "../ui/dom.js";
+import { doubtIn } from "../ui/evidence.js";
 import { badge, notice, progressBar, withCode } from "../ui/feedback.js";
-import { card, row } from "../ui/layout.js";
+import { backLink, card, row } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 import { thumbnail } from "../ui/thumbnail.js";
 import { facesIn, pickFace } from "./face-picker.js";
@@ -42,7 +44,9 @@ export function runPanel({ gallery, signal }, run, onDismiss) {
   }
   run.addEventListener("change", () => (frame ??= requestAnimationFrame(draw)), { signal });
   draw();
-  return card(null, bar.element, status, list.element);
+  const { person, title } = run;
+  const back = person && backLink(`Back to ${titleOf(person)}`, linkToPerson(gallery, person));
+  return [back, card(title, bar.element, status, list.element)];
 }
 
 /** Accounts for the files that get no row. It takes the fields of an import's plan or result. */
@@ -53,7 +57,7 @@ export function leftOut({ ignored, unplaced, unnamed_folders: unnamed, erased })
     unnamed?.length && `Left out, as still unnamed: ${count(unnamed.length, "folder")}.`,
     erased && `Erased since, and no longer listed: ${count(erased, "file")}.`,
   ].filter(Boolean);
-  return sentences.length > 0 && h("p", { class: "muted" }, sentences.join(" "));
+  return sentences.length > 0 && muted(sentences.join(" "));
 }
 
 const gainedNothing = ({ counts }) => !counts.enrolled && !counts.duplicate;
@@ -74,19 +78,13 @@ function ending(gallery, run, onDismiss) {
     : "Enrolled photos count at once; no training is needed.";
   const findings = notice(
     "warning",
-    `The audit had ${count(run.findings, "doubt")} about these photos.`,
-    linkButton("Open the audit", linkTo(gallery, "audit"), { kind: "small" }),
+    `Among these photos, ${count(run.findings, "possible mix-up")} came up.`,
+    linkButton("Check the mix-ups", linkTo(gallery, "audit"), { kind: "small" }),
   );
   const header = h(
     "header",
     { class: "split" },
-    h(
-      "div",
-      {},
-      h("h2", {}, "Finished"),
-      h("p", { class: "muted" }, summary),
-      leftOut(run.omitted),
-    ),
+    h("div", {}, h("h2", {}, "Finished"), muted(summary), leftOut(run.omitted)),
     buttonRow(
       onDismiss && !gainedNothing(run) && rosterButton(gallery),
       onDismiss && button("Enroll more", { onclick: onDismiss }),
@@ -150,7 +148,7 @@ function outcomeList(run, drawRow) {
 
 function outcomeRow(run, outcome, signal) {
   const { label, tone } = OUTCOMES[outcome.outcome];
-  const { file, doubt } = outcome;
+  const { file, evidence } = outcome;
   const isCrowded = outcome.code === "multiple_faces";
 
   async function decide() {
@@ -159,13 +157,14 @@ function outcomeRow(run, outcome, signal) {
     const face = isCrowded ? await pickFace(faces, outcome) : 0;
     if (face === undefined) return;
     const photo = { file, face, crop: () => faces.cropOf(face) };
-    const reply = await enrollAsking(context, photo, run.personOf(outcome));
+    const reply = await enrollAsking(context, photo, run.personOf(outcome), evidence);
     if (reply) run.amend(outcome, reply);
   }
   const advice = file
     ? "The photo shows several faces."
     : "The photo shows several faces. Give it on its own, outside the zip, to pick one.";
-  const why = doubt || (isCrowded ? advice : outcome.detail && withCode(outcome.detail));
+  const detail = isCrowded ? advice : outcome.detail && withCode(outcome.detail);
+  const why = evidence ? doubtIn(evidence) : detail;
   return row(
     outcome.image && thumbnail(run.gallery, outcome.image, signal),
     outcome.path,

@@ -3,7 +3,7 @@
 import { galleryPath, get, postPhoto } from "../api.js";
 import { number, photos } from "../format.js";
 import { fieldsFor, personIn, personNamed } from "../people.js";
-import { doubtIn, isQuestion } from "../ui/evidence.js";
+import { isQuestion } from "../ui/evidence.js";
 import { Run } from "./run.js";
 
 // A browser opens six connections to a server, and the rest of the console needs some too.
@@ -81,7 +81,7 @@ export class PhotoRun extends Run {
       if (error.code !== "multiple_faces" && !isQuestion(error)) return refusal;
       // The user may come back to this row much later, when the name is no longer that person's.
       if (!person.id) this.#meet(subject, await personNamed(this.gallery, subject, signal));
-      return { ...refusal, file, doubt: isQuestion(error) && doubtIn(error) };
+      return { ...refusal, file, evidence: isQuestion(error) && error };
     }
   }
 

@@ -1,6 +1,6 @@
 // The place in a review that shows the server's plan, which changes with each option.
 
-import { isAbort } from "../api.js";
+import { isAbort, takingTurns } from "../api.js";
 import { fill, h } from "../ui/dom.js";
 import { notice, progressBar } from "../ui/feedback.js";
 
@@ -10,12 +10,10 @@ import { notice, progressBar } from "../ui/feedback.js";
  */
 export function planPreview(viewSignal, activity, ask, draw) {
   const element = h("div", { class: "stack", "aria-live": "polite" });
-  let asking = new AbortController();
+  const nextTurn = takingTurns(viewSignal);
 
   async function refresh() {
-    asking.abort();
-    asking = new AbortController();
-    const signal = AbortSignal.any([viewSignal, asking.signal]);
+    const signal = nextTurn();
     const bar = progressBar();
     const onUpload = (share) => bar.update(activity, share);
     onUpload(0);
@@ -29,5 +27,5 @@ export function planPreview(viewSignal, activity, ask, draw) {
       return null;
     }
   }
-  return { element, refresh, stop: () => asking.abort() };
+  return { element, refresh, stop: nextTurn };
 }

@@ -7,7 +7,7 @@ import { zipReview } from "./zip-review.js";
 
 const isZip = ({ path }) => /^[^/]*\.zip$/i.test(path);
 
-/** A form that calls `onStart` with a run. Throws if the files are of no use. */
+/** A form that calls `onStart` with a run, or `onFiles` with fewer files. Throws if the files are of no use. */
 export async function review(context, files, actions) {
   if (files.some(isZip)) {
     if (files.length > 1) throw new Error("Give one zip at a time, with nothing beside it.");
@@ -23,8 +23,9 @@ export async function review(context, files, actions) {
 }
 
 /** A run for photos whose person is known already. */
-export async function runForPerson(gallery, files, { id, name }) {
+export async function runForPerson(gallery, files, person) {
+  const { id, name } = person;
   const plan = await planFolder(gallery, files);
   const named = plan.photos.map((photo) => ({ ...photo, subject: name }));
-  return new PhotoRun(gallery, named, plan, new Map([[name, id]]));
+  return Object.assign(new PhotoRun(gallery, named, plan, new Map([[name, id]])), { person });
 }

@@ -2,10 +2,13 @@
 
 import { isAbort } from "../api.js";
 import { currentPlace } from "../routes.js";
-import { session } from "../session.js";
+import { ownKey, session } from "../session.js";
 import { toast } from "../ui/feedback.js";
 
 const runs = new Map();
+
+// A tied key has one gallery, whose name may change under it.
+const slotOf = (gallery) => (ownKey.gallery ? null : gallery.name);
 
 /**
  * Fires "change". `outcomes` grows by one {path, subject, outcome, image, code, detail} for each
@@ -20,6 +23,7 @@ export class Run extends EventTarget {
   outcomes = [];
   omitted = {}; // as `leftOut` takes it
   findings = 0;
+  person = null; // on whose page it was started
   needsThisTab = true;
   isStopping = false;
   #abandoned = new AbortController();
@@ -46,7 +50,7 @@ export class Run extends EventTarget {
   }
 
   start() {
-    runs.set(this.gallery.name, this);
+    runs.set(slotOf(this.gallery), this);
     this.update({ state: "running", error: null, isStopping: false });
     this.#working = this.work(this.#abandoned.signal).then(
       (isComplete) => this.update({ state: isComplete ? "done" : "interrupted" }),
@@ -75,11 +79,11 @@ export class Run extends EventTarget {
   }
 }
 
-export const runOf = (gallery) => runs.get(gallery.name);
+export const runOf = (gallery) => runs.get(slotOf(gallery));
 
 export function forgetRun(gallery) {
   runOf(gallery)?.abandon();
-  runs.delete(gallery.name);
+  runs.delete(slotOf(gallery));
 }
 
 const isSending = (run) => run.state === "running" && run.needsThisTab;
@@ -94,8 +98,8 @@ export async function whileRenaming(gallery, rename) {
   if (mustWait) await run.stop();
   try {
     const renamed = await rename();
-    runs.delete(gallery.name);
-    if (run) runs.set(renamed.name, Object.assign(run, { gallery: renamed }));
+    runs.delete(slotOf(gallery));
+    if (run) runs.set(slotOf(renamed), Object.assign(run, { gallery: renamed }));
     return renamed;
   } finally {
     if (mustWait && run.state !== "done") run.start();
@@ -105,7 +109,8 @@ export async function whileRenaming(gallery, rename) {
 session.addEventListener("change", ({ detail: reasons }) => {
   if (reasons && hasUnsentPhotos())
     reasons.push("An enrollment was cut off. Give its photos again: none is added twice.");
-  runs.forEach((run) => forgetRun(run.gallery));
+  runs.forEach((run) => run.abandon());
+  runs.clear();
 });
 addEventListener("beforeunload", (event) => {
   if ([...runs.values()].some(isSending)) event.preventDefault();

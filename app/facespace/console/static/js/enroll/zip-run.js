@@ -1,12 +1,19 @@
 // Uploads a zip, and follows the server's import of it.
 
 import { Problem } from "../api.js";
+import { number } from "../format.js";
 import { cancelJob, followJob, startJob, wasCancelled } from "../jobs.js";
 import { RECONNECTING } from "../ui/feedback.js";
 import { inPlainWords } from "../wording.js";
 import { Run } from "./run.js";
 
+const NAMES_IN_TITLE = 3;
 const DELETED = "The import was deleted, or the gallery was emptied.";
+
+// A zip is often named after a person, and the server keeps no name that an erasure couldn't find.
+// So only the tab that sent a zip knows what it was called.
+const itemOf = (job) => `facespace-zip-${job.id}`;
+export const zipNameOf = (job) => sessionStorage.getItem(itemOf(job));
 
 export class ZipRun extends Run {
   #form;
@@ -20,6 +27,17 @@ export class ZipRun extends Run {
     this.#job = job;
     this.needsThisTab = !job;
     if (job?.finished_at) this.state = this.#takeResult() ? "done" : "interrupted";
+  }
+
+  /** The zip's name, or failing that the first people in it. */
+  get title() {
+    const name = this.#form?.archive.name ?? zipNameOf(this.#job);
+    const found = [...new Set(this.outcomes.map(({ subject }) => subject).filter(Boolean))];
+    const more =
+      found.length > NAMES_IN_TITLE ? ` and ${number(found.length - NAMES_IN_TITLE)} more` : "";
+    return (
+      name ?? (found.length > 0 && `A zip of ${found.slice(0, NAMES_IN_TITLE).join(", ")}${more}`)
+    );
   }
 
   get canResume() {
@@ -65,7 +83,9 @@ export class ZipRun extends Run {
       this.update({ activity: progress < 1 ? "Uploading the zip" : "Reading the zip", progress });
     };
     const signal = AbortSignal.any([runSignal, this.#upload.signal]);
-    return startJob(this.gallery, "import", { form: this.#form, signal, onUpload });
+    const job = await startJob(this.gallery, "import", { form: this.#form, signal, onUpload });
+    sessionStorage.setItem(itemOf(job), this.title);
+    return job;
   }
 
   /** Says whether the import got to its end. A stopped one has a report too. */

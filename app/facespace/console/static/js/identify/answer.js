@@ -4,8 +4,8 @@ import { count, oneIn, score } from "../format.js";
 import { personIn, titleOf } from "../people.js";
 import { metadataList } from "../person/details.js";
 import { linkToPerson } from "../routes.js";
-import { button } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { smallButton } from "../ui/controls.js";
+import { h, muted } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
 import { faceBox, faceCrop } from "../ui/photo.js";
 import { inPlainWords } from "../wording.js";
@@ -42,10 +42,20 @@ export function boxesOf(answer, onChoose) {
   });
 }
 
-export function summaryOf({ faces, model }) {
+export function summaryOf(answer, askAgain) {
+  const { faces, model } = answer;
   const matcher = model === null ? "untrained matcher" : `model version ${model}`;
   const found = `${count(faces.length, "face")}, ${faces.filter(isNamed).length} named`;
-  return h("p", { class: "muted summary" }, `${found} · ${matcher}`);
+  const offer = faces.length > 0 && offerOfSmaller(answer, askAgain);
+  return h("p", { class: "muted summary" }, `${found} · ${matcher} `, offer);
+}
+
+/** A gallery of face crops takes the whole image as the face, and so has no smaller ones. */
+function offerOfSmaller({ width, height, min_face_size: searched }, askAgain) {
+  const smaller = Math.max(SMALLEST_FACE, Math.floor(searched / 2));
+  const look = () => askAgain({ min_face_size: smaller });
+  const mayHelp = smaller < searched && searched < Math.min(width, height);
+  return mayHelp && smallButton("Look for smaller faces", look);
 }
 
 /** The answer as one sentence, to be read aloud. A refusal has none: its alert announces itself. */
@@ -67,16 +77,14 @@ export const sideBySide = (picture, results) =>
   );
 
 /** `askAgain` takes the options with which to identify the photo once more. */
-export function remarksOn({ faces, detail, truncated, min_face_size: searched }, askAgain) {
-  const offer = (label, options) =>
-    button(label, { kind: "small", onclick: () => askAgain(options) });
-  const smaller = Math.max(SMALLEST_FACE, Math.floor(searched / 2));
+export function remarksOn(answer, askAgain) {
+  const { faces, detail, truncated, min_face_size: searched } = answer;
   const nothing = () =>
     emptyState({
       icon: "identify",
       title: "No face found",
       text: `The photo was searched for faces ${count(searched, "pixel")} wide or more.`,
-      actions: smaller < searched && offer("Look for smaller faces", { min_face_size: smaller }),
+      actions: offerOfSmaller(answer, askAgain),
     });
   return [
     detail &&
@@ -86,7 +94,7 @@ export function remarksOn({ faces, detail, truncated, min_face_size: searched },
       notice(
         "info",
         "Each person is named once. Is this a mirror or a collage?",
-        offer("Allow repeats", { repeats: true }),
+        smallButton("Allow repeats", () => askAgain({ repeats: true })),
       ),
   ];
 }
@@ -125,7 +133,7 @@ export function faceCard({ gallery }, answer, at, { preview, corrections, onLoca
         {},
         h("h2", {}, nameOf(face)),
         face.display_name && h("p", {}, face.subject),
-        h("p", { class: "muted" }, explanation(face)),
+        muted(explanation(face)),
       ),
       answer.faces.length > 1 && badge(at + 1, face.subject === null ? "warning" : "success"),
     ),

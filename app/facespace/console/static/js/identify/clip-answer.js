@@ -3,9 +3,9 @@
 import { galleryPath, isAbort, post, requireSendable } from "../api.js";
 import { clockTime, count, exactMoment } from "../format.js";
 import { linkTo } from "../routes.js";
-import { button, buttonRow, choice, linkButton } from "../ui/controls.js";
+import { button, buttonRow, choice, linkButton, smallButton } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, muted } from "../ui/dom.js";
 import { announce, notice, progressBar, waiting } from "../ui/feedback.js";
 import { inWords, sideBySide } from "./answer.js";
 import { photoAnswer } from "./photo-answer.js";
@@ -76,15 +76,14 @@ export function clipAnswer(context, file, { titled }) {
       player.currentTime = best;
       player.scrollIntoView({ block: "nearest" });
     }
-    const small = (label, onclick) => button(label, { kind: "small", onclick });
     return visitCard(
       context,
       visit,
       await pictureOf(visit),
-      h("p", { class: "muted" }, `Seen at ${times}`),
+      muted(`Seen at ${times}`),
       buttonRow(
-        player && small("Show in the clip", seek),
-        context.may("write") && small("Correct or enroll", () => void correct(visit)),
+        player && smallButton("Show in the clip", seek),
+        context.may("write") && smallButton("Correct or enroll", () => void correct(visit)),
       ),
     );
   }
@@ -133,7 +132,10 @@ export function clipAnswer(context, file, { titled }) {
     const kept = whatIsKept(gallery);
     const control = button("Log these visits", { kind: "small", onclick: keep });
     const outcome = h("div");
-    const question = [notice("info", `Nothing was stored. Logging keeps ${kept}.`, control), ownTime];
+    const question = [
+      notice("info", `Nothing was stored. Logging keeps ${kept}.`, control),
+      ownTime,
+    ];
     const offer = h("div", { class: "stack" }, logged.has(key) ? success() : [question, outcome]);
     return kept !== "" && offer;
   }

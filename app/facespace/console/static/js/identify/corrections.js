@@ -3,9 +3,9 @@
 import { galleryPath, postPhoto, remove } from "../api.js";
 import { enrollAsking, markAsking } from "../enroll/questions.js";
 import { movePhoto, personIn, titleOf } from "../people.js";
-import { button, buttonRow, field, iconButton, textInput } from "../ui/controls.js";
+import { button, buttonRow, field, iconButton, smallButton, textInput } from "../ui/controls.js";
 import { formDialog, openDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { muted } from "../ui/dom.js";
 import { weighEvidence } from "../ui/evidence.js";
 import { notice, toast } from "../ui/feedback.js";
 import { personChooser } from "../ui/person-chooser.js";
@@ -24,9 +24,7 @@ export function correctionsFor(context, photo, found, identifyAgain) {
   /** Where this very face of this very file is stored. Such a copy outweighs any new one. */
   async function storedCopies() {
     const { items } = await postPhoto(galleryPath(gallery, "images", "search"), photo.file);
-    return items.filter(
-      ({ box }) => holdsMiddleOf(box, found.box) && holdsMiddleOf(found.box, box),
-    );
+    return items.filter((stored) => isSameFace(stored, found));
   }
 
   async function addTo(wanted) {
@@ -80,7 +78,7 @@ export function correctionsFor(context, photo, found, identifyAgain) {
   const askIfItIs = (person) =>
     formDialog({
       title: `Is this ${titleOf(person)}?`,
-      fields: h("p", { class: "muted" }, "The photo is stored as theirs, and as nobody else's."),
+      fields: muted("The photo is stored as theirs, and as nobody else's."),
       action: "Add the photo",
       submit: () => addTo(person),
       done: confirm,
@@ -104,10 +102,8 @@ export function correctionsFor(context, photo, found, identifyAgain) {
     formDialog({
       title: "Mark as a stranger?",
       fields: [
-        h(
-          "p",
-          { class: "muted" },
-          "The photo is stored as a stranger's, and no longer as any member's. Faces like this one stay unknown from now on. You can take it back under Visits, Known strangers.",
+        muted(
+          "The photo is stored as a stranger's, and no longer as any member's: a member's copy is erased, with any trained version that learned from it. Faces like this one stay unknown from now on. You can take it back under Visits, Known strangers.",
         ),
         field("Note (optional)", textInput({ name: "label" })),
       ],
@@ -123,19 +119,20 @@ export function correctionsFor(context, photo, found, identifyAgain) {
     ]);
 
   const isClosedSet = named ? found.threshold === null : gallery.false_match_rate === 1;
-  const small = (label, onclick) => button(label, { kind: "small", onclick });
   return {
     forCandidate: (person) =>
       iconButton(`Add to ${titleOf(person)}`, "plus", { onclick: () => askIfItIs(person) }),
     forFace: () =>
       buttonRow(
-        named && small("Add to this person", () => addTo(named).then(confirm)),
-        small(named ? "Someone else" : "Add as a person", askWho),
+        named && smallButton("Add to this person", () => addTo(named).then(confirm)),
+        smallButton(named ? "Someone else" : "Add as a person", askWho),
         found.reason !== "known_stranger" &&
-          small("This is a stranger", isClosedSet ? explainClosedSet : askIfStranger),
+          smallButton("This is a stranger", isClosedSet ? explainClosedSet : askIfStranger),
       ),
   };
 }
+
+export const isSameFace = (a, b) => holdsMiddleOf(a.box, b.box) && holdsMiddleOf(b.box, a.box);
 
 const holdsMiddleOf = (box, other) =>
   Math.abs(box.x + box.width / 2 - other.x - other.width / 2) < box.width / 2 &&

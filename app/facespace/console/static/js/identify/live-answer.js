@@ -2,7 +2,7 @@
 
 import { galleryPath, get, isPassing, pause, postPhoto } from "../api.js";
 import { choice } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, muted } from "../ui/dom.js";
 import { RECONNECTING, announce, notice } from "../ui/feedback.js";
 import { faceBox, faceCrop, stage } from "../ui/photo.js";
 import { imageOf } from "../ui/thumbnail.js";
@@ -22,7 +22,7 @@ export async function liveAnswer(context, video, body) {
   const { gallery, signal } = context;
   const [boxes, trouble] = [h("div"), h("div", { role: "status" })];
   const cards = h("div", { class: "stack" });
-  const hint = h("p", { class: "muted" }, "Looking for faces.");
+  const hint = muted("Looking for faces.");
   const { features } = await get(galleryPath(gallery, "ready"), { signal });
   const kept = features === "pixels" ? "" : whatIsKept(gallery);
   const log = choice({ type: "checkbox" }, "Log these visits", `The gallery then keeps ${kept}.`);
@@ -60,9 +60,11 @@ export async function liveAnswer(context, video, body) {
   }
 
   async function waitOut(error) {
-    if (!isPassing(error)) throw error;
+    // A tied key is refused its gallery's old name. An ordinary request finds out the new one.
+    if (error.status === 403) await get(galleryPath(gallery, "ready"), { signal });
+    else if (!isPassing(error)) throw error;
     await draw([]); // whoever stands there now may not be who stood there last
-    const text = error.code === "unreachable" ? `${RECONNECTING}.` : error.message;
+    const text = endsStream(error) ? `${RECONNECTING}.` : error.message;
     if (!trouble.hasChildNodes()) fill(trouble, notice("warning", text));
     await pause(RETRY_SECONDS, signal);
   }
@@ -79,7 +81,7 @@ export async function liveAnswer(context, video, body) {
         fill(trouble);
       } catch (error) {
         await waitOut(error);
-        if (error.code === "unreachable") return;
+        if (endsStream(error)) return;
       }
       signal.throwIfAborted();
       await next;
@@ -108,6 +110,8 @@ const frameByFrame = (gallery, _, signal) => async (frame) => {
   const { faces } = await postPhoto(path, frame, {}, { signal, attempts: 1 });
   return faces.map((face, visitor) => ({ ...face, visitor }));
 };
+
+const endsStream = ({ code, status }) => code === "unreachable" || status === 403;
 
 const isDecided = (face) => face.subject !== null || face.reason !== null;
 

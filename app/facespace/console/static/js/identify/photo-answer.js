@@ -5,19 +5,47 @@ import { fill, h } from "../ui/dom.js";
 import { announce, notice, waiting } from "../ui/feedback.js";
 import { faceCrop, pointAtEachOther, previewOf, stage } from "../ui/photo.js";
 import { boxesOf, faceCard, inWords, remarksOn, sideBySide, summaryOf } from "./answer.js";
-import { correctionsFor } from "./corrections.js";
+import { correctionsFor, isSameFace } from "./corrections.js";
 
-/** `show` resolves to the answer, once it is drawn. `focus` moves the keyboard to it. */
-export function photoAnswer(context, file, { titled }) {
+// The server's usual search is quick, and may stop at a large face. A person who looks at a photo
+// would rather wait for all faces that can be named: those of so many pixels, or in a very large
+// photo of this share of its side.
+const NAMEABLE_PIXELS = 36;
+const NAMEABLE_SHARE = 1 / 120;
+
+/**
+ * `show` resolves to the answer, once it is drawn. `focus` moves the keyboard to it, and `refresh`
+ * brings a shown answer up to date. `onCorrection` gets this object when the gallery has changed.
+ */
+export function photoAnswer(context, file, { titled, onCorrection }) {
   const { gallery, may, signal } = context;
   const body = h("div", {}, waiting("Looking for faces"));
-  let [preview, cards, asked, query] = [null, [], 0, {}];
+  // The picture stays in the page while these change, so it keeps its zoom and its place.
+  const [boxLayer, summary, results] = [h("div"), h("div"), h("div", { class: "stack" })];
+  let [preview, usual, cards, asked, query] = [null, null, [], 0, {}];
+
+  const identify = () => postPhoto(galleryPath(gallery, "identify"), file, {}, { query, signal });
+
+  async function search() {
+    const answer = await identify();
+    if (usual) return answer;
+    usual = answer;
+    const { width, height, min_face_size: searched } = answer;
+    const wanted = Math.max(NAMEABLE_PIXELS, Math.ceil(NAMEABLE_SHARE * Math.sqrt(width * height)));
+    if (searched <= wanted || searched >= Math.min(width, height)) return answer;
+    query = { min_face_size: wanted };
+    return identify().catch((error) => {
+      if (isAbort(error)) throw error;
+      query = {}; // a small server may lack the memory, and the page offers the search again
+      return answer;
+    });
+  }
 
   /** Resolves to nothing if the photo is refused. */
   async function show() {
     const turn = ++asked;
     try {
-      const answer = await postPhoto(galleryPath(gallery, "identify"), file, {}, { query, signal });
+      const answer = await search();
       preview ??= await previewOf(gallery, file, answer, signal);
       signal.throwIfAborted();
       if (turn === asked) draw(answer);
@@ -25,7 +53,8 @@ export function photoAnswer(context, file, { titled }) {
     } catch (error) {
       if (isAbort(error)) throw error;
       cards = [];
-      fill(body, notice("error", error.message));
+      fill(body.contains(results) ? results : body, notice("error", error.message));
+      fill(boxLayer);
     }
   }
 
@@ -35,21 +64,27 @@ export function photoAnswer(context, file, { titled }) {
     focus();
   }
 
+  async function afterCorrection(at) {
+    if (signal.aborted) return; // the user has gone on to another photo
+    const now = await show();
+    announce(inWords(now));
+    focus(at);
+    onCorrection?.(self);
+    return now?.faces[at];
+  }
+
   function draw(answer) {
-    // Enrolling makes the usual search, which didn't find these faces.
-    const isOutOfReach = "min_face_size" in query && answer.faces.length > 0;
+    // Enrolling makes the usual search, so it takes a face's rank in that, and can't reach others.
+    const ranks = answer.faces.map((face) =>
+      usual.faces.findIndex((each) => isSameFace(each, face)),
+    );
     const boxes = boxesOf(answer, (at) => cards[at].focus());
     cards = answer.faces.map((face, at) => {
-      const again = async () => {
-        if (signal.aborted) return; // the user has gone on to another photo
-        const now = await show();
-        announce(inWords(now));
-        focus(at);
-        return now?.faces[at];
-      };
-      const photo = { file, face: at, crop: () => faceCrop(preview, face.box, answer) };
-      const corrections =
-        may("write") && !isOutOfReach ? correctionsFor(context, photo, face, again) : null;
+      const photo = { file, face: ranks[at], crop: () => faceCrop(preview, face.box, answer) };
+      const isCorrectable = may("write") && ranks[at] >= 0;
+      const corrections = isCorrectable
+        ? correctionsFor(context, photo, face, () => afterCorrection(at))
+        : null;
       const onLocate = () => {
         boxes[at].focus({ preventScroll: true });
         boxes[at].scrollIntoView({ block: "center", inline: "center" });
@@ -57,12 +92,17 @@ export function photoAnswer(context, file, { titled }) {
       return faceCard(context, answer, at, { preview, corrections, onLocate });
     });
     cards.forEach((card, at) => pointAtEachOther(card, boxes[at]));
-    const advice =
-      isOutOfReach &&
-      may("write") &&
-      notice("info", "To enroll so small a face, crop the photo to it.");
-    const picture = [stage(preview, answer, boxes), summaryOf(answer)];
-    fill(body, sideBySide(picture, [remarksOn(answer, askAgain), advice, cards]));
+    const advice = "To enroll one of the smallest faces, crop the photo to it.";
+    fill(boxLayer, boxes);
+    fill(summary, summaryOf(answer, askAgain));
+    fill(
+      results,
+      remarksOn(answer, askAgain),
+      may("write") && ranks.includes(-1) && notice("info", advice),
+      cards,
+    );
+    if (!body.contains(results))
+      fill(body, sideBySide([stage(preview, answer, boxLayer), summary], results));
   }
 
   const element = h(
@@ -73,5 +113,6 @@ export function photoAnswer(context, file, { titled }) {
   );
   // A new answer takes the focus without scrolling, which would move the photo off a phone's screen.
   const focus = (at) => (cards[at ?? 0] ?? element).focus({ preventScroll: at === undefined });
-  return { element, show, focus };
+  const self = { element, show, focus, refresh: () => asked > 0 && show() };
+  return self;
 }

@@ -2,7 +2,7 @@
 
 import { personIn } from "../people.js";
 import { linkToPerson } from "../routes.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { imageOf } from "../ui/thumbnail.js";
 import { offerToKeep } from "../visits/switched-off.js";
 import { explanation, nameOf } from "./answer.js";
@@ -34,7 +34,7 @@ export const pictureOf = async (visit) =>
 /** `more` stands under the picture and the name. */
 export function visitCard({ gallery, may }, visit, picture, ...more) {
   const [name, person] = [nameOf(visit), personIn(visit)];
-  const link = person && may("write") && h("a", { href: linkToPerson(gallery, person) }, name);
+  const link = person && may("read") && h("a", { href: linkToPerson(gallery, person) }, name);
   return h(
     "article",
     { class: "card face", tabindex: -1, "aria-label": name },
@@ -47,7 +47,7 @@ export function visitCard({ gallery, may }, visit, picture, ...more) {
         {},
         h("h2", {}, link || name),
         visit.display_name && h("p", {}, visit.subject),
-        h("p", { class: "muted" }, explanation(visit)),
+        muted(explanation(visit)),
       ),
     ),
     more,

@@ -4,21 +4,15 @@ import { get } from "../api.js";
 import { count, people, percent, size } from "../format.js";
 import { jobPath } from "../jobs.js";
 import { button } from "../ui/controls.js";
-import { download, h } from "../ui/dom.js";
+import { download, h, muted } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
 import { failureOf } from "../ui/job-monitor.js";
 import { card, table } from "../ui/layout.js";
 import { PROTOCOLS } from "./evaluation-form.js";
 import { rankOne } from "./versions.js";
 
-const HEADINGS = [
-  "Method",
-  "Photos each",
-  "Rank-one",
-  "Members missed",
-  "Members misnamed",
-  "Strangers named",
-];
+const RANKING = ["Method", "Photos each", "Rank-one"];
+const ANSWERS = ["Members missed", "Members misnamed", "Strangers named"];
 const TOO_FEW =
   "The test enrolled too few people to set a threshold, so it can't say what the gallery would answer. The report has more.";
 
@@ -27,6 +21,10 @@ export async function reportOf(gallery, job, signal) {
   const { result } = job;
   const page = await get(`${jobPath(job)}/report`, { signal });
   const protocol = new Map(PROTOCOLS).get(result.protocol);
+  // A closed set of pixels reproduces the papers, which have no threshold.
+  const showsAnswers = result.features !== "pixels" || result.results.some((each) => each.open_set);
+  const headings = showsAnswers ? [...RANKING, ...ANSWERS] : RANKING;
+  const rows = result.results.map((entry) => cells(entry).slice(0, headings.length));
   const save = () =>
     download(page, `${gallery.name} evaluation ${job.finished_at.slice(0, 10)}.html`);
   return card(
@@ -34,16 +32,12 @@ export async function reportOf(gallery, job, signal) {
     h(
       "header",
       { class: "split" },
-      h(
-        "p",
-        { class: "muted" },
-        `${size(result)} · ${protocol} · ${count(result.repeats, "repeat")}`,
-      ),
+      muted(`${size(result)} · ${protocol} · ${count(result.repeats, "repeat")}`),
       button("Download the report", { icon: "download", onclick: save }),
     ),
     result.outdated && notice("warning", "The gallery has changed since this evaluation."),
-    result.results.some((each) => each.service?.reason) && notice("info", TOO_FEW),
-    table("Main figures", HEADINGS, result.results.map(cells)),
+    showsAnswers && result.results.some((each) => each.service?.reason) && notice("info", TOO_FEW),
+    table("Main figures", headings, rows),
     frameOf(await page.text()),
   );
 }

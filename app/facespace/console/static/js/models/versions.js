@@ -4,7 +4,7 @@ import { everyItem, galleryPath, get, post, remove } from "../api.js";
 import { count, duration, moment, number, percent, size } from "../format.js";
 import { button, buttonRow, iconButton } from "../ui/controls.js";
 import { confirmErasure, openDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { badge, notice, toast } from "../ui/feedback.js";
 import { card, table } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
@@ -53,9 +53,7 @@ export async function versionsCard(context) {
         "div",
         {},
         h("h2", {}, "Versions"),
-        h(
-          "p",
-          { class: "muted" },
+        muted(
           "Comparing trains each version's settings on part of the photos, and tests on the rest.",
         ),
       ),
@@ -120,7 +118,7 @@ const erasedList = (versions) =>
     "details",
     {},
     h("summary", {}, count(versions.length, "erased version")),
-    h("p", { class: "muted" }, "They were deleted, or photos that they had learned from were."),
+    muted("They were deleted, or photos that they had learned from were."),
     h(
       "ul",
       {},
@@ -180,11 +178,7 @@ function actions({ gallery, signal, refresh }, { original, current }) {
     const png = await get(path(current, "basis"), { signal });
     const picture = await imageOf(png, `The basis faces of version ${current.version}`);
     const build = (close) => [
-      h(
-        "p",
-        { class: "muted" },
-        `The leading directions that ${current.method} learned, each drawn as a face.`,
-      ),
+      muted(`The leading directions that ${current.method} learned, each drawn as a face.`),
       h("div", { class: "picture" }, picture),
       buttonRow(button("Close", { onclick: close })),
     ];

@@ -1,12 +1,12 @@
 // A person's name, display name and metadata: shown, and changed.
 
-import { get, patch } from "../api.js";
-import { personPath } from "../people.js";
+import { get } from "../api.js";
+import { changePerson, personPath } from "../people.js";
 import { button, field, iconButton, nameInput, textInput } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 export function metadataList(metadata) {
   const entries = Object.entries(metadata ?? {});
@@ -14,22 +14,17 @@ export function metadataList(metadata) {
   return entries.length > 0 && h("dl", { class: "details" }, entries.map(pair));
 }
 
-/** Only what the user changes is sent, so that what others have changed meanwhile stays. */
 export async function editDetails(gallery, { id }, done) {
-  const path = personPath(gallery, { id });
-  const person = await get(path);
+  const person = await get(personPath(gallery, { id }));
   const name = nameInput({ value: person.name });
   const shown = textInput({ value: person.display_name });
   const metadata = metadataEditor(person.metadata);
-  function submit() {
-    const now = {
+  const submit = () =>
+    changePerson(gallery, person, {
       name: name.value,
       display_name: shown.value.trim() || null,
       metadata: metadata.read(),
-    };
-    const isChanged = ([key, value]) => JSON.stringify(value) !== JSON.stringify(person[key]);
-    return patch(path, { json: Object.fromEntries(Object.entries(now).filter(isChanged)) });
-  }
+    });
   formDialog({
     title: "Edit this person",
     fields: [

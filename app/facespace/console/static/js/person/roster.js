@@ -4,11 +4,12 @@ import { galleryPath, post } from "../api.js";
 import { count, people } from "../format.js";
 import { field, select } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, muted } from "../ui/dom.js";
 import { nameChips } from "../ui/chips.js";
 import { notice, toast } from "../ui/feedback.js";
 import { fileButton } from "../ui/files.js";
 import { table } from "../ui/layout.js";
+import { asText } from "./details.js";
 
 const ENCODINGS = [
   ["utf-8", "Unicode"],
@@ -24,7 +25,7 @@ const ENCODINGS = [
 export const rosterButton = (gallery, done) =>
   fileButton(
     "Add a roster",
-    { icon: "upload", input: { accept: ".csv,.tsv,.txt,.xlsx" } },
+    { icon: "upload", needs: "write", input: { accept: ".csv,.tsv,.txt,.xlsx" } },
     ([{ file }]) => askAbout(gallery, file, done),
   );
 
@@ -99,11 +100,10 @@ function report(outcome) {
     name,
     shown ?? "–",
     Object.entries(metadata ?? {}).map(([heading, value]) =>
-      h("div", {}, `${heading}: ${typeof value === "string" ? value : JSON.stringify(value)}`),
+      h("div", {}, `${heading}: ${asText(value)}`),
     ),
   ];
-  const listed = (title, texts) =>
-    texts.length > 0 && [h("p", { class: "muted" }, title), nameChips(title, texts)];
+  const listed = (title, texts) => texts.length > 0 && [muted(title), nameChips(title, texts)];
   return [
     notice("success", `It has a row for ${people(described)}. Check how the first ones read.`),
     table(

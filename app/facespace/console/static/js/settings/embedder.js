@@ -4,7 +4,7 @@ import { galleryPath, get, patch } from "../api.js";
 import { number, people, photos } from "../format.js";
 import { newestJob } from "../jobs.js";
 import { button, buttonRow, choice, choices, form, submitButton } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { muted } from "../ui/dom.js";
 import { toast, withCode } from "../ui/feedback.js";
 import { failureOf, jobMonitor } from "../ui/job-monitor.js";
 import { card } from "../ui/layout.js";
@@ -36,9 +36,7 @@ export async function embedderCard({ gallery, signal, reload }) {
     form(
       [
         choices("Network", items.map(option)),
-        h(
-          "p",
-          { class: "muted" },
+        muted(
           `A switch reads the gallery's ${photos(gallery.image_count)} again. The old network answers meanwhile.`,
         ),
       ],
@@ -49,11 +47,10 @@ export async function embedderCard({ gallery, signal, reload }) {
     buttonRow(button("Call off the switch", { onclick: () => switchTo(current) }));
   return card(
     "Embedder",
-    h("p", { class: "muted" }, `Faces are compared by the network ${current}.`),
+    muted(`Faces are compared by the network ${current}.`),
     failureOf(job, "The switch"),
     monitor.element,
-    items.length === 1 &&
-      h("p", { class: "muted" }, withCode("To add another, run `facespace embedders add`.")),
+    items.length === 1 && muted(withCode("To add another, run `facespace embedders add`.")),
     items.length > 1 && !isRunning && chooser(),
     next && callOff(),
   );

@@ -2,7 +2,7 @@
 
 import { galleryPath, get, patch } from "../api.js";
 import { choice, form, submitButton } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, muted } from "../ui/dom.js";
 import { notice, reportError, toast } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 
@@ -33,9 +33,7 @@ export function livenessCard({ gallery, signal }) {
   );
   return card(
     "Liveness",
-    h(
-      "p",
-      { class: "muted" },
+    muted(
       "Keeps a photo that is held up to a camera from getting its owner's name. A print or a screen that fills the frame often passes. The check is not certified, is untested on masks, and can't stop someone who uploads a stolen photo.",
     ),
     form([required, trouble], submitButton("Save liveness", ""), save),

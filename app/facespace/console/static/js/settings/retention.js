@@ -4,7 +4,7 @@ import { everyItem, galleryPath, get, patch } from "../api.js";
 import { count, days, number } from "../format.js";
 import { field, form, submitButton } from "../ui/controls.js";
 import { confirmCountedErasure } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 
@@ -95,7 +95,7 @@ function retentionCard(gallery, { setting, title, text, label, what, losses }) {
   }
   return card(
     title,
-    h("p", { class: "muted" }, text),
+    muted(text),
     form(
       field(label, input, `With 0, no ${what} are kept. Older ones are erased by themselves.`),
       submitButton(`Save for ${what}`, ""),

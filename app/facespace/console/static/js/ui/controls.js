@@ -1,11 +1,15 @@
-// Buttons, fields and forms.
+// Buttons, fields and forms. A button or a link that is beyond the key's scope is never made.
 
 import { isAbort } from "../api.js";
+import { mayOpen } from "../routes.js";
+import { may } from "../session.js";
 import { fill, h, newId } from "./dom.js";
 import { notice } from "./feedback.js";
 import { icon } from "./icons.js";
 
-export function button(label, { kind = "", icon: iconName, onclick, ...attributes } = {}) {
+/** `needs` is the scope without which the button would be refused. */
+export function button(label, { kind = "", icon: iconName, needs, onclick, ...attributes } = {}) {
+  if (needs && !may(needs)) return null;
   const element = h(
     "button",
     { type: "button", class: `button ${kind}`, ...attributes },
@@ -15,6 +19,9 @@ export function button(label, { kind = "", icon: iconName, onclick, ...attribute
   if (onclick) element.addEventListener("click", () => whileBusy(element, onclick));
   return element;
 }
+
+export const smallButton = (label, onclick, kind = "") =>
+  button(label, { kind: `small ${kind}`, onclick });
 
 export const iconButton = (label, iconName, options) =>
   button(null, {
@@ -28,7 +35,7 @@ export const iconButton = (label, iconName, options) =>
 export const submitButton = (label, kind = "primary") => button(label, { kind, type: "submit" });
 
 export const linkButton = (label, href, { kind = "", icon: iconName } = {}) =>
-  h("a", { class: `button ${kind}`, href }, iconName && icon(iconName), label);
+  mayOpen(href) && h("a", { class: `button ${kind}`, href }, iconName && icon(iconName), label);
 
 export const buttonRow = (...buttons) => h("div", { class: "buttons" }, buttons);
 

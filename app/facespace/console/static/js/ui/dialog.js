@@ -1,7 +1,7 @@
 // Modal dialogs. The browser's own element keeps the focus inside, and closes on Escape.
 
 import { button, field, form, submitButton, textInput } from "./controls.js";
-import { h, newId } from "./dom.js";
+import { h, muted, newId } from "./dom.js";
 import { notice } from "./feedback.js";
 
 const RECOUNT_SECONDS = 2;
@@ -63,7 +63,7 @@ export async function ask({ text, ...rest }) {
   let agreed = false;
   await formDialog({
     ...rest,
-    fields: h("p", { class: "muted" }, text),
+    fields: muted(text),
     submit: () => (agreed = true),
   });
   return agreed;
@@ -76,7 +76,7 @@ export function confirmErasure({ text, typed, submit, ...rest }) {
     ...rest,
     kind: "danger",
     fields: [
-      h("p", { class: "muted" }, text, " This can't be undone."),
+      muted(text, " This can't be undone."),
       typed && field(`Type “${typed}” to confirm`, input),
     ],
     submit() {

@@ -18,6 +18,8 @@ export function fill(element, ...children) {
   return element;
 }
 
+export const muted = (...text) => h("p", { class: "muted" }, text);
+
 let lastId = 0;
 
 export const newId = () => `id-${++lastId}`;

@@ -14,10 +14,13 @@ const otherIn = (evidence) =>
     ? `a known stranger${evidence.other_label ? ` (${evidence.other_label})` : ""}`
     : titleOf(personIn(evidence, "other_"));
 
+const DOUBTS = {
+  unlike_own: "This face is unlike the person's other photos.",
+  other_erased: "This face looked like a photo that has been erased since.",
+};
+
 export const doubtIn = (evidence) =>
-  evidence.code === "unlike_own"
-    ? "This face is unlike the person's other photos."
-    : `This face looks like ${otherIn(evidence)}.`;
+  DOUBTS[evidence.code] ?? `This face looks like ${otherIn(evidence)}.`;
 
 /**
  * Shows `face`, an element, beside the stored faces that speak against it. `options` maps each

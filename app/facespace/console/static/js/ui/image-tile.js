@@ -2,10 +2,11 @@
 
 import { galleryPath, get, remove } from "../api.js";
 import { moment } from "../format.js";
+import { versionsLostWith } from "../models/losses.js";
 import { movePhoto } from "../people.js";
 import { button, buttonRow, iconButton } from "./controls.js";
-import { confirmErasure, formDialog, openDialog } from "./dialog.js";
-import { download, h } from "./dom.js";
+import { confirmCountedErasure, formDialog, openDialog } from "./dialog.js";
+import { download, h, muted } from "./dom.js";
 import { badge, toast } from "./feedback.js";
 import { personChooser } from "./person-chooser.js";
 import { fetchFace, imageOf, thumbnail } from "./thumbnail.js";
@@ -29,8 +30,8 @@ export function imageTile({ gallery, signal }, image, title, { onMove, onErase }
       image.usable
         ? h("small", {}, `${image.quality.face_size} px face`)
         : badge("Not matched", "warning"),
-      iconButton(`Move ${title} to a person`, "person", { onclick: onMove }),
-      iconButton(`Erase ${title}`, "trash", { onclick: onErase }),
+      iconButton(`Move ${title} to a person`, "person", { needs: "write", onclick: onMove }),
+      iconButton(`Erase ${title}`, "trash", { needs: "write", onclick: onErase }),
     ),
   );
 }
@@ -51,9 +52,9 @@ export function askWhose({ gallery, signal, reload }, image) {
 }
 
 export function erasePhoto(gallery, image, onErased) {
-  confirmErasure({
+  return confirmCountedErasure({
     title: "Erase this photo?",
-    text: `${image.filename} is erased, and so is all that models have learned from it.`,
+    describe: async () => `${image.filename} is erased.${await versionsLostWith(gallery, [image])}`,
     action: "Erase",
     submit: () => remove(galleryPath(gallery, "images", image.id)),
     done() {
@@ -72,9 +73,9 @@ async function showPhoto(gallery, image, signal) {
     download(await get(galleryPath(gallery, "images", image.id)), image.filename);
   openDialog(image.filename, (close) => [
     h("div", { class: "picture" }, face),
-    h("p", { class: "muted" }, `Added ${moment(image.created_at)}`),
+    muted(`Added ${moment(image.created_at)}`),
     buttonRow(
-      button("Download the original", { icon: "download", onclick: save }),
+      button("Download the original", { icon: "download", needs: "write", onclick: save }),
       button("Close", { autofocus: true, onclick: close }),
     ),
   ]);

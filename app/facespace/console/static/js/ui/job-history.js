@@ -1,6 +1,6 @@
 // The jobs of one kind that the server has kept: a list to choose from, and the chosen one's result.
 
-import { get, isAbort } from "../api.js";
+import { get, isAbort, takingTurns } from "../api.js";
 import { exactMoment } from "../format.js";
 import { deleteJob, jobPath, wasCancelled } from "../jobs.js";
 import { currentPlace, remember } from "../routes.js";
@@ -10,21 +10,22 @@ import { fill, h } from "./dom.js";
 import { notice, waiting } from "./feedback.js";
 
 /** `draw` gets a job with its result. `deletion` says what is lost if the user deletes one. */
-export function jobHistory(jobs, { title, noun, deletion, draw, onDelete, signal: viewSignal }) {
+export function jobHistory(
+  jobs,
+  { title, noun, deletion, draw, onDelete, nameOf, signal: viewSignal },
+) {
   if (!jobs.length) return null;
   const chooser = select(
-    jobs.map((job) => [job.id, labelOf(job)]),
+    jobs.map((job) => [job.id, [nameOf?.(job), labelOf(job)].filter(Boolean).join(" · ")]),
     currentPlace().query.get("job"),
     { "aria-label": `Which ${noun}`, onchange: () => (remember({ job: chooser.value }), show()) },
   );
   const chosen = () => ({ id: chooser.value });
   const body = h("div");
-  let turn = new AbortController();
+  const nextTurn = takingTurns(viewSignal);
 
   async function show() {
-    turn.abort();
-    turn = new AbortController();
-    const signal = AbortSignal.any([viewSignal, turn.signal]);
+    const signal = nextTurn();
     fill(body, waiting(`Loading the ${noun}`));
     const content = await get(jobPath(chosen()), { signal })
       .then((job) => draw(job, signal))

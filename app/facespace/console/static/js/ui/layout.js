@@ -2,8 +2,9 @@
 
 import { linkTo } from "../routes.js";
 import { buttonRow, linkButton } from "./controls.js";
-import { h } from "./dom.js";
+import { h, muted } from "./dom.js";
 import { emptyState } from "./feedback.js";
+import { icon } from "./icons.js";
 
 export const pageHeader = (title, text, ...actions) =>
   h(
@@ -12,6 +13,10 @@ export const pageHeader = (title, text, ...actions) =>
     h("div", {}, h("h1", { tabindex: -1 }, title), h("p", {}, text)),
     buttonRow(actions),
   );
+
+export const backLink = (label, href) => h("a", { class: "back", href }, icon("back"), label);
+
+export const tiles = (label, items) => h("ul", { class: "tiles", "aria-label": label }, items);
 
 export const card = (title, ...content) =>
   h("section", { class: "card stack" }, title && h("h2", {}, title), content);
@@ -22,7 +27,7 @@ export const row = (picture, title, text, ...actions) =>
     "li",
     { class: "row" },
     picture,
-    h("div", { class: "row-text" }, h("strong", {}, title), h("p", { class: "muted" }, text)),
+    h("div", { class: "row-text" }, h("strong", {}, title), muted(text)),
     buttonRow(actions),
   );
 
@@ -30,24 +35,10 @@ export const row = (picture, title, text, ...actions) =>
 export function table(label, headings, rows) {
   const cell = (content, place) =>
     h("td", { "data-heading": headings[place] }, h("div", {}, content));
-  return h(
-    "table",
-    { "aria-label": label },
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        headings.map((heading) => h("th", { scope: "col" }, heading)),
-      ),
-    ),
-    h(
-      "tbody",
-      {},
-      rows.map((cells) => h("tr", {}, cells.map(cell))),
-    ),
-  );
+  const heads = headings.map((heading) => h("th", { scope: "col" }, heading));
+  const lines = rows.map((cells) => h("tr", {}, cells.map(cell)));
+  const parts = [h("thead", {}, h("tr", {}, heads)), h("tbody", {}, lines)];
+  return h("table", { "aria-label": label }, parts);
 }
 
 export const nobodyEnrolled = (gallery, text) =>

@@ -1,5 +1,6 @@
 // Long lists, a page at a time.
 
+import { takingTurns } from "../api.js";
 import { number } from "../format.js";
 import { currentPlace, remember } from "../routes.js";
 import { iconButton } from "./controls.js";
@@ -40,12 +41,10 @@ export function pagedList({ pageSize, load, draw, param = "offset", signal: view
     if (body.getBoundingClientRect().top < 0) body.scrollIntoView();
   });
   let shown = Math.max(0, parseInt(currentPlace().query.get(param)) || 0);
-  let turn = new AbortController();
+  const nextTurn = takingTurns(viewSignal);
 
   async function show(offset = shown) {
-    turn.abort();
-    turn = new AbortController();
-    const signal = AbortSignal.any([viewSignal, turn.signal]);
+    const signal = nextTurn();
     const { items, total } = await load({ offset, limit: pageSize }, signal);
     // Deletions may have emptied the last page.
     if (offset > 0 && offset >= total)

@@ -42,7 +42,7 @@ export function stage(media, { width, height }, boxes) {
     const isZoomed = viewport.classList.toggle("zoomed");
     canvas.style.setProperty("--zoom", isZoomed ? Math.max(factor, 2) : 1);
     zoomer.lastChild.textContent = isZoomed ? "Zoom out" : "Zoom in";
-    const middle = canvas.querySelector(".pointed") ?? targetsIn(canvas)[0];
+    const middle = canvas.querySelector(".pointed") ?? targetsIn(canvas)[0] ?? canvas;
     viewport.scrollTo(
       middle.offsetLeft - viewport.clientWidth / 2,
       middle.offsetTop - viewport.clientHeight / 2,

@@ -1,9 +1,9 @@
 import { galleryPath, get, isAbort, post, remove } from "../api.js";
 import { count, score } from "../format.js";
 import { movePhoto, personIn, personPath, titleOf } from "../people.js";
+import { askToMerge } from "../person/merge.js";
 import { linkToPerson } from "../routes.js";
-import { button, field, select } from "../ui/controls.js";
-import { formDialog } from "../ui/dialog.js";
+import { smallButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { badge, emptyState, notice, toast, waiting } from "../ui/feedback.js";
 import { askWhose, erasePhoto } from "../ui/image-tile.js";
@@ -14,13 +14,16 @@ import { portrait, thumbnail } from "../ui/thumbnail.js";
 const PAGE_SIZE = 10;
 const VERDICTS = {
   same_person: ["Probably one person", "If so, merge them."],
-  confusable: ["Easy to confuse", "More photos of both help to tell them apart."],
+  confusable: [
+    "Easy to confuse",
+    "If they are two people, more photos of both help to tell them apart.",
+  ],
 };
 
 export function auditView(context) {
   const { gallery, signal } = context;
   const header = pageHeader(
-    "Audit",
+    "Mix-ups",
     "Photos that may be under the wrong name, and people who are much alike.",
   );
   if (gallery.image_count === 0)
@@ -67,10 +70,8 @@ function findings(context, { images, pairs }) {
 const personLink = (gallery, person) =>
   h("a", { href: linkToPerson(gallery, person) }, titleOf(person));
 
-const small = (label, onclick, kind = "") => button(label, { kind: `small ${kind}`, onclick });
-
 const dismissButton = ({ gallery, reload }, label, json) =>
-  small(label, () => post(galleryPath(gallery, "audit", "dismissed"), { json }).then(reload));
+  smallButton(label, () => post(galleryPath(gallery, "audit", "dismissed"), { json }).then(reload));
 
 function dismissedNote({ gallery, reload }, dismissed) {
   const restore = () => remove(galleryPath(gallery, "audit", "dismissed")).then(reload);
@@ -79,7 +80,7 @@ function dismissedNote({ gallery, reload }, dismissed) {
     notice(
       "info",
       `Dismissed, and not listed: ${count(dismissed, "finding")}.`,
-      small("List again", restore),
+      smallButton("List again", restore),
     )
   );
 }
@@ -99,29 +100,20 @@ function imageRow(context, image) {
     toast(`Moved to ${titleOf(other)}.`);
     await reload();
   };
+  const erase = async () => {
+    // The finding doesn't say when the photo was added, which tells the versions that saw it.
+    const { images = [] } = owner ? await get(personPath(gallery, owner), { signal }) : {};
+    await erasePhoto(gallery, images.find(({ id }) => id === image.id) ?? image, reload);
+  };
   return row(
     [thumbnail(gallery, image.id, signal), other && portrait(gallery, other, signal)],
     [owner ? personLink(gallery, owner) : "Known stranger", ` · ${image.filename}`],
     [why, own],
-    other && small("Move to them", giveToOther),
-    small(other ? "Someone else" : "Move", () => askWhose(context, image)),
+    other && smallButton("Move to them", giveToOther),
+    smallButton(other ? "Someone else" : "Move", () => askWhose(context, image)),
     dismissButton(context, "It is right", { image: image.id }),
-    small("Erase photo", () => erasePhoto(gallery, image, reload), "risky"),
+    smallButton("Erase photo", erase, "risky"),
   );
-}
-
-function merge({ gallery, reload }, both) {
-  const kept = select(both.map((person, at) => [at, titleOf(person)]));
-  formDialog({
-    title: "Merge these two?",
-    fields: field("Name to keep", kept, "All their photos go under it. This can't be undone."),
-    action: "Merge",
-    submit: () =>
-      post(personPath(gallery, both[1 - kept.value], "merge"), {
-        json: { into: both[kept.value].id },
-      }),
-    done: reload,
-  });
 }
 
 function pairRow(context, pair) {
@@ -137,7 +129,7 @@ function pairRow(context, pair) {
     [personLink(gallery, both[0]), " and ", personLink(gallery, both[1])],
     `Score ${score(pair.score)}. ${advice}`,
     badge(label, "warning"),
-    pair.verdict === "same_person" && small("Merge", () => merge(context, both)),
+    smallButton("Merge", () => askToMerge(context, both, context.reload)),
     dismissButton(context, "They are two people", { subject_ids: pair.subject_ids }),
   );
 }

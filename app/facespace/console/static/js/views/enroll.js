@@ -1,9 +1,10 @@
 import { runPanel } from "../enroll/outcomes.js";
 import { review } from "../enroll/review.js";
 import { forgetRun, runOf } from "../enroll/run.js";
-import { ZipRun } from "../enroll/zip-run.js";
+import { ZipRun, zipNameOf } from "../enroll/zip-run.js";
 import { jobsOf } from "../jobs.js";
-import { fill, h } from "../ui/dom.js";
+import { remember } from "../routes.js";
+import { fill, h, muted } from "../ui/dom.js";
 import { notice, toast, withCode } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, dropZone, fileButton } from "../ui/files.js";
 import { icon } from "../ui/icons.js";
@@ -27,6 +28,9 @@ const TIPS = [
     "A photo that a person has already is not added twice, and one bad file stops nothing.",
   ],
 ];
+
+const tip = ([symbol, title, text]) =>
+  h("li", {}, icon(symbol), h("strong", {}, title), muted(withCode(text)));
 
 export async function enrollView(context) {
   const { gallery, signal } = context;
@@ -53,20 +57,7 @@ export async function enrollView(context) {
           showReview,
         ),
       ),
-      earlierImports() ??
-        h(
-          "ul",
-          { class: "tips" },
-          TIPS.map(([symbol, title, text]) =>
-            h(
-              "li",
-              {},
-              icon(symbol),
-              h("strong", {}, title),
-              h("p", { class: "muted" }, withCode(text)),
-            ),
-          ),
-        ),
+      earlierImports() ?? h("ul", { class: "tips" }, TIPS.map(tip)),
     );
   }
 
@@ -85,6 +76,7 @@ export async function enrollView(context) {
         deletion: "The list of its files is deleted. The photos that it enrolled stay.",
         draw: (job, signal) => runPanel({ gallery, signal }, new ZipRun(gallery, { job })),
         onDelete: restart,
+        nameOf: zipNameOf,
         signal,
       },
     );
@@ -93,7 +85,10 @@ export async function enrollView(context) {
     if (runOf(gallery)?.state === "running")
       return toast("Wait for this enrollment to finish, or stop it.", "error");
     try {
-      fill(body, await review(context, files, { onStart: start, onCancel: restart }));
+      fill(
+        body,
+        await review(context, files, { onStart: start, onFiles: showReview, onCancel: restart }),
+      );
       body.querySelector("[name=name]:enabled, [type=submit]").focus();
     } catch (error) {
       showStart(error);
@@ -101,6 +96,7 @@ export async function enrollView(context) {
   }
 
   function start(run) {
+    remember({ job: null }); // so that Back shows this report, and not one that was chosen before
     run.start();
     fill(body, runPanel(context, run, restart));
   }

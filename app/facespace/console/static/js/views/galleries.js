@@ -3,7 +3,7 @@ import { oneIn, size } from "../format.js";
 import { goTo, linkTo } from "../routes.js";
 import { button, choice, choices, field, form, nameInput, submitButton } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
 import { card, pageHeader } from "../ui/layout.js";
@@ -12,10 +12,10 @@ import { pagedList } from "../ui/paging.js";
 const PAGE_SIZE = 24;
 
 export async function galleriesView({ may, signal }) {
-  if (!may("write")) return askForName();
+  if (!may("read")) return askForName();
 
   const create = (label) =>
-    may("admin") && button(label, { kind: "primary", icon: "plus", onclick: createGallery });
+    button(label, { kind: "primary", icon: "plus", needs: "admin", onclick: createGallery });
   const empty = () =>
     emptyState({
       icon: "galleries",
@@ -58,7 +58,7 @@ function tile(gallery) {
       { class: "card", href: linkTo(gallery) },
       h("span", { class: "emblem" }, icon("people")),
       h("h2", {}, gallery.name),
-      h("p", { class: "muted" }, size(gallery)),
+      muted(size(gallery)),
       h(
         "div",
         { class: "chips" },

@@ -1,4 +1,4 @@
-import { isAbort } from "../api.js";
+import { isAbort, takingTurns } from "../api.js";
 import { inWords } from "../identify/answer.js";
 import { openCamera, snapshot } from "../identify/camera.js";
 import { CLIP_TYPES, clipAnswer, isClip } from "../identify/clip-answer.js";
@@ -22,15 +22,12 @@ export function identifyView(context) {
   const { gallery, may } = context;
   const body = h("div", { class: "stack" });
   const toolbar = buttonRow();
-  let task = new AbortController();
+  const nextTurn = takingTurns(context.signal);
 
   function onFiles(given) {
     remember({ offset: 0 });
-    if (given.length)
-      begin(
-        showPhotos,
-        given.map(({ file }) => file),
-      );
+    const files = given.map(({ file }) => file);
+    if (files.length) begin(showPhotos, files);
   }
   const sources = () => [
     fileButton(
@@ -44,9 +41,7 @@ export function identifyView(context) {
 
   /** Ends what was going on, the camera included, and starts the next thing. */
   async function begin(show, ...details) {
-    task.abort();
-    task = new AbortController();
-    const signal = AbortSignal.any([context.signal, task.signal]);
+    const signal = nextTurn();
     try {
       await show(signal, ...details);
     } catch (error) {
@@ -81,15 +76,17 @@ export function identifyView(context) {
       signal,
       load: pagesOf(files),
       draw(shown, signal) {
+        // A correction of one photo may change what the others are answered.
+        const onCorrection = (own) => answers.forEach((each) => each === own || each.refresh?.());
         const answers = shown.map((file) =>
-          (isClip(file) ? clipAnswer : photoAnswer)({ ...context, signal }, file, { titled }),
+          (isClip(file) ? clipAnswer : photoAnswer)({ ...context, signal }, file, {
+            titled,
+            onCorrection,
+          }),
         );
         answerInTurn(answers);
-        return h(
-          "div",
-          { class: "stack" },
-          answers.map(({ element }) => element),
-        );
+        const elements = answers.map(({ element }) => element);
+        return h("div", { class: "stack" }, elements);
       },
     });
     fill(toolbar, sources());

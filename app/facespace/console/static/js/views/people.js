@@ -7,7 +7,7 @@ import { linkButton, select, textInput } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { emptyState } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
-import { nobodyEnrolled, pageHeader } from "../ui/layout.js";
+import { nobodyEnrolled, pageHeader, tiles } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 import { thumbnail } from "../ui/thumbnail.js";
 
@@ -61,9 +61,8 @@ export async function peopleView({ gallery, query, signal, reload }) {
     },
     draw: (people, signal) =>
       people.length
-        ? h(
-            "ul",
-            { class: "tiles", "aria-label": "People" },
+        ? tiles(
+            "People",
             people.map((person) => tile(person, signal)),
           )
         : emptyState({

@@ -2,24 +2,25 @@ import { galleryPath, get, remove } from "../api.js";
 import { runForPerson } from "../enroll/review.js";
 import { runOf } from "../enroll/run.js";
 import { photos } from "../format.js";
+import { versionsLostWith } from "../models/losses.js";
 import { personPath, titleOf } from "../people.js";
 import { editDetails, metadataList } from "../person/details.js";
+import { askWhomToMerge } from "../person/merge.js";
 import { goTo, linkBackTo, linkTo, linkToPerson, linkToVisits } from "../routes.js";
 import { button, linkButton } from "../ui/controls.js";
 import { confirmCountedErasure } from "../ui/dialog.js";
-import { download, h } from "../ui/dom.js";
+import { download } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, fileButton } from "../ui/files.js";
-import { icon } from "../ui/icons.js";
 import { askWhose, erasePhoto, imageTile } from "../ui/image-tile.js";
-import { card, pageHeader } from "../ui/layout.js";
+import { backLink, card, pageHeader, tiles } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
 
 const PAGE_SIZE = 36;
 const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 export async function personView(context) {
-  const { gallery, item, signal, reload } = context;
+  const { gallery, item, may, signal, reload } = context;
   // An address that someone typed has a name.
   const address = ID.test(item)
     ? personPath(gallery, { id: item })
@@ -45,8 +46,11 @@ export async function personView(context) {
   const erase = () =>
     confirmCountedErasure({
       title: `Erase ${titleOf(person)}?`,
-      describe: async () =>
-        `The name, the details and ${photos((await get(path)).image_count)} are erased, and so is all that models have learned from them.${gallery.keep_visits_days ? " Their visits go too." : ""}`,
+      async describe() {
+        const { images } = await get(path);
+        const visits = gallery.keep_visits_days ? " Their visits go too." : "";
+        return `The name, the details and ${photos(images.length)} are erased.${visits}${await versionsLostWith(gallery, images)}`;
+      },
       action: "Erase",
       submit: () => remove(path),
       done() {
@@ -54,6 +58,13 @@ export async function personView(context) {
         location.replace(linkBackTo(gallery, "people"));
       },
     });
+
+  const merge = () =>
+    askWhomToMerge(context, person, (kept) =>
+      kept.id === person.id ? reload() : location.replace(linkToPerson(gallery, kept)),
+    );
+  const action = (label, icon, onclick, kind) =>
+    button(label, { icon, onclick, kind, needs: "write" });
 
   const tile = (image, signal) =>
     imageTile({ gallery, signal }, image, image.filename, {
@@ -66,36 +77,41 @@ export async function personView(context) {
     load: pagesOf(person.images),
     draw: (shown, signal) =>
       shown.length
-        ? h(
-            "ul",
-            { class: "tiles", "aria-label": "Photos" },
+        ? tiles(
+            "Photos",
             shown.map((image) => tile(image, signal)),
           )
         : emptyState({
             icon: "photo",
             title: "No photos",
-            text: "Without one, this person is never named. Drop some here.",
+            text: "Without one, this person is never named.",
           }),
   });
   await list.show();
-  acceptFiles(addPhotos, signal);
+  if (may("write")) acceptFiles(addPhotos, signal);
 
   const details = metadataList(person.metadata);
   return [
-    h("a", { class: "back", href: linkBackTo(gallery, "people") }, icon("back"), "All people"),
+    backLink("All people", linkBackTo(gallery, "people")),
     pageHeader(
       person.display_name ?? person.name,
       [person.display_name && `${person.name} · `, photos(person.image_count)],
       fileButton(
         "Add photos",
-        { kind: "primary", icon: "plus", input: { multiple: true, accept: PHOTO_TYPES } },
+        {
+          kind: "primary",
+          icon: "plus",
+          needs: "write",
+          input: { multiple: true, accept: PHOTO_TYPES },
+        },
         addPhotos,
       ),
-      button("Edit", { icon: "edit", onclick: () => editDetails(gallery, person, reload) }),
+      action("Edit", "edit", () => editDetails(gallery, person, reload)),
       gallery.keep_visits_days > 0 &&
         linkButton("Visits", linkToVisits(gallery, person), { icon: "visits" }),
-      button("Download their data", { icon: "download", onclick: save }),
-      button("Erase person", { kind: "risky", icon: "trash", onclick: erase }),
+      action("Merge", "people", merge),
+      action("Download their data", "download", save),
+      action("Erase person", "trash", erase, "risky"),
     ),
     details && card(null, details),
     list.element,

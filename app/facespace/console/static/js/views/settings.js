@@ -8,7 +8,7 @@ import { livenessCard } from "../settings/liveness.js";
 import { retentionCards } from "../settings/retention.js";
 import { button, choice, choices, field, form, nameInput, submitButton } from "../ui/controls.js";
 import { ask, confirmCountedErasure } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
 import { card, pageHeader, row } from "../ui/layout.js";
 
@@ -56,7 +56,8 @@ function rateCard({ gallery, reload }) {
     ),
   );
   function explain() {
-    for (const radio of presets.elements) radio.checked = Number(radio.value) === rate();
+    for (const radio of presets.elements)
+      radio.checked = radio.defaultChecked = Number(radio.value) === rate();
     meaning.textContent = rate() > 0 && rate() <= CLOSED_SET ? `${whoIsNamed(rate())}.` : "";
   }
   input.addEventListener("input", explain);
@@ -74,9 +75,7 @@ function rateCard({ gallery, reload }) {
   }
   return card(
     "False match rate",
-    h(
-      "p",
-      { class: "muted" },
+    muted(
       "The share of strangers who may be given a member's name. The lower it is, the more often a member's poor photo stays unknown.",
     ),
     form([presets, field("Rate, in percent", input, meaning)], submitButton("Save the rate"), save),
@@ -103,7 +102,7 @@ function questionAbout(rate) {
   );
 }
 
-function nameCard({ gallery }) {
+function nameCard({ gallery, signal, reload }) {
   const hint = "Programs that use the old name must be changed. Tied keys keep working.";
   return card(
     "Name",
@@ -114,7 +113,8 @@ function nameCard({ gallery }) {
         const json = { name: data.get("name") };
         const renamed = await whileRenaming(gallery, () => patch(galleryPath(gallery), { json }));
         toast("The gallery was renamed.");
-        location.replace(linkTo(renamed, "settings"));
+        if (!signal.aborted) history.replaceState(null, "", linkTo(renamed, "settings"));
+        await reload();
       },
     ),
   );

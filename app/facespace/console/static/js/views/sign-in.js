@@ -2,11 +2,11 @@ import { get } from "../api.js";
 import { signIn } from "../session.js";
 import { logo } from "../shell.js";
 import { field, form, submitButton, textInput } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { notice, withCode } from "../ui/feedback.js";
-import { NEW_KEY } from "../wording.js";
+import { howToReplaceKey } from "../wording.js";
 
-const REFUSED = `That key is not accepted: it has been revoked, or was not copied whole. ${NEW_KEY}`;
+const REFUSED = `That key is not accepted: it has been revoked, has expired, or was not copied whole. ${howToReplaceKey()}`;
 
 export function signInView(signedOutBecause) {
   const input = textInput({ type: "password", required: true, autofocus: true });
@@ -31,14 +31,12 @@ export function signInView(signedOutBecause) {
         "div",
         {},
         h("h1", {}, "Sign in to Facespace"),
-        h("p", { class: "muted" }, "The key is kept until you close this tab."),
+        muted("The key is kept until you close this tab."),
       ),
       signedOutBecause?.map((reason) => notice("warning", reason)),
       form(field("API key", input), submitButton("Sign in"), submit),
     ),
-    h(
-      "p",
-      { class: "muted" },
+    muted(
       withCode(
         "New here? The server's first start wrote a key to `admin.key` in its data folder (`facespace-data` by default), unless you set `FACESPACE_API_KEY`.",
       ),

@@ -1,6 +1,6 @@
 // The place to review: the log's timeline, unknown visitors and known strangers.
 
-import { linkTo } from "../routes.js";
+import { linkTo, mayOpen } from "../routes.js";
 import { h } from "../ui/dom.js";
 import { pageHeader } from "../ui/layout.js";
 import { strangersTab } from "../visits/strangers.js";
@@ -19,7 +19,7 @@ export async function visitsView(context) {
   const { title = "Visits", text, actions, content } = await current.load(context);
   function link({ id, label }) {
     const href = linkTo(context.gallery, "visits") + (id && `/${id}`);
-    return h("a", { href, "aria-current": id === current.id && "page" }, label);
+    return mayOpen(href) && h("a", { href, "aria-current": id === current.id && "page" }, label);
   }
   return [pageHeader(title, text, actions), h("div", { class: "tabs" }, TABS.map(link)), content];
 }

@@ -6,7 +6,7 @@ import { moment, photos } from "../format.js";
 import { personIn, titleOf } from "../people.js";
 import { field, textInput } from "../ui/controls.js";
 import { confirmErasure, formDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
 import { personChooser } from "../ui/person-chooser.js";
 import { lazyFace } from "../ui/thumbnail.js";
@@ -64,9 +64,7 @@ export function askWhoVisited(context, visitor, done) {
     fields: [
       chooser.element,
       facesToChoose(context, visitor, "Faces to enroll", "checkbox"),
-      h(
-        "p",
-        { class: "muted" },
+      muted(
         "Leave out a face that isn't theirs. All of this visitor's logged visits get the name.",
       ),
     ],
@@ -90,9 +88,7 @@ export function askIfStranger(context, visitor, done) {
   return formDialog({
     title: "Mark as a stranger?",
     fields: [
-      h(
-        "p",
-        { class: "muted" },
+      muted(
         "They stay unknown, and are not listed here again. One face is kept until you erase it under Known strangers, and the others are erased.",
       ),
       gallery.false_match_rate === 1 &&

@@ -6,7 +6,7 @@ import { explanation } from "../identify/answer.js";
 import { personIn, titleOf } from "../people.js";
 import { linkToPerson } from "../routes.js";
 import { button, buttonRow, iconButton } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { badge, toast } from "../ui/feedback.js";
 import { lazyFace, portrait, thumbnail } from "../ui/thumbnail.js";
 import { answersFor } from "./answers.js";
@@ -50,8 +50,10 @@ export function visitCards(context, refresh) {
 
 function visitCard(context, visit, answered) {
   const { gallery, signal } = context;
-  const [person, likely] = [personIn(visit), visit.suggestion && personIn(visit.suggestion)];
-  const isQuestion = !person && visit.has_picture && visit.reason !== "known_stranger";
+  const mayAnswer = context.may("write");
+  const person = personIn(visit);
+  const likely = mayAnswer && visit.suggestion && personIn(visit.suggestion);
+  const isQuestion = mayAnswer && !person && visit.has_picture && visit.reason !== "known_stranger";
   function face() {
     const path = galleryPath(gallery, "visits", visit.id, "picture");
     if (visit.has_picture) return lazyFace(() => get(path, { signal }), signal);
@@ -65,9 +67,10 @@ function visitCard(context, visit, answered) {
     if (key) element.append(h("kbd", { "aria-hidden": "true" }, key));
     return element;
   }
-  const answers = buttonRow(answersFor(context, visit, face).map(control));
+  const answers = buttonRow(mayAnswer && answersFor(context, visit, face).map(control));
   answers.hidden = !isQuestion;
   const toggle = iconButton("Correct this visit", "edit", {
+    needs: "write",
     "aria-expanded": "false",
     onclick() {
       answers.hidden = !answers.hidden;
@@ -77,7 +80,9 @@ function visitCard(context, visit, answered) {
 
   const question = likely ? `Is this ${titleOf(likely)}?` : "Who is this?";
   const nameless = isQuestion ? question : "Unknown";
-  const title = person ? h("a", { href: linkToPerson(gallery, person) }, titleOf(person)) : nameless;
+  const title = person
+    ? h("a", { href: linkToPerson(gallery, person) }, titleOf(person))
+    : nameless;
   const note = person ? !visit.box && "Logged by hand." : !likely && explanation(visit);
   const card = h(
     "li",
@@ -87,7 +92,7 @@ function visitCard(context, visit, answered) {
       "div",
       {},
       h("strong", {}, title),
-      h("p", { class: "muted" }, hours(visit.started_at, visit.ended_at)),
+      muted(hours(visit.started_at, visit.ended_at)),
       note && h("small", {}, note),
       person && visit.image_id && badge("Learned", "success"),
     ),

@@ -2,9 +2,9 @@
 
 import { galleryPath, get, remove } from "../api.js";
 import { confirmErasure } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
 import { emptyState, notice } from "../ui/feedback.js";
 import { askWhose, imageTile } from "../ui/image-tile.js";
+import { tiles } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 
 const PAGE_SIZE = 36;
@@ -36,9 +36,8 @@ export async function strangersTab(context) {
     load: (query, signal) => get(galleryPath(gallery, "strangers"), { query, signal }),
     draw: (strangers, signal) =>
       strangers.length
-        ? h(
-            "ul",
-            { class: "tiles", "aria-label": "Known strangers" },
+        ? tiles(
+            "Known strangers",
             strangers.map((each) => tile(each, signal)),
           )
         : empty(),

@@ -135,7 +135,12 @@ export async function timelineTab(context) {
 
   function askForPerson(title, action, use) {
     const chooser = personChooser(context, { newcomers: "refused" });
-    formDialog({ title, action, fields: chooser.element, submit: () => chooser.chosen().then(use) });
+    formDialog({
+      title,
+      action,
+      fields: chooser.element,
+      submit: () => chooser.chosen().then(use),
+    });
   }
   const onlyOne = () =>
     askForPerson("Whose visits?", "Show their visits", (who) => goTo(linkToVisits(gallery, who)));
@@ -155,7 +160,7 @@ export async function timelineTab(context) {
     title: person ? `Visits of ${titleOf(person)}` : "Visits",
     text: `New ones appear as they happen, and are kept for ${days(gallery.keep_visits_days)}.`,
     actions: [
-      button("Log a visit", { icon: "plus", onclick: logByHand }),
+      button("Log a visit", { icon: "plus", needs: "write", onclick: logByHand }),
       button("Download as CSV", { icon: "download", onclick: save }),
     ],
     content: [

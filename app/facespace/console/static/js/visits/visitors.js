@@ -3,7 +3,7 @@
 import { galleryPath, get } from "../api.js";
 import { count, days, period } from "../format.js";
 import { button, buttonRow } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
 import { pagedList } from "../ui/paging.js";
 import { askIfStranger, askToErase, askWhoVisited, visitorFace } from "./naming.js";
@@ -41,8 +41,8 @@ export async function visitorsTab(context) {
         "div",
         {},
         h("h2", {}, visits),
-        h("p", { class: "muted" }, period(visitor.first_seen_at, visitor.last_seen_at)),
-        h("p", { class: "muted" }, visitor.sources.join(" · ")),
+        muted(period(visitor.first_seen_at, visitor.last_seen_at)),
+        muted(visitor.sources.join(" · ")),
       ),
       buttonRow(
         action("Name", askWhoVisited, "primary"),
