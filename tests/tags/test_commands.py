@@ -177,6 +177,14 @@ def test_only_new_and_changed_photos_are_searched_and_corrections_stay(commands,
 
 
 @pytest.mark.full
+def test_a_tag_that_is_put_into_the_photo_later_is_not_hidden(commands, folder):
+    for tags in [], ["Sam"]:
+        write_folder(folder, {"a.jpg": photo([STRANGER, CY], 3, xmp=packet(mwg(tags)))})
+        commands.run_json("tag", "family", folder)
+    assert tags_in(folder / "a.jpg.xmp") == {"Sam": None, "Cy": "family"}
+
+
+@pytest.mark.full
 def test_again_takes_out_the_erased_also_where_the_photo_is_gone(commands, folder):
     files = {
         "alone.jpg": photo([CY], 3),

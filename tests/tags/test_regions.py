@@ -1,6 +1,7 @@
 """Regions in files and documents, and the faces that they mark."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from facespace.core.threshold import Population
 from facespace.errors import InvalidRequest
 from facespace.service.tags.choosing import MOST_FACES, varied
 from facespace.service.tags.regions import Area, tagged_faces
+from facespace.service.tags.sidecars import edit_sidecar
 from facespace.service.tags.xmp import Xmp
 from facespace.vision import SFACE_POPULATION, Box, MemoryBudget
 from facespace.vision.images.decode import DecodedPhoto
@@ -125,6 +127,32 @@ def test_a_name_stays_text_and_comes_before_nameless_regions():
     xmp.add(name, Area(0.5, 0.5, 0.1, 0.1), name, SIZE)
     found = [(each.name, each.gallery) for each in Xmp(bytes(xmp), "It").regions()]
     assert found == [("Ada", None), (name, name), ("", None)]
+
+
+def test_copied_tags_share_one_list_with_other_galleries_and_bring_no_old_guess():
+    sidecar, inside, area = Xmp(b"", "It"), Xmp(PLAIN, "It"), Area(0.5, 0.5, 0.1, 0.1)
+    sidecar.add("Cy", area, "club", SIZE)
+    inside.add("Erased", area, "family", SIZE)
+    sidecar.copy_own_tags(inside, SIZE)
+    found = [(each.name, each.gallery) for each in sidecar.regions()]
+    assert found == [("Zoë", None), ("Ben", None), ("Cy", "club")]
+    assert bytes(sidecar).count(b"<mwg-rs:Regions") == 1
+
+
+def test_edits_of_one_sidecar_at_the_same_time_are_all_kept(tmp_path):
+    def add(name):
+        area = Area(0.5, 0.5, 0.1, 0.1)
+        edit_sidecar(tmp_path / "a.xmp", lambda xmp: xmp.add(name, area, name, SIZE), tmp_path)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add, "abcdefgh"))
+    assert len(Xmp((tmp_path / "a.xmp").read_bytes(), "It").regions()) == 8
+
+
+def test_an_area_may_be_in_pixels():
+    area = '<mwg-rs:Area stArea:x="260" stArea:y="75" stArea:w="52" stArea:h="60"/><mwg-rs:Area'
+    (region,) = Xmp(packet(mwg(["Ada"]).replace("<mwg-rs:Area", area)), "It").regions()
+    assert region.area == pytest.approx((0.5, 0.25, 0.1, 0.2))
 
 
 def test_a_few_dozen_faces_cover_every_look_and_leave_out_mistakes():

@@ -15,7 +15,7 @@ from facespace.cli.services import open_service, scratch_service
 from facespace.service.recognition.auditing import Audit
 from facespace.service.runtime.settings import Settings
 from facespace.service.tags.importing import TagCounts, TaggedFaces
-from facespace.service.transfer.local import dry_run_path, import_path, named_by_paths
+from facespace.service.transfer.local import dry_run_path, import_path
 from facespace.service.transfer.records import FileOutcome, ImportPlan, ImportResult
 from facespace.service.transfer.rosters.reading import MAX_ROSTER_BYTES, roster_file
 from facespace.service.transfer.sources import Hints
@@ -88,17 +88,16 @@ def import_(
         progress_bar("Importing", shown=tags or not dry_run) as progress,
         TaggedFaces(progress) if tags else nullcontext() as faces,
     ):
-        listing = faces.contents if faces else named_by_paths
         # The first database is created only by an import that passes its checks.
         is_first = Settings().lacks_database
         report: ImportPlan | ImportResult
         if dry_run or is_first:
             with scratch_service() if is_first else open_service() as service:
-                report = dry_run_path(service, gallery, source, hints, listing)
+                report = dry_run_path(service, gallery, source, hints, faces)
             hints = replace(hints, is_checked=True)
         if not dry_run:
             with open_service(create=True) as service:
-                report = import_path(service, gallery, source, hints, progress, listing)
+                report = import_path(service, gallery, source, hints, progress, faces)
     _print(report, faces.counts if faces else None, as_json)
     if isinstance(report, ImportResult) and 0 < report.refused == len(report.files):
         raise typer.Exit(1)

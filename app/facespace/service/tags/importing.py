@@ -3,8 +3,7 @@
 import math
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -69,7 +68,7 @@ class _TaggedFace:
 
 
 class TaggedFaces(AbstractContextManager["TaggedFaces"]):
-    """It reads its folder once, also if a dry run comes before the import."""
+    """This source reads its folder once, even if a dry run comes before the import."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
@@ -80,16 +79,15 @@ class TaggedFaces(AbstractContextManager["TaggedFaces"]):
     def __exit__(self, *_: object) -> None:
         self._portraits.close()
 
-    @contextmanager
-    def contents(
+    def __call__(
         self, service: Service, gallery: GalleryRow | None, folder: Path, hints: Hints
-    ) -> Iterator[Contents]:
+    ) -> Contents:
         if hints.subject is not None or hints.depth is not None:
             raise InvalidRequest(
                 "With `tags`, the tags say who is who. Leave out `subject` and `depth`."
             )
         self._contents = self._contents or self._read(service, gallery, folder, hints)
-        yield self._contents
+        return self._contents
 
     @repeated_after_switch
     def _read(
@@ -144,7 +142,7 @@ def _faces_in(
 ) -> list[tuple[Region, _TaggedFace | Literal["poor"] | None]]:
     """Each region of a photo, with the face that it marks. Untagged photos are not decoded."""
     metadata = read_metadata(content)
-    regions = library.regions(photo, metadata)
+    regions = [each for xmp in library.documents(photo, metadata) for each in xmp.regions()]
     # A pet's region competes for a face too, so that its owner's doesn't get the pet.
     named = [each for each in regions if each.name and each.gallery is None]
     found: dict[Region, _TaggedFace | Literal["poor"]] = {}

@@ -1,6 +1,6 @@
 """Which photos a gallery has searched. A hidden file in each folder says so, in hashes alone.
 
-That file moves with its photos, and holds whichever folder above them `tag` is given.
+That file moves with its photos, and is found whichever folder above them `tag` is given.
 """
 
 import hashlib
@@ -43,15 +43,15 @@ class SearchedPhotos:
                 stream.write(f"\n{self._key(photo)} {version.stamp} {version.digest}")
 
     def _key(self, photo: Path) -> str:
-        return digest_of(self._gallery + b"/" + os.fsencode(photo.name))
+        return short_hash(self._gallery + b"/" + os.fsencode(photo.name))
 
 
 def stamp_of(photo: Path) -> str:
     with suppress(OSError):  # reading the photo will fail too, and report the cause
         status = photo.stat()
-        return digest_of(b"%d %d" % (status.st_size, status.st_mtime_ns))
+        return short_hash(b"%d %d" % (status.st_size, status.st_mtime_ns))
     return "-"
 
 
-def digest_of(content: bytes) -> str:
+def short_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]

@@ -3,9 +3,10 @@
 import os
 import secrets
 import stat
+import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from facespace.errors import InvalidRequest, TooLarge
@@ -15,6 +16,9 @@ from facespace.service.tags.xmp import Xmp
 from facespace.service.transfer.folders import has_image_suffix, is_hidden
 from facespace.store.files import new_file
 from facespace.vision.images.metadata import Metadata
+
+if sys.platform != "win32":
+    import fcntl
 
 _MAX_BYTES = 16 * 2**20
 # The start of a sidecar's name until it takes the old one's place. Only a kill leaves such a file.
@@ -30,9 +34,7 @@ class Library:
         self.folder = folder
         unlisted: list[Path] = []
         everything = files_below(folder, unlisted.append)
-        self.unfinished = [
-            folder / each for each in everything if each.name.startswith(_UNFINISHED)
-        ]
+        self._unfinished = [each for each in everything if each.name.startswith(_UNFINISHED)]
         files = [each for each in everything if not is_hidden(each.name)]
         photos = [folder / each for each in files if has_image_suffix(each.name)]
         self.sidecars = [folder / each for each in files if each.suffix.lower() == ".xmp"]
@@ -49,29 +51,50 @@ class Library:
         stems = [str(photo), *([_stem(photo)] if self._namesakes[_stem(photo)] == 1 else [])]
         return [self._by_stem[stem] for stem in stems if stem in self._by_stem]
 
-    def own_tags(self, photo: Path, metadata: Metadata) -> Xmp | None:
-        """The document with a person's own tags. A sidecar's regions hide those of the photo."""
-        return next((xmp for xmp in self._documents(photo, metadata) if xmp.has_own_tags), None)
-
-    def regions(self, photo: Path, metadata: Metadata) -> list[Region]:
-        """The regions of the document that `own_tags` gives, and of any that comes before it."""
-        regions = []
-        for xmp in self._documents(photo, metadata):
-            regions += xmp.regions()
+    def documents(self, photo: Path, metadata: Metadata) -> Iterator[Xmp]:
+        """The sidecars and then the photo's XMP. The first with a person's tags hides the rest."""
+        for xmp in map(_read, self.sidecars_of(photo)):
+            yield xmp
             if xmp.has_own_tags:
-                break
-        return regions
-
-    def _documents(self, photo: Path, metadata: Metadata) -> Iterator[Xmp]:
-        yield from map(read_sidecar, self.sidecars_of(photo))
+                return
         inside = Xmp(b"", "")
         for packet in metadata.xmp:
             if b"Region" in packet:  # a damaged packet matters only if it may hold tags
                 inside.copy_regions(Xmp(packet, "The photo's XMP"))
         yield inside
 
+    def remove_unfinished(self) -> None:
+        for each in self._unfinished:
+            with _locked(self.folder / each.parent):
+                (self.folder / each).unlink(missing_ok=True)
 
-def read_sidecar(file: Path) -> Xmp:
+
+def edit_sidecar(
+    file: Path, change: Callable[[Xmp], None], photo: Path, *, dry_run: bool = False
+) -> tuple[Counter[Region], Counter[Region]]:
+    """Give the regions before and after the change. The file is saved only if they differ."""
+    with _locked(file.resolve().parent):
+        xmp = _read(file)
+        before = Counter(xmp.regions())
+        change(xmp)
+        after = Counter(xmp.regions())
+        if before != after and not dry_run:
+            _save(file, xmp, photo)
+    return before, after
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Runs of `tag` take turns in a folder, or one could undo what another has just written."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            with suppress(OSError):  # some network drives have no locks
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def _read(file: Path) -> Xmp:
     """A sidecar that doesn't exist is empty."""
     try:
         with file.open("rb") as stream:
@@ -85,7 +108,7 @@ def read_sidecar(file: Path) -> Xmp:
     return Xmp(content, file.name)
 
 
-def save_sidecar(file: Path, xmp: Xmp, photo: Path) -> None:
+def _save(file: Path, xmp: Xmp, photo: Path) -> None:
     """Replace the file in one step. It keeps its owner and its mode, or else gets the photo's."""
     exists = file.exists()
     if exists and not os.access(file, os.W_OK):

@@ -16,8 +16,8 @@ from facespace.service.jobs.lease import Progress
 from facespace.service.recognition.searching import search_faces
 from facespace.service.runtime.service import Service
 from facespace.service.tags.regions import Area, Region, fits
-from facespace.service.tags.searched import SearchedPhotos, Version, digest_of, stamp_of
-from facespace.service.tags.sidecars import Library, read_sidecar, save_sidecar
+from facespace.service.tags.searched import SearchedPhotos, Version, short_hash, stamp_of
+from facespace.service.tags.sidecars import Library, edit_sidecar
 from facespace.service.tags.xmp import Xmp
 from facespace.store import subjects
 from facespace.store.galleries import GalleryRow
@@ -70,8 +70,8 @@ class Tagger:
 
     def run(self, progress: Progress) -> Tagging:
         result, workers = self._result, self._service.workers
-        for file in [] if self._options.dry_run else self._library.unfinished:
-            file.unlink(missing_ok=True)
+        if not self._options.dry_run:
+            self._library.remove_unfinished()
         # Stamps are taken before the reading, so a photo that changes meanwhile is searched again.
         stamps = {photo: stamp_of(photo) for photo in self._library.photos}
         due = [
@@ -81,7 +81,7 @@ class Tagger:
         ]
 
         def tag(photo: Path, content: bytes) -> bool:
-            return self._tag(photo, content, Version(stamps[photo], digest_of(content)))
+            return self._tag(photo, content, Version(stamps[photo], short_hash(content)))
 
         with closing(read_each(due, tag, workers, progress)) as outcomes:
             for _, outcome in outcomes:
@@ -131,19 +131,33 @@ class Tagger:
             xmp.withdraw(self._is_ours)
             if not any(name for _, name in faces):
                 return
-            if not xmp.has_own_tags and (hidden := self._library.own_tags(photo, metadata)):
-                xmp.copy_regions(hidden)
-            tags = [each for each in xmp.regions() if each.name and each.area]
-            table = fits(tags, [box for box, _ in faces], metadata)
-            taken = {row.argmax() for row in table if row.any()}
-            present = set() if self._options.repeats else {fold(each.name) for each in tags}
-            for place, (box, name) in enumerate(faces):
-                if name and place not in taken and fold(name) not in present:
-                    size = metadata.width, metadata.height
+            regions, hidden = xmp.regions(), None
+            if not xmp.has_own_tags:
+                *_, hidden = self._library.documents(photo, metadata)
+                regions += [each for each in hidden.regions() if each.gallery is None]
+            if missing := self._untagged(faces, regions, metadata):
+                size = metadata.width, metadata.height
+                if hidden and hidden.has_own_tags:
+                    xmp.copy_own_tags(hidden, size)
+                for box, name in missing:
                     xmp.add(name, Area.of(box, metadata), self._gallery.name, size)
 
         sidecars = self._library.sidecars_of(photo) or [photo.with_name(f"{photo.name}.xmp")]
         self._edit(sidecars[0], renew, photo)
+
+    def _untagged(
+        self, faces: list[tuple[Box, str | None]], regions: list[Region], metadata: Metadata
+    ) -> list[tuple[Box, str]]:
+        """The named faces that no named region marks, and whose name no other face has."""
+        tags = [each for each in regions if each.name and each.area]
+        table = fits(tags, [box for box, _ in faces], metadata)
+        taken = {row.argmax() for row in table if row.any()}
+        present = set() if self._options.repeats else {fold(each.name) for each in tags}
+        return [
+            (box, name)
+            for place, (box, name) in enumerate(faces)
+            if name and place not in taken and fold(name) not in present
+        ]
 
     def _withdraw_erased(self) -> None:
         """This also reaches a sidecar whose photo is gone, or can't be read."""
@@ -162,15 +176,9 @@ class Tagger:
         self._result.failures += [failure for _, failure in outcomes if failure]
 
     def _edit(self, file: Path, change: Callable[[Xmp], None], photo: Path) -> None:
-        """A sidecar is saved only if the gallery's regions in it have changed."""
-        xmp = read_sidecar(file)
-        before = list(filter(self._is_ours, xmp.regions()))
-        change(xmp)
-        after = list(filter(self._is_ours, xmp.regions()))
+        before, after = edit_sidecar(file, change, photo, dry_run=self._options.dry_run)
         if before != after:
-            if not self._options.dry_run:
-                save_sidecar(file, xmp, photo)
-            old, new = (Counter(each.name for each in regions) for regions in (before, after))
+            old, new = (Counter(r.name for r in own if self._is_ours(r)) for own in (before, after))
             self._changes[file] = ChangedSidecar(str(file), sorted(new - old), sorted(old - new))
 
     def _is_ours(self, region: Region) -> bool:

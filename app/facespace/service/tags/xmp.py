@@ -34,6 +34,8 @@ _EMPTY = f"""<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 # What photo libraries write for a face that nobody has named, and for one that is to be ignored.
 _NO_NAMES = {"unknown", "_unknown_", "unconfirmed"}
 _IGNORED = {"ignored", "ffffffffffffffff"}
+# An area that is larger than this is in pixels, whichever unit it states.
+_MOST_AS_FRACTION = 2
 
 
 class Xmp:
@@ -63,7 +65,7 @@ class Xmp:
 
     @property
     def has_own_tags(self) -> bool:
-        """Whether a person has had their say here, if only by emptying the list."""
+        """Whether a person has tagged the photo in this document, or emptied its list."""
         regions = self.regions()
         return any(each.gallery is None for each in regions) if regions else bool(self._lists())
 
@@ -78,8 +80,17 @@ class Xmp:
         for found in other._lists():
             self._new_description().append(copy.deepcopy(found))
 
+    def copy_own_tags(self, other: "Xmp", size: tuple[int, int]) -> None:
+        """XMP allows one list, so the galleries' regions that are here move into the copied one."""
+        guesses = self.regions()
+        self.copy_regions(other)
+        self.withdraw(lambda _: True)
+        for each in guesses:
+            if each.area and each.gallery:
+                self.add(each.name, each.area, each.gallery, size)
+
     def withdraw(self, chosen: Callable[[Region], bool]) -> None:
-        """Remove the chosen ones of a gallery's regions, and a list that this leaves empty."""
+        """Remove the chosen regions, but never a person's own, and a list that is left empty."""
         for item, region in list(self._mwg_regions()):
             if region.gallery is not None and chosen(region):
                 regions = next(item.iterancestors(f"{_MWG}Regions"))
@@ -130,15 +141,8 @@ def _mark(name: str) -> str:
 
 def _mwg(item: Element, size: list[float] | None) -> Region:
     name, description = _text(item, "Name"), _text(item, "Description")
-    place = _fields(item).find(f"{_MWG}Area")
-    numbers = _numbers(place, "xywh")
-    if (
-        numbers
-        and size
-        and place is not None
-        and _text(place, "unit") == "pixel"
-        and numbers[2] > 1
-    ):
+    numbers = _numbers(_fields(item).find(f"{_MWG}Area"), "xywh")
+    if numbers and size and min(numbers[2:]) > _MOST_AS_FRACTION:
         numbers = [number / side for number, side in zip(numbers, size * 2, strict=True)]
     gallery = description.removeprefix(_mark(name)) if description.startswith(_mark(name)) else None
     return Region(

@@ -1,7 +1,7 @@
 """Import a folder or a zip file that lies on this machine, into a gallery that may not exist."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from facespace.errors import AlreadyExists, CannotTrain, InvalidRequest, NotFound
@@ -24,14 +24,8 @@ from facespace.store import embedders
 from facespace.store.names import same_name
 from facespace.vision import Preparation
 
-# Lists what lies at a path, for a gallery that is None if it is yet to be made.
-Source = Callable[[Service, GalleryRow | None, Path, Hints], AbstractContextManager[Contents]]
-
-
-def named_by_paths(
-    service: Service, gallery: GalleryRow | None, path: Path, hints: Hints
-) -> AbstractContextManager[Contents]:
-    return from_path(path, hints, service.memory)
+# A source names a folder's faces, in place of the paths. A gallery to be made is None.
+Source = Callable[[Service, GalleryRow | None, Path, Hints], Contents]
 
 
 def import_path(
@@ -40,7 +34,7 @@ def import_path(
     path: Path,
     hints: Hints,
     on_progress: Progress,
-    source: Source = named_by_paths,
+    source: Source | None = None,
 ) -> ImportResult:
     """A gallery that is created for an export gets its settings, and its model trained again."""
     with _planned(service, name, path, hints, source) as (gallery, space, plan):
@@ -63,7 +57,7 @@ def import_path(
 
 
 def dry_run_path(
-    service: Service, name: str, path: Path, hints: Hints, source: Source
+    service: Service, name: str, path: Path, hints: Hints, source: Source | None
 ) -> ImportPlan:
     with _planned(service, name, path, hints, source) as (gallery, _, plan):
         return previews.dry_run(service, gallery, plan)
@@ -71,7 +65,7 @@ def dry_run_path(
 
 @contextmanager
 def _planned(
-    service: Service, name: str, path: Path, hints: Hints, source: Source
+    service: Service, name: str, path: Path, hints: Hints, source: Source | None
 ) -> Iterator[tuple[GalleryRow | None, FeatureSpace, Plan]]:
     """The gallery if it exists, the space that the photos will be read in, and the plan."""
     with ExitStack() as reading:
@@ -81,7 +75,10 @@ def _planned(
             gallery = galleries.find(service, checked_name(name, "gallery's name"))
             reading.enter_context(under_way(service, gallery))
             _require_options_fit(gallery, hints.features, hints.embedder)
-        contents = reading.enter_context(source(service, gallery, path, hints))
+        if source:
+            contents = source(service, gallery, path, hints)
+        else:
+            contents = reading.enter_context(from_path(path, hints, service.memory))
         space = service.spaces.of(gallery) if gallery else new_space(service, contents)
         yield gallery, space, checked_plan(service, gallery, space, contents)
 
