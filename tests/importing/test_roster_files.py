@@ -65,6 +65,9 @@ SAVED_AS = {
     ),
     "xlsx with floats": edited(SHEET, b"<v>1007</v>", b"<v>1007.0</v>"),
     "xlsx that misstates its size": edited(SHEET, b'ref="A1:C3"', b'ref="A1"'),
+    "xlsx with an empty cell in the header": edited(
+        SHEET, b'</row><row r="2">', b'<c s="0" r="D1"/></row><row r="2">'
+    ),
     "xlsx with formatted empty cells": edited(
         SHEET,
         b"</sheetData>",
@@ -108,6 +111,18 @@ def test_no_members_row_is_taken_for_the_header(form, names):
         assert sheet.key_column == "Nr"
 
 
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("Nr,Name,2023,2024\nM1,Ada,paid,paid\nM2,Bob,,paid\n", ["Nr", "Name", "2023", "2024"]),
+        (",Name,Email\nM1,Ada,a@example.org\nM2,Bob,b@example.org\n", ["Name", "Email"]),
+        ("Nr;Last, first\n7;King, Ada\n8;Bo, Bob\n", ["Nr", "Last, first"]),
+    ],
+)
+def test_the_header_is_found_for_a_gallery_that_has_nobody_yet(text, columns):
+    assert read_sheet(RosterFile(text.encode(), None), "utf-8", MEMORY).columns == columns
+
+
 def test_first_and_last_name_can_be_joined():
     text = "Member,Last,First,C++\n1,King,Ada,yes\n2,Prince,,\n3,#REF!,Eve,\n"
     assert rows_of(text, display_name="First + Last") == [
@@ -133,8 +148,9 @@ def test_hidden_rows_and_columns_are_left_out():
         workbook(Members=[HEADER, [1, "#N/A", "#REF!"]]),
         workbook(Members=[HEADER, [1, "=A1", "=A1"]]),  # never computed
         "Member,Name,Town\n1,#N/A,#NV\n",
+        "Member,Name,Town\n1,#ЗНАЧ!,Err:502\n",
     ],
-    ids=["errors", "formulas", "csv"],
+    ids=["errors", "formulas", "csv", "other programs"],
 )
 def test_a_cell_without_a_value_changes_nothing(content):
     held = SimpleNamespace(metadata={"Town": "Bath"}, image_count=1)

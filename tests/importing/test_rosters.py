@@ -85,6 +85,16 @@ def test_a_dry_run_without_a_key_finds_it_and_shows_what_would_be_stored(sqlite_
     assert details(gallery) == {"1007": (None, {})}
 
 
+def test_a_dry_run_gives_the_columns_even_if_the_guessed_key_is_refused(sqlite_server):
+    gallery = Gallery.of_patterns(sqlite_server.client)
+    gallery.add("Ada", pattern(0))
+    files = {"roster": b"No,Name\n1,Ada\n2,Ada\n"}
+    found = ok(gallery.request("POST", "roster", "dry-run", files=files))
+    assert (found["columns"], found["key"], found["described"]) == (["No", "Name"], "Name", 0)
+    keyed = gallery.request("POST", "roster", "dry-run", files=files, data={"key": "Name"})
+    assert "Rows 2 and 3" in keyed.json()["detail"]
+
+
 def test_a_faulty_roster_stores_nothing(sqlite_server):
     gallery = Gallery.of_patterns(sqlite_server.client)
     for roster, form, cause in [

@@ -1,6 +1,7 @@
 """Give a gallery's subjects their details from a roster, in an import or by itself."""
 
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import Connection
 
+from facespace.errors import InvalidRequest
 from facespace.service.galleries.changes import Change, changing
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
@@ -72,10 +74,13 @@ def apply(
         names = [] if file.key else _names(connection, gallery)
     sheet = read_sheet(file, encoding, service.memory, names)
     if dry_run:
-        key = file.key or sheet.key_column
-        roster = rows_of(sheet, key, file.display_name) if key else None
+        matches = Matches({}, RosterReport(rows_without_photos=[], subjects_without_rows=[]))
         with service.read() as connection:
-            return _outcome(connection, gallery, sheet, _matched(connection, gallery, roster))
+            # A key that was only guessed must not keep the columns from being offered.
+            with nullcontext() if file.key else suppress(InvalidRequest):
+                roster = rows_of(sheet, file.key or sheet.key_column, file.display_name)
+                matches = _matched(connection, gallery, roster)
+            return _outcome(connection, gallery, sheet, matches)
     roster = rows_of(sheet, file.key, file.display_name)
     with changing(service, gallery.id) as change:
         matches = _matched(change.connection, gallery, roster)
@@ -83,9 +88,7 @@ def apply(
         return _outcome(change.connection, gallery, sheet, matches)
 
 
-def _matched(connection: Connection, gallery: GalleryRow, roster: RosterTable | None) -> Matches:
-    if roster is None:
-        return Matches({}, RosterReport(rows_without_photos=[], subjects_without_rows=[]))
+def _matched(connection: Connection, gallery: GalleryRow, roster: RosterTable) -> Matches:
     names = [row.name for row in subjects.of_gallery(connection, gallery.id) if row.image_count]
     return match_in_gallery(connection, gallery, roster, names)
 

@@ -57,15 +57,22 @@ def _has_heading(line: Line, column: int) -> bool:
 def _wordiest(candidates: Sequence[Line], sample: Sequence[Line]) -> Line:
     """A header has a word for each column that most rows fill, where a title has just one.
 
-    A member's row has no more than that, even with a note beside it or a number before it.
+    A member's row may have more words, under years for headings, so the search ends at the first
+    line that is as full as the table.
     """
     filled = Counter(column for line in sample for column, cell in enumerate(line.cells) if cell)
     usual = {column for column, count in filled.items() if 2 * count > max(filled.values())}
 
     def words(line: Line) -> int:
-        return sum(any(map(str.isalpha, cell)) for at, cell in enumerate(line.cells) if at in usual)
+        cells = (cell for column, cell in enumerate(line.cells) if column in usual)
+        return sum(any(map(str.isalpha, cell)) and "@" not in cell for cell in cells)
 
-    return max(candidates, key=words, default=Line(0, []))
+    searched = []
+    for line in candidates:
+        searched.append(line)
+        if words(line) > 1 and usual <= {column for column, cell in enumerate(line.cells) if cell}:
+            break
+    return max(searched, key=words, default=Line(0, []))
 
 
 def _header(line: Line, sample: Sequence[Line], key_at: int | None) -> Header:

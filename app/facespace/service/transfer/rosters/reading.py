@@ -15,7 +15,7 @@ from facespace.vision import MemoryBudget
 MAX_ROSTER_BYTES = 50 * 2**20
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # What spreadsheets show for a formula that has failed, in several languages.
-_ERROR = re.compile(r"#(N/[ABD]|NV|[¡¿]?[A-ZÁ/0]+[!?]+)")
+_ERROR = re.compile(r"#([^\W\d]/[^\W\d]|NV|[^\sa-z1-9]+[!?])|Err:5\d\d")
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,10 @@ _MAX_PARTS = 10_000
 _MAX_XML_BYTES = 100 * 2**20
 _MEMORY_PER_BYTE = 4
 # A spreadsheet saves each cell that was ever formatted, and each row of such cells.
-_EMPTY_CELL = re.compile(rb'<c r="[^<>]*(/>|></c>)')
-_EMPTY_ROW = re.compile(rb'<row r="[^<>]*(/>|></row>)')
+_EMPTY_CELL, _EMPTY_ROW = (
+    re.compile(rb'<(x:)?%b(?=[^<>]* r=") [^<>]*(/>|></(x:)?%b>)' % (tag, tag))
+    for tag in (b"c", b"row")
+)
 _NOT_XLSX = "The roster is not an xlsx file that can be read. Save it again, as xlsx or as CSV."
 
 # They are about features that a roster doesn't need, and some quote the cells into the log.
@@ -113,7 +115,7 @@ def _visible_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
 
 
 def _is_hidden(dimension: Any) -> bool:
-    return dimension.get("hidden") in ("1", "true") or dimension.get("width") == "0"
+    return dimension.get("hidden") in ("1", "true") or "0" in map(dimension.get, ("width", "ht"))
 
 
 def _span(columns: Any) -> range:
