@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facespace.cli.services import loaded_space
 from facespace.datasets import load_folder
-from facespace.service.evaluation.photos import Photos
+from facespace.service.evaluation.photos import read_with_each
+from facespace.vision import Preparation
 from tests.support.assets import networks_dir
 from tests.support.embedders import linked_folder
 from tests.support.photos import blank, face, write_folder
@@ -29,15 +31,15 @@ def test_a_folder_becomes_x_and_y(tmp_path, monkeypatch):
         load_folder(tmp_path, "embedding", width=23)
 
 
-def test_a_photo_that_one_embedder_refuses_is_left_out_for_all():
-    def reading(kept, refused):
-        rows, files = np.array(kept), [str(each) for each in kept]
-        return Photos(rows, rows, files, rows, rows, [], [{"file": str(refused)}], files)
-
-    both = reading([0, 1, 3], 2), reading([0, 2, 3], 1)
-    for photos in (each.also_in(both) for each in both):
-        assert (photos.features.tolist(), photos.files) == ([0, 3], ["0", "3"])
-        assert sorted(each["file"] for each in photos.failures) == ["1", "2"]
+def test_a_photo_that_one_embedder_refuses_is_left_out_for_all(tmp_path, monkeypatch):
+    monkeypatch.setenv("FACESPACE_NETWORKS_DIR", str(networks_dir()))
+    files = {"Ada/1.pgm": face(0), "Ada/2.png": blank(), "Bo/1.jpg": b"no", "Bo/2.pgm": face(1)}
+    extractors = [loaded_space(preparation, None)[1] for preparation in (Preparation(), None)]
+    both = read_with_each([write_folder(tmp_path, files)], extractors, lambda _: None, 1, None)
+    for photos, width in zip(both, (92 * 112, 128), strict=True):
+        assert (photos.features.shape, photos.paths) == ((2, width), ["Ada/1.pgm", "Bo/2.pgm"])
+        assert [each["file"][-5:] for each in photos.failures] == ["2.png", "1.jpg"]
+    assert np.array_equal(both[0].features[1].reshape(112, 92), Image.open(tmp_path / "Bo/2.pgm"))
 
 
 @pytest.mark.full

@@ -3,7 +3,6 @@
 import os
 import re
 from datetime import UTC, datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,25 +14,20 @@ from facespace.cli.common import AsJson, parse_params
 from facespace.cli.output import print_json, print_table, progress_bar, say
 from facespace.cli.services import loaded_space
 from facespace.errors import InvalidRequest
+from facespace.kinds import Kind
 from facespace.service import evaluation
 from facespace.service.evaluation import EvaluationOptions, tables
 from facespace.service.evaluation.groups import read_groups
 from facespace.service.evaluation.pairs import write_scores
-from facespace.service.evaluation.photos import Photos, read_folders
+from facespace.service.evaluation.photos import read_with_each
 from facespace.service.evaluation.records import Evaluation
 from facespace.service.runtime.memory import require_memory
-from facespace.service.runtime.spaces import FeatureSpace
 from facespace.service.text.names import displayable
 from facespace.store.names import fold
-from facespace.vision import Extractor, Preparation, core_count
+from facespace.vision import Preparation, core_count
 
 _NAMES_SHOWN = 10
 _SPLITS, _PIXELS, _RUNNING = "Splits", "Pixels", "Where it runs"
-
-
-class Features(StrEnum):
-    embedding = "embedding"
-    pixels = "pixels"
 
 
 def _option(panel: str, text: str, **settings: Any) -> Any:
@@ -45,7 +39,7 @@ def evaluate(
     folder: Annotated[Path, Argument(help="One subfolder of photos for each subject.")],
     depth: Annotated[int | None, Option(
         metavar="N", help="The level that names the subjects, as for an import.")] = None,
-    features: Annotated[Features, Option(help="As for a gallery.")] = Features.embedding,
+    features: Annotated[Kind, Option(help="As for a gallery.")] = "embedding",
     embedder: Annotated[list[str] | None, Option(
         metavar="NAME", help="One of `facespace embedders list`; sface by default. Repeat it to "
         "compare them on the same photos and splits.")] = None,
@@ -135,11 +129,13 @@ def evaluate(
     jobs = jobs or core_count()
     preparation = Preparation(**pixels) if features == "pixels" else None
     loaded = [loaded_space(preparation, name) for name in embedders.values() or [None]]
-    readings = _read_with_each(loaded, folders, jobs, depth)
-    photos = readings[0][1]
+    spaces, extractors = zip(*loaded, strict=True)
+    with progress_bar("Reading") as progress:
+        read = read_with_each(folders, extractors, progress, jobs, depth)
+    readings, photos = list(zip(spaces, read, strict=True)), read[0]
     if scores:
         what = f"The scores of {len(photos.files):,} photos"
-        require_memory(loaded[0][1].memory, 4 * len(photos.files) ** 2, what)
+        require_memory(extractors[0].memory, 4 * len(photos.files) ** 2, what)
     split = photos.given_split(0, 1, 2 if training else 0) if probes else None
     rows = grouping.rows(photos) if grouping else None
     results = []
@@ -161,17 +157,6 @@ def evaluate(
         report.write_text(page, encoding="utf-8")
     if scores:
         write_scores(scores, readings)
-
-
-def _read_with_each(
-    loaded: list[tuple[FeatureSpace, Extractor]], folders: list[Path], jobs: int, depth: int | None
-) -> list[tuple[FeatureSpace, Photos]]:
-    """All embedders get the same photos, and therefore the same splits."""
-    read = []
-    for space, extractor in loaded:
-        with progress_bar("Reading") as progress:
-            read.append((space, read_folders(folders, extractor, progress, jobs, depth)))
-    return [(space, own.also_in([other for _, other in read])) for space, own in read]
 
 
 def _given(**values: Any) -> dict[str, Any]:

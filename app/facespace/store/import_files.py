@@ -71,11 +71,6 @@ def content(connection: Connection, file_id: int) -> bytes | None:
     return data
 
 
-def count_pending(connection: Connection, job_id: int) -> int:
-    query = select(func.count()).where(import_files.c.job_id == job_id, _PENDING)
-    return connection.execute(query).scalar_one()
-
-
 def count_outcomes(connection: Connection, job_id: int) -> dict[str, int]:
     query = select(import_files.c.outcome, func.count()).where(import_files.c.job_id == job_id)
     found = dict(connection.execute(query.group_by(import_files.c.outcome)).tuples().all())

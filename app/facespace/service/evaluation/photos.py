@@ -64,18 +64,6 @@ class Photos:
         count, first = len(self.failures), self.failures[0]
         return f"{count:,} failed to enroll, such as {first['file']}: {first['detail']}"
 
-    def also_in(self, others: Sequence["Photos"]) -> "Photos":
-        """The photos that the other readings of the same folders have kept too."""
-        failures = {each["file"]: each for own in [*others, self] for each in own.failures}
-        everywhere = set(self.files).intersection(*(other.files for other in others))
-        rows = [row for row, file in enumerate(self.files) if file in everywhere]
-        if len(rows) == len(self.files):
-            return self
-        arrays = self.features[rows], self.lengths[rows]
-        paths, files = ([each[row] for row in rows] for each in (self.paths, self.files))
-        places = self.labels[rows], self.folders[rows]
-        return Photos(*arrays, paths, *places, self.names, list(failures.values()), files)
-
     def named(self, results: Sequence[Evaluation]) -> Evaluation:
         """The embedders' results as one, with names, and with the photos that never reached it."""
         result = results[0].model_copy()
@@ -100,51 +88,64 @@ def read_folders(
     jobs: int = 1,
     depth: int | None = None,
 ) -> Photos:
-    """Read each photo as enrollment would. A name means the same person in every folder."""
+    return read_with_each(folders, [extractor], progress, jobs, depth)[0]
+
+
+def read_with_each(
+    folders: Sequence[Path],
+    extractors: Sequence[vision.Extractor],
+    progress: Callable[[float], None],
+    jobs: int,
+    depth: int | None,
+) -> list[Photos]:
+    """Read each photo as enrollment would. A name means the same person in every folder.
+
+    A photo that one extractor refuses is left out for all, so that all get the same splits.
+    """
     files = [
         (place, *file) for place, folder in enumerate(folders) for file in _files(folder, depth)
     ]
-    needed = 4 * len(files) * extractor.n_features
-    require_memory(extractor.memory, needed, f"Reading {len(files):,} photos")
-    features = np.empty((len(files), extractor.n_features), np.float32)
-    labels: dict[str, int] = {}
-    names: list[str] = []
-    failures, lengths, paths, kept = [], [], [], []
-    rows: list[tuple[int, int]] = []
-    faces = read_each([path for _, path, _ in files], partial(_face, extractor), jobs, progress)
-    with closing(faces):
-        for (place, _, name), (path, face) in zip(files, faces, strict=True):
-            label = labels.setdefault(fold(name), len(labels))
-            if label == len(names):
-                names.append(printable(name))
-            if isinstance(face, FailedFile):
-                failures.append(asdict(face) | {"file": printable(face.file)})
-            else:
-                features[len(rows)] = face.features
-                lengths.append(face.length)
-                paths.append(str(path.relative_to(folders[place])))
-                kept.append(str(path))
-                rows.append((label, place))
-    names += [printable(name) for name in _folders_beside(files) if fold(name) not in labels]
-    places = np.array(rows, int).reshape(-1, 2).T
-    photos = Photos(
-        features[: len(rows)],
-        np.array(lengths, float),
-        paths,
-        places[0],
-        places[1],
-        names,
-        failures,
-        kept,
+    needed = 4 * len(files) * sum(each.n_features for each in extractors)
+    require_memory(extractors[0].memory, needed, f"Reading {len(files):,} photos")
+    features = [np.empty((len(files), each.n_features), np.float32) for each in extractors]
+    lengths = np.empty((len(extractors), len(files)))
+    kept: list[tuple[int, Path, str]] = []
+    failures = []
+    found = read_each([path for _, path, _ in files], partial(_faces, extractors), jobs, progress)
+    with closing(found):
+        for file, (_, faces) in zip(files, found, strict=True):
+            if isinstance(faces, FailedFile):
+                failures.append(asdict(faces) | {"file": printable(faces.file)})
+                continue
+            for which, face in enumerate(faces):
+                features[which][len(kept)] = face.features
+                lengths[which, len(kept)] = np.nan if face.length is None else face.length
+            kept.append(file)
+    spellings: dict[str, str] = {}
+    for name in [*(name for _, _, name in files), *_folders_beside(files)]:
+        spellings.setdefault(fold(name), printable(name))
+    label_of = {name: label for label, name in enumerate(spellings)}
+    photos = partial(
+        Photos,
+        paths=[str(path.relative_to(folders[place])) for place, path, _ in kept],
+        labels=np.array([label_of[fold(name)] for _, _, name in kept], int),
+        folders=np.array([place for place, _, _ in kept], int),
+        names=list(spellings.values()),
+        failures=failures,
+        files=[str(path) for _, path, _ in kept],
     )
-    if not rows:
-        raise InvalidRequest(f"No photo is left to evaluate. {photos.failures_in_words()}")
-    return photos
+    rows = slice(len(kept))
+    readings = [photos(own[rows], lengths[which, rows]) for which, own in enumerate(features)]
+    if not kept:
+        raise InvalidRequest(f"No photo is left to evaluate. {readings[0].failures_in_words()}")
+    return readings
 
 
-def _face(extractor: vision.Extractor, file: Path, content: bytes) -> vision.Face | FailedFile:
+def _faces(
+    extractors: Sequence[vision.Extractor], file: Path, content: bytes
+) -> list[vision.Face] | FailedFile:
     try:
-        return enrollable_face(extractor, content)
+        return [enrollable_face(extractor, content) for extractor in extractors]
     except Refusal as refusal:
         return FailedFile(str(file), refusal.code, refusal.detail)
 

@@ -46,7 +46,7 @@ def enroll_files(service: Service, lease: Lease, local: dict[int, ListedFile]) -
     """Enroll the job's pending rows. Those that hold no bytes have their files in `local`."""
     job = lease.job
     with service.read() as connection:
-        done = job.request["files"] - import_files.count_pending(connection, job.id)
+        done = sum(import_files.count_outcomes(connection, job.id).values())
 
     batch: dict[int, _Finding] = {}
     held, due = 0, time.monotonic() + _BATCH_SECONDS
