@@ -41,7 +41,7 @@ class GroupingOptions:
     repeats: bool = False
     """One photo may show a person twice, as a collage or a mirror does."""
     gallery: OpenGallery | None = None
-    """The people whom it knows are left out."""
+    """The people whom this gallery knows are left out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,8 @@ def photos_in(places: Sequence[Path]) -> list[Path]:
     files = []
     for place in places:
         if place.is_dir():
-            files += _photos_below(place)
+            below, unlisted = files_below(place)
+            files += [place / each for each in below if not is_ignored(each)] + unlisted
         else:
             files.append(place)
     if not files:
@@ -40,18 +41,13 @@ def photos_in(places: Sequence[Path]) -> list[Path]:
     return files
 
 
-def _photos_below(folder: Path) -> list[Path]:
+def files_below(folder: Path) -> tuple[list[PurePosixPath], list[Path]]:
+    """A folder's files, less the crops that `group` made of them, and its unreadable folders."""
     unlisted: list[Path] = []
-    files = files_below(folder, unlisted.append)
-    return [folder / each for each in files if not is_ignored(each)] + unlisted
-
-
-def files_below(folder: Path, on_unlisted: Callable[[Path], None]) -> list[PurePosixPath]:
-    """A folder's files, less the crops of `facespace group`, which would count a face twice."""
-    files = list_folder(folder, on_unlisted)
+    files = list_folder(folder, unlisted.append)
     sheets = (file for file in files if file.name == contact_sheet.FILE_NAME)
     grouped = tuple(f"{sheet.parent}/" for sheet in sheets if sheet.parent.name)
-    return [file for file in files if not str(file).startswith(grouped)]
+    return [file for file in files if not str(file).startswith(grouped)], unlisted
 
 
 def read_each(

@@ -1,4 +1,4 @@
-"""What comes of reading folders. Not pydantic's models, as a file's name need not be UTF-8."""
+"""The results of reading folders. They are dataclasses, as pydantic refuses a name not in UTF-8."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,9 @@ class GroupedFace:
 @dataclass(frozen=True)
 class Group:
     folder: str
-    """Its name in the output folder."""
+    """The name of the group's folder."""
     faces: list[GroupedFace]
-    """The most typical first."""
+    """The most typical face comes first."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,10 @@ class FailedFile:
 @dataclass(frozen=True)
 class Grouping:
     groups: list[Group]
-    """The largest first."""
+    """The largest group comes first."""
     photos: int
-    """How many were read."""
     ungrouped_faces: int
-    """Of people who are in too few photos."""
+    """These faces are of people who are in too few photos."""
     known_faces: int
-    """Of people whom the gallery knows, if one was given."""
     poor_faces: int
-    """Left out, as they could not be enrolled."""
     failures: list[FailedFile]

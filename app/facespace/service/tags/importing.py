@@ -15,7 +15,7 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.threshold import Population
 from facespace.errors import InvalidRequest, refusal_with_code
-from facespace.service.features.opening import OpenGallery, repeated_after_switch
+from facespace.service.features.opening import repeated_after_switch
 from facespace.service.folders.galleries import open_for_archive, required_population
 from facespace.service.folders.reading import read_each
 from facespace.service.folders.records import FailedFile
@@ -125,7 +125,9 @@ class TaggedFaces(AbstractContextManager["TaggedFaces"]):
                 f"No photo in {folder} has face tags. Have your photo library write its metadata "
                 "to the files or to sidecars first."
             )
-        features, owners = _features_by_image(opened), {}
+        samples = opened.samples() if opened else None
+        features = dict(zip(samples.image_ids, samples.features, strict=True)) if samples else {}
+        owners = {}
         for name, faces in people.items():
             stored = _images_of(service, gallery, name)
             enrolled = [(each, features[each.id]) for each in stored if each.id in features]
@@ -168,13 +170,6 @@ def _size_to_search(regions: list[Region], photo: Metadata) -> int:
     return max(_DETECTOR_LIMIT, round(size))
 
 
-def _features_by_image(gallery: OpenGallery | None) -> dict[int, Floats]:
-    if gallery is None:
-        return {}
-    samples = gallery.samples()
-    return dict(zip(samples.image_ids.tolist(), samples.features, strict=True))
-
-
 def _images_of(service: Service, gallery: GalleryRow | None, name: str) -> list[ImageRow]:
     with service.read() as connection:
         subject = subjects.named(connection, gallery.id, name) if gallery else None
@@ -184,7 +179,7 @@ def _images_of(service: Service, gallery: GalleryRow | None, name: str) -> list[
 def _to_import(
     faces: list[_TaggedFace], enrolled: list[tuple[ImageRow, Floats]], population: Population
 ) -> list[_TaggedFace]:
-    """A person's chosen faces, and those that the import is to report as duplicates."""
+    """A person's chosen faces, and their stored ones, which the import reports as duplicates."""
 
     def is_enrolled(face: _TaggedFace) -> bool:
         """A crop's bytes change with the search and the photo's encoding, so they don't decide."""

@@ -55,7 +55,7 @@ class Area(NamedTuple):
 @dataclass(frozen=True)
 class Region:
     name: str
-    """Empty if it has none."""
+    """The name is empty if the region has none."""
     area: Area | None
     is_face: bool = True
     """False for a pet, a point of focus, or a face that is to be ignored."""

@@ -32,8 +32,7 @@ class Library:
         if not folder.is_dir():
             raise InvalidRequest(f"{folder} is not a folder.")
         self.folder = folder
-        unlisted: list[Path] = []
-        everything = files_below(folder, unlisted.append)
+        everything, unlisted = files_below(folder)
         self._unfinished = [each for each in everything if each.name.startswith(_UNFINISHED)]
         files = [each for each in everything if not is_hidden(each.name)]
         photos = [folder / each for each in files if has_image_suffix(each.name)]

@@ -33,7 +33,7 @@ class Hints:
     depth: int | None = None  # the level that names the people
     roster: RosterFile | None = None
     features: Kind | None = None  # of a gallery that the import creates
-    embedder: str | None = None  # of such a gallery
+    embedder: str | None = None  # of a gallery that the import creates
     is_checked: bool = False  # a dry run has just found no evidence against the layout
 
 
@@ -52,7 +52,7 @@ class Contents:
     names: dict[PurePosixPath, str] | None = None
     """Whose each file is, where the source knows that itself, as face tags do."""
     unreadable: dict[PurePosixPath, Refusal] = field(default_factory=dict)
-    """What such a source had to pass over."""
+    """The photos that face tags could not be read from."""
 
     def reserved(self, n_bytes: int | None = None) -> AbstractContextManager[None]:
         """Reserve memory, by default what it takes to plan or store a row for each entry."""

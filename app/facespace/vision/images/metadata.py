@@ -21,7 +21,7 @@ _HEIF_ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
 @dataclass(frozen=True)
 class Metadata:
     width: int
-    """Of the stored pixels, before they are turned upright."""
+    """The size is that of the stored pixels, before they are turned upright."""
     height: int
     orientation: int
     """EXIF's number, from 1 to 8, for the turn that decoding makes."""

@@ -55,12 +55,17 @@ def read_csv(text: str, clues: Clues, memory: MemoryBudget) -> list[Line]:
         raise tables.too_large()
 
     def fit(delimiter: str) -> tuple[bool, int, bool]:
-        """The key's heading settles it. A name may also be a piece of a cell that was cut up."""
-        lines = tables.lines_of(_rows(text, delimiter))
+        """The key's heading decides, and then how many lines are as wide as the header.
+
+        Names decide last, since one may also be found in a cell that a wrong delimiter has cut up.
+        """
         with suppress(csv.Error):
-            header = find_header([*islice(lines, None if clues.names else ROWS_SEARCHED)], clues)
-            found = header.key_at is not None
-            return found and bool(clues.key), header.regularity, found
+            most = None if clues.names else ROWS_SEARCHED
+            lines = [*islice(tables.lines_of(_rows(text, delimiter)), most)]
+            header, key_at = find_header(lines, clues)
+            widths = [len(e.cells) for e in lines[:ROWS_SEARCHED] if e.number >= header.number]
+            alike = sum(width == len(header.cells) > 1 for width in widths)
+            return key_at is not None and bool(clues.key), alike, key_at is not None
         return False, 0, False
 
     needed = _MEMORY_PER_CHARACTER * len(text) + tables.MEMORY_PER_CELL * cells
@@ -100,7 +105,7 @@ def _lines(text: str, delimiter: str) -> list[Line]:
 
 
 def _check_widths(found: Header, lines: list[Line]) -> None:
-    header, key_at = found.line, found.key_at
+    header, key_at = found
     for line in lines:
         # A second header is refused later, in words that fit it.
         if any(line.cells[len(header.cells) :]) and (

@@ -20,8 +20,6 @@ class Clues(NamedTuple):
 class Header(NamedTuple):
     line: Line
     key_at: int | None
-    regularity: int
-    """How many of the first lines are as wide as the header, if it has several columns."""
 
 
 def find_header(lines: Sequence[Line], clues: Clues) -> Header:
@@ -31,13 +29,13 @@ def find_header(lines: Sequence[Line], clues: Clues) -> Header:
         wanted = comparable(clues.key)
         if found := [line for line in first if wanted in map(comparable, line.cells)]:
             line = _wordiest(found, first)
-            return _header(line, first, [*map(comparable, line.cells)].index(wanted))
+            return Header(line, [*map(comparable, line.cells)].index(wanted))
     for column, names in _names_by_column(lines, clues.names):
         top = min(names.values())
         above = [line for line in first if line.number < top and _has_heading(line, column)]
         if above:
-            return _header(_wordiest(above, first), first, column)
-    return _header(_wordiest(first, first), first, None)
+            return Header(_wordiest(above, first), column)
+    return Header(_wordiest(first, first), None)
 
 
 def _names_by_column(lines: Sequence[Line], names: Set[str]) -> list[tuple[int, dict[str, int]]]:
@@ -73,9 +71,3 @@ def _wordiest(candidates: Sequence[Line], sample: Sequence[Line]) -> Line:
         if words(line) > 1 and usual <= {column for column, cell in enumerate(line.cells) if cell}:
             break
     return max(searched, key=words, default=Line(0, []))
-
-
-def _header(line: Line, sample: Sequence[Line], key_at: int | None) -> Header:
-    width = len(line.cells)
-    alike = [each for each in sample if each.number >= line.number and len(each.cells) == width]
-    return Header(line, key_at, len(alike) if width > 1 else 0)

@@ -91,7 +91,7 @@ def read_sheet(
     if len(content) > (MAX_ROSTER_BYTES if content.startswith(_ZIP) else tables.MAX_TEXT_BYTES):
         raise tables.too_large()
     if content.startswith(_ZIP):
-        # Here, so that only those who bring a workbook wait for openpyxl to load.
+        # openpyxl is slow to load, so it is imported only for a workbook.
         from facespace.service.transfer.rosters.workbooks import read_workbook
 
         sheets = read_workbook(content, memory)

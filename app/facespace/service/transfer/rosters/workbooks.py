@@ -30,7 +30,7 @@ _EMPTY_CELL, _EMPTY_ROW = (
 )
 _NOT_XLSX = "The roster is not an xlsx file that can be read. Save it again, as xlsx or as CSV."
 
-# They are about features that a roster doesn't need, and some quote the cells into the log.
+# openpyxl warns of features that a roster doesn't need, and may quote cells into the log.
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
