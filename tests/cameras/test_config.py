@@ -72,6 +72,8 @@ def test_a_relative_path_starts_at_the_file(plan_of, tmp_path):
         (FRONT + 'aspect = "wide"', "Camera 'front', key 'aspect'"),
         (FRONT + "min_face_size = 2", "Camera 'front', key 'min_face_size'"),
         (FRONT + 'password = "s3cret"', "key 'password': There is no such key here, only name, "),
+        (FRONT.replace("source", "sorce"), "Camera 'front', key 'sorce': There is no such key"),
+        ("cameraz = 1\n" + FRONT, "key 'cameraz': There is no such key here, only gallery, "),
         (FRONT + '"rtsp://a:s3cret@b" = 1', "Camera 'front', key '...'"),
         (FRONT + "zone = [[0, 0], [640, 0], [640, 480]]", "key 'zone': Each corner"),
         (FRONT + "zone = [[0, 0], [nan, 0], [1, 1]]", "key 'zone': Each corner"),
@@ -80,6 +82,7 @@ def test_a_relative_path_starts_at_the_file(plan_of, tmp_path):
         (FRONT + "zone = [0, 0, 1, 1]", "Camera 'front', key 'zone'"),
         (FRONT + 'certificate = "none.pem"', "Camera 'front', key 'certificate'"),
         (FRONT + 'small_source = "a:s3cret"', "Camera 'front', key 'small_source'"),
+        (FRONT + 'small_source = "rtsp://a:s3cret/@b"', "Camera 'front', key 'small_source'"),
         (FRONT + FRONT.partition("\n")[2], "key 'name': An earlier camera has the same name"),
         (
             FRONT + '[[cameras]]\nsource = "rtsp://a:s3cret@b"',

@@ -22,8 +22,8 @@ def test_a_camera_is_up_only_while_its_watcher_says_so(server):
     write(server, home, "front")  # after a restart
     front, back = home.get("cameras")["items"]
     assert (front["state"], front["face_size"], front["detail"]) == ("up", 30, None)
-    assert "30 pixels" in front["advice"]
-    assert (back["state"], back["since"], back["advice"]) == ("down", back["last_frame_at"], None)
+    assert list(front) == ["name", "state", "since", "last_frame_at", "face_size", "detail"]
+    assert (back["state"], back["since"]) == ("down", back["last_frame_at"])
     assert other.get("cameras") == {"items": [], "total": 0}
 
     metrics = server.client.get("/metrics").text

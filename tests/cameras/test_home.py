@@ -154,13 +154,13 @@ def test_a_home_goes_on_beside_cameras_that_hang_and_fail(server, tmp_path):
 
 
 @pytest.mark.full
-def test_small_faces_that_only_pass_by_bring_advice(sqlite_server, tmp_path):
+def test_small_faces_that_only_pass_by_are_measured(sqlite_server, tmp_path):
     home = door_of(sqlite_server.client)
     frames = [each.resize((160, 80)) for each in empty(80) + standing(7, 10)]
     with rtsp(tmp_path, "drive", frames) as drive:
         file = config(tmp_path, home, [{"name": "drive", "source": drive.url}])
         with Watching(sqlite_server, tmp_path, *file):
-            eventually(lambda: [each for each in home.get("cameras")["items"] if each["advice"]])
+            eventually(lambda: any(each["face_size"] for each in home.get("cameras")["items"]))
     assert 20 < home.get("cameras")["items"][0]["face_size"] < 44
 
 
@@ -243,7 +243,7 @@ def test_a_waiting_event_goes_with_an_unknown_visitor_who_is_erased(sqlite_serve
 @pytest.mark.full
 def test_a_broker_is_reached_over_tls_and_its_refusals_are_told(sqlite_server, club, tmp_path):
     own = certificate(tmp_path, "127.0.0.1")
-    with Mosquitto(tmp_path, own, allowed="facespace/#") as broker, broker.subscribed() as heard:
+    with Mosquitto(tmp_path, own, denied="homeassistant/#") as broker, broker.subscribed() as heard:
         cameras, mqtt = [filmed(tmp_path, standing(0, 10))], {"url": broker.url}
         untrusted = sqlite_server.run(
             "watch", *config(tmp_path, club, cameras, (), mqtt), "--check"
@@ -255,6 +255,22 @@ def test_a_broker_is_reached_over_tls_and_its_refusals_are_told(sqlite_server, c
         assert heard.on("/picture") == []
     assert done.returncode == 0
     assert "refused the topic homeassistant/event/" in done.stderr
+
+
+@pytest.mark.full
+def test_a_file_that_fails_and_a_refused_picture_cost_no_visit(sqlite_server, club, tmp_path):
+    frames = standing(0, 10)
+    cameras = [filmed(tmp_path, frames, "misshapen", aspect="1:4"), filmed(tmp_path, frames)]
+    with (
+        Mosquitto(tmp_path, denied="facespace/+/+/picture") as broker,
+        broker.subscribed() as heard,
+    ):
+        mqtt = {"url": broker.url, "picture": True}
+        done = sqlite_server.run("watch", *config(tmp_path, club, cameras, (), mqtt))
+        assert (done.returncode, "misshapen: " in done.stderr) == (0, True), done.stderr
+        heard.awaits(f"/{club.name}/status", "offline")
+    assert [each["subject"] for each in heard.visits("door")] == ["Ada"]
+    assert f"refused the topic facespace/{club.name}/door/picture" in done.stderr
 
 
 @pytest.mark.full

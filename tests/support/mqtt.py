@@ -19,8 +19,8 @@ from tests.support.server import eventually
 
 
 class Mosquitto:
-    def __init__(self, folder, certificate=None, allowed="#"):
-        """With a certificate, `url` is mqtts. Its user may write the topics that are `allowed`."""
+    def __init__(self, folder, certificate=None, denied="nothing"):
+        """With a certificate, `url` is mqtts. Its user may write all topics but the `denied`."""
         self._program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
         need(self._program, "needs mosquitto")
         with (
@@ -33,7 +33,7 @@ class Mosquitto:
         self._file, self._log = folder / "mosquitto.conf", folder / "mosquitto.log"
         passwords, rules = folder / "mosquitto.passwords", folder / "mosquitto.acl"
         subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, USER, PASSWORD], check=True)
-        rules.write_text(f"user {USER}\ntopic readwrite {allowed}\n")
+        rules.write_text(f"user {USER}\ntopic readwrite #\ntopic deny {denied}\n")
         lines = [
             *(f"user {getpass.getuser()}", "per_listener_settings true"),
             *(f"listener {self.open_port} 127.0.0.1", "allow_anonymous true"),

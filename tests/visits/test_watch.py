@@ -119,14 +119,15 @@ def test_a_webhook_says_which_visit_it_gives_up_and_goes_on(club):
             webhook.post(each)
         webhook.close(60)
 
-    with receiver(500, 429, 404, 302) as (url, posts):
-        post_all(url, numbered[:4], 0.9)
+    with receiver(429, 404, 302, 204, 500) as (url, posts):
+        post_all(url, numbered[:3], 900)
+        post_all(url, numbered[3:4], 0)
     assert [json.loads(body)["id"] for _, body in posts] == [1, 1, 2, 3, 4]
     assert all(is_signed(*post, secret) for post in posts)
     which = f"the visit that began at {some.model_dump(mode='json')['started_at']}"
     assert told[1:] == [
         f"The webhook did not get {which} (id {number}): it answered {status}."
-        for number, status in [(1, 429), (2, 404), (3, 302)]
+        for number, status in [(1, 404), (2, 302), (4, 500)]
     ]
 
     with socket.socket() as closed:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -15,16 +15,11 @@ from facespace.cli.common import MinFaceSize, checked_settings
 from facespace.cli.output import say
 from facespace.cli.services import open_service
 from facespace.errors import InvalidRequest, UnsupportedVideo
-from facespace.service.cameras import webhooks
-from facespace.service.runtime.service import Service
 from facespace.service.text.names import checked_source, clean_filename
 from facespace.service.visits.scene import Viewing
 from facespace.vision import keep_heap_small
 from facespace.vision.video import require_pyav
 from facespace.vision.video.sources import source_of
-
-if TYPE_CHECKING:
-    from facespace.service.cameras.watches import Plan
 
 _tell = partial(say, aside=True)
 
@@ -92,10 +87,18 @@ def watch(
     """
     require_pyav()
     # These need PyAV, which is optional.
+    from facespace.service.cameras import checking, webhooks
     from facespace.service.cameras.supervisor import Supervisor
     from facespace.service.cameras.watches import Plan, Watched
 
-    usual_secret = cache(lambda: webhook_secret or _stored_secret())
+    @cache
+    def usual_secret() -> str:
+        if webhook_secret:
+            return webhook_secret
+        path = checked_settings(create=False).data_dir / webhooks.SECRET_FILE
+        _tell(f"Webhooks are signed with the secret in {path}.")
+        return webhooks.stored_secret(path)
+
     if config:
         given = gallery, webhook, name, min_face_size, aspect, rotate, certificate
         if any(each is not None for each in given):
@@ -103,7 +106,9 @@ def watch(
                 "With --config, the file says everything. Only --check may follow."
             )
         if find_spec("paho") is None:
-            raise UnsupportedVideo("--config needs the extra: pip install 'facespace[video]'")
+            raise UnsupportedVideo(
+                "--config needs paho-mqtt. In your clone of Facespace, run: pip install '.[video]'"
+            )
         from facespace.service.cameras.config import read
 
         plan = read(config, usual_secret)
@@ -125,26 +130,11 @@ def watch(
     status = 1
     atexit.register(lambda: os._exit(status))
     keep_heap_small()
+    has_passed = not check
     with open_service() as service, suppress(KeyboardInterrupt):
         if check:
-            status = 0 if _passes_check(service, plan) else 1
+            has_passed = checking.passes(service, plan, say)
         else:
             Supervisor(service, plan, lambda visit: typer.echo(visit.json_line()), _tell).run()
-    status = status if check else 0
+    status = 0 if has_passed else 1
     raise typer.Exit(status)
-
-
-def _stored_secret() -> str:
-    path = checked_settings(create=False).data_dir / webhooks.SECRET_FILE
-    _tell(f"Webhooks are signed with the secret in {path}.")
-    return webhooks.stored_secret(path)
-
-
-def _passes_check(service: Service, plan: "Plan") -> bool:
-    from facespace.service.cameras.checking import findings
-
-    passes = True
-    for each in findings(service, plan):
-        say(f"{'ok    ' if each.is_fine else 'FAILED'}  {each.subject}: {each.detail}")
-        passes &= each.is_fine
-    return passes

@@ -1,30 +1,24 @@
 """Trying a plan: one connection to each camera and outlet, all at the same time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import NamedTuple
 
 from facespace.service import galleries
-from facespace.service.cameras.outlets import cause_of
 from facespace.service.cameras.watches import Plan
 from facespace.service.runtime.service import Service
 from facespace.service.visits.scene import Viewing, require_embeddings
 from facespace.vision.video.cameras import Camera
+from facespace.vision.video.causes import cause_of
 from facespace.vision.video.clips import Clip
 from facespace.vision.video.framing import Framing
 from facespace.vision.video.sources import CameraSource
 
 
-class Finding(NamedTuple):
-    subject: str
-    is_fine: bool
-    detail: str
-
-
-def findings(service: Service, plan: Plan) -> Iterator[Finding]:
+def passes(service: Service, plan: Plan, say: Callable[[str], None]) -> bool:
+    """Say a line about each part of the plan, and return whether all of them work."""
     checks: dict[str, Callable[[], str]] = {
         f"Gallery {plan.gallery}": partial(_gallery, service, plan.gallery)
     }
@@ -35,14 +29,13 @@ def findings(service: Service, plan: Plan) -> Iterator[Finding]:
     checks |= {outlet.label: outlet.check for outlet in plan.outlets}
     # Unlike an executor's threads, these don't keep Ctrl-C waiting for a silent camera.
     with ThreadPool(len(checks)) as threads:
-        yield from threads.imap(lambda pair: _tried(*pair), checks.items())
-
-
-def _tried(subject: str, check: Callable[[], str]) -> Finding:
-    try:
-        return Finding(subject, True, check())
-    except Exception as error:
-        return Finding(subject, False, f"{cause_of(error)}.")
+        results = {part: threads.apply_async(check) for part, check in checks.items()}
+        for part, result in results.items():
+            try:
+                say(f"ok      {part}: {result.get()}")
+            except Exception as error:
+                say(f"FAILED  {part}: {cause_of(error)}.")
+    return all(result.successful() for result in results.values())
 
 
 def _gallery(service: Service, name: str) -> str:

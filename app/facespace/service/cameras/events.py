@@ -14,7 +14,6 @@ from facespace.store.cameras import State
 from facespace.store.galleries import GalleryRow
 
 EventType = Literal["member", "unknown", "unclear", "camera"]
-USUAL_EVENTS: tuple[EventType, ...] = ("member", "unknown", "camera")
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,9 @@ Event = VisitEvent | CameraEvent
 
 
 def sendable(service: Service, event: Event) -> Event | None:
-    """What erasures have left of an event.
+    """The event as it may still be sent, or None if its person has been erased.
 
-    An erased person can't be recognised any more, so any face from before then may be theirs.
+    It loses its picture after any erasure, since nobody can tell any more whose face that is.
     """
     if isinstance(event, CameraEvent):
         return event

@@ -19,10 +19,8 @@ from facespace.store import cameras, galleries
 from facespace.store.cameras import CameraRow, State
 from facespace.store.galleries import GalleryRow
 
-RENEWAL_SECONDS = 8.0
+RENEWAL_SECONDS = 5.0
 _LAPSE_SECONDS = 25.0
-# A smaller face doesn't count as clear, so it is named late or not at all.
-_SMALL_FACE = 44
 
 
 class CameraHealth(Record):
@@ -33,12 +31,13 @@ class CameraHealth(Record):
     since: datetime = Field(description="When it came into that state.")
     last_frame_at: datetime | None = Field(description="It is renewed every few seconds.")
     face_size: int | None = Field(
-        examples=[85], description="The median width of its latest visitors' faces, in pixels."
+        examples=[85],
+        description="The median width of its latest visitors' faces, in pixels. Under 44 they are "
+        "often unclear.",
     )
     detail: str | None = Field(
         examples=[None], description="What is wrong. Of an address it has scheme, host and port."
     )
-    advice: str | None = Field(examples=[None], description="What to do if faces are too small.")
 
 
 def page(storage: Storage, gallery: GalleryRow, limit: int, offset: int) -> Page[CameraHealth]:
@@ -78,20 +77,18 @@ class CameraMetrics(Collector):
         yield up
 
 
-def _current(row: CameraRow) -> CameraRow:
-    """A watcher that has died can't say so, but it stops renewing its rows."""
-    if time.time() < row.renewed_at + _LAPSE_SECONDS:
-        return row
+def unwatched(row: CameraRow) -> CameraRow:
+    """The row of a camera whose watcher has ended."""
     since = row.renewed_at if row.state == "up" else row.since
     return replace(row, state="down", since=since, detail="Its watcher is not running.")
 
 
+def _current(row: CameraRow) -> CameraRow:
+    """A watcher that has died can't say so, but it stops renewing its rows."""
+    return row if time.time() < row.renewed_at + _LAPSE_SECONDS else unwatched(row)
+
+
 def _record(row: CameraRow) -> CameraHealth:
-    advice = (
-        f"Faces are about {row.face_size} pixels wide, and under {_SMALL_FACE} they are often "
-        "unclear. Move the camera closer, zoom in, or use its largest stream. A `zone` leaves out "
-        "those who pass far away."
-    )
     return CameraHealth(
         name=row.name,
         state=row.state,
@@ -99,5 +96,4 @@ def _record(row: CameraRow) -> CameraHealth:
         last_frame_at=moment(row.last_frame_at) if row.last_frame_at else None,
         face_size=row.face_size,
         detail=row.detail,
-        advice=advice if row.face_size and row.face_size < _SMALL_FACE else None,
     )

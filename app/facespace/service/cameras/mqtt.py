@@ -6,10 +6,8 @@ import ssl
 import struct
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
@@ -17,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from facespace.errors import InvalidRequest
 from facespace.service.cameras.events import CameraEvent, Event, VisitEvent
-from facespace.service.cameras.outlets import TIMEOUT_SECONDS, Outlet, Rejected
+from facespace.service.cameras.outlets import TIMEOUT_SECONDS, Outlet
 from facespace.service.cameras.topics import Topics
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -26,99 +24,35 @@ _KEEPALIVE_SECONDS = 15
 _NO_LINGER = struct.pack("ii", 1, 0)
 
 
-@dataclass(frozen=True)
-class BrokerAddress:
-    scheme: str
-    host: str
-    port: int
-    user: str
-    password: str = field(repr=False)
-
-    @classmethod
-    def of(cls, url: str) -> Self:
-        with suppress(ValueError):
-            parts = urlsplit(url.strip())
-            bare = parts.path in ("", "/") and not (parts.query or parts.fragment)
-            if parts.scheme in _PORTS and parts.hostname and parts.port != 0 and bare:
-                login = unquote(parts.username or ""), unquote(parts.password or "")
-                port = parts.port or _PORTS[parts.scheme]
-                return cls(parts.scheme, parts.hostname, port, *login)
-        raise InvalidRequest(
-            "The broker's address must be mqtt://USER:PASSWORD@HOST:PORT, or mqtts:// for TLS. "
-            "In a password, write / as %2F, ? as %3F and # as %23."
-        )
-
-
-class _Session:
-    """One connection. A client is never used for a second, as it would send its queue again."""
-
-    def __init__(
-        self, address: BrokerAddress, certificate: Path | None, topics: Topics | None
-    ) -> None:
-        """Without `topics` it has no last will, and takes no running watcher's place."""
-        self._answers: list[ReasonCode] = []
-        client_id = topics.client_id if topics else ""
-        # Only version 5 of the protocol says when the broker refuses a message.
-        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
-        answers = self._answers
-        client.on_connect = client.on_publish = lambda *given: answers.append(given[3])
-        if address.user:
-            client.username_pw_set(address.user, address.password)
-        if address.scheme == "mqtts":
-            context = ssl.create_default_context(cafile=certificate)
-            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-            client.tls_set_context(context)
-        if topics:
-            client.will_set(topics.status, "offline", qos=1, retain=True)
-        client.connect(address.host, address.port, _KEEPALIVE_SECONDS)
-        self.is_open = True
-        if (answer := self._answer()).is_failure:
-            raise ConnectionError(0, f"it refused the connection ({answer})")
-
-    def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
-        self._client.publish(topic, payload, qos=1, retain=retain)
-        if (answer := self._answer()).is_failure:
-            raise Rejected(f"it refused the topic {topic} ({answer})")
-
-    def keep_alive(self, seconds: float = 0) -> None:
-        self.is_open = not self._client.loop(seconds)
-
-    def close(self) -> None:
-        self._client.disconnect()
-
-    def _answer(self) -> ReasonCode:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while not self._answers:
-            if not self.is_open:
-                raise ConnectionError(0, "it closed the connection")
-            if time.monotonic() > deadline:
-                self._abort()
-                raise TimeoutError
-            self.keep_alive(0.1)
-        return self._answers.pop()
-
-    def _abort(self) -> None:
-        """After an ordinary close, the system would go on trying to deliver what was sent."""
-        self.is_open = False
-        if isinstance(connection := self._client.socket(), socket.socket):
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
-            connection.close()
+def broker_address(url: str) -> SplitResult:
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        bare = parts.path in ("", "/") and not (parts.query or parts.fragment)
+        if parts.scheme in _PORTS and parts.hostname and parts.port != 0 and bare:
+            return parts
+    raise InvalidRequest(
+        "The broker's address must be mqtt://USER:PASSWORD@HOST:PORT, or mqtts:// for TLS. "
+        "In a password, write / as %2F, ? as %3F and # as %23."
+    )
 
 
 class Broker(Outlet):
     def __init__(
-        self, address: BrokerAddress, certificate: Path | None, topics: Topics, *, pictures: bool
+        self, url: str, certificate: Path | None, topics: Topics, *, pictures: bool
     ) -> None:
         super().__init__("The MQTT broker", ["member", "unknown"], pictures=pictures)
-        self._address, self._certificate, self._topics = address, certificate, topics
-        self._session: _Session | None = None
+        self._address, self._certificate, self._topics = broker_address(url), certificate, topics
+        self._client = Client(CallbackAPIVersion.VERSION2)
+        self._answers: list[ReasonCode] = []
         self._retained = topics.discovery(pictures=pictures) | {topics.status: "online"}
         self._published: dict[str, str] = {}
 
     def check(self) -> str:
-        address = self._address
-        _Session(address, self._certificate, None).close()
-        return f"{address.scheme}://{address.host}:{address.port} accepts the login."
+        """Without an id or a last will, this connection can't disturb a running watcher."""
+        self._connect(client_id="")
+        self._client.disconnect()
+        place = f"{self._address.scheme}://{self._client.host}:{self._client.port}"
+        return f"{place} accepts the login."
 
     def post(self, event: Event) -> None:
         """A camera's state waits behind no visit, and only its latest is ever published."""
@@ -128,32 +62,66 @@ class Broker(Outlet):
         super().post(event)
 
     def _stay_connected(self) -> None:
-        if self._session and self._session.is_open:
-            self._session.keep_alive()
-        if not (self._session and self._session.is_open):
-            self._session = _Session(self._address, self._certificate, self._topics)
+        if self._client.loop(0):  # an error code, if there is no connection
+            self._connect(self._topics.client_id)
             self._published = {}  # the broker may have restarted without them
         for topic, payload in self._retained.copy().items():
             if self._published.get(topic) != payload:
-                try:
-                    self._session.publish(topic, payload, retain=True)
-                except Rejected as refusal:  # visits may be allowed all the same
-                    self._tell(f"{self.label}: {refusal}.")
+                self._publish(topic, payload, retain=True)
                 self._published[topic] = payload
 
     def _send(self, event: Event, _: str) -> None:
         """The picture goes first, so that it is there when the visit sets off an automation."""
-        assert self._session
         assert isinstance(event, VisitEvent)
         camera = event.visit.source or ""
         if event.picture:
-            self._session.publish(self._topics.of(camera, "picture"), event.picture)
-        self._session.publish(self._topics.of(camera, "visit"), json.dumps(event.document()))
+            self._publish(self._topics.of(camera, "picture"), event.picture)
+        self._publish(self._topics.of(camera, "visit"), json.dumps(event.document()))
 
     def _disconnect(self) -> None:
         statuses = [self._topics.of(each, "status") for each in self._topics.cameras]
-        if self._session and self._session.is_open:
-            with suppress(OSError, Rejected):
-                for topic in *statuses, self._topics.status:
-                    self._session.publish(topic, "offline", retain=True)
-                self._session.close()
+        with suppress(OSError):
+            for topic in *statuses, self._topics.status:
+                self._publish(topic, "offline", retain=True)
+            self._client.disconnect()
+
+    def _connect(self, client_id: str) -> None:
+        """Each connection gets a new client. An old one would resend what was erased meanwhile."""
+        # Only version 5 of the protocol says when the broker refuses a message.
+        client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
+        self._client, address = client, self._address
+        self._answers = answers = []
+        client.on_connect = client.on_publish = lambda *given: answers.append(given[3])
+        if address.username:
+            client.username_pw_set(unquote(address.username), unquote(address.password or ""))
+        if address.scheme == "mqtts":
+            context = ssl.create_default_context(cafile=self._certificate)
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+            client.tls_set_context(context)
+        if client_id:
+            client.will_set(self._topics.status, "offline", qos=1, retain=True)
+        port = address.port or _PORTS[address.scheme]
+        client.connect(address.hostname or "", port, _KEEPALIVE_SECONDS)
+        if (answer := self._answer()).is_failure:
+            raise ConnectionError(0, f"it refused the connection ({answer})")
+
+    def _publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
+        """A refused topic is only told of, since the broker may allow the others."""
+        self._client.publish(topic, payload, qos=1, retain=retain)
+        if (answer := self._answer()).is_failure:
+            self._tell(f"{self.label} refused the topic {topic} ({answer}).")
+
+    def _answer(self) -> ReasonCode:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while True:
+            is_lost = self._client.loop(0.1)
+            if self._answers:
+                return self._answers.pop()
+            if is_lost:
+                raise ConnectionError(0, "it closed the connection")
+            if time.monotonic() > deadline:
+                # After an ordinary close, the system would go on trying to deliver what was sent.
+                if isinstance(connection := self._client.socket(), socket.socket):
+                    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+                    connection.close()
+                raise TimeoutError

@@ -12,9 +12,9 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from facespace.errors import Refusal
 from facespace.service.cameras.events import Event, EventType, VisitEvent
 from facespace.service.visits.reporter import RETRY_SECONDS
+from facespace.vision.video.causes import cause_of
 
 TIMEOUT_SECONDS = 5.0
 _IDLE_SECONDS = 1.0
@@ -23,8 +23,8 @@ _LONGEST_PAUSE_SECONDS = 8
 _MAX_WAITING, _MAX_WAITING_PICTURES = 10_000, 200
 
 
-class Rejected(Exception):
-    """The receiver would refuse this event again."""
+class Rejected(OSError):
+    """Another attempt at this event would fail too."""
 
 
 class _Waiting(NamedTuple):
@@ -35,12 +35,12 @@ class _Waiting(NamedTuple):
 
 class Outlet(ABC):
     def __init__(self, label: str, events: Collection[EventType], *, pictures: bool) -> None:
-        """`label` is what messages call it. They never have its address, which may be a secret."""
+        """Messages call the outlet by its `label`, since its address may be a secret."""
         self.label, self.events, self.wants_pictures = label, events, pictures
         self.retry_seconds = RETRY_SECONDS
         self._waiting: deque[_Waiting] = deque()
-        self._changed = threading.Condition()
-        self._closed = threading.Event()
+        self._woken = threading.Event()
+        self._is_closing = False
 
     @abstractmethod
     def check(self) -> str:
@@ -48,7 +48,7 @@ class Outlet(ABC):
 
     @abstractmethod
     def _send(self, event: Event, message_id: str) -> None:
-        """Make one attempt. All attempts at an event share an id, by which repeats are told."""
+        """Make one attempt. All attempts at an event share an id, so a receiver can see repeats."""
 
     def _stay_connected(self) -> None:  # noqa: B027
         """Called before each attempt, and every second while nothing waits."""
@@ -57,7 +57,7 @@ class Outlet(ABC):
         """Called once, at the end."""
 
     def start(self, sendable: Callable[[Event], Event | None], tell: Callable[[str], None]) -> None:
-        """`sendable` is asked before each attempt, and one that it can't answer has failed."""
+        """`sendable` is asked before each attempt. If it raises, the attempt has failed."""
         self._sendable, self._tell = sendable, tell
         self._thread = threading.Thread(target=self._send_all, name="outlet", daemon=True)
         self._thread.start()
@@ -65,76 +65,53 @@ class Outlet(ABC):
     def post(self, event: Event) -> None:
         if not event.is_for(self.events):
             return
-        with self._changed:
-            if len(self._waiting) >= _MAX_WAITING:
-                self._give_up(event, f"{_MAX_WAITING:,} others are waiting")
-                return
-            has_room = len(self._waiting) < _MAX_WAITING_PICTURES
-            if isinstance(event, VisitEvent) and not (self.wants_pictures and has_room):
-                event = replace(event, picture=None)
-            deadline = time.monotonic() + self.retry_seconds
-            self._waiting.append(_Waiting(event, f"msg_{uuid.uuid4().hex}", deadline))
-            self._changed.notify_all()
+        if len(self._waiting) >= _MAX_WAITING:
+            self._give_up(event, f"{_MAX_WAITING:,} others are waiting")
+            return
+        has_room = len(self._waiting) < _MAX_WAITING_PICTURES
+        if isinstance(event, VisitEvent) and not (self.wants_pictures and has_room):
+            event = replace(event, picture=None)
+        deadline = time.monotonic() + self.retry_seconds
+        self._waiting.append(_Waiting(event, f"msg_{uuid.uuid4().hex}", deadline))
+        self._woken.set()
 
-    def flush(self, seconds: float | None = None) -> None:
+    def close(self, seconds: float | None = None) -> None:
         """Wait until every event is delivered or given up, but for so many seconds at most."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._waiting, seconds)
-
-    def close(self, seconds: float) -> None:
-        """Give up what can't be delivered in so many seconds."""
-        self.flush(seconds)
-        with self._changed:
-            self._closed.set()
-            self._changed.notify_all()
-            for each in self._waiting:
-                self._give_up(each.event, "the watcher has ended")
-        self._thread.join(_IDLE_SECONDS)
+        self._is_closing = True
+        self._woken.set()
+        self._thread.join(seconds)
+        for each in self._waiting.copy():
+            self._give_up(each.event, "the watcher has ended")
 
     def _send_all(self) -> None:
         pause = 0
-        while not self._closed.wait(pause):
+        while not self._is_closing or self._waiting:
             first = self._waiting[0] if self._waiting else None
             try:
                 self._stay_connected()
                 if first:
                     self._attempt(first)
-                pause = 0
             except Exception as error:
                 if first and (isinstance(error, Rejected) or time.monotonic() >= first.deadline):
                     self._give_up(first.event, cause_of(error))
-                    pause = 0
                 else:
                     if not pause:
                         self._tell(f"{self.label} gets nothing: {cause_of(error)}. Trying again.")
                     pause = min(2 * pause or 1, _LONGEST_PAUSE_SECONDS)
+                    time.sleep(pause)
                     continue
-            with self._changed:
-                if first:
-                    self._waiting.popleft()
-                    self._changed.notify_all()
-                elif not (self._waiting or self._closed.is_set()):
-                    self._changed.wait(_IDLE_SECONDS)
+            pause = 0
+            if first:
+                self._waiting.popleft()
+            elif self._woken.wait(_IDLE_SECONDS):
+                self._woken.clear()
         self._disconnect()
 
     def _attempt(self, waiting: _Waiting) -> None:
         event = self._sendable(waiting.event)
         if event is None:
-            raise Rejected("its subject is no longer in the gallery")
+            raise Rejected(0, "its subject is no longer in the gallery")
         self._send(event, waiting.message_id)
 
     def _give_up(self, event: Event, cause: str) -> None:
         self._tell(f"{self.label} did not get {event}: {cause}.")
-
-
-def cause_of(error: Exception) -> str:
-    """The cause of a failure, without a library's own message, which may have the address in it."""
-    if isinstance(error, Rejected | Refusal):
-        return str(error).rstrip(".")
-    reason = getattr(error, "reason", None)
-    error = reason if isinstance(reason, Exception) else error
-    if isinstance(error, TimeoutError):
-        return "it doesn't answer"
-    if fault := getattr(error, "verify_message", None):
-        return f"its certificate can't be trusted: {fault.rstrip('.')}"
-    return getattr(error, "strerror", None) or type(error).__name__

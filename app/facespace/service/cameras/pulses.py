@@ -39,15 +39,15 @@ class Pulse:
         usual = {"up": None, "down": "It sends no pictures.", None: "Connecting."}
         return self._camera.trouble or usual[self._state]
 
-    def row(self, gallery_id: int, *, stopped: bool) -> CameraRow:
-        now, shown_at = time.time(), self._camera.shown_at
+    def row(self, gallery_id: int) -> CameraRow:
+        shown_at = self._camera.shown_at
         return CameraRow(
             gallery_id=gallery_id,
             name=self._watch.name,
-            state="up" if self._state == "up" and not stopped else "down",
-            since=now if self._state == "up" and stopped else self._since,
-            renewed_at=now,
+            state=self._state or "down",
+            since=self._since,
+            renewed_at=time.time(),
             last_frame_at=live_clock(shown_at) if shown_at else None,
             face_size=self._watch.face_size,
-            detail="Its watcher is not running." if stopped else self.detail,
+            detail=self.detail,
         )

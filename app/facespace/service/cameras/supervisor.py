@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from facespace.service.visits.records import Visit
 from facespace.service.visits.scene import require_embeddings
 
 _CHORE_SECONDS = 1.0
-# For the outlets, once the watcher has been told to stop.
+# Each outlet may go on for this long once the watcher has been told to stop.
 _LAST_CHANCE_SECONDS = 1.5
 
 
@@ -44,19 +44,21 @@ class Supervisor:
         ]
         self._pulses = [Pulse(w, w.feed) for w in self._watches if not isinstance(w.feed, Path)]
         self._housekeeping = Housekeeping(service)
-        self._stored: list[object] = []
         self._renewal_due = 0.0
 
     def run(self) -> None:
-        """Until it is interrupted, or every file has ended, or it can't go on."""
-        with ExitStack() as ending:
-            ending.callback(self._store_health, stopped=True)
-            ending.callback(self._close_outlets)
-            for outlet in self._plan.outlets:
-                outlet.start(partial(sendable, self._service), self._tell)
+        """Watch until an interrupt comes, every file has ended, or the watcher can't go on."""
+        outlets = self._plan.outlets
+        for outlet in outlets:
+            outlet.start(partial(sendable, self._service), self._tell)
+        try:
             self._follow_all()
-            for outlet in self._plan.outlets:
-                outlet.flush()
+            for outlet in outlets:
+                outlet.close()
+        finally:
+            for outlet in outlets:
+                outlet.close(_LAST_CHANCE_SECONDS)
+            self._store_health(stopped=True)
 
     def _follow_all(self) -> None:
         stop = threading.Event()
@@ -72,28 +74,24 @@ class Supervisor:
                 stop.set()
 
     def _do_chores(self) -> None:
-        """There may be no server to do the housekeeping."""
         for pulse in self._pulses:
             if event := pulse.take():
                 self._announce(event)
-        self._store_health(stopped=False)
+                self._renewal_due = 0
+        if time.monotonic() >= self._renewal_due:
+            self._store_health(stopped=False)
         with suppress(Refusal):
-            self._housekeeping.run()
+            self._housekeeping.run()  # there may be no server to do it
         if file := self._service.settings.heartbeat_file:
             file.touch()
 
     def _store_health(self, *, stopped: bool) -> None:
-        rows = [pulse.row(self._gallery.id, stopped=stopped) for pulse in self._pulses]
-        news: list[object] = [(row.state, row.detail, row.face_size) for row in rows]
-        if rows and (news != self._stored or time.monotonic() >= self._renewal_due):
+        rows = [pulse.row(self._gallery.id) for pulse in self._pulses]
+        rows = [health.unwatched(row) for row in rows] if stopped else rows
+        if rows:
             with suppress(Refusal):
                 health.renew(self._service, self._gallery, rows)
-                self._stored, self._renewal_due = news, time.monotonic() + health.RENEWAL_SECONDS
-
-    def _close_outlets(self) -> None:
-        deadline = time.monotonic() + _LAST_CHANCE_SECONDS
-        for outlet in self._plan.outlets:
-            outlet.close(max(0, deadline - time.monotonic()))
+                self._renewal_due = time.monotonic() + health.RENEWAL_SECONDS
 
     def _announce(self, event: Event) -> None:
         for outlet in self._plan.outlets:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median_low
 from weakref import WeakSet
 
-from facespace.errors import DamagedVideo, UnsupportedVideo
+from facespace.errors import DamagedVideo, NotFound, Refusal
 from facespace.service.cameras.events import VisitEvent
 from facespace.service.cameras.outlets import Outlet
 from facespace.service.runtime.service import Service
@@ -20,6 +20,7 @@ from facespace.service.visits.stays import Origin, Stay
 from facespace.service.visits.watching import Watcher, live_clock
 from facespace.store.galleries import GalleryRow
 from facespace.vision.video.cameras import Camera
+from facespace.vision.video.causes import cause_of
 from facespace.vision.video.clips import Clip
 from facespace.vision.video.pairs import StreamPair
 from facespace.vision.video.pictures import Picture
@@ -84,21 +85,22 @@ class Watch:
         return median_low(sizes) if sizes else None
 
     def run(self, stop: threading.Event) -> None:
-        """Until it is stopped, or the file has ended, or the camera can't go on."""
+        """Follow the source until `stop` is set, the file has ended, or the camera can't go on."""
         if isinstance(self.feed, Path):
             try:
                 self._follow_file(self.feed, stop)
-            except (DamagedVideo, UnsupportedVideo) as refusal:
-                if not self._persistent:
+            except (Refusal, OSError) as failure:
+                # A deleted gallery is no failure of this file alone.
+                if isinstance(failure, NotFound) or not self._persistent:
                     raise
-                self._tell(refusal.detail)
+                self._tell(f"{cause_of(failure)}.")
             return
         watcher = self._watcher(Origin(self.name, live_clock, filming=True))
         with closing(_played_aside(watcher.scene, self.feed)) as moments:
             self._report(watcher, moments, stop)
 
     def _follow_file(self, path: Path, stop: threading.Event) -> None:
-        """As fast as it can be read. Like an upload, it is taken to have ended just now."""
+        """A file is read at full speed. Like an upload, it is taken to have ended just now."""
         with path.open("rb") as file:
             clip = Clip(file, self._service.memory)
             began = time.time() - clip.seconds()
@@ -112,8 +114,10 @@ class Watch:
 
     def _watcher(self, origin: Origin) -> Watcher:
         gap = _LONGEST_OUTAGE_SECONDS if origin.filming else REMEMBERED_SECONDS
-        given = self._service, self._gallery, origin, self._viewing, self._tell, gap
-        return Watcher(*given, portraits=self._portraits)
+        service, gallery, viewing = self._service, self._gallery, self._viewing
+        return Watcher(
+            service, gallery, origin, viewing, self._tell, gap, portraits=self._portraits
+        )
 
     def _report(self, watcher: Watcher, moments: Iterable[float], stop: threading.Event) -> None:
         now = 0.0
@@ -127,7 +131,7 @@ class Watch:
             self._announce(watcher.last_stays(now))
 
     def _announce(self, stays: list[Stay]) -> None:
-        """Someone whose face becomes clear later has had no event yet, for most outlets."""
+        """An unclear visitor is announced again once clear, as most outlets ignored the first."""
         for stay in [each for each in self._unclear if each.decision.reason != "poor_quality"]:
             self._unclear.remove(stay)
             if not stay.is_void:
@@ -183,5 +187,5 @@ def _played_aside(scene: Scene, camera: Camera | StreamPair) -> Generator[float,
             yield filmed_at + max(0, time.monotonic() - arrived_at - _BURST_SECONDS)
         raise failures[0]
     finally:
-        # It is never released, since a thread that is inside a network at exit aborts the process.
+        # The lock is never released, since a thread inside a network at exit aborts the process.
         playing.acquire()

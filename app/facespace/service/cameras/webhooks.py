@@ -6,13 +6,13 @@ import json
 import secrets
 import string
 import time
-import urllib.error
 import urllib.request
 from collections.abc import Collection
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
 
 from filelock import FileLock
@@ -68,11 +68,11 @@ class Webhook(Outlet):
         request = self._request(message_id, json.dumps(self._document(event)).encode())
         try:
             self._opener.open(request, timeout=TIMEOUT_SECONDS).close()
-        except urllib.error.HTTPError as error:
+        except HTTPError as error:
             error.close()
             if error.code < 500 and error.code not in _PASSING_STATUSES:
-                raise Rejected(f"it answered {error.code}") from None
-            raise ConnectionError(0, f"it answered {error.code}") from None
+                raise Rejected(0, f"it answered {error.code}") from None
+            raise
 
     def _document(self, event: Event) -> dict[str, Any]:
         if isinstance(event, VisitEvent) and event.picture:
@@ -93,7 +93,7 @@ class Webhook(Outlet):
 
 
 class VisitWebhook(Webhook):
-    """That of `--webhook`, which gets every visit just as it is printed."""
+    """The outlet of `--webhook` gets every visit just as it is printed."""
 
     def __init__(self, url: str, secret: str) -> None:
         events: list[EventType] = ["member", "unknown", "unclear"]

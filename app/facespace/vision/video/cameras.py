@@ -9,21 +9,21 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPException
 from typing import NoReturn
-from urllib.error import HTTPError
 
 import av
 from av.container import InputContainer
 
-from facespace.errors import Refusal, Unauthorized
+from facespace.errors import Unauthorized
 from facespace.vision.budget import MemoryBudget
 from facespace.vision.video.backlog import Arrival, Backlog
+from facespace.vision.video.causes import cause_of
 from facespace.vision.video.clock import SEAM_SECONDS, StreamClock
 from facespace.vision.video.connections import SILENT_SECONDS, CameraConnection, Connector
 from facespace.vision.video.decoder_memory import DecoderMemory
 from facespace.vision.video.pictures import Converter, Picture
 from facespace.vision.video.sources import CameraSource
 
-# The first is also the pause between snapshots.
+# The first pause is also the one between snapshots.
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 4.0
 # An address that only sends the same video again is asked less often.
 _LAST_REPEAT_SECONDS = 30.0
@@ -84,10 +84,7 @@ class Camera:
                 is_password = isinstance(failure, Unauthorized)
                 if not (self._persistent or (is_password and self._frames)):
                     raise
-                # A library's own message may have the address in it.
-                unforeseen = f"Following {self._label} failed with {type(failure).__name__}."
-                detail = failure.detail if isinstance(failure, Refusal) else unforeseen
-            self._announce(f"{detail} Trying again in {minutes} min.")
+                self._announce(f"{cause_of(failure)}. Trying again in {minutes} min.")
             time.sleep(60 * minutes)
             minutes = _LATER_PASSWORD_MINUTES if is_password else _FIRST_PASSWORD_MINUTES
 
@@ -109,23 +106,20 @@ class Camera:
                         self._trouble("it sends no new video")
                         longest_pause = _LAST_REPEAT_SECONDS if self._received else longest_pause
                 except _BREAKS as error:
-                    self._trouble(_cause(error))
+                    self._trouble(cause_of(error))
                 has_worked = self._frames > frames_before
                 pause = _FIRST_RETRY_SECONDS if has_worked else min(2 * pause, longest_pause)
                 time.sleep(pause)
 
     def first_picture(self) -> Picture:
-        """Connect only once. Raises ConnectionError, with a cause that is safe to print."""
+        """Connect only once. An error may hold the address, so show only its `cause_of`."""
         with (
             self._decoder_memory() as memory,
             closing(self._of_one_connection(memory, lambda: False)) as pictures,
         ):
-            try:
-                return next(pictures)
-            except StopIteration:
-                raise ConnectionError(0, "it sends no video") from None
-            except _BREAKS as error:
-                raise ConnectionError(0, _cause(error)) from None
+            for picture in pictures:
+                return picture
+        raise ConnectionError(0, "it sends no video")
 
     def _decoder_memory(self) -> DecoderMemory:
         return DecoderMemory(self._memory, "This camera's video", endless=True)
@@ -249,14 +243,3 @@ def _packets(
             if time.monotonic() - heard_at > SILENT_SECONDS:
                 raise TimeoutError from None
             time.sleep(0.005)
-
-
-def _cause(error: Exception) -> str:
-    """The cause of an error, without its whole message, which has the address in it."""
-    if isinstance(error, HTTPError):
-        return f"it answered {error.code}"
-    cause = getattr(error, "reason", None)
-    error = cause if isinstance(cause, Exception) else error
-    if isinstance(error, av.ExitError | TimeoutError):
-        return "it doesn't answer"
-    return getattr(error, "strerror", None) or "its answer can't be read"

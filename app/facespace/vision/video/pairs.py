@@ -42,7 +42,7 @@ class StreamPair:
         return self._large.trouble or (small and f"Small stream: {small}")
 
     def play(self, show: Callable[[Picture], bool]) -> None:
-        """Like a camera's. `show` answers whether anyone is in view."""
+        """Show both streams as one series. `show` answers whether anyone is in view."""
         self._show_to = show
         threading.Thread(target=self._small.play, args=[self._look], daemon=True).start()
         self._large.play(self._show, self._may_rest)

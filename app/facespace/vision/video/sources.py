@@ -41,7 +41,7 @@ def source_of(
     """A file is looked for from `folder`."""
     text = text.strip()
     if text.partition("://")[0].lower() in _STREAM_SCHEMES and "://" in text:
-        return _stream(text, certificate)
+        return stream_of(text, certificate)
     if _is_file(folder / text):
         return folder / text
     if re.fullmatch(r"[0-9]{1,3}|/dev/(video|v4l/)[^@?]*|video=.+", text):
@@ -58,7 +58,7 @@ def _is_file(path: Path) -> bool:
         return False
 
 
-def _stream(text: str, certificate: Path | None) -> CameraSource:
+def stream_of(text: str, certificate: Path | None) -> CameraSource:
     try:
         parts = urlsplit(text)
         # An unescaped / ? or # in a password ends the host early, and the user's name is then

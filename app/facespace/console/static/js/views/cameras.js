@@ -6,6 +6,18 @@ import { RECONNECTING, badge, emptyState, notice, reportError, withCode } from "
 import { card, pageHeader, row } from "../ui/layout.js";
 
 const REFRESH_SECONDS = 3;
+// A smaller face doesn't count as clear, so it is named late or not at all.
+const SMALL_FACE = 44;
+
+function advice({ name, face_size: size }) {
+  if (!size || size >= SMALL_FACE) return null;
+  return notice("warning", [
+    `${name}: Faces are about ${size} pixels wide, and under ${SMALL_FACE} they are often unclear. `,
+    ...withCode(
+      "Move the camera closer, zoom in, or use its largest stream. A `zone` leaves out those who pass far away.",
+    ),
+  ]);
+}
 
 export async function camerasView({ gallery, may, signal, reload }) {
   const path = galleryPath(gallery, "cameras");
@@ -50,9 +62,7 @@ export async function camerasView({ gallery, may, signal, reload }) {
             title: "No cameras yet",
             text: "List your cameras in a file, and run `facespace watch --config cameras.toml` beside the server.",
           }),
-      cameras.map(
-        ({ name, advice }) => advice && notice("warning", [name, ": ", ...withCode(advice)]),
-      ),
+      cameras.map(advice),
     );
   }
 
