@@ -262,3 +262,19 @@ def test_the_units_keep_to_their_limits_and_come_back_after_a_reboot(tmp_path):
         results = shell("systemctl show --value --property Result facespace facespace-watch")
         assert results.split() == ["success", "success"]
         assert not any(secret in shell("journalctl") for secret in ["member1", PASSWORD])
+
+
+def test_the_health_check_follows_the_command():
+    def health(command, before):
+        """The check, in a container whose first process has those arguments and serves nothing."""
+        script = f"{before}; python /opt/health.py; exit $?"
+        return run_once("--no-healthcheck", "--entrypoint=sh", IMAGE, "-c", script, *command)
+
+    beat = "touch -d '{} seconds ago' $FACESPACE_HEARTBEAT_FILE"
+    assert health(["watch"], beat.format(0)) == (0, "")
+    status, output = health(["watch"], beat.format(100))
+    assert (status, "no sign of life" in output) == (1, True)
+    assert health(["serve"], beat.format(0))[0] == 1
+    listen = "cd /tmp; touch readyz; python -um http.server 9000 >log 2>&1 &"
+    listen += " until grep -qs Serving log; do sleep 0.1; done"
+    assert health(["serve", "--port", "9000"], listen) == (0, "")
