@@ -84,7 +84,7 @@ def test_someone_in_a_clip_is_enrolled_from_their_best_frame(tab, club, ada_then
     tab.page.keyboard.press("Enter")
     tab.click("Add the person")
     tab.heading("Alan")
-    tab.click("Identify the clip again")
+    tab.click("Close")
     expect(names(tab)).to_have_text(["Ada", "Alan"])
 
 

@@ -127,7 +127,7 @@ def test_camera_files_beside_the_folders_are_not_taken_for_people(tab, gallery, 
     tab.sees("still unnamed: 1 folder")
     expect(tab.page.get_by_label("Named after the folders")).to_be_checked()
     tab.sees("People would be called IMG_0001")
-    tab.click("Leave out the 1 photo beside the folders")
+    tab.click("Leave out 1 loose photo")
     tab.click("Enroll 1 photo")
     tab.tally(enrolled=1)
     assert gallery.names() == ["Ada"]

@@ -1,6 +1,6 @@
 // Shows whom a folder or loose photos would enroll, and starts no plan that the server doubts.
 
-import { people, photos } from "../format.js";
+import { count, people, photos } from "../format.js";
 import { peopleFound } from "../ui/chips.js";
 import {
   button,
@@ -34,7 +34,7 @@ export async function folderReview({ gallery, signal }, files, { onStart, onFile
     first.photos.filter((photo) => levelOf(photo) === first.depth).map(({ file }) => file),
   );
   const leaveOut = () => (preview.stop(), onFiles(files.filter(({ file }) => !loose.has(file))));
-  const isMixed = first.doubt && loose.size > 0 && loose.size < first.photos.length;
+  const isMixed = first.doubt !== null && loose.size > 0 && loose.size < first.photos.length;
 
   // A depth settles the names, as it does in any import. Without one, the faces are judged.
   const depth = textInput({ type: "number", min: 1, oninput: () => (latest = preview.refresh()) });
@@ -50,8 +50,7 @@ export async function folderReview({ gallery, signal }, files, { onStart, onFile
     "fieldset",
     { class: "stack" },
     preview.element,
-    Boolean(isMixed) &&
-      buttonRow(smallButton(`Leave out the ${photos(loose.size)} beside the folders`, leaveOut)),
+    isMixed && buttonRow(smallButton(`Leave out ${count(loose.size, "loose photo")}`, leaveOut)),
     field("Depth (optional)", depth, "The level that names the people: 1 is the folder's entries."),
   );
   const setMode = (isOnePerson) => {

@@ -68,6 +68,11 @@ export function inWords(answer) {
   return `${new Intl.ListFormat("en").format(names) || "No face found"}.`;
 }
 
+export function answerSection({ name }, titled, body) {
+  const attributes = { class: "stack answer", tabindex: -1, "aria-label": name };
+  return h("section", attributes, titled && h("h2", {}, name), body);
+}
+
 export const sideBySide = (picture, results) =>
   h(
     "div",

@@ -4,10 +4,10 @@ import { galleryPath, isAbort, post, requireSendable } from "../api.js";
 import { clockTime, count, exactMoment } from "../format.js";
 import { linkTo } from "../routes.js";
 import { button, buttonRow, choice, linkButton, smallButton } from "../ui/controls.js";
-import { openDialog } from "../ui/dialog.js";
+import { showDialog } from "../ui/dialog.js";
 import { fill, h, muted } from "../ui/dom.js";
 import { announce, notice, progressBar, waiting } from "../ui/feedback.js";
-import { inWords, sideBySide } from "./answer.js";
+import { answerSection, inWords, sideBySide } from "./answer.js";
 import { photoAnswer } from "./photo-answer.js";
 import { offerOfLog, pictureOf, portraitOf, visitCard, whatIsKept } from "./sightings.js";
 
@@ -29,7 +29,7 @@ export const isClip = ({ type, name }) =>
   type.startsWith("video/") || ENDINGS.includes(name.split(".").at(-1).toLowerCase());
 
 /** Like `photoAnswer`. The answer's `faces` are the clip's visits. */
-export function clipAnswer(context, file, { titled }) {
+export function clipAnswer(context, file, { titled, onCorrection }) {
   const { gallery, signal } = context;
   const body = h("div", {}, waiting("Waiting to send the clip"));
   const path = galleryPath(gallery, "visits");
@@ -90,19 +90,18 @@ export function clipAnswer(context, file, { titled }) {
 
   /** The person's best frame is a photo like any other. */
   async function correct(visit) {
-    const photo = photoAnswer(context, portraitOf(visit), { titled: false });
-    const build = (close) => [
-      photo.element,
-      buttonRow(
-        button("Identify the clip again", { onclick: () => close(true) }),
-        button("Close", { onclick: () => close() }),
-      ),
-    ];
-    const closed = openDialog("Their best frame", build, { wide: true });
-    const [again] = await Promise.all([closed, photo.show()]);
-    if (!again) return;
-    announce(inWords(await show()));
-    focus();
+    let isStale = false;
+    async function renew() {
+      if (isStale) return;
+      isStale = true;
+      await closed;
+      onCorrection();
+      announce(inWords(await show()));
+      focus();
+    }
+    const photo = photoAnswer(context, portraitOf(visit), { titled: false, onCorrection: renew });
+    const closed = showDialog("Their best frame", photo.element, { wide: true });
+    await photo.show();
   }
 
   function offerToLog(visits, player) {
@@ -140,12 +139,7 @@ export function clipAnswer(context, file, { titled }) {
     return kept !== "" && offer;
   }
 
-  const element = h(
-    "section",
-    { class: "stack answer", tabindex: -1, "aria-label": file.name },
-    titled && h("h2", {}, file.name),
-    body,
-  );
+  const element = answerSection(file, titled, body);
   const focus = () => (cards[0] ?? element).focus({ preventScroll: true });
   return { element, show, focus };
 }

@@ -3,8 +3,8 @@
 import { galleryPath, postPhoto, remove } from "../api.js";
 import { enrollAsking, markAsking } from "../enroll/questions.js";
 import { movePhoto, personIn, titleOf } from "../people.js";
-import { button, buttonRow, field, iconButton, smallButton, textInput } from "../ui/controls.js";
-import { formDialog, openDialog } from "../ui/dialog.js";
+import { buttonRow, field, iconButton, smallButton, textInput } from "../ui/controls.js";
+import { formDialog, showDialog } from "../ui/dialog.js";
 import { muted } from "../ui/dom.js";
 import { weighEvidence } from "../ui/evidence.js";
 import { notice, toast } from "../ui/feedback.js";
@@ -113,10 +113,7 @@ export function correctionsFor(context, photo, found, identifyAgain) {
     });
 
   const explainClosedSet = () =>
-    openDialog("Nobody is a stranger here", (close) => [
-      notice("info", CLOSED_SET),
-      buttonRow(button("Close", { onclick: close })),
-    ]);
+    showDialog("Nobody is a stranger here", notice("info", CLOSED_SET));
 
   const isClosedSet = named ? found.threshold === null : gallery.false_match_rate === 1;
   return {

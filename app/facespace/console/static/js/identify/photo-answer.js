@@ -4,7 +4,15 @@ import { galleryPath, isAbort, postPhoto } from "../api.js";
 import { fill, h } from "../ui/dom.js";
 import { announce, notice, waiting } from "../ui/feedback.js";
 import { faceCrop, pointAtEachOther, previewOf, stage } from "../ui/photo.js";
-import { boxesOf, faceCard, inWords, remarksOn, sideBySide, summaryOf } from "./answer.js";
+import {
+  answerSection,
+  boxesOf,
+  faceCard,
+  inWords,
+  remarksOn,
+  sideBySide,
+  summaryOf,
+} from "./answer.js";
 import { correctionsFor, isSameFace } from "./corrections.js";
 
 // The server's usual search is quick, and may stop at a large face. A person who looks at a photo
@@ -69,7 +77,7 @@ export function photoAnswer(context, file, { titled, onCorrection }) {
     const now = await show();
     announce(inWords(now));
     focus(at);
-    onCorrection?.(self);
+    onCorrection(self);
     return now?.faces[at];
   }
 
@@ -105,14 +113,9 @@ export function photoAnswer(context, file, { titled, onCorrection }) {
       fill(body, sideBySide([stage(preview, answer, boxLayer), summary], results));
   }
 
-  const element = h(
-    "section",
-    { class: "stack answer", tabindex: -1, "aria-label": file.name },
-    titled && h("h2", {}, file.name),
-    body,
-  );
+  const element = answerSection(file, titled, body);
   // A new answer takes the focus without scrolling, which would move the photo off a phone's screen.
   const focus = (at) => (cards[at ?? 0] ?? element).focus({ preventScroll: at === undefined });
-  const self = { element, show, focus, refresh: () => asked > 0 && show() };
+  const self = { element, show, focus, refresh: () => usual && show() };
   return self;
 }

@@ -3,7 +3,7 @@
 import { everyItem, galleryPath, get, post, remove } from "../api.js";
 import { count, duration, moment, number, percent, size } from "../format.js";
 import { button, buttonRow, iconButton } from "../ui/controls.js";
-import { confirmErasure, openDialog } from "../ui/dialog.js";
+import { confirmErasure, showDialog } from "../ui/dialog.js";
 import { h, muted } from "../ui/dom.js";
 import { badge, notice, toast } from "../ui/feedback.js";
 import { card, table } from "../ui/layout.js";
@@ -177,12 +177,11 @@ function actions({ gallery, signal, refresh }, { original, current }) {
   const showBasis = async () => {
     const png = await get(path(current, "basis"), { signal });
     const picture = await imageOf(png, `The basis faces of version ${current.version}`);
-    const build = (close) => [
+    const content = [
       muted(`The leading directions that ${current.method} learned, each drawn as a face.`),
       h("div", { class: "picture" }, picture),
-      buttonRow(button("Close", { onclick: close })),
     ];
-    openDialog(`Basis faces of version ${current.version}`, build, { wide: true });
+    showDialog(`Basis faces of version ${current.version}`, content, { wide: true });
   };
   const status = gallery.needs_refit
     ? badge("Awaiting its refit", "warning")

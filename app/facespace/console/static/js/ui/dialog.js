@@ -1,6 +1,6 @@
 // Modal dialogs. The browser's own element keeps the focus inside, and closes on Escape.
 
-import { button, field, form, submitButton, textInput } from "./controls.js";
+import { button, buttonRow, field, form, submitButton, textInput } from "./controls.js";
 import { h, muted, newId } from "./dom.js";
 import { notice } from "./feedback.js";
 
@@ -26,6 +26,12 @@ export function openDialog(title, build, { wide = false } = {}) {
     });
     document.body.appendChild(dialog).showModal();
   });
+}
+
+/** A dialog that only shows something. Any `actions` stand before the button that closes it. */
+export function showDialog(title, content, { actions, wide } = {}) {
+  const closer = (close) => button("Close", { autofocus: true, onclick: () => close() });
+  return openDialog(title, (close) => [content, buttonRow(actions, closer(close))], { wide });
 }
 
 export function closeDialogs() {

@@ -4,8 +4,8 @@ import { galleryPath, get, remove } from "../api.js";
 import { moment } from "../format.js";
 import { versionsLostWith } from "../models/losses.js";
 import { movePhoto } from "../people.js";
-import { button, buttonRow, iconButton } from "./controls.js";
-import { confirmCountedErasure, formDialog, openDialog } from "./dialog.js";
+import { button, iconButton } from "./controls.js";
+import { confirmCountedErasure, formDialog, showDialog } from "./dialog.js";
 import { download, h, muted } from "./dom.js";
 import { badge, toast } from "./feedback.js";
 import { personChooser } from "./person-chooser.js";
@@ -71,12 +71,14 @@ async function showPhoto(gallery, image, signal) {
   );
   const save = async () =>
     download(await get(galleryPath(gallery, "images", image.id)), image.filename);
-  openDialog(image.filename, (close) => [
+  const content = [
     h("div", { class: "picture" }, face),
     muted(`Added ${moment(image.created_at)}`),
-    buttonRow(
-      button("Download the original", { icon: "download", needs: "write", onclick: save }),
-      button("Close", { autofocus: true, onclick: close }),
-    ),
-  ]);
+  ];
+  const actions = button("Download the original", {
+    icon: "download",
+    needs: "write",
+    onclick: save,
+  });
+  showDialog(image.filename, content, { actions });
 }
