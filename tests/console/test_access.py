@@ -78,7 +78,10 @@ def test_a_read_key_is_offered_only_what_it_can_use(tab, server):
     tab.sees("This page needs a key of scope write, and yours is of scope read")
 
 
-def test_a_tied_key_follows_its_gallery_through_renames(tab, server, club):
+def test_a_tied_key_follows_its_gallery_through_renames(new_tab, server):
+    club = door_of(server.client, keep_visits_days=30)
+    tab = new_tab(server.url, permissions=["camera"])
+
     def rename():
         ok(club.request("PATCH", json={"name": f"{club.name}+"}))
         club.name += "+"
@@ -95,6 +98,13 @@ def test_a_tied_key_follows_its_gallery_through_renames(tab, server, club):
     tab.page.reload()
     expect(tab.page.locator(".current-gallery")).to_contain_text(club.name)
     tab.sees("3 photos")
+
+    tab.go("Identify")
+    tab.click("Use the camera")
+    tab.heading("Ada")
+    rename()
+    tab.page.get_by_label("Log these visits").check()  # which opens the stream anew
+    tab.until(lambda: club.get("visits")["total"] > 0)
 
 
 @pytest.mark.parametrize("tied", [True, False])
