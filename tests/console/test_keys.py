@@ -21,9 +21,12 @@ def test_a_key_is_made_shown_once_and_revoked(new_tab, server):
     tab.sees("FACESPACE_API_KEY")
     tab.click("New key")
     tab.fill("Label", label)
-    tab.page.get_by_role("radio", name="Write").check()
+    tab.page.get_by_role("radio", name="Write Also").check()
     tab.page.get_by_label("Gallery", exact=True).select_option(gallery.name)
     tab.click("Make the key")
+    tab.heading("Your new key")
+    for _ in range(3):
+        tab.page.keyboard.press("Escape")
     tab.click("Copy")
     tab.sees("Copied.")
     secret = tab.page.evaluate("navigator.clipboard.readText()")
@@ -39,6 +42,21 @@ def test_a_key_is_made_shown_once_and_revoked(new_tab, server):
         expect(row).to_have_count(0)
         expect(tab.button("New key")).to_be_focused()
         assert bearer.get("/v1/key").status_code == 401
+
+
+def test_a_staff_key_reads_until_the_end_of_its_last_day(new_tab, server):
+    tab = new_tab(server.url, timezone_id="Asia/Tokyo")
+    tab.open("", "keys")
+    tab.click("New key")
+    tab.fill("Label", "summer help")
+    tab.page.get_by_role("radio", name="For staff").check()
+    tab.fill("Last day", "2090-08-31")
+    tab.click("Make the key")
+    tab.click("Done")
+    row = tab.page.get_by_role("listitem").filter(has_text="summer help")
+    expect(row).to_contain_text("until Aug 31, 2090")
+    key = ok(server.client.get("/v1/keys"))["items"][-1]
+    assert (key["scope"], key["expires_at"]) == ("read", "2090-08-31T14:59:59Z")
 
 
 def test_without_a_clipboard_the_new_key_is_selected(new_tab, server):

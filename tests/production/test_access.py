@@ -23,6 +23,7 @@ SCOPES = {
     ("POST", f"{G}/preview"): "identify",
     ("GET", f"{G}/ready"): "identify",
     ("GET", "/v1/key"): "identify",
+    ("GET", "/v1/kiosk"): "identify",
     **{
         ("GET", path): "read"
         for path in [

@@ -44,6 +44,10 @@ def mount(app: FastAPI) -> None:
     async def console() -> Response:
         return _page("console.html", _CONSOLE_POLICY)
 
+    @app.api_route("/kiosk", methods=["GET", "HEAD"], include_in_schema=False)
+    async def kiosk() -> Response:
+        return _page("kiosk.html", _CONSOLE_POLICY)
+
     @app.get("/console/report-frame", include_in_schema=False)
     async def report_frame() -> Response:
         return _page("report-frame.html", _REPORT_POLICY)

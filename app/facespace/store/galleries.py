@@ -29,6 +29,7 @@ class GalleryRow:
     keep_visits_days: float
     keep_pictures_days: float
     keep_unknown_days: float
+    kiosk_notice: str | None
     revision: int
     stamp: int
     subject_count: int

@@ -10,7 +10,13 @@ from pydantic import Field
 
 from facespace.api.access import Authorized, InGallery, Untied, keyed_router
 from facespace.api.openapi import operation, refused
-from facespace.errors import DatabaseUnavailable, InvalidNetwork, NetworksUnavailable, Overloaded
+from facespace.errors import (
+    DatabaseUnavailable,
+    Forbidden,
+    InvalidNetwork,
+    NetworksUnavailable,
+    Overloaded,
+)
 from facespace.kinds import Kind
 from facespace.service.background.status import count_unfinished
 from facespace.service.cameras.health import CameraMetrics
@@ -19,6 +25,8 @@ from facespace.service.runtime.records import Record
 
 public = APIRouter(tags=["service"], redirect_slashes=False)
 keyed = keyed_router("", "service")
+
+Obstacle = Literal["pixels", "closed_set", "log_off"]
 
 
 class Health(Record):
@@ -42,6 +50,15 @@ class OwnKey(Record):
     id: int | None = Field(description="As in `GET /v1/keys`. Null for FACESPACE_API_KEY.")
     scope: Scope
     gallery: str | None = Field(description="The gallery that the key is tied to.")
+
+
+class Kiosk(Record):
+    gallery: str = Field(examples=["club"], description="The name that it has now.")
+    notice: str | None = Field(examples=[None], description="The gallery's `kiosk_notice`.")
+    obstacle: Obstacle | None = Field(
+        examples=[None],
+        description="Why nobody can be checked in. A closed set would greet strangers as members.",
+    )
 
 
 @public.get("/healthz")
@@ -69,6 +86,24 @@ async def own_key(request: Request, access: Authorized) -> OwnKey:
         scope=access.caller.scope,
         gallery=tied_to.name if tied_to else None,
     )
+
+
+@keyed.get("/v1/kiosk", **operation("identify", Forbidden))
+async def get_kiosk(request: Request, access: Authorized) -> Kiosk:
+    """What a check-in page must know of its key's gallery.
+
+    A kiosk stands in public, so its key must have scope `identify`, and be tied to the gallery.
+    """
+    gallery = request.state.gallery
+    if gallery is None or access.caller.scope != "identify":
+        raise Forbidden("A kiosk takes only a key of scope `identify` that is tied to a gallery.")
+    obstacles: dict[Obstacle, bool] = {
+        "pixels": gallery.kind == "pixels",
+        "closed_set": gallery.false_match_rate == 1,
+        "log_off": not gallery.keep_visits_days,
+    }
+    obstacle = next((name for name, is_there in obstacles.items() if is_there), None)
+    return Kiosk(gallery=gallery.name, notice=gallery.kiosk_notice, obstacle=obstacle)
 
 
 @keyed.get("/v1/galleries/{gallery}/ready", **operation("identify"))

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from facespace.kinds import Kind
 from facespace.service.runtime.records import Record, moment
+from facespace.service.text.names import printable
 from facespace.store.galleries import GalleryRow
 from facespace.vision import Preparation
 
@@ -43,6 +44,18 @@ class VisitSettings(BaseModel):
         description="How long the best face of a nameless visit is kept. 0 keeps none. Lowering "
         "it erases the older ones.",
     )
+    kiosk_notice: str | None = Field(
+        default=None,
+        max_length=500,
+        examples=[None],
+        description="How `/kiosk` says that faces are being recognised. Null for its own words.",
+    )
+
+    @field_validator("kiosk_notice")
+    @classmethod
+    def _as_plain_lines(cls, text: str | None) -> str | None:
+        lines = (" ".join(line.split()) for line in (text or "").splitlines())
+        return "\n".join(printable(line) for line in lines if line) or None
 
     def given(self) -> dict[str, Any]:
         """The settings that were given, and not left at their defaults."""

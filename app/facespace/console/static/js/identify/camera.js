@@ -6,7 +6,7 @@ const JPEG_QUALITY = 0.92;
 const TROUBLES = {
   NotAllowedError:
     "The browser was not allowed to use the camera. Allow it in the site's settings, and try again.",
-  NotFoundError: "No camera was found. Connect one, or choose a photo.",
+  NotFoundError: "No camera was found. Connect one, and try again.",
   NotReadableError: "The camera can't be started. Another program may be using it.",
 };
 
@@ -14,7 +14,7 @@ const TROUBLES = {
 export async function openCamera(signal) {
   if (!navigator.mediaDevices) {
     throw new Error(
-      "Browsers offer the camera only on `localhost` or over HTTPS. Open the console at such an address, or choose a photo.",
+      "Browsers offer the camera only on `localhost` or over HTTPS. Open this page at such an address.",
     );
   }
   const stream = await navigator.mediaDevices
