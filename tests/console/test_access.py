@@ -51,7 +51,7 @@ def test_a_write_key_sees_no_settings_and_creates_no_gallery(tab, server, club):
     expect(tab.button("New gallery")).to_have_count(0)
     tab.page.goto(f"{tab.url}/#/{club.name}/settings")
     tab.sees("This page needs a key of scope admin, and yours is of scope write")
-    daily = ["Identify", "Visits", "People", "Enroll", "Cameras"]
+    daily = ["Identify", "Visits", "Attendance", "People", "Enroll", "Cameras"]
     expect(menu(tab)).to_have_text([*daily, "Mix-ups", "Evaluate", "Models"])
 
 
@@ -62,7 +62,7 @@ def test_a_read_key_is_offered_only_what_it_can_use(tab, server):
     visit(door, 9)
     buttons = tab.page.get_by_role("main").locator("button, a.button, .tabs a")
     tab.open(door.name, key=server.new_key("read"))
-    expect(menu(tab)).to_have_text(["Identify", "Visits", "People", "Cameras"])
+    expect(menu(tab)).to_have_text(["Identify", "Visits", "Attendance", "People", "Cameras"])
     tab.go("Visits")
     tab.sees("2 visits")
     expect(buttons.filter(visible=True)).to_have_text(["Download as CSV", "Timeline", "One person"])

@@ -91,17 +91,20 @@ def test_a_stranger_reads_no_name_even_with_a_member_in_view(new_tab, server, do
     tab = paired(new_tab(server.url, permissions=["camera"]), door)
     tab.heading("One at a time, please")
     assert "Ada" not in tab.page.content()
+    tab.page.close()
 
-    def with_ada_behind(near):
-        scene = Image.new("RGB", (1200, 480), (70, 70, 70))
-        scene.paste(near.resize((960, 480)))
-        scene.paste(frame((0, 4, LEFT)), (900, 100))
+    def one_behind(near, far):
+        scene = Image.new("RGB", (640, 480), (70, 70, 70))
+        scene.paste(near.resize((816, 408)))
+        scene.paste(far, (400, 100))
         return scene
 
-    show(map(with_ada_behind, swaying((9, MIDDLE))))
-    with tab.page.expect_websocket() as opened:
-        tab.page.reload()
-    opened.value.wait_for_event("framereceived", lambda answer: '"Ada"' in answer)
+    show(map(one_behind, swaying((9, LEFT)), swaying((0, LEFT))))
+    answers = []
+    tab = new_tab(server.url, permissions=["camera"])
+    tab.page.on("websocket", lambda socket: socket.on("framereceived", lambda a: answers.append(a)))
+    paired(tab, door)
+    tab.until(lambda: any('"Ada"' in each for each in answers))
     tab.heading("Please see the staff")
     assert "Ada" not in tab.page.content()
 

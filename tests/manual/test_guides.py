@@ -126,6 +126,22 @@ def test_cameras(server, tmp_path):
     assert not reader.unread
 
 
+def test_a_front_desk(server, tmp_path):
+    write_folder(tmp_path, folders({"Ada": 0, "Grace": 1}))
+    reader = Reader("docs/front-desk.md", server)
+    assert "6 enrolled" in reader.run_next()
+    with server.client_with(reader.run_next().strip()) as kiosk:
+        assert kiosk.get("/v1/kiosk").json()["obstacle"] is None
+    reader.run_next()
+    rows = rows_of(tmp_path / "attendance.csv")
+    assert [(row["subject"], row["visits"]) for row in rows] == [("Ada", "1"), ("Grace", "0")]
+    with server.client_with(reader.run_next().strip()) as staff:
+        assert staff.get("/v1/key").json()["scope"] == "read"
+    (log,) = documents(reader.run_next())
+    assert "download_attendance" in [entry["action"] for entry in log["items"]]
+    assert not reader.unread
+
+
 def test_unsorted_photos(tmp_path):
     shots = [(0, shot) for shot in range(4)] + [(1, 0), (1, 1), (2, 0)]
     write_folder(tmp_path, {f"Pictures/IMG_{n}.jpg": jpeg(*each) for n, each in enumerate(shots)})

@@ -338,7 +338,7 @@ def test_visits_follow_a_merge_and_are_in_the_persons_export(server):
 @pytest.mark.full
 def test_a_backup_has_the_log_and_an_export_only_the_settings(new_server, tmp_path):
     server = new_server().start()
-    settings = {"keep_visits_days": 7, "keep_unknown_days": 0.5}
+    settings = {"keep_visits_days": 7, "keep_unknown_days": 0.5, "kiosk_notice": "Smile"}
     door = door_of(server.client, **settings)
     visit(door, 0), visit(door, 7)
     held = door.get("visits"), door.get("unknown")

@@ -1,5 +1,7 @@
 // The pages of a gallery, in the order of the menu. Daily work comes first, under no heading.
 
+import { accessLogView } from "./views/access-log.js";
+import { attendanceView } from "./views/attendance.js";
 import { auditView } from "./views/audit.js";
 import { camerasView } from "./views/cameras.js";
 import { enrollView } from "./views/enroll.js";
@@ -15,6 +17,7 @@ import { visitsView } from "./views/visits.js";
 export const SECTIONS = [
   { id: "identify", title: "Identify", view: identifyView, readsPhotos: true },
   { id: "visits", title: "Visits", view: visitsView },
+  { id: "attendance", title: "Attendance", view: attendanceView, icon: "check" },
   { id: "people", title: "People", view: peopleView, itemView: personView },
   { id: "enroll", title: "Enroll", view: enrollView, readsPhotos: true },
   { id: "cameras", title: "Cameras", view: camerasView, icon: "camera" },
@@ -26,5 +29,6 @@ export const SECTIONS = [
 
 /** The pages that belong to no gallery. */
 export const SERVER_SECTIONS = [
+  { id: "access-log", title: "Access log", view: accessLogView, icon: "book", group: "Admin" },
   { id: "keys", title: "Keys", view: keysView, icon: "key", group: "Admin" },
 ];

@@ -15,6 +15,7 @@ import { PHOTO_TYPES, acceptFiles, fileButton } from "../ui/files.js";
 import { askWhose, erasePhoto, imageTile } from "../ui/image-tile.js";
 import { backLink, card, pageHeader, tiles } from "../ui/layout.js";
 import { pagedList, pagesOf } from "../ui/paging.js";
+import { personsAccessLog } from "./access-log.js";
 
 const PAGE_SIZE = 36;
 const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
@@ -115,5 +116,6 @@ export async function personView(context) {
     ),
     details && card(null, details),
     list.element,
+    await personsAccessLog(context, person),
   ];
 }

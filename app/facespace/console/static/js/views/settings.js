@@ -4,6 +4,7 @@ import { asPercent, count, oneIn, people, photos } from "../format.js";
 import { whatIsKept } from "../identify/sightings.js";
 import { HOME, linkTo } from "../routes.js";
 import { embedderCard } from "../settings/embedder.js";
+import { kioskCard } from "../settings/kiosk.js";
 import { livenessCard } from "../settings/liveness.js";
 import { retentionCards } from "../settings/retention.js";
 import { button, choice, choices, field, form, nameInput, submitButton } from "../ui/controls.js";
@@ -29,6 +30,7 @@ export const settingsView = async (context) => [
   rateCard(context),
   livenessCard(context),
   retentionCards(context),
+  kioskCard(context),
   context.gallery.embedder && (await embedderCard(context)),
   nameCard(context),
   erasureCard(context),
