@@ -38,7 +38,7 @@ def test_a_photo_that_one_embedder_refuses_is_left_out_for_all(tmp_path, monkeyp
     both = read_with_each([write_folder(tmp_path, files)], extractors, lambda _: None, 1, None)
     for photos, width in zip(both, (92 * 112, 128), strict=True):
         assert (photos.features.shape, photos.paths) == ((2, width), ["Ada/1.pgm", "Bo/2.pgm"])
-        assert [each["file"][-5:] for each in photos.failures] == ["2.png", "1.jpg"]
+        assert [each.file[-5:] for each in photos.failures] == ["2.png", "1.jpg"]
     assert np.array_equal(both[0].features[1].reshape(112, 92), Image.open(tmp_path / "Bo/2.pgm"))
 
 

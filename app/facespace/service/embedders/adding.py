@@ -113,8 +113,8 @@ def _check_free(connection: Connection, name: str) -> None:
 
 def _check_photos(photos: Photos, folders: Sequence[Path]) -> None:
     for failure in photos.failures:
-        if failure["code"] == InvalidNetwork.code:
-            raise InvalidNetwork(f"{failure['file']}: {failure['detail']}")
+        if failure.code == InvalidNetwork.code:
+            raise InvalidNetwork(f"{failure.file}: {failure.detail}")
     counts = np.unique(photos.labels, return_counts=True)[1]
     with photos.explaining_refusals():
         if len(counts) < PEOPLE_NEEDED:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +33,7 @@ class Photos:
     labels: Integers  # places in `names`
     folders: Integers  # which of the folders each row came from
     names: list[str]  # of every subject, even one with no row
-    failures: list[dict[str, str]]
+    failures: list[RefusedFile]
     files: list[str]  # the whole paths
 
     @property
@@ -62,7 +62,7 @@ class Photos:
 
     def failures_in_words(self) -> str:
         count, first = len(self.failures), self.failures[0]
-        return f"{count:,} failed to enroll, such as {first['file']}: {first['detail']}"
+        return f"{count:,} failed to enroll, such as {first.file}: {first.detail}"
 
     def named(self, results: Sequence[Evaluation]) -> Evaluation:
         """The embedders' results as one, with names, and with the photos that never reached it."""
@@ -77,7 +77,7 @@ class Photos:
             if count < result.images_needed
         ]
         result.subject_count = len(self.names)
-        result.failed_to_enroll = [RefusedFile(**each) for each in self.failures]
+        result.failed_to_enroll = self.failures
         return result
 
 
@@ -115,7 +115,8 @@ def read_with_each(
     with closing(found):
         for file, (_, faces) in zip(files, found, strict=True):
             if isinstance(faces, FailedFile):
-                failures.append(asdict(faces) | {"file": printable(faces.file)})
+                shown = printable(faces.file)
+                failures.append(RefusedFile(file=shown, code=faces.code, detail=faces.detail))
                 continue
             for which, face in enumerate(faces):
                 features[which][len(kept)] = face.features
