@@ -1,6 +1,6 @@
 """How well visits are decided, and at what cost.
 
-    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [stream] [memory] [cameras]
+    python -m benchmarks.visits [takes] [degraded] [strangers] [speed] [stream] [memory]
 
 takes      NUAA's members on a take other than the enrolled one, and its people as strangers.
 degraded   Pooled frames against single ones, on those takes made small, dark or noisy.
@@ -8,22 +8,18 @@ strangers  The share of strangers' visits that get a name, over random galleries
 speed      640×480 clips, against OpenCV on every frame. Each has one core.
 stream     CPU time for a frame on the WebSocket while a member is in view, against `identify`.
 memory     The server's peak after a short clip, and after one that is ten times as long.
-cameras    The share of a core that `facespace watch` takes for a 1080p RTSP stream.
 """
 
 import io
-import json
 import os
-import subprocess
 import sys
 import time
 
 import av
 import numpy as np
 import psutil
-from PIL import Image
 
-from benchmarks.harness import fresh_server, peak_megabytes, print_table, scratch_folder
+from benchmarks.harness import fresh_server, peak_megabytes, print_table
 from tests.matching.faces import draw_split, index_of
 from tests.matching.sets import CHILDREN, faces_of
 from tests.support.api import Gallery, ok
@@ -40,7 +36,6 @@ from tests.support.films import (
 )
 from tests.support.needs import data_set
 from tests.support.photos import encoded
-from tests.support.rtsp import RtspCamera
 from tests.support.streams import answer_to, opened_stream
 
 VISIT_FRAMES = 25
@@ -248,56 +243,8 @@ def memory():
         print_table(["Frames", "File, MB", "Peak, MB"], (row(looped(n)) for n in (3, 30)))
 
 
-def in_1080p(frames):
-    """As a camera sends it: H.264 at 25 frames and 4 Mbit a second, with a sensor's noise."""
-    file, random = io.BytesIO(), np.random.default_rng(0)
-    grain = random.normal(0, 2, (1200, 1920, 1)).round().astype(np.int16)
-    with av.open(file, "w", "mpegts") as output:
-        options = {"preset": "superfast", "bf": "0", "g": "50"}
-        stream = output.add_stream("libx264", 25, options, width=1920, height=1080)
-        stream.bit_rate = 4_000_000
-        for frame in frames:
-            large = np.asarray(frame.resize((1920, 1080), Image.BILINEAR, (0, 0, 640, 360)))
-            noisy = (large + grain[random.integers(120) :][:1080]).clip(0, 255).astype(np.uint8)
-            output.mux(stream.encode(av.VideoFrame.from_ndarray(noisy)))
-        output.mux(stream.encode())
-    return file.getvalue()
-
-
-def cameras(seconds=10):
-    def row(title, frames, expected):
-        with scratch_folder() as folder, RtspCamera(folder, in_1080p(frames)) as camera:
-            command = [*server.command, "watch", "signers", camera.url]
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            with psutil.Popen(command, env=server.environment, text=True, **pipes) as watcher:
-                watcher.cpu_affinity([min(os.sched_getaffinity(0))])
-                try:
-                    watcher.stderr.readline()
-                    time.sleep(2)
-                    began = sum(watcher.cpu_times()[:2])
-                    time.sleep(seconds)
-                    share = (sum(watcher.cpu_times()[:2]) - began) / seconds
-                    megabytes = watcher.memory_info().rss / 1e6
-                finally:
-                    watcher.terminate()
-                assert [json.loads(line)["subject"] for line in watcher.stdout] == expected
-        return [title, f"{100 * share:.0f}", int(1 / share), f"{megabytes:.0f}"]
-
-    signing = signer_frames("no")[:50]
-    nobody = [signing[0].crop((0, 0, 160, 120)).resize((640, 480))] * 50
-    with fresh_server() as server:
-        signers_gallery(server)
-        scenes = [("Empty", nobody, []), ("One person, moving", signing, ["again"])]
-        print_table(
-            ["Scene", "Share of a core, %", "Cameras a core", "Memory, MB"],
-            (row(*each) for each in scenes),
-        )
-
-
 def main():
-    parts = {
-        part.__name__: part for part in (takes, degraded, strangers, speed, stream, memory, cameras)
-    }
+    parts = {part.__name__: part for part in (takes, degraded, strangers, speed, stream, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 
