@@ -1,5 +1,7 @@
 """The check-in page, with real faces played through Chromium's fake camera."""
 
+import json
+
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -138,6 +140,23 @@ def test_it_says_why_it_cannot_check_in_and_recovers_by_itself(new_tab, server, 
     tab.sees("takes only a key of scope identify")
     pair(tab, key_of(door)["key"])
     tab.heading("Welcome, Ada")
+
+
+def test_nobody_is_told_that_they_are_checked_in_while_nothing_is_stored(
+    new_tab, server, door, show
+):
+    def with_trouble(page):
+        def pass_on(text):
+            page.send(json.dumps(json.loads(text) | {"log_trouble": "The disk is full."}))
+
+        page.connect_to_server().on_message(pass_on)
+
+    show(swaying((0, MIDDLE)))
+    tab = new_tab(server.url, permissions=["camera"])
+    tab.page.route_web_socket("**/stream?*", with_trouble)
+    paired(tab, door)
+    tab.until(lambda: door.get("visits")["total"])
+    cannot_check_in(tab, "The disk is full")
 
 
 def test_without_a_camera_it_says_so(new_tab, server, door):

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.api import Gallery, ok, refusal
+from tests.support.films import empty, standing
 from tests.support.keeping import door_of, visit
 from tests.support.needs import need
 from tests.support.photos import pattern, zipped
 from tests.support.server import FACESPACE, Server, altered, eventually
+from tests.support.streams import answer_to, opened_stream
 
 pytestmark = pytest.mark.full
 
@@ -150,6 +152,11 @@ def test_visits_are_answered_on_a_full_disk_and_a_long_log_can_be_erased(disk):
         disk.fill()
         answers = (visit(door, 1, source=f"full {number}") for number in range(1000))
         assert next(each for each in answers if each["id"] is None)["subject"] == "Grace"
+        with opened_stream(server.url, door.name, source="kiosk") as stream:
+            last = [answer_to(stream, each) for each in empty(1) + standing(1, 8)][-1]
+        assert [face["subject"] for face in last["faces"]] == ["Grace"]
+        assert "disk is full" in last["log_trouble"]
+        eventually(lambda: door.names() and "entry was lost for: list_subjects" in server.log)
         door.delete("subjects", "Ada")
         assert not disk.holds(b"Ada's door")
         disk.fill()

@@ -120,3 +120,6 @@ class FaceInView(Record):
 class StreamAnswer(Record):
     faces: list[FaceInView]
     visits: list[Visit] = Field(description="Those that have become sure since the last answer.")
+    log_trouble: str = Field(
+        "", exclude_if=lambda text: not text, description="Why visits can't be stored just now."
+    )

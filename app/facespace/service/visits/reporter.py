@@ -37,7 +37,8 @@ class Reporter:
         self._untold: list[Stay] = []
         self._logbook = Logbook()
         self.cases = Cases(began, self._logbook)
-        self._trouble = ""
+        self.log_trouble = ""
+        """Why visits are waiting to be stored, if any are."""
 
     def view(self) -> list[tuple[Visitor, Decision | None]]:
         """Who is in view, each with their decision if they have one."""
@@ -172,7 +173,7 @@ class Reporter:
     def _store(self, gallery: OpenGallery, now: float) -> None:
         try:
             self._logbook.write(gallery, self.cases.stays(), now)
-            self._trouble = ""
+            self.log_trouble = ""
         except PASSING as trouble:  # a door must still get its answer when the disk is full
             self._note(trouble)
             self._give_up(now - RETRY_SECONDS)
@@ -184,9 +185,9 @@ class Reporter:
         return [s for s in news if s.decision.identity or not (s.row and s.row.id in told)]
 
     def _note(self, trouble: Refusal) -> None:
-        if self._trouble != trouble.detail:
+        if self.log_trouble != trouble.detail:
             self._tell(f"Visits can't be stored. {trouble.detail}")
-        self._trouble = trouble.detail
+        self.log_trouble = trouble.detail
 
     def _give_up(self, before: float) -> None:
         """Drop the visits that ended before then, and are still to be decided or stored."""

@@ -60,7 +60,8 @@ class Stream:
             raise self._watcher.trouble
         visits = [v for v in self._unsent if log.is_still_true(self._service, self._gallery, v)]
         self._unsent = []
-        return StreamAnswer(faces=self._watcher.faces(), visits=visits)
+        trouble = self._watcher.reporter.log_trouble
+        return StreamAnswer(faces=self._watcher.faces(), visits=visits, log_trouble=trouble)
 
     def wait(self, now: float) -> None:
         """Visits fall due between frames too. They are logged now, and go with the next answer."""

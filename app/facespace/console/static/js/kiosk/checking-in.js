@@ -40,14 +40,15 @@ export async function checkIn({ key, place }, screen) {
     let [refreshedAt, missed] = [performance.now(), FRAMES_MISSED];
 
     async function greet() {
-      const { faces, visits } = await answerTo(await frameOf(video));
+      const { faces, visits, log_trouble: trouble } = await answerTo(await frameOf(video));
       // Before each greeting too, since nobody is checked in if the log was just turned off.
       if (visits.length || performance.now() > refreshedAt + 1000 * REFRESH_SECONDS) {
         await refresh();
         refreshedAt = performance.now();
       }
       missed = faces.length ? 0 : missed + 1;
-      if (faces.length) screen.say(greetingOf(faces));
+      if (trouble) screen.say(outOfOrder(trouble));
+      else if (faces.length) screen.say(greetingOf(faces));
       else if (missed > FRAMES_MISSED) screen.say(IDLE);
     }
     // A busy server keeps the stream, which holds the visits that are still to be logged.
