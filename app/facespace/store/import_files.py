@@ -73,7 +73,7 @@ def content(connection: Connection, file_id: int) -> bytes | None:
 
 def count_outcomes(connection: Connection, job_id: int) -> dict[str, int]:
     query = select(import_files.c.outcome, func.count()).where(import_files.c.job_id == job_id)
-    found = dict(connection.execute(query.group_by(import_files.c.outcome)).tuples().all())
+    found = dict(connection.execute(query.group_by(import_files.c.outcome)).all())
     return {outcome: found.get(outcome, 0) for outcome in get_args(Outcome)}
 
 

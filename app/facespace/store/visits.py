@@ -64,7 +64,7 @@ def times(
 ) -> Iterable[tuple[int | None, float, float]]:
     """Each visit's subject, start and end, in no order."""
     query = _selected(selection, visits.c.subject_id)
-    return connection.execute(query.add_columns(visits.c.started_at, visits.c.ended_at)).tuples()
+    return connection.execute(query.add_columns(visits.c.started_at, visits.c.ended_at))
 
 
 def sources(connection: Connection, selection: Selection) -> set[str]:

@@ -1,23 +1,30 @@
 """Keeps the estimate of a gallery's impostor scores current as its subjects change."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.sample import SubjectSample
 from facespace.core.matching.templates import Templates
-from facespace.core.threshold.comparator import Comparator, Impostors, Odds
+from facespace.core.threshold.comparator import Comparator, Distribution, Impostors, Odds
 
 
 @dataclass(frozen=True)
 class Attempts:
-    """So many tries by a stranger in one gallery."""
+    """So many tries by a stranger in one gallery. It serves a single search."""
 
     impostors: Impostors
     tries: float
+    _against: dict[Hashable, Callable[[Floats], Distribution]] = field(default_factory=dict)
 
-    def odds(self, probe: Floats, photos: Floats, widening: float = 1) -> Odds:
-        """Of strangers of the probe's quality, if every subject were like the one in the photos."""
-        return Odds(self.impostors.against(probe, photos, widening), self.tries)
+    def odds(self, probe: Floats, who: Hashable, photos: Floats, widening: float) -> Odds:
+        """Of strangers of the probe's quality, if every subject were like the one in the photos.
+
+        What depends on `who` alone is kept, since a batch of probes meets each subject often.
+        """
+        if (who, widening) not in self._against:
+            self._against[who, widening] = self.impostors.against(photos, widening)
+        return Odds(self._against[who, widening](probe), self.tries)
 
 
 @dataclass(frozen=True)

@@ -236,7 +236,7 @@ class GalleryIndex:
         if attempts is None:
             return OneToOne(False, score, _OUT_OF_REACH, None, "uncalibrated")
         photos = self.photos_of(subject)
-        odds = attempts.odds(probe, photos, widening)
+        odds = attempts.odds(probe, subject, photos, widening)
         if rate == 1:
             return OneToOne(True, score, -math.inf, odds.chance(score), None)
         threshold, stranger = odds.threshold(rate), None
@@ -261,7 +261,7 @@ class GalleryIndex:
         score, (stranger, _) = max(zip(scores, nearest, strict=True))
         if to_beat is None:
             photos, _ = self._strangers.photos.gather([stranger])
-            to_beat = attempts.odds(probe, photos, widening).threshold(rate)
+            to_beat = attempts.odds(probe, ("stranger", stranger), photos, widening).threshold(rate)
         return stranger if score >= to_beat else None
 
 

@@ -1,6 +1,7 @@
 """What each kind of features provides, and the step from one comparison to a whole search."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -49,8 +50,8 @@ class Impostors(Distribution, Protocol):
     def scales(self, photos: Floats, owners: Integers) -> Scales:
         """The scales of the subjects who own these photos."""
 
-    def against(self, probe: Floats, photos: Floats, widening: float) -> Distribution:
-        """The plain scores of strangers of this probe's quality against one subject's photos."""
+    def against(self, photos: Floats, widening: float) -> Callable[[Floats], Distribution]:
+        """The plain scores of strangers against one subject's photos, by a probe's quality."""
 
 
 class Comparator(Protocol):

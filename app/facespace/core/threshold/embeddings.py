@@ -1,6 +1,7 @@
 """Embeddings: the population's impostor scores, raised where a gallery shows they are too low."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,27 +49,32 @@ class EmbeddingImpostors:
     def level(self, chance: float) -> float:
         return Strictest([STANDARD, self.observed]).level(chance)
 
-    def against(self, probe: Floats, photos: Floats, widening: float) -> Strictest:
+    def against(self, photos: Floats, widening: float) -> Callable[[Floats], Strictest]:
         """A stranger can score high by looking like the subject, or by being as poor.
 
         The first takes detail, so it fades as the probe gets poorer than the subject's photos.
         """
         population, owners = self.population, np.zeros(len(photos), np.int64)
         shortest = float(quality.relative_lengths(photos, population.good_length).min())
-        length = float(quality.relative_lengths(probe, population.good_length))
-        length = shortest if math.isnan(length) else length  # the strictest guess
+        own_poorness = population.templates(photos, owners)[1].item()
         scale, usual = self.scales(photos, owners), population.unrelated
         mean, deviation = scale.means.item(), widening * scale.deviations.item()
         unrelated = Normal(usual.mean, widening * usual.deviation)
-        lost = quality.lost_detail(length, shortest)
         look_alikes = [
-            Normal(mean + deviation * each.mean, deviation * each.deviation).toward(unrelated, lost)
+            Normal(mean + deviation * each.mean, deviation * each.deviation)
             for each in (STANDARD, self.observed)
         ]
-        if poor := float(quality.poorness(length)):
-            poor *= population.templates(photos, owners)[1].item()
-        raised = unrelated.mean + self.both_poor * poor * unrelated.deviation
-        return Strictest([*look_alikes, Normal(raised, unrelated.deviation)])
+
+        def for_probe(probe: Floats) -> Strictest:
+            length = float(quality.relative_lengths(probe, population.good_length))
+            length = shortest if math.isnan(length) else length  # the strictest guess
+            lost = quality.lost_detail(length, shortest)
+            poor = float(quality.poorness(length)) * own_poorness
+            raised = unrelated.mean + self.both_poor * poor * unrelated.deviation
+            faded = [each.toward(unrelated, lost) for each in look_alikes]
+            return Strictest([*faded, Normal(raised, unrelated.deviation)])
+
+        return for_probe
 
 
 class EmbeddingComparator:

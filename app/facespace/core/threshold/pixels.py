@@ -1,6 +1,7 @@
 """Pixels: no population is known in advance, so a gallery's subjects stand in for strangers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,8 +58,8 @@ class Tail:
         """One distribution serves all subjects."""
         return Scales.identity(len(run_starts(owners)))
 
-    def against(self, probe: Floats, photos: Floats, widening: float) -> "Tail":
-        return self
+    def against(self, photos: Floats, widening: float) -> Callable[[Floats], "Tail"]:
+        return lambda _: self
 
     def chance(self, score: float) -> float:
         excess = score - float(self.body[-1])
