@@ -1,5 +1,5 @@
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 
 import pytest
@@ -8,6 +8,7 @@ from facespace.service import galleries
 from facespace.service.runtime.query_cache import QueryCache
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
+from facespace.store.schema import open_database
 
 
 @pytest.fixture
@@ -61,3 +62,15 @@ def test_only_quiet_writes_leave_an_answer_in_place(tmp_path):
         assert not survives(loud)
         assert not survives(quiet, loud, quiet)
         assert not survives(by_hand)
+
+
+def test_a_database_with_as_many_writes_does_not_pass_for_this_one(tmp_path):
+    with ExitStack() as stack:
+        live, other = (stack.enter_context(closing(open_database(tmp_path / n))) for n in "ab")
+        for database, quiet in [(live, False), (other, False), (other, True)]:
+            with database.write(quiet=quiet):
+                pass
+        before = live.write_stamp()
+        source, target = (stack.enter_context(closing(sqlite3.connect(tmp_path / n))) for n in "ba")
+        source.backup(target)
+        assert live.write_stamp() != before
