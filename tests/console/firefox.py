@@ -25,7 +25,7 @@ _PREFERENCES = {
 # The limit only ends a hang; it measures nothing.
 _PATIENCE_SECONDS = 120
 _FIND = """(selector, text) => {
-    const front = document.querySelector("dialog[open]") ?? document.body;
+    const front = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
     const found = [...front.querySelectorAll(selector)].find((each) =>
         each.textContent.includes(text) && !each.closest("[aria-busy=true]"));
     found?.scrollIntoView({ block: "center" });

@@ -67,9 +67,11 @@ def test_from_a_zip_to_names_the_camera_and_visits(window, server, tmp_path):
     visit(club, 9)
     window.sees("Not like enough to anyone")
     window.click("Unknown visitors")
+    window.sees("Unknown visitors", "[aria-current]")
     window.click("Name")
+    window.sees("Who is meant?")  # the dialog moves as its list is drawn
     window.fill("Name", "Alan")
-    window.sees("A new person")
+    window.sees("AlanA new person")
     window.click("Enroll")
     window.click("Add the person")
     window.sees("Added 1 photo to Alan")

@@ -228,6 +228,8 @@ def put_in_place(other, live):
     with psycopg.connect(str(old.set(database="postgres")), autocommit=True) as connection:
         connection.execute(f"DROP DATABASE {old.database} WITH (FORCE)")
         connection.execute(f"ALTER DATABASE {new.database} RENAME TO {old.database}")
+    # If that took seconds, it was an outage, whose end the server has yet to notice.
+    eventually(lambda: live.client.get("/readyz").is_success)
     return None
 
 
