@@ -51,6 +51,16 @@ export const textInput = (attributes) =>
 
 export const nameInput = (attributes) => textInput({ name: "name", required: true, ...attributes });
 
+export const nameSearch = (value, oninput) =>
+  textInput({
+    type: "search",
+    "aria-label": "Search by name",
+    placeholder: "Search by name",
+    maxlength: 200,
+    value,
+    oninput,
+  });
+
 /** `options` is a list of [value, label]. */
 export const select = (options, chosen, attributes) =>
   h(

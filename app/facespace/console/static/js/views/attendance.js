@@ -2,7 +2,7 @@ import { galleryPath, get, post } from "../api.js";
 import { count, days, number, people } from "../format.js";
 import { fieldsFor, personIn, titleOf } from "../people.js";
 import { linkToPerson, remember } from "../routes.js";
-import { button, buttonRow, field, select, textInput } from "../ui/controls.js";
+import { button, buttonRow, field, nameSearch, select } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { download, fill, h } from "../ui/dom.js";
 import { emptyState, notice, toast } from "../ui/feedback.js";
@@ -10,6 +10,7 @@ import { card, pageHeader, table } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 import { dayIn, daysAfter, momentIn, periodChooser } from "../ui/period.js";
 import { personChooser } from "../ui/person-chooser.js";
+import { offerSourcesIn } from "../visits/sources.js";
 import { switchedOff } from "../visits/switched-off.js";
 
 const PAGE_SIZE = 50;
@@ -38,23 +39,10 @@ export async function attendanceView(context) {
   const fromStart = () => list.show(0);
   const period = periodChooser(fromStart, Math.min(USUAL_DAYS, Math.ceil(keptDays)));
   const source = select([["", "Every source"]], "", { onchange: fromStart });
-  const offerSource = (name) => source.add(new Option(name, name, false, name === chosenSource));
-  const chosenSource = query.get("source");
-  if (chosenSource) offerSource(chosenSource);
-  // Not awaited, since the server reads the whole log for it.
-  get(galleryPath(gallery, "visits", "sources"), { signal }).then(({ items }) =>
-    items.filter((name) => name !== chosenSource).forEach(offerSource),
-  );
+  offerSourcesIn(source, context);
   const who = select(WHO, query.get("came"), { "aria-label": "Who", onchange: fromStart });
   const order = select(ORDERS, query.get("order"), { "aria-label": "Order", onchange: fromStart });
-  const search = textInput({
-    type: "search",
-    "aria-label": "Search by name",
-    placeholder: "Search by name",
-    maxlength: 200,
-    value: query.get("search"),
-    oninput: fromStart,
-  });
+  const search = nameSearch(query.get("search"), fromStart);
   const counted = () => ({ ...period.query(), source: source.value });
 
   const summary = h("div", { class: "stack" });

@@ -3,7 +3,7 @@ import { photos, size } from "../format.js";
 import { titleOf } from "../people.js";
 import { rosterButton } from "../person/roster.js";
 import { linkTo, linkToPerson, remember } from "../routes.js";
-import { linkButton, select, textInput } from "../ui/controls.js";
+import { linkButton, nameSearch, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { emptyState } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
@@ -25,14 +25,7 @@ export async function peopleView({ gallery, query, signal, reload }) {
     ];
   }
   const fromStart = () => list.show(0);
-  const search = textInput({
-    type: "search",
-    "aria-label": "Search by name",
-    placeholder: "Search by name",
-    maxlength: 200,
-    value: query.get("search"),
-    oninput: fromStart,
-  });
+  const search = nameSearch(query.get("search"), fromStart);
   const order = select(ORDERS, query.get("order"), { "aria-label": "Order", onchange: fromStart });
 
   const tile = (person, signal) =>

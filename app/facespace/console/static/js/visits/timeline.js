@@ -13,6 +13,7 @@ import { pagedList } from "../ui/paging.js";
 import { personChooser } from "../ui/person-chooser.js";
 import { followVisits, newestVisitId } from "./following.js";
 import { listenToKeys, visitCards } from "./review.js";
+import { offerSourcesIn } from "./sources.js";
 import { offerToKeep, switchedOff } from "./switched-off.js";
 
 const PAGE_SIZE = 48;
@@ -55,15 +56,7 @@ export async function timelineTab(context) {
   const period = menu("Period", "days", PERIODS);
   const named = menu("Who", "named", NAMES);
   const source = menu("Source", "source", [["", "Every source"]]);
-  function offerSources(names) {
-    const offered = [...source.options].map((option) => option.value);
-    for (const name of new Set(names))
-      if (name && !offered.includes(name)) source.add(new Option(name, name));
-  }
-  offerSources([query.get("source")]);
-  // Not awaited, since the server reads the whole log for it.
-  get(path("sources"), { signal }).then(({ items }) => offerSources(items));
-  source.value = query.get("source") ?? "";
+  const offerSources = offerSourcesIn(source, context);
   const filter = () => ({
     ...(person && { subject_id: person.id }),
     ...(named.value && { named: named.value }),
