@@ -63,7 +63,7 @@ def page(
 ) -> Attendance:
     with service.cache(Directories).current(gallery.id) as (directory, _):
         everyone, found = (
-            set(directory.find("", "enrolled")),
+            set(directory.find("", "display_name")),
             directory.find(search, "display_name"),
         )
     with service.read() as connection:
