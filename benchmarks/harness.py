@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -97,6 +98,13 @@ def stage_seconds(server):
         for sample in family.samples
         if sample.name == "facespace_stage_seconds_sum"
     }
+
+
+def run_parts(*parts):
+    """Run the functions that the command line names, or else all of them."""
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
 
 
 def print_table(headings, rows):

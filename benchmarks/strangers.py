@@ -10,13 +10,12 @@ It asks the index that the server asks. A photo in which no face is found is lef
 """
 
 import functools
-import sys
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, run_parts
 from facespace.core.arrays import unit_rows
 from facespace.core.rows import mean_rows
 from tests.matching.faces import draw_mixed, index_of, matches, names, read_folder
@@ -164,11 +163,5 @@ def chances():
     print_table(["Gallery", *columns], map(cells, rows))
 
 
-def main():
-    parts = {part.__name__: part for part in (galleries, chances)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(galleries, chances)

@@ -9,10 +9,9 @@ It asks the index that the server asks, at the default rate, with single frames 
 `tests/matching/poor_cameras.py` has the cameras. A frame in which no face is found is left out.
 """
 
-import sys
 from itertools import product
 
-from benchmarks.harness import print_table
+from benchmarks.harness import print_table, run_parts
 from tests.matching.poor_cameras import CAMERAS, shares_named
 
 SETS = "Georgia Tech", "LFW"
@@ -42,11 +41,5 @@ def other_cameras():
     print_table(["People", "Probes", "Untaught", "30 dim frames taught"], rows)
 
 
-def main():
-    parts = {part.__name__: part for part in (taught, other_cameras)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(taught, other_cameras)

@@ -12,14 +12,13 @@ memory     The server's peak after a short clip, and after one that is ten times
 
 import io
 import os
-import sys
 import time
 
 import av
 import numpy as np
 import psutil
 
-from benchmarks.harness import fresh_server, peak_megabytes, print_table
+from benchmarks.harness import fresh_server, peak_megabytes, print_table, run_parts
 from tests.matching.faces import draw_split, index_of
 from tests.matching.sets import CHILDREN, faces_of
 from tests.support.api import Gallery, ok
@@ -243,11 +242,5 @@ def memory():
         print_table(["Frames", "File, MB", "Peak, MB"], (row(looped(n)) for n in (3, 30)))
 
 
-def main():
-    parts = {part.__name__: part for part in (takes, degraded, strangers, speed, stream, memory)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(takes, degraded, strangers, speed, stream, memory)
