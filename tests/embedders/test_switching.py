@@ -1,19 +1,25 @@
 """A gallery switches its embedder, whatever else happens meanwhile."""
 
+import asyncio
 from collections import Counter
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sqlalchemy import func, select
 
+from facespace.api.workload import Workload
 from facespace.errors import InvalidRequest
 from facespace.service import erasure, galleries
 from facespace.service.embedders import catalog
-from facespace.service.features.opening import SpaceChanged, open_gallery
+from facespace.service.features.opening import open_gallery
 from facespace.service.features.recompute import bring_up_to_date
+from facespace.service.folders.reading import read_each
 from facespace.service.jobs.performing import perform_here
 from facespace.service.models import training
 from facespace.service.recognition import identification
+from facespace.service.runtime.switches import SpaceChanged
 from facespace.service.subjects import enrollment
 from facespace.service.transfer.local import import_path
 from facespace.service.transfer.sources import Hints
@@ -21,7 +27,7 @@ from facespace.store.tables import features
 from facespace.vision import EmbeddingExtractor
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, faces, write_folder
-from tests.support.server import eventually
+from tests.support.server import altered, eventually
 from tests.support.switching import identifying, outcome
 
 pytestmark = pytest.mark.full
@@ -133,8 +139,19 @@ def test_a_photo_read_before_the_flip_is_enrolled_in_the_new_space(service, club
     assert (who(service, club, 3), stored(service)) == ("p3", {512: 12})
 
 
+def in_a_slot(work):
+    with closing(Workload(1, 10, 2**20)) as whole, whole.admit(1, 1) as share, share.slot() as slot:
+        return asyncio.run(slot.run(work))
+
+
+def for_a_file(work):
+    ((_, answer),) = read_each([Path(__file__)], lambda *_: work(), 1, lambda _: None)
+    return answer
+
+
 @on_sqlite
-def test_a_probe_read_before_the_flip_is_read_again(service, club, monkeypatch):
+@pytest.mark.parametrize("start", [in_a_slot, for_a_file])
+def test_a_probe_read_before_the_flip_is_read_again(service, club, monkeypatch, start):
     opened, read, flip = (
         open_gallery(service, club),
         EmbeddingExtractor.read,
@@ -147,9 +164,34 @@ def test_a_probe_read_before_the_flip_is_read_again(service, club, monkeypatch):
         return reading
 
     monkeypatch.setattr(EmbeddingExtractor, "read", overtaken)
-    assert who(service, club, 1) == "p1"
+    assert start(lambda: who(service, club, 1)) == "p1"
     with pytest.raises(SpaceChanged), opened.index():
         pass
+    # Repeating can't help work that didn't open the gallery itself.
+    with pytest.raises(SpaceChanged):
+        start(opened.samples)
+
+
+@on_sqlite
+def test_routes_and_jobs_are_repeated_after_a_switch(new_server):
+    overtaken_once = altered(
+        "import itertools\n"
+        "from facespace.service.features import opening\n"
+        "row_in, calls = opening.OpenGallery.row_in, itertools.count()\n"
+        "def overtaken(self, connection):\n"
+        "    if next(calls) % 2 == 0:\n"
+        "        raise opening.SpaceChanged(self.opened_at)\n"
+        "    return row_in(self, connection)\n"
+        "opening.OpenGallery.row_in = overtaken"
+    )
+    server = new_server(command=overtaken_once).start()
+    gallery = Gallery.create(server.client, keep_unknown_days=1)
+    assert refusal(gallery.request("DELETE", "unknown", "nobody")) == (404, "not_found")
+    assert gallery.get("unknown")["total"] == 0
+    for person in range(2):
+        gallery.add(f"p{person}", *faces(person))
+    assert gallery.train("ifface")["version"] == 1
+    assert server.run_json("train", gallery.name)["version"] == 2
 
 
 @on_sqlite

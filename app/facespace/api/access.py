@@ -22,6 +22,7 @@ from facespace.service import keys
 from facespace.service.galleries import GalleryRow
 from facespace.service.galleries.deletions import under_way
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.switches import repeated_after_switch
 
 SCOPE_FIELD = "x-scope"
 
@@ -41,6 +42,11 @@ class GalleryAccess(Access):
 
 
 class KeyedRoute(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        # An async route does its work through its share of the workload, which repeats it.
+        work = endpoint if iscoroutinefunction(endpoint) else repeated_after_switch(endpoint)
+        super().__init__(path, work, **options)
+
     async def gallery_of(
         self, request: Request, caller: keys.Caller, authorized: GalleryRow | None
     ) -> GalleryRow | None:

@@ -19,6 +19,7 @@ from starlette.responses import Response, StreamingResponse
 
 from facespace.api.downloads import Download
 from facespace.api.fairness import Quota, Turns
+from facespace.service.runtime.switches import repeated_after_switch
 
 Item = TypeVar("Item")
 Params = ParamSpec("Params")
@@ -172,7 +173,7 @@ class Share:
     ) -> Result:
         """For work that mostly waits for the database."""
         async with self.database_turn():
-            return await run_in_threadpool(work, *args, **kwargs)
+            return await run_in_threadpool(repeated_after_switch(work), *args, **kwargs)
 
 
 class Slot:
@@ -185,7 +186,8 @@ class Slot:
     async def run(
         self, work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
     ) -> Result:
-        return await self._threads.run(self._client, partial(work, *args, **kwargs))
+        call = partial(repeated_after_switch(work), *args, **kwargs)
+        return await self._threads.run(self._client, call)
 
     async def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """The work on each item, in order. Of several failures, the first item's is raised.

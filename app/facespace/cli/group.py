@@ -15,13 +15,11 @@ from facespace.cli.photos import Repeats, print_photos
 from facespace.cli.services import loaded_space, open_service
 from facespace.errors import InvalidRequest
 from facespace.service import galleries
-from facespace.service.features.opening import repeated_after_switch
 from facespace.service.folders import contact_sheet, grouping
 from facespace.service.folders.galleries import open_for_archive, required_population
 from facespace.service.folders.records import Grouping
 
 
-@repeated_after_switch
 def group(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Photos, in any subfolders.")],
     out: Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")],

@@ -17,6 +17,7 @@ from facespace.cli.flags import options_of, with_flags
 from facespace.cli.loading import without_collecting
 from facespace.cli.output import print_json, say
 from facespace.errors import InvalidRequest, Refusal
+from facespace.service.runtime.switches import repeated_after_switch
 
 
 class Command(NamedTuple):
@@ -83,7 +84,7 @@ def main() -> None:
     try:
         command = typer.main.get_command(_application(asked_for))
         options = options_of(command)
-        command()
+        repeated_after_switch(command)()
     except KeyboardInterrupt:  # during the imports; after them, Typer ends in the same way
         sys.exit(130)
     except Refusal as refusal:

@@ -13,7 +13,7 @@ from facespace.api.access import Access, InGallery, gallery_router
 from facespace.api.forms import MAX_FILES, read_recording_form
 from facespace.api.openapi import PHOTO_REFUSALS, operation
 from facespace.api.parameters import Aspect, Keep, MinFaceSize, Rotate
-from facespace.service.features.opening import SpaceChanged
+from facespace.service.runtime.switches import SpaceChanged
 from facespace.service.text.names import checked_source
 from facespace.service.visits.records import Visits
 from facespace.service.visits.scene import Viewing

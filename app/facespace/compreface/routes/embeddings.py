@@ -15,7 +15,7 @@ from facespace.compreface.faults import Cause, Fault, reported_as
 from facespace.compreface.inputs import Input, parsed, query_of
 from facespace.core.arrays import Floats, unit_rows
 from facespace.errors import NotFound
-from facespace.service.features.opening import open_gallery, repeated_after_switch
+from facespace.service.features.opening import open_gallery
 from facespace.service.recognition import comparison, searching
 from facespace.service.runtime.spaces import FeatureSpace
 from facespace.vision import MAX_FACES
@@ -57,7 +57,6 @@ async def _with_body(call: Call, work: Callable[[Call, object], Results]) -> Res
         return await slot.run(lambda: JSONResponse({"result": work(call, parsed(body))}))
 
 
-@repeated_after_switch
 def _recognize(call: Call, body: object) -> Results:
     embeddings, top_k = _for_gallery(call, body), Options.of(query_of(call.request)).top_k
     gallery = open_gallery(call.service, call.gallery)
@@ -69,7 +68,6 @@ def _recognize(call: Call, body: object) -> Results:
     ]
 
 
-@repeated_after_switch
 def _verify_with_image(call: Call, body: object) -> Results:
     embeddings, match_only = _for_gallery(call, body), not call.caller.may("write")
     gallery = open_gallery(call.service, call.gallery)

@@ -12,7 +12,7 @@ from facespace.compreface.faults import Cause, reported_as
 from facespace.compreface.uploads import read_photos
 from facespace.errors import NotFound, Refusal
 from facespace.service.features.enrollable import chooser
-from facespace.service.features.opening import open_gallery, repeated_after_switch
+from facespace.service.features.opening import open_gallery
 from facespace.service.recognition import comparison, searching
 
 routes = Endpoints()
@@ -47,7 +47,6 @@ async def _with_photos(call: Call, work: Callable[..., Reply], *fields: str) -> 
         return await slot.run(lambda: JSONResponse(work(call, options, *photos)))
 
 
-@repeated_after_switch
 def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
     detected = detect(gallery.space, photo, options, liveness=gallery.liveness)
@@ -60,7 +59,6 @@ def _recognize(call: Call, options: Options, photo: bytes) -> Reply:
     return {"result": faces, **detected.versions()}
 
 
-@repeated_after_switch
 def _verify_with_image(call: Call, options: Options, photo: bytes) -> Reply:
     gallery = open_gallery(call.service, call.gallery)
     detected = detect(gallery.space, photo, options, liveness=gallery.liveness)

@@ -10,7 +10,7 @@ from facespace.service.evaluation.options import EvaluationOptions
 from facespace.service.evaluation.plan import block_bytes, sized_trial_bytes
 from facespace.service.evaluation.records import Evaluation
 from facespace.service.evaluation.runner import evaluate
-from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
+from facespace.service.features.opening import open_gallery_for_job
 from facespace.service.galleries.changes import existing
 from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
@@ -39,7 +39,6 @@ def check_feasible(service: Service, gallery: GalleryRow) -> None:
     )
 
 
-@repeated_after_switch
 def evaluate_gallery(
     service: Service, lease: Lease, runs: Sequence[EvaluationOptions]
 ) -> tuple[list[Evaluation], dict[str, Any]]:

@@ -1,10 +1,9 @@
 """The way to a gallery's features: open it, and get the pipeline and the index that fit them."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
@@ -18,27 +17,9 @@ from facespace.service.galleries.history import is_same_gallery
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
+from facespace.service.runtime.switches import SpaceChanged
 from facespace.store import galleries
 from facespace.store.galleries import GalleryRow
-
-Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
-
-
-class SpaceChanged(Exception):
-    """The gallery moved to another feature space after it was opened."""
-
-
-def repeated_after_switch(work: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
-    """Repeat a function that opens a gallery, if the gallery switches its space meanwhile."""
-
-    @wraps(work)
-    def repeated(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
-        while True:
-            with suppress(SpaceChanged):
-                return work(*args, **kwargs)
-
-    return repeated
 
 
 @dataclass(frozen=True)
@@ -51,6 +32,7 @@ class OpenGallery:
     service: Service
     row: GalleryRow
     space: FeatureSpace
+    opened_at: float = field(default_factory=time.perf_counter)
 
     @property
     def extractor(self) -> vision.Extractor:
@@ -75,14 +57,14 @@ class OpenGallery:
         """The index with every change so far. Hold it briefly, since later changes wait for it."""
         with self.service.cache(Indexes).current(self.row.id) as loaded:
             if loaded.space != self.row.space:
-                raise SpaceChanged
+                raise SpaceChanged(self.opened_at)
             yield loaded
 
     def row_in(self, connection: Connection) -> GalleryRow:
         """The gallery as that transaction sees it."""
         row = existing(galleries.get(connection, self.row.id))
         if row.space != self.row.space:
-            raise SpaceChanged
+            raise SpaceChanged(self.opened_at)
         return row
 
     def samples(self, *, strangers: bool = False, with_lengths: bool = False) -> SampleFeatures:

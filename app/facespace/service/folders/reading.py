@@ -12,6 +12,7 @@ from facespace.service.features.enrollable import MAX_FILE_BYTES, check_file_siz
 from facespace.service.folders import contact_sheet
 from facespace.service.folders.records import FailedFile
 from facespace.service.jobs.lease import Progress
+from facespace.service.runtime.switches import repeated_after_switch
 from facespace.service.transfer.folders import is_ignored, list_folder
 
 Result = TypeVar("Result")
@@ -65,7 +66,7 @@ def _read(work: Callable[[Path, bytes], Result], file: Path) -> Result | FailedF
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
         check_file_size(len(content))
-        return work(file, content)
+        return repeated_after_switch(work)(file, content)
     except OSError as error:
         if error.errno == errno.ENOSPC:
             raise

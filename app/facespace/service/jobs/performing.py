@@ -8,6 +8,7 @@ from facespace.errors import DatabaseUnavailable, Interrupted, NotFound, Refusal
 from facespace.service.jobs.kind import JobKind, Result
 from facespace.service.jobs.lease import JobLost, Lease, Progress
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.switches import repeated_after_switch
 from facespace.store import jobs
 from facespace.store.jobs import JobRow
 from facespace.vision import patiently
@@ -27,7 +28,7 @@ def perform(service: Service, kind: JobKind[Any], lease: Lease) -> None:
                 "disk space. Check the server's log, and start it again."
             )
         with patiently():
-            kind.run(service, lease)
+            repeated_after_switch(kind.run)(service, lease)
     except JobLost:
         return
     except DatabaseUnavailable:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from facespace.core import methods
 from facespace.errors import CannotTrain
-from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
+from facespace.service.features.opening import open_gallery_for_job
 from facespace.service.features.stored import load_samples
 from facespace.service.galleries.changes import REFIT_JOB, Change, changing, existing
 from facespace.service.jobs.kind import JobKind
@@ -131,7 +131,6 @@ def _fit_bytes(method: methods.Method, gallery: GalleryRow, n_features: int) -> 
     return features_bytes + max(features_bytes, working)
 
 
-@repeated_after_switch
 def _fit(service: Service, lease: Lease, method: methods.Method) -> _Fit:
     opened = open_gallery_for_job(service, lease)
     _require_photos(opened.row)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from facespace.core.matching import audit as core_audit
 from facespace.core.matching import mistakes
-from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
+from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.runtime.records import Record
 from facespace.service.runtime.service import Service
 from facespace.store import dismissals, images, subjects
@@ -63,7 +63,6 @@ class UnnamedAudit(BaseModel):
     pairs: list[core_audit.SimilarPair]
 
 
-@repeated_after_switch
 def audit(service: Service, gallery: GalleryRow) -> Audit:
     with service.read() as connection:
         false = dismissals.of_gallery(connection, gallery.id)

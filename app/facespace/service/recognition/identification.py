@@ -5,7 +5,7 @@ from typing import Any
 from facespace import vision
 from facespace.core.matching.answers import Match
 from facespace.service.features.enrollable import read_photo
-from facespace.service.features.opening import open_gallery, repeated_after_switch
+from facespace.service.features.opening import open_gallery
 from facespace.service.recognition.records import (
     Candidate,
     DetailedFace,
@@ -21,7 +21,6 @@ from facespace.store.galleries import GalleryRow
 _TRUNCATED = f"The photo has more faces than the largest {vision.MAX_FACES}, which are listed."
 
 
-@repeated_after_switch
 def identify(
     service: Service,
     gallery: GalleryRow,

@@ -6,7 +6,7 @@ from facespace.core.arrays import Floats
 from facespace.core.matching.answers import OneToOne
 from facespace.errors import InvalidRequest
 from facespace.service.features.enrollable import chooser, read_photo
-from facespace.service.features.opening import OpenGallery, open_gallery, repeated_after_switch
+from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.recognition.records import Verification
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import Reference, look_up, missing
@@ -14,7 +14,6 @@ from facespace.store.galleries import GalleryRow
 from facespace.store.subjects import SubjectRow
 
 
-@repeated_after_switch
 def verify(
     service: Service, gallery: GalleryRow, who: Reference, photo: bytes, *, discreet: bool = False
 ) -> Verification:

@@ -15,7 +15,6 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.threshold import Population
 from facespace.errors import InvalidRequest, refusal_with_code
-from facespace.service.features.opening import repeated_after_switch
 from facespace.service.folders.galleries import open_for_archive, required_population
 from facespace.service.folders.reading import read_each
 from facespace.service.folders.records import FailedFile
@@ -89,7 +88,6 @@ class TaggedFaces(AbstractContextManager["TaggedFaces"]):
         self._contents = self._contents or self._read(service, gallery, folder, hints)
         return self._contents
 
-    @repeated_after_switch
     def _read(
         self, service: Service, gallery: GalleryRow | None, folder: Path, hints: Hints
     ) -> Contents:

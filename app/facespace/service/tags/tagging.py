@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from facespace.errors import InvalidRequest
-from facespace.service.features.opening import repeated_after_switch
 from facespace.service.folders.galleries import open_for_archive
 from facespace.service.folders.reading import read_each
 from facespace.service.folders.records import FailedFile
@@ -109,7 +108,6 @@ class Tagger:
             self._searched.note(photo, version)
         return is_due
 
-    @repeated_after_switch
     def _faces(self, content: bytes, photo: Metadata) -> list[tuple[Box, str | None]]:
         """Every face of the photo, with its name if the gallery finds one."""
         gallery = open_for_archive(self._service, self._gallery)

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from facespace import vision
 from facespace.errors import DatabaseUnavailable, ExceedsMemory, Interrupted, NotFound
-from facespace.service.features.opening import open_gallery_for_job, repeated_after_switch
+from facespace.service.features.opening import open_gallery_for_job
 from facespace.service.galleries.changes import changing
 from facespace.service.galleries.deletions import Deletions
 from facespace.service.jobs import submitting
@@ -91,15 +90,13 @@ def _enroll_and_audit(service: Service, lease: Lease, local: dict[int, ListedFil
         lease.succeed(connection, findings.model_dump(mode="json") if findings else None)
 
 
-@repeated_after_switch
 def _audit(service: Service, lease: Lease) -> auditing.UnnamedAudit | None:
     """Audit the import's photos. A gallery that is too large for that gives None, not a failure."""
     opened = open_gallery_for_job(service, lease)
     with service.read() as connection:
         image_ids = import_files.image_ids(connection, lease.job.id)
     try:
-        with vision.patiently():
-            return auditing.findings(opened, among=image_ids)
+        return auditing.findings(opened, among=image_ids)
     except ExceedsMemory:
         return None
 

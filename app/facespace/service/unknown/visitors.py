@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from facespace import vision
 from facespace.core.matching.grouping import group_faces
 from facespace.errors import NotFound
-from facespace.service.features.opening import open_gallery, repeated_after_switch
+from facespace.service.features.opening import open_gallery
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
@@ -47,7 +47,6 @@ def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page
     return Page(items=visitors[offset : offset + limit], total=len(visitors))
 
 
-@repeated_after_switch
 def regrouped(service: Service, gallery: GalleryRow) -> list[Group]:
     """The gallery's faces by person, as they group now. Largest first."""
     if not gallery.keep_unknown_days:

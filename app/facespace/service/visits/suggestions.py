@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from facespace.errors import Refusal
-from facespace.service.features.opening import OpenGallery, SpaceChanged, open_gallery
+from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.switches import SpaceChanged
 from facespace.service.unknown.faces import refresh, vectors_of
 from facespace.service.visits.records import Suggestion, Visit
 from facespace.store import pictures

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable
 
 from facespace.errors import Refusal
-from facespace.service.features.opening import OpenGallery, SpaceChanged, open_gallery
+from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.runtime.service import Service
+from facespace.service.runtime.switches import SpaceChanged
 from facespace.service.visits.crowd import REMEMBERED_SECONDS, Crowd
 from facespace.service.visits.records import FaceInView, Visit
 from facespace.service.visits.reporter import PASSING, Reporter
