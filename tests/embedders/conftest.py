@@ -1,6 +1,6 @@
 import pytest
 
-from facespace.service.transfer import backups
+from tests.support import backups
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from facespace.errors import InvalidRequest
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
-from facespace.service.transfer import backups
+from tests.support import backups
 from tests.support.api import Gallery
 from tests.support.photos import face, faces, pattern, patterns
 from tests.support.server import Server

@@ -23,11 +23,11 @@ from facespace.service.models import training
 from facespace.service.recognition.identification import identify
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment
-from facespace.service.transfer import backups
 from facespace.service.transfer.manifest import MANIFEST_NAME
 from facespace.store import embedders
 from facespace.vision.budget import Reservation
 from facespace.vision.memory import private_bytes, release_freed_memory
+from tests.support import backups
 from tests.support.api import Gallery, ok, refusal
 from tests.support.containers import limited_to
 from tests.support.embedders import wide_network

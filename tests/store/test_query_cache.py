@@ -1,6 +1,5 @@
 import sqlite3
 from contextlib import ExitStack, closing
-from functools import partial
 
 import pytest
 
@@ -38,9 +37,12 @@ def test_an_answer_that_a_write_overtook_is_not_given_again(service):
     assert cache.peek("question") is None
 
 
-def test_only_quiet_writes_leave_an_answer_in_place(tmp_path):
-    def write(quiet):
-        with other.write(quiet=quiet) as connection:
+def test_reads_leave_an_answer_in_place_and_no_write_does(tmp_path):
+    def read():
+        galleries.find(other, "door")
+
+    def write():
+        with other.write() as connection:
             connection.exec_driver_sql("UPDATE galleries SET created_at = created_at + 1")
 
     def by_hand():
@@ -53,24 +55,23 @@ def test_only_quiet_writes_leave_an_answer_in_place(tmp_path):
             each()
         return cache.peek("question") == "answer"
 
-    quiet, loud = partial(write, True), partial(write, False)
     with Service(Settings(data_dir=tmp_path)) as service, Service(service.settings) as other:
         galleries.create(service, "door")
         cache = QueryCache(service)
-        assert survives(quiet)
-        assert survives(quiet, quiet)
-        assert not survives(loud)
-        assert not survives(quiet, loud, quiet)
+        assert survives(read)
+        assert survives(read, read)
+        assert not survives(write)
+        assert not survives(read, write, read)
         assert not survives(by_hand)
 
 
 def test_a_database_with_as_many_writes_does_not_pass_for_this_one(tmp_path):
     with ExitStack() as stack:
         live, other = (stack.enter_context(closing(open_database(tmp_path / n))) for n in "ab")
-        for database, quiet in [(live, False), (other, False), (other, True)]:
-            with database.write(quiet=quiet):
-                pass
-        before = live.write_stamp()
+        for database in live, other:
+            with database.write() as connection:
+                connection.exec_driver_sql("PRAGMA user_version = 1")
+        before = live.data_version()
         source, target = (stack.enter_context(closing(sqlite3.connect(tmp_path / n))) for n in "ba")
         source.backup(target)
-        assert live.write_stamp() != before
+        assert live.data_version() != before

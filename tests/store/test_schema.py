@@ -5,7 +5,7 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import JSON, LargeBinary, String, inspect
 
-from facespace.store.database import UnusableDatabase
+from facespace.errors import DatabaseUnavailable
 from facespace.store.migrating import exposed_columns
 from facespace.store.schema import FORMATS, alembic_config, connect, open_database
 from facespace.store.tables import metadata, personal_columns
@@ -84,7 +84,7 @@ def test_personal_columns_lie_behind_the_spacer_and_in_no_index(tmp_path):
     "url", ["mysql://u:hunter2@h/d", "hunter2", "sqlite://", "postgres://h:x/"]
 )
 def test_an_unusable_url_is_explained_but_not_repeated(url):
-    with pytest.raises(UnusableDatabase, match="must look like") as raised:
+    with pytest.raises(DatabaseUnavailable, match="must look like") as raised:
         open_database(url)
     assert "hunter2" not in str(raised.value)
 
@@ -92,6 +92,6 @@ def test_an_unusable_url_is_explained_but_not_repeated(url):
 def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     file = tmp_path / "facespace.db"
     file.write_bytes(b"something else entirely" * 100)
-    with pytest.raises(UnusableDatabase, match="not a database"):
+    with pytest.raises(DatabaseUnavailable, match="not a database"):
         open_database(file)
     assert file.read_bytes() == b"something else entirely" * 100

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 from facespace.service import galleries, keys
-from facespace.service.runtime.query_cache import QueryCache
+from facespace.service.features.opening import open_gallery
 from facespace.service.subjects import catalog
 from facespace.store import pictures, visits
 from tests.production.test_erasure import on_disk, query
@@ -36,9 +36,10 @@ def test_by_default_and_from_identify_nothing_is_stored(local):
     door = door_of(local.client)
     settings = {"require_live": False, "keep_visits_days": 0, "keep_unknown_days": 0}
     assert door.get().items() >= settings.items()
-    before = query(local, "PRAGMA user_version")  # it counts every write
-    assert (visit(door, 0)["id"], visit(door, 7)["id"]) == (None, None)
-    assert query(local, "PRAGMA user_version") == before
+    with beside(local) as service:
+        before = service.database.data_version()
+        assert (visit(door, 0)["id"], visit(door, 7)["id"]) == (None, None)
+        assert service.database.data_version() == before
 
     ok(door.request("PATCH", json={"keep_visits_days": 1, "keep_unknown_days": 1}))
     for person in (0, 7):
@@ -157,13 +158,15 @@ def test_repeats_that_arrive_at_once_are_one_visit(server):
     assert door.get("visits")["total"] == 1
 
 
-def test_logging_leaves_the_revision_and_the_caches_alone(local):
+def test_logging_leaves_the_revision_and_the_index_alone(local):
     door = door_of(local.client, keep_visits_days=1, keep_unknown_days=1)
     with beside(local) as service:
-        before, cache = galleries.find(service, door.name), QueryCache(service)
-        cache.get("question", lambda: "answer")
+        before = galleries.find(service, door.name)
+        with open_gallery(service, before).index() as loaded:
+            indexed = loaded.row
         assert visit(door, 0)["id"] < visit(door, 7)["id"]
-        assert cache.peek("question") == "answer"
+        with open_gallery(service, before).index() as loaded:
+            assert loaded.row is indexed
         assert galleries.find(service, door.name) == before
 
 

@@ -11,7 +11,6 @@ from facespace.service import erasure, galleries
 from facespace.service.embedders import catalog
 from facespace.service.galleries.records import VisitSettings
 from facespace.service.subjects import enrollment
-from facespace.service.transfer import backups
 from facespace.service.unknown import visitors
 from facespace.service.unknown.erasure import delete_visitor
 from facespace.service.visits import keeping, naming
@@ -19,6 +18,7 @@ from facespace.service.visits.scene import Viewing
 from facespace.service.visits.uploads import Recording, VisitRequest
 from facespace.store import pictures
 from tests.production.test_erasure import found, on_disk, query, traces
+from tests.support import backups
 from tests.support.api import Gallery, ok, refusal
 from tests.support.films import frame, post_frames, standing
 from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit

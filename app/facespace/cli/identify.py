@@ -15,14 +15,13 @@ from facespace.cli.common import AsJson, GalleryName, MinFaceSize
 from facespace.cli.output import print_json, print_table, progress_bar, say
 from facespace.cli.photos import Repeats, print_photos
 from facespace.cli.services import open_service
-from facespace.errors import AlreadyExists
 from facespace.service import galleries
 from facespace.service.folders.reading import photos_in, read_each
 from facespace.service.folders.records import FailedFile
 from facespace.service.recognition import identification
 from facespace.service.recognition.records import Identification
 from facespace.service.text.spreadsheets import csv_lines
-from facespace.store.files import new_file
+from facespace.store.files import check_new_file, new_file
 
 Result = dict[str, Any]
 
@@ -67,8 +66,8 @@ def identify(
     repeats: Repeats = False,
     as_json: AsJson = False,
 ) -> None:
-    if csv and csv.exists():
-        raise AlreadyExists(f"{csv} exists already. Name a new file.")
+    if csv:
+        check_new_file(csv)
     with open_service() as service, new_file(csv) if csv else nullcontext() as spreadsheet:
         identified = partial(
             identification.identify,

@@ -61,7 +61,7 @@ def write(storage: Storage, entries: Sequence[Entry]) -> None:
     if not (rows and storage.settings.access_log_days):
         return
     try:
-        with storage.write(quiet=True) as connection:
+        with storage.write() as connection:
             access_log.add(connection, rows)
     except Refusal as refusal:
         lost = ", ".join(f"{each.action} {each.request_id or ''}".strip() for each in entries)
@@ -96,7 +96,7 @@ def expire(storage: Storage) -> None:
     with storage.read() as connection:
         if not access_log.older_than(connection, _kept_since(storage), 1):
             return
-    carry_out(storage, lambda: storage.write(quiet=True), expired, _AT_ONCE)
+    carry_out(storage, storage.write, expired, _AT_ONCE)
     storage.scrub_due.set()
 
 

@@ -9,17 +9,14 @@ from typing import IO
 
 from sqlalchemy import Connection, Table, exc, select
 
+from facespace.errors import DatabaseUnavailable, InvalidRequest
 from facespace.store import embedders, galleries, keys, tables
-from facespace.store.database import Database, StoreUnavailable, UnusableDatabase
-from facespace.store.schema import is_ours, migrate
+from facespace.store.database import Database
+from facespace.store.schema import is_backup, migrate
 from facespace.store.scratch import SCRATCH_PREFIX, ScratchDatabase
 
 # The label of the key that a server makes at its first start.
 FIRST_KEY_LABEL = "first key"
-
-
-class DamagedBackup(Exception):
-    """The file is damaged, or is no backup at all."""
 
 
 @contextmanager
@@ -32,41 +29,45 @@ def snapshot(database: Database, scratch_dir: Path) -> Iterator[ScratchDatabase]
         yield copy
 
 
-def restore_backup(source: IO[bytes], database: Database, scratch_dir: Path) -> None:
+def load(source: IO[bytes], name: str, database: Database, scratch_dir: Path) -> None:
     """Fill an unused database, all or nothing. The backup itself is not changed."""
+    damaged = InvalidRequest(
+        f"{name} is damaged, or is not a backup made by `facespace backup`. Nothing was restored. "
+        "Use another copy."
+    )
     try:
-        _restore(source, database, scratch_dir)
-    except StoreUnavailable as error:
+        with closing(ScratchDatabase(scratch_dir, copy_of=source)) as backup:
+            if not _is_whole(backup) or not is_backup(backup):
+                raise damaged
+            migrate(backup)
+            _fill(database, backup)
+    except DatabaseUnavailable as error:
         # SQLite reports a missing table, or text that isn't UTF-8, in the same way as an outage.
         cause = getattr(error.__cause__, "orig", None)
         code = getattr(cause, "sqlite_errorcode", None)
         if isinstance(cause, sqlite3.Error) and code in (None, sqlite3.SQLITE_ERROR):
-            raise DamagedBackup from None
+            raise damaged from None
         raise
     except (exc.StatementError, sqlite3.DatabaseError, ValueError, TypeError):
-        raise DamagedBackup from None
+        raise damaged from None
 
 
-def _restore(source: IO[bytes], database: Database, scratch_dir: Path) -> None:
-    with closing(ScratchDatabase(scratch_dir, copy_of=source)) as backup:
-        if not _is_whole(backup) or not is_ours(backup):
-            raise DamagedBackup
-        migrate(backup)
-        with database.write(alone=True) as connection:
-            own_keys = connection.execute(select(tables.keys)).all()
-            only_started = [key.label for key in own_keys] in ([], [FIRST_KEY_LABEL])
-            if not only_started or galleries.every(connection) or embedders.every(connection):
-                raise UnusableDatabase(
-                    "The database already holds galleries, keys or embedders. Restore into an "
-                    "empty one, such as that of a new FACESPACE_DATA_DIR or a new volume."
-                )
-            for table in reversed(tables.metadata.sorted_tables):
-                connection.execute(table.delete())
-            _copy(backup, database, connection)
-            # The key in admin.key goes on working, since the backup may hold no key at all.
-            for key in own_keys:
-                if not keys.with_digest(connection, key.digest):
-                    keys.add(connection, key.digest, key.scope, None, key.label)
+def _fill(database: Database, backup: Database) -> None:
+    with database.write(alone=True) as connection:
+        own_keys = connection.execute(select(tables.keys)).all()
+        only_started = [key.label for key in own_keys] in ([], [FIRST_KEY_LABEL])
+        if not only_started or galleries.every(connection) or embedders.every(connection):
+            raise InvalidRequest(
+                "The database already holds galleries, keys or embedders. Restore into an "
+                "empty one, such as that of a new FACESPACE_DATA_DIR or a new volume."
+            )
+        for table in reversed(tables.metadata.sorted_tables):
+            connection.execute(table.delete())
+        _copy(backup, database, connection)
+        # The key in admin.key goes on working, since the backup may hold no key at all.
+        for key in own_keys:
+            if not keys.with_digest(connection, key.digest):
+                keys.add(connection, key.digest, key.scope, None, key.label)
 
 
 def _is_whole(backup: Database) -> bool:

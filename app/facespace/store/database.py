@@ -6,20 +6,16 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from sqlalchemy import Connection, Engine, Table, exc
 
+from facespace.errors import DatabaseUnavailable
+
 _LARGE_VALUE_BYTES = 2 * 2**20
 
 
-class StoreUnavailable(Exception):
+def outage(cause: str) -> DatabaseUnavailable:
     """The database can't do the work now. Nothing was stored, and a later try may succeed."""
-
-
-class StoreFull(StoreUnavailable):
-    def __init__(self) -> None:
-        super().__init__("its disk is full")
-
-
-class UnusableDatabase(Exception):
-    """The database can't be opened as it is set up."""
+    return DatabaseUnavailable(
+        f"The database can't be used right now: {cause}. Try again once that is put right."
+    )
 
 
 def first_line(error: exc.DBAPIError) -> str:
@@ -47,15 +43,12 @@ class Database(ABC):
             yield connection
 
     @contextmanager
-    def write(
-        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
-    ) -> Iterator[Connection]:
+    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
         """All or nothing, and durable on return.
 
         Changes to one gallery are serialised by a lock on its row. A change with no row to lock,
         such as creating a gallery, passes `alone` to be serialised with the others that do.
         One that will lock a gallery passes its id, to wait its turn without holding a connection.
-        A `quiet` one changes nothing that a process caches, and leaves the `write_stamp` as it is.
         """
         with self._outages(), self._turn(gallery_id), self.engine.connect() as connection:
             self._begin_write(connection, alone)
@@ -70,8 +63,8 @@ class Database(ABC):
         """Within the block, writes may use the disk space that is held back for deletions."""
         return nullcontext()
 
-    def write_stamp(self) -> int | None:
-        """Changed by every commit but a quiet one, in any process. None if it can't be had now."""
+    def data_version(self) -> int | None:
+        """A number that every commit changes, in any process. None if it can't be had now."""
         return None
 
     def close(self) -> None:
@@ -82,9 +75,9 @@ class Database(ABC):
         try:
             yield
         except (exc.OperationalError, exc.InterfaceError) as error:
-            raise StoreUnavailable(self._explain(error)) from error
+            raise outage(self._explain(error)) from error
         except exc.TimeoutError as error:
-            raise StoreUnavailable("every connection is in use") from error
+            raise outage("every connection is in use") from error
 
     def _turn(self, gallery_id: int | None) -> AbstractContextManager[object]:
         return self._write_lock()

@@ -6,6 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from facespace.errors import AlreadyExists, InvalidRequest
+
+
+def check_new_file(file: Path) -> None:
+    """Refuse a file that could not be written, before the work that would fill it."""
+    if file.exists():
+        raise AlreadyExists(f"{file} exists already. Name a new file, or remove that one first.")
+    if not file.parent.is_dir():
+        raise InvalidRequest(f"There is no folder {file.parent}. Create it first.")
+
 
 @contextmanager
 def new_file(file: Path) -> Iterator[IO[bytes]]:

@@ -11,7 +11,7 @@ from alembic.operations.batch import ApplyBatchImpl
 from alembic.runtime.environment import EnvironmentContext
 from sqlalchemy import Connection, Table, column, func, inspect, select, table
 
-from facespace.store.database import UnusableDatabase
+from facespace.errors import DatabaseUnavailable
 from facespace.store.tables import SQLITE_PAGE_BYTES, metadata, personal_columns
 
 
@@ -54,7 +54,7 @@ def run_migrations(context: EnvironmentContext, connection: Connection) -> None:
     # The marks in `tables` describe the newest format only.
     newest = context.get_context().get_current_revision() == context.get_head_revision()
     if newest and connection.dialect.name == "sqlite" and (exposed := exposed_columns(connection)):
-        raise UnusableDatabase(
+        raise DatabaseUnavailable(
             f"The migration was undone, because {', '.join(exposed)} could not be erased. A "
             "personal column must follow a filled spacer, and be in no index."
         )

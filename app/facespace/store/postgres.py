@@ -8,7 +8,8 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, exc, func, select, text
 
-from facespace.store.database import Database, StoreUnavailable, UnusableDatabase, first_line
+from facespace.errors import DatabaseUnavailable
+from facespace.store.database import Database, first_line, outage
 
 _ALONE_LOCK = int.from_bytes(b"facespc")
 # A connection's buffers grow to the largest photo that it has carried, and keep its bytes.
@@ -58,7 +59,7 @@ class PostgresDatabase(Database):
                 connect_args={"prepare_threshold": None},
             )
         except ModuleNotFoundError:
-            raise UnusableDatabase(
+            raise DatabaseUnavailable(
                 "PostgreSQL needs its driver. In your clone of Facespace, run: "
                 "pip install '.[postgres]'"
             ) from None
@@ -94,7 +95,9 @@ class PostgresDatabase(Database):
                 yield
         except exc.DBAPIError as error:
             if cure := _CURES.get(getattr(error.orig, "sqlstate", "")):
-                raise UnusableDatabase(f"PostgreSQL refuses: {first_line(error)}. {cure}") from None
+                raise DatabaseUnavailable(
+                    f"PostgreSQL refuses: {first_line(error)}. {cure}"
+                ) from None
             raise
 
     @contextmanager
@@ -106,7 +109,7 @@ class PostgresDatabase(Database):
         with self._making_turns:
             turn = self._gallery_turns.setdefault(gallery_id, threading.Semaphore())
         if not turn.acquire(timeout=_WAIT_FOR_WRITER_SECONDS):
-            raise StoreUnavailable("another write to the gallery is taking long")
+            raise outage("another write to the gallery is taking long")
         try:
             yield
         finally:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, exc, inspect, make_url, select
 
-from facespace.store.database import Database, UnusableDatabase, first_line
+from facespace.errors import DatabaseUnavailable, InvalidRequest
+from facespace.store.database import Database, first_line
 from facespace.store.postgres import PostgresDatabase
 from facespace.store.sqlite import SqliteDatabase
 from facespace.store.tables import metadata
@@ -35,7 +36,7 @@ def connect(address: str | Path) -> Database:
         return PostgresDatabase(url)
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return SqliteDatabase(Path(str(url.database)))
-    raise UnusableDatabase(
+    raise DatabaseUnavailable(
         "FACESPACE_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE "
         "or sqlite:///FILE."
     )
@@ -59,7 +60,7 @@ def migrate(database: Database) -> None:
             if _format_of(connection) == FORMATS[-1]:
                 return
     except exc.DatabaseError as error:
-        raise UnusableDatabase(f"The database can't be opened: {first_line(error)}.") from None
+        raise DatabaseUnavailable(f"The database can't be opened: {first_line(error)}.") from None
 
     with database.migrating() as connection:
         # Asked again, as another process may have migrated while we waited.
@@ -84,12 +85,13 @@ def _upgrade(connection: Connection) -> None:
     command.upgrade(alembic_config(connection), "head")
 
 
-def is_ours(database: Database) -> bool:
-    try:
-        with database.read() as connection:
+def is_backup(database: Database) -> bool:
+    """A backup from a newer release is refused as a bad input, and not as an outage."""
+    with database.read() as connection:
+        try:
             return _format_of(connection) is not None
-    except exc.DatabaseError:
-        return False
+        except DatabaseUnavailable as newer:
+            raise InvalidRequest(newer.detail) from None
 
 
 def alembic_config(connection: Connection) -> "Config":
@@ -108,7 +110,7 @@ def _format_of(connection: Connection) -> str | None:
         return None
     found: str | None = connection.scalar(select(_version.c.version_num))
     if found is not None and found not in FORMATS:
-        raise UnusableDatabase(
+        raise DatabaseUnavailable(
             f"The database has format {found}, from a newer release of Facespace; this one reads "
             f"up to {FORMATS[-1]}. It was left untouched. Upgrade Facespace, or restore a backup."
         )

@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Table, create_engine, event
 
+from facespace.errors import DatabaseUnavailable, DiskFull
 from facespace.store import reserve
-from facespace.store.database import Database, StoreFull, StoreUnavailable, UnusableDatabase
+from facespace.store.database import Database, outage
 from facespace.store.tables import SQLITE_PAGE_BYTES
-from facespace.store.write_stamp import WriteStamp, count_write
 
 _WAIT_FOR_WRITER_SECONDS = 30
 _BUSY_MILLISECONDS = 10_000
@@ -22,6 +22,7 @@ _BUSY_MILLISECONDS = 10_000
 _LOG_BYTES = 4 * 2**20
 # A quota, and a full disk under the log's index, show as errors of writing.
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+_FULL = "The database's disk is full, so nothing can be stored. Make room, or delete something."
 _PRAGMAS = (
     f"page_size = {SQLITE_PAGE_BYTES}",
     f"busy_timeout = {_BUSY_MILLISECONDS}",
@@ -62,7 +63,7 @@ class Sqlite(Database):
             self._begin_write(connection, alone=True)
             yield connection
             if orphan := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
-                raise UnusableDatabase(
+                raise DatabaseUnavailable(
                     f"The migration was undone, because rows of `{orphan.table}` would refer to "
                     f"missing rows of `{orphan.parent}`."
                 )
@@ -104,7 +105,6 @@ class SqliteDatabase(Sqlite):
         # This connection never writes, because `data_version` counts only others' commits.
         self._watcher = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         self._watching = threading.Lock()
-        self._stamp = WriteStamp(self._watcher)
         self._file = self.path.stat()
         self._reserve = reserve.Reserve(self.path.with_name(f"{self.path.name}.reserve"))
         self._reserve_in_use = False
@@ -116,7 +116,7 @@ class SqliteDatabase(Sqlite):
         self._reserve.shrink_to(self._reserve.size - reserve.OPENING_BYTES)
         if not self._can_open():
             self.close()
-            raise UnusableDatabase(f"The disk that holds {self.path} is full. Make some room.")
+            raise DatabaseUnavailable(f"The disk that holds {self.path} is full. Make some room.")
 
     def _can_open(self) -> bool:
         try:
@@ -126,17 +126,14 @@ class SqliteDatabase(Sqlite):
         return True
 
     @contextmanager
-    def write(
-        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
-    ) -> Iterator[Connection]:
+    def write(self, *, alone: bool = False, gallery_id: int | None = None) -> Iterator[Connection]:
         try:
             with super().write(alone=alone, gallery_id=gallery_id) as connection:
                 before = _sizes(connection)
                 yield connection
                 self._keep_reserve(before, _sizes(connection))
-                count_write(connection, quiet=quiet)
-        except StoreFull:
-            with suppress(StoreUnavailable):
+        except DiskFull:
+            with suppress(DatabaseUnavailable):
                 self._empty_log()  # what the failed write put there takes room from the next
             raise
 
@@ -150,7 +147,7 @@ class SqliteDatabase(Sqlite):
         only_in_log = max(size - self.path.stat().st_size, 0)
         leaving = only_in_log + min(used, _LOG_BYTES) if size > size_before else 0
         if not self._reserve.hold(reserve.size_for(used), leaving):
-            raise StoreFull
+            raise DiskFull(_FULL)
 
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
@@ -176,21 +173,21 @@ class SqliteDatabase(Sqlite):
     def _outages(self) -> Iterator[None]:
         # Open connections would go on reading the old file, and new ones would share its log.
         if self._is_replaced():
-            raise StoreUnavailable("its file was moved or replaced, so Facespace needs a restart")
+            raise outage("its file was moved or replaced, so Facespace needs a restart")
         try:
             with super()._outages():
                 yield
-        except StoreUnavailable as error:
+        except DatabaseUnavailable as error:
             if _lacks_room(getattr(error.__cause__, "orig", None)):
-                raise StoreFull from error
+                raise DiskFull(_FULL) from error
             raise
 
-    def write_stamp(self) -> int | None:
+    def data_version(self) -> int | None:
         if self._is_replaced():
             return None
         try:
             with self._watching:
-                return self._stamp.read()
+                return int(self._watcher.execute("PRAGMA data_version").fetchall()[0][0])
         except sqlite3.Error:
             return None
 
@@ -208,13 +205,13 @@ class SqliteDatabase(Sqlite):
         deadline = time.monotonic() + patience
         while not self._empty_log_even_if_full():
             if time.monotonic() >= deadline:
-                raise StoreUnavailable("a long read, such as a backup, holds the write-ahead log")
+                raise DatabaseUnavailable("A long read, such as a backup, holds the log.")
             time.sleep(0.05)
 
     def _empty_log_even_if_full(self) -> bool:
         try:
             return self._empty_log()
-        except StoreFull:
+        except DiskFull:
             with self.using_reserve():
                 return self._empty_log()
 
@@ -232,12 +229,12 @@ class SqliteDatabase(Sqlite):
     def _write_lock(self) -> Iterator[None]:
         # Before SQLite 3.51.3, a checkpoint that races a writer can corrupt the file.
         if not self._thread_lock.acquire(timeout=_WAIT_FOR_WRITER_SECONDS):
-            raise StoreUnavailable("another write is taking long")
+            raise outage("another write is taking long")
         try:
             try:
                 self._process_lock.acquire(_WAIT_FOR_WRITER_SECONDS, poll_interval=0.002)
             except OSError as error:
-                raise StoreUnavailable(f"the write lock can't be taken: {error}") from error
+                raise outage(f"the write lock can't be taken: {error}") from error
             try:
                 yield
             finally:

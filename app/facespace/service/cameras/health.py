@@ -47,7 +47,7 @@ def page(storage: Storage, gallery: GalleryRow, limit: int, offset: int) -> Page
 
 
 def renew(storage: Storage, gallery: GalleryRow, rows: Sequence[CameraRow]) -> None:
-    with storage.write(gallery_id=gallery.id, quiet=True) as connection:
+    with storage.write(gallery_id=gallery.id) as connection:
         now = galleries.lock(connection, gallery.id)
         if now and is_same_gallery(gallery, now):
             for row in rows:
@@ -55,7 +55,7 @@ def renew(storage: Storage, gallery: GalleryRow, rows: Sequence[CameraRow]) -> N
 
 
 def forget(storage: Storage, gallery: GalleryRow, name: str) -> None:
-    with storage.write(gallery_id=gallery.id, quiet=True) as connection:
+    with storage.write(gallery_id=gallery.id) as connection:
         galleries.lock(connection, gallery.id)
         if not cameras.delete(connection, gallery.id, printable(name)):
             raise NotFound("The gallery has no camera of that name.")

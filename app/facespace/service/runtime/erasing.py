@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from facespace.errors import DiskFull
-from facespace.service.runtime.storage import Storage, database_errors
+from facespace.service.runtime.storage import Storage
 
 Result = TypeVar("Result")
 Row = TypeVar("Row")
@@ -40,7 +40,7 @@ def even_if_full(storage: Storage, transaction: Callable[[], Result]) -> Result:
     try:
         return transaction()
     except DiskFull:
-        with database_errors(), storage.database.using_reserve():
+        with storage.database.using_reserve():
             return transaction()
 
 

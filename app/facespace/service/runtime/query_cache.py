@@ -11,10 +11,7 @@ _MAX_ENTRIES = 1024
 
 
 class QueryCache(Generic[Value]):
-    """Any process's write empties the cache, unless the write is quiet, as logging a visit is.
-
-    On a database that has no `write_stamp`, it keeps nothing.
-    """
+    """Any process's write empties the cache. Without a `data_version`, it keeps nothing."""
 
     def __init__(self, storage: Storage) -> None:
         self._database = storage.database
@@ -25,7 +22,7 @@ class QueryCache(Generic[Value]):
         return self._current().get(key)
 
     def get(self, key: Hashable, read: Callable[[], Value]) -> Value:
-        # The stamp is taken before the read, so a result that a write overtakes is never served.
+        # The version is taken before the read, so a result that a write overtakes is never served.
         entries = self._current()
         if key not in entries:
             entries[key] = read()
@@ -36,9 +33,9 @@ class QueryCache(Generic[Value]):
         self._current()
 
     def _current(self) -> dict[Hashable, Value]:
-        stamp = self._database.write_stamp()
+        version = self._database.data_version()
         kept_at, entries = self._kept
-        if stamp is None or stamp != kept_at or len(entries) >= _MAX_ENTRIES:
+        if version is None or version != kept_at or len(entries) >= _MAX_ENTRIES:
             entries = {}
-            self._kept = stamp, entries
+            self._kept = version, entries
         return entries

@@ -3,18 +3,15 @@
 import errno
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
-from sqlalchemy import Connection
-
-from facespace.errors import DatabaseUnavailable, DiskFull, ErasurePending, NotFound, Refusal
+from facespace.errors import DatabaseUnavailable, ErasurePending, NotFound, Refusal
 from facespace.service.monitoring import access_entry
 from facespace.service.runtime.settings import DATABASE_FILE, Settings
 from facespace.store import galleries
-from facespace.store.database import StoreFull, StoreUnavailable, UnusableDatabase
 from facespace.store.galleries import GalleryRow
 from facespace.store.schema import open_database
 
@@ -30,22 +27,6 @@ class Cache(Protocol):
 
 
 SomeCache = TypeVar("SomeCache", bound=Cache)
-
-
-@contextmanager
-def database_errors() -> Iterator[None]:
-    try:
-        yield
-    except StoreFull as error:
-        raise DiskFull(
-            "The database's disk is full, so nothing was stored. Make room, or delete something."
-        ) from error
-    except StoreUnavailable as error:
-        raise DatabaseUnavailable(
-            f"The database can't be used right now: {error}. Try again once that is put right."
-        ) from error
-    except UnusableDatabase as error:
-        raise DatabaseUnavailable(str(error)) from error
 
 
 def _make_private(folder: Path) -> None:
@@ -71,8 +52,8 @@ class Storage:
         _make_private(settings.data_dir)
         if not settings.database_url:
             _check_access(settings.data_dir / DATABASE_FILE)
-        with database_errors():
-            self.database = open_database(settings.database_address)
+        self.database = open_database(settings.database_address)
+        self.read, self.write = self.database.read, self.database.write
         self._caches: dict[object, Any] = {}
         self.scrub_due = threading.Event()
 
@@ -81,21 +62,6 @@ class Storage:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        with database_errors(), self.database.read() as connection:
-            yield connection
-
-    @contextmanager
-    def write(
-        self, *, alone: bool = False, gallery_id: int | None = None, quiet: bool = False
-    ) -> Iterator[Connection]:
-        with (
-            database_errors(),
-            self.database.write(alone=alone, gallery_id=gallery_id, quiet=quiet) as connection,
-        ):
-            yield connection
 
     def cache(self, kind: Callable[[Self], SomeCache]) -> SomeCache:
         """This process's one cache of that class, made on first use."""
@@ -110,11 +76,11 @@ class Storage:
         """Remove the bytes of committed deletions from the database's files."""
         try:
             self.database.scrub(SCRUB_PATIENCE_SECONDS)
-        except StoreUnavailable as error:
+        except DatabaseUnavailable as error:
             self.scrub_due.set()
             raise ErasurePending(
-                f"It is deleted and can't match, but its bytes are still on disk: {error}. "
-                "The server removes them as soon as it can."
+                "It is deleted and can't match, but its bytes are still on disk. The server "
+                f"removes them as soon as it can. {error.detail}"
             ) from error
 
     def scrub_if_due(self) -> None:
@@ -122,8 +88,7 @@ class Storage:
         if self.scrub_due.is_set():
             self.scrub_due.clear()
             try:
-                with database_errors():
-                    self.database.scrub(patience=0)
+                self.database.scrub(patience=0)
             except Refusal:
                 self.scrub_due.set()
 

@@ -10,7 +10,6 @@ from facespace.service.galleries.records import Gallery, VisitSettings
 from facespace.service.jobs.lease import Progress
 from facespace.service.runtime.service import Service
 from facespace.service.text.names import displayable
-from facespace.service.transfer.backups import check_new_file
 from facespace.service.transfer.manifest import (
     MANIFEST_NAME,
     ExportedEmbedder,
@@ -20,7 +19,7 @@ from facespace.service.transfer.manifest import (
     Manifest,
 )
 from facespace.store import embedders, images, models, subjects
-from facespace.store.files import new_file
+from facespace.store.files import check_new_file, new_file
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.names import fold

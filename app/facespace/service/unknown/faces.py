@@ -50,7 +50,7 @@ def refresh(service: Service, gallery: GalleryRow, faces: Iterable[PictureRow]) 
             face = content and stored_face(opened.extractor, content, vision.Box(**stale.box))
         except NoFace:
             face = None
-        with service.write(gallery_id=gallery.id, quiet=True) as connection:
+        with service.write(gallery_id=gallery.id) as connection:
             galleries.lock(connection, gallery.id)
             if face:
                 pictures.update(connection, stale.id, columns_of(face, face.box, opened.row.space))

@@ -35,7 +35,7 @@ def page(service: Service, gallery: GalleryRow, limit: int, offset: int) -> Page
     listed = {face.id: face.visitor for group in groups for face in group}
     by_id = _identified(groups, listed)
     if _changes(by_id, listed):
-        with service.write(gallery_id=gallery.id, quiet=True) as connection:
+        with service.write(gallery_id=gallery.id) as connection:
             galleries.lock(connection, gallery.id)
             # Read again under the lock, so that two listings at once give the same ids.
             listed = pictures.visitors(connection, gallery.id)

@@ -82,7 +82,7 @@ def make_stranger(
 
 
 def add_manual(service: Service, gallery: GalleryRow, who: Reference, source: str | None) -> Visit:
-    with service.write(gallery_id=gallery.id, quiet=True) as connection:
+    with service.write(gallery_id=gallery.id) as connection:
         if not existing(galleries.lock(connection, gallery.id)).keep_visits_days:
             raise InvalidRequest("The gallery keeps no log. Set its `keep_visits_days` first.")
         subject, now = finding.find(connection, gallery.id, who), round(time.time(), 6)

@@ -44,7 +44,7 @@ def _expire(service: Service, gallery_id: int) -> None:
             yield Step(visits.expire, connection, old)
 
     try:
-        begin = partial(service.write, gallery_id=gallery_id, quiet=True)
+        begin = partial(service.write, gallery_id=gallery_id)
         carry_out(service, begin, expired, _AT_ONCE)
     finally:
         service.scrub_due.set()

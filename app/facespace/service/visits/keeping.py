@@ -41,7 +41,7 @@ def keep(gallery: OpenGallery, stay: Stay) -> None:
     keeps_face = settings.keep_unknown_days and not (decision.identity or decision.stranger)
     if not (stay.origin.keep and (settings.keep_visits_days or keeps_face)):
         return
-    with service.write(gallery_id=gallery.row.id, quiet=True) as connection:
+    with service.write(gallery_id=gallery.row.id) as connection:
         now = galleries.lock(connection, gallery.row.id)
         if now is None or not is_same_gallery(stay.began, now):
             stay.is_void = decision.identity is not None
@@ -67,7 +67,7 @@ def keep(gallery: OpenGallery, stay: Stay) -> None:
 def prolong(gallery: OpenGallery, stay: Stay) -> None:
     """Move the end of the stay's row and picture. What has been deleted stays so."""
     if stay.row or stay.picture_id:
-        with gallery.service.write(gallery_id=gallery.row.id, quiet=True) as connection:
+        with gallery.service.write(gallery_id=gallery.row.id) as connection:
             if now := galleries.lock(connection, gallery.row.id):
                 _Storing(connection, now, stay).prolong()
 
@@ -75,7 +75,7 @@ def prolong(gallery: OpenGallery, stay: Stay) -> None:
 def withdraw(gallery: OpenGallery, stay: Stay) -> None:
     """Delete a nameless stay's row, unless someone has said meanwhile whose visit it is."""
     if stay.row:
-        with gallery.service.write(gallery_id=gallery.row.id, quiet=True) as connection:
+        with gallery.service.write(gallery_id=gallery.row.id) as connection:
             galleries.lock(connection, gallery.row.id)
             row = _own_row(connection, stay)
             if row and row.subject_id == stay.row.subject_id:
