@@ -3,10 +3,13 @@
 import sqlalchemy as sa
 from alembic import op
 
+from facespace.store.first_format import box_without_xmp
+
 revision = "0003"
 down_revision = "0002"
 
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_JSON = sa.JSON(none_as_null=True)
 
 
 def upgrade() -> None:
@@ -16,6 +19,33 @@ def upgrade() -> None:
     _add_access_log()
     op.add_column("keys", sa.Column("expires_at", sa.Double()))
     op.add_column("galleries", sa.Column("kiosk_notice", sa.Text()))
+    _convert_boxes_of_waiting_files()
+    _date_the_first_evaluations()
+
+
+def _convert_boxes_of_waiting_files() -> None:
+    """An import used to mark the boxes of an export of format 1, and convert them as it went."""
+    connection = op.get_bind()
+    columns = sa.column("id"), sa.column("box", _JSON), sa.column("content", sa.LargeBinary())
+    files = sa.table("import_files", *columns, sa.column("outcome"))
+    waiting = sa.select(files.c.id, files.c.box).where(files.c.outcome.is_(None))
+    for file_id, box in connection.execute(waiting.where(files.c.box.is_not(None))).all():
+        this = files.c.id == file_id
+        if box.pop("turned_by_xmp", False):
+            content = connection.scalar(sa.select(files.c.content).where(this))
+            box = box_without_xmp(content or b"", box)
+        connection.execute(files.update().where(this).values(box=box))
+
+
+def _date_the_first_evaluations() -> None:
+    """Release 0.1.0 didn't note the revision that it measured, so its figures count as outdated."""
+    connection = op.get_bind()
+    jobs = sa.table("jobs", sa.column("id"), sa.column("kind"), sa.column("result", _JSON))
+    evaluations = sa.select(jobs.c.id, jobs.c.result).where(jobs.c.kind == "evaluate")
+    for job_id, result in connection.execute(evaluations).all():
+        if result and "revision" not in result:
+            dated = result | {"revision": 0, "embedder": None}
+            connection.execute(jobs.update().where(jobs.c.id == job_id).values(result=dated))
 
 
 def _add_access_log() -> None:

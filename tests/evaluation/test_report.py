@@ -7,7 +7,7 @@ import pytest
 
 from facespace.core.threshold import PixelComparator
 from facespace.service.evaluation import EvaluationOptions, evaluate, render_report, tables
-from facespace.service.evaluation.records import RefusedFile
+from facespace.service.folders.records import FailedFile
 from tests.methods.faces import clusters
 from tests.support.needs import need
 from tests.support.wording import API_WORDS
@@ -32,7 +32,7 @@ def test_a_browser_shows_every_plot_and_names_as_text_with_no_request(tmp_path):
     methods = ["fisherfaces", "random-subspace"]
     result = result_for(method=methods, train_per_subject=[1, 3], protocol="open-set")
     result.skipped_subjects[0].subject = MARKUP
-    result.failed_to_enroll = [RefusedFile(file=MARKUP, code="no_face", detail=MARKUP)]
+    result.failed_to_enroll = [FailedFile(file=MARKUP, code="no_face", detail=MARKUP)]
     file = tmp_path / "report.html"
     file.write_text(rendered(result, MARKUP), encoding="utf-8")
 

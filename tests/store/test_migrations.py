@@ -1,20 +1,26 @@
 """A schema change, made in a copy of the project as docs/development.md says, loses nothing."""
 
+import base64
 import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from facespace.store import change_log
+from facespace.service.evaluation.job import EVALUATE
+from facespace.store import change_log, import_files, jobs
 from facespace.store.schema import FORMATS, connect, open_database
+from facespace.vision import Box
 from tests.store.recipes import build, dump, load, photos
 from tests.support.api import Gallery
 from tests.support.server import Server, altered
+from tests.vision.pictures import turned_by_xmp
 
 ROOT = Path(__file__).parents[2]
 NEXT = "9000"
@@ -141,6 +147,31 @@ def test_the_log_of_changes_takes_over_removals_stamps_and_cutoffs(tmp_path, dat
         assert change_log.departures(connection, lab["id"], 0) == {erased["subject_id"]: None}
         assert change_log.lost_images_of(connection, lab["id"], erased["revision"] - 1)
         assert not change_log.lost_images_of(connection, lab["id"], erased["revision"])
+
+
+def test_the_boxes_of_an_import_that_waits_are_converted_once(tmp_path, database_url):
+    recipe, address = load("0002"), database_url or tmp_path / "facespace.db"
+    content, box = turned_by_xmp(Image.new("L", (40, 30)), 6, "PNG"), asdict(Box(3, 5, 10, 20))
+    rows = recipe["tables"]["import_files"]["rows"]
+    for row, is_turned in zip(rows, [True, False], strict=False):
+        row |= {"outcome": None, "box": box | {"turned_by_xmp": is_turned}}
+        row["content"] = {"base64": base64.b64encode(content).decode()}
+    build(recipe, "0002", address)
+    with closing(open_database(address)) as database, database.read() as connection:
+        waiting = import_files.pending(connection, rows[0]["job_id"], 0, 10)
+    assert [file.box for file, _ in waiting] == [asdict(Box(5, 27, 20, 10)), box]
+
+
+@pytest.mark.parametrize(("revision", "outdated"), [("0001", True), ("0002", False)])
+def test_an_evaluation_that_noted_no_revision_counts_as_outdated(
+    revision, outdated, tmp_path, database_url
+):
+    recipe, address = load(revision), database_url or tmp_path / "facespace.db"
+    build(recipe, revision, address)
+    (stored,) = (row for row in recipe["tables"]["jobs"]["rows"] if row["kind"] == "evaluate")
+    with closing(open_database(address)) as database, database.read() as connection:
+        result = EVALUATE.result(connection, jobs.find(connection, stored["uuid"]))
+    assert result.outdated is outdated
 
 
 @pytest.mark.full

@@ -14,7 +14,7 @@ import pytest
 from facespace.errors import InvalidRequest
 from facespace.service.cameras.events import VisitEvent
 from facespace.service.cameras.supervisor import Supervisor
-from facespace.service.cameras.watches import Plan, Watched
+from facespace.service.cameras.watches import Watched, WatchPlan
 from facespace.service.cameras.webhooks import VisitWebhook
 from facespace.service.visits.records import Visit
 from facespace.service.visits.scene import Viewing
@@ -38,7 +38,7 @@ def recording(tmp_path_factory):
 
 
 def follow(service, gallery, file, on_visit):
-    plan = Plan(gallery.name, [Watched("door", file, Viewing())], [])
+    plan = WatchPlan(gallery.name, [Watched("door", file, Viewing())], [])
     Supervisor(service, plan, on_visit, print).run()
 
 

@@ -8,7 +8,7 @@ from starlette.types import Receive, Scope, Send
 _PIECE_BYTES = 2**18
 
 
-class Download(Response):
+class DownloadResponse(Response):
     def __init__(
         self,
         content: bytes,

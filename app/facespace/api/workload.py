@@ -17,7 +17,7 @@ from typing import ParamSpec, TypeVar
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response, StreamingResponse
 
-from facespace.api.downloads import Download
+from facespace.api.downloads import DownloadResponse
 from facespace.api.fairness import Quota, Turns
 from facespace.service.runtime.switches import repeated_after_switch
 
@@ -132,7 +132,7 @@ class Share:
         counted = min(len(content), bodies.for_one_client)
         bodies.take(self._key_id, counted)
         give_back = partial(bodies.give_back, self._key_id, counted)
-        return Download(content, media_type, headers, give_back)
+        return DownloadResponse(content, media_type, headers, give_back)
 
     async def download_csv(self, lines: Iterator[bytes], filename: str) -> Response:
         """A spreadsheet whose lines are read from the database as the client takes them."""

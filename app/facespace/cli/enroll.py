@@ -31,8 +31,8 @@ def enroll(
     with open_service() as service:
         began = galleries.find(service, gallery)
         with under_way(service, began):
-            portraits = [enrollment.examine(service, began, _read(each), face) for each in images]
-            enrolled = enrollment.enroll(service, began, subject, portraits, force=force)
+            photos = [enrollment.examine(service, began, _read(each), face) for each in images]
+            enrolled = enrollment.enroll(service, began, subject, photos, force=force)
         perform_due_refit(service, began.id)
     if as_json:
         return print_json(enrolled)

@@ -89,7 +89,7 @@ def watch(
     # These need PyAV, which is optional.
     from facespace.service.cameras import checking, webhooks
     from facespace.service.cameras.supervisor import Supervisor
-    from facespace.service.cameras.watches import Plan, Watched
+    from facespace.service.cameras.watches import Watched, WatchPlan
 
     @cache
     def usual_secret() -> str:
@@ -123,7 +123,7 @@ def watch(
         )
         camera = Watched(label, watched, Viewing(min_face_size, aspect, rotate))
         outlets = [] if webhook is None else [webhooks.VisitWebhook(webhook, usual_secret())]
-        plan = Plan(gallery, [camera], outlets)
+        plan = WatchPlan(gallery, [camera], outlets)
 
     # FFmpeg calls into Python from a camera's thread, which crashes once Python has shut down. So
     # the process ends before that, with everything closed and any error printed.

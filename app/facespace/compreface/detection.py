@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from facespace.compreface import scores
-from facespace.compreface.inputs import Input
+from facespace.compreface.inputs import ClientInput
 from facespace.core.arrays import Floats
 from facespace.errors import NoFace
 from facespace.service.features.enrollable import read_photo
@@ -21,7 +21,7 @@ _BUILT_IN_CALCULATORS = {BUILT_IN: "SFace", None: "pixels"}
 _WIDER, _HIGHER = 1.41, 1.19
 
 
-class Options(Input):
+class Options(ClientInput):
     limit: int = Field(0, ge=0)
     det_prob_threshold: float = Field(0, ge=0, le=1)
     prediction_count: int = Field(1, ge=1)
@@ -48,7 +48,7 @@ class Options(Input):
 
 @dataclass(frozen=True)
 class Detected:
-    """Find the faces, largest first. A photo without one is refused."""
+    """A photo's faces, and the options that say what a reply shows of them."""
 
     reading: Reading
     space: FeatureSpace
@@ -112,6 +112,7 @@ def detect(
     liveness: Liveness | None = None,
     features: bool = True,
 ) -> Detected:
+    """Find the faces, largest first. A photo without one is refused."""
     limit = (options.limit or None) if options.detect_faces else 1
 
     def largest(boxes: list[Box]) -> range:

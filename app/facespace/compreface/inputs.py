@@ -13,7 +13,7 @@ from facespace.compreface.faults import Cause, Fault
 from facespace.service.text.names import checked_name
 
 
-class Input(BaseModel):
+class ClientInput(BaseModel):
     """Fields that we don't know are ignored: the SDK sends some."""
 
     model_config = ConfigDict(allow_inf_nan=False)

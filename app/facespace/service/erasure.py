@@ -124,7 +124,8 @@ def _images(change: Change, found: Sequence[ImageRow]) -> Steps:
 def _with_copies(change: Change, found: Sequence[ImageRow]) -> dict[int, list[ImageRow]]:
     """The images by subject, each after any copy of it, since the copies are found through it.
 
-    A merge under release 0.1.0 may have left a subject with the same photo under two ids.
+    A merge under release 0.1.0 may have left a subject with the same photo under two ids. No
+    migration drops either, since a user may hold that id.
     """
     by_subject: dict[int, dict[int, ImageRow]] = defaultdict(dict)
     for image in found:

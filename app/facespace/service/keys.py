@@ -188,11 +188,5 @@ def create_first(storage: Storage) -> Path | None:
 
 def _record(connection: Connection, row: keys.KeyRow) -> Key:
     gallery = galleries.get(connection, row.gallery_id) if row.gallery_id else None
-    return Key(
-        id=row.id,
-        scope=row.scope,
-        gallery=gallery.name if gallery else None,
-        label=row.label,
-        created_at=moment(row.created_at),
-        expires_at=moment(row.expires_at) if row.expires_at else None,
-    )
+    expires_at = moment(row.expires_at) if row.expires_at else None
+    return Key.from_row(row, gallery=gallery and gallery.name, expires_at=expires_at)

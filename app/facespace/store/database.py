@@ -23,8 +23,8 @@ def first_line(error: exc.DBAPIError) -> str:
     return str(error.orig).partition("\n")[0]
 
 
-def carried(connection: Connection, value: object) -> None:
-    """Close the connection after this transaction, if the value that went through it was large.
+def close_if_large(connection: Connection, value: object) -> None:
+    """Close the connection after this transaction, if a large value has gone through it.
 
     SQLite keeps a copy of a statement's last values, and PostgreSQL's client its largest buffers.
     """
@@ -67,6 +67,15 @@ class Database(ABC):
         """A number that every commit changes, in any process. None if it can't be had now."""
         return None
 
+    def allow_concurrency(self) -> None:  # noqa: B027
+        """Get ready for readers and writers side by side. Only a SQLite file has to."""
+
+    def scrub(self, patience: float) -> None:  # noqa: B027
+        """Remove what committed deletions left in the files, waiting so many seconds at most.
+
+        Dead rows stay in PostgreSQL's files until it vacuums; see docs/privacy.md.
+        """
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -79,20 +88,13 @@ class Database(ABC):
         except exc.TimeoutError as error:
             raise outage("every connection is in use") from error
 
-    def _turn(self, gallery_id: int | None) -> AbstractContextManager[object]:
-        return self._write_lock()
+    def _turn(self, gallery_id: int | None = None) -> AbstractContextManager[object]:
+        """A writer waits here for the writers that it must not run beside."""
+        return nullcontext()
 
     def _explain(self, error: exc.DBAPIError) -> str:
         """The cause, in words that any caller may see."""
         return first_line(error)
-
-    @abstractmethod
-    def allow_concurrency(self) -> None:
-        """Get ready for readers and writers side by side."""
-
-    @abstractmethod
-    def scrub(self, patience: float) -> None:
-        """Remove what committed deletions left in the files, waiting so many seconds at most."""
 
     @abstractmethod
     def last_id(self, connection: Connection, table: Table) -> int:
@@ -100,9 +102,6 @@ class Database(ABC):
 
     @abstractmethod
     def set_last_id(self, connection: Connection, table: Table, last_id: int) -> None: ...
-
-    @abstractmethod
-    def _write_lock(self) -> AbstractContextManager[object]: ...
 
     @abstractmethod
     def _begin_read(self, connection: Connection) -> None: ...

@@ -1,6 +1,6 @@
 """Convert the boxes that release 0.1.0 stored, in database format 0001 and in export format 1.
 
-That release turned a photo by its XMP if EXIF said nothing. Migration 0002 and the reader of old
+That release turned a photo by its XMP if EXIF said nothing. Migrations and the reader of old
 exports use this module, so what it does must never change.
 """
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from facespace.store.database import carried
+from facespace.store.database import close_if_large
 from facespace.store.rows import Rows
 from facespace.store.tables import bucket, features, galleries, images, subjects
 
@@ -155,13 +155,13 @@ def content_size(connection: Connection, image_id: int) -> int:
 
 def content(connection: Connection, image_id: int) -> bytes | None:
     data: bytes | None = connection.scalar(_CONTENT, {"id": image_id})
-    carried(connection, data)
+    close_if_large(connection, data)
     return data
 
 
 def add(connection: Connection, *, digest: bytes, **values: object) -> ImageRow:
     values |= {"uuid": str(uuid.uuid4()), "digest": digest, "digest_bucket": bucket(digest)}
-    carried(connection, values["content"])
+    close_if_large(connection, values["content"])
     image_id = connection.execute(_INSERT, values).scalar_one()
     return _rows.all(connection, _BY_ID, id=image_id)[0]
 

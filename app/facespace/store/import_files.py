@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from facespace.store.database import carried
+from facespace.store.database import close_if_large
 from facespace.store.names import name_bucket, same_name
 from facespace.store.rows import Rows
 from facespace.store.tables import images, import_files, jobs
@@ -67,7 +67,7 @@ def pending(
 def content(connection: Connection, file_id: int) -> bytes | None:
     query = select(import_files.c.content).where(import_files.c.id == file_id)
     data: bytes | None = connection.scalar(query)
-    carried(connection, data)
+    close_if_large(connection, data)
     return data
 
 
@@ -103,7 +103,7 @@ def update(connection: Connection, changes: Mapping[int, Mapping[str, object]]) 
     """Set new values by file id. Rows that set the same columns go in one statement."""
     alike = defaultdict(list)
     for file_id, values in changes.items():
-        carried(connection, values.get("content"))
+        close_if_large(connection, values.get("content"))
         alike[tuple(values)].append({"file_id": file_id, **values})
     for rows in alike.values():
         connection.execute(_UPDATE, rows)

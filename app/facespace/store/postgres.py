@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -33,7 +33,7 @@ _GRANT = (
     "Make Facespace's role the owner of the database and its tables, or run there: "
     "GRANT USAGE, CREATE ON SCHEMA public TO that_role."
 )
-# By SQLSTATE.
+# The advice for each SQLSTATE that an operator can put right.
 _CURES = {
     "42501": _GRANT,  # insufficient privilege
     "3F000": _GRANT,  # no schema that the role may use
@@ -72,12 +72,6 @@ class PostgresDatabase(Database):
         self._watchdog.close()
         super().close()
 
-    def allow_concurrency(self) -> None:
-        """PostgreSQL always does."""
-
-    def scrub(self, patience: float) -> None:
-        """Dead rows stay in PostgreSQL's files until it vacuums; see docs/privacy.md."""
-
     def last_id(self, connection: Connection, table: Table) -> int:
         last_id: int = connection.scalar(text(f"SELECT last_value FROM {table.name}_id_seq"))
         return last_id
@@ -101,7 +95,7 @@ class PostgresDatabase(Database):
             raise
 
     @contextmanager
-    def _turn(self, gallery_id: int | None) -> Iterator[None]:
+    def _turn(self, gallery_id: int | None = None) -> Iterator[None]:
         """However many writes wait for one gallery, only the first of them holds a connection."""
         if gallery_id is None:
             yield
@@ -119,9 +113,6 @@ class PostgresDatabase(Database):
         # An error without SQLSTATE is about the connection, and would show our host and user.
         answered = getattr(error.orig, "sqlstate", None)
         return first_line(error) if answered else "it can't be reached"
-
-    def _write_lock(self) -> AbstractContextManager[object]:
-        return nullcontext()
 
     def _begin_read(self, connection: Connection) -> None:
         connection.execution_options(isolation_level="REPEATABLE READ")

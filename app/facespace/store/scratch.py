@@ -4,7 +4,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -71,12 +71,3 @@ class ScratchDatabase(Sqlite):
         sqlite3.Connection.close(self._connection)
         self._file.close()
         Path(self._name).unlink(missing_ok=True)
-
-    def allow_concurrency(self) -> None:
-        """Nobody else can open it."""
-
-    def scrub(self, patience: float) -> None:
-        """Closing it removes everything."""
-
-    def _write_lock(self) -> AbstractContextManager[object]:
-        return nullcontext()

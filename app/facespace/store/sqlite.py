@@ -57,7 +57,7 @@ class Sqlite(Database):
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
         """Foreign keys are off, or rebuilding a table would delete all rows that refer to it."""
-        with self._outages(), self._write_lock(), self.engine.connect() as connection:
+        with self._outages(), self._turn(), self.engine.connect() as connection:
             connection.detach()  # so that the pool never hands it out again
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # ignored after BEGIN
             self._begin_write(connection, alone=True)
@@ -151,7 +151,7 @@ class SqliteDatabase(Sqlite):
 
     @contextmanager
     def using_reserve(self) -> Iterator[None]:
-        with self._write_lock():  # throughout, or other writers would take the room
+        with self._turn():  # throughout, or other writers would take the room
             size = self._reserve.size
             self._reserve.shrink_to(0)
             self._reserve_in_use = True
@@ -197,7 +197,7 @@ class SqliteDatabase(Sqlite):
         super().close()
 
     def allow_concurrency(self) -> None:
-        with self._outages(), self._write_lock(), self.engine.connect() as connection:
+        with self._outages(), self._turn(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             self._reserve.hold_what_fits(reserve.size_for(_sizes(connection)[1]))
 
@@ -216,7 +216,7 @@ class SqliteDatabase(Sqlite):
                 return self._empty_log()
 
     def _empty_log(self) -> bool:
-        with self._outages(), self._write_lock(), self.engine.connect() as connection:
+        with self._outages(), self._turn(), self.engine.connect() as connection:
             # Wait only briefly for readers, since writers wait for us meanwhile.
             connection.exec_driver_sql("PRAGMA busy_timeout = 200")
             try:
@@ -226,7 +226,7 @@ class SqliteDatabase(Sqlite):
         return not busy
 
     @contextmanager
-    def _write_lock(self) -> Iterator[None]:
+    def _turn(self, gallery_id: int | None = None) -> Iterator[None]:
         # Before SQLite 3.51.3, a checkpoint that races a writer can corrupt the file.
         if not self._thread_lock.acquire(timeout=_WAIT_FOR_WRITER_SECONDS):
             raise outage("another write is taking long")

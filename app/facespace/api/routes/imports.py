@@ -1,14 +1,13 @@
 """An import's form, the routes that tell what an import would do, and a roster by itself."""
 
-import tempfile
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import IO, Any
 
 from fastapi import Request
 
 from facespace import errors
-from facespace.api import openapi
+from facespace.api import openapi, spooling
 from facespace.api.access import GalleryAccess, InGallery, gallery_router
 from facespace.api.forms import Form, read_archive_form, read_form, read_spooled_form
 from facespace.api.openapi import operation, text_field
@@ -56,21 +55,6 @@ def _roster_form(*required: str) -> dict[str, Any]:
     return openapi.form(required, **_ROSTER_FIELDS, encoding=encoding)
 
 
-@contextmanager
-def _spool(access: GalleryAccess) -> Iterator[IO[bytes]]:
-    """A file for an upload. It has no name, so not even a crash leaves it behind."""
-    try:
-        with (
-            access.workload.archive_slot(),
-            tempfile.TemporaryFile(dir=access.service.settings.data_dir) as spool,
-        ):
-            yield spool
-    except OSError as error:
-        raise errors.DatabaseUnavailable(
-            f"The data folder can't take the archive: {error.strerror}. Make room, and try again."
-        ) from error
-
-
 @asynccontextmanager
 async def uploaded_plan(request: Request, access: GalleryAccess) -> AsyncIterator[Plan]:
     """The plan for the request's archive, whose files can be read within the block."""
@@ -80,7 +64,7 @@ async def uploaded_plan(request: Request, access: GalleryAccess) -> AsyncIterato
         contents = from_upload(spool, hints, service.memory)
         return checked_plan(service, gallery, service.spaces.of(gallery), contents)
 
-    with _spool(access) as spool:
+    with access.workload.archive_slot(), spooling.spool(access.service) as spool:
         hints = _hints(await read_archive_form(request, spool))
         spool.flush()
         with access.workload.slot() as slot:
@@ -112,7 +96,7 @@ async def read_import_paths(request: Request, access: InGallery) -> PathsReading
 
     Faces are judged only if you repeat the request with the photos that `sample` lists.
     """
-    with _spool(access) as spool:
+    with access.workload.archive_slot(), spooling.spool(access.service) as spool:
         form = await read_spooled_form(request, spool, "photo", "paths")
         listing, depth = form.upload("paths").content, form.whole_number("depth")
         arguments = access.service, access.gallery, listing, depth, form.spooled

@@ -10,7 +10,7 @@ from facespace.api.openapi import media, operation
 from facespace.api.parameters import DEFAULT_LIMIT, Limit, Offset
 from facespace.service import models
 from facespace.service.models import training
-from facespace.service.models.records import Method, Model
+from facespace.service.models.records import MethodSummary, Model
 from facespace.service.runtime.records import Page, Record
 
 router = gallery_router("models")
@@ -21,7 +21,7 @@ Version = Annotated[int, Path(description="The model's version.", examples=[1])]
 
 class Methods(Record):
     default: str
-    items: list[Method]
+    items: list[MethodSummary]
 
 
 @methods_router.get("/methods", **operation("write"))

@@ -1,10 +1,9 @@
 """Subjects by their id, in whichever gallery they are."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import IO, Annotated
+from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
@@ -15,6 +14,7 @@ from facespace.api.access import Authorized, KeyedRoute, keyed_router
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import Body
 from facespace.api.routes.subjects import SubjectChange
+from facespace.api.spooling import spool
 from facespace.service import disclosure, erasure, subjects
 from facespace.service.galleries import GalleryRow
 from facespace.service.keys import Caller
@@ -107,27 +107,20 @@ async def export_subject(access: Authorized, id: Id, holders: Holders) -> Respon
     features, and what imports, the log and the audit keep of them. If several galleries have the
     id, each gets a folder.
     """
-    service = access.service
     found = at_least_one(holders)
-    try:
-        with access.workload.slot(analysis=True) as slot, ExitStack() as on_failure:
-            # The file has no name, so not even a crash leaves it behind.
-            spool = on_failure.enter_context(tempfile.TemporaryFile(dir=service.settings.data_dir))
-            await slot.run(disclosure.write_zip, service, found, ById(id), spool)
-            size = spool.tell()
-            spool.seek(0)
-            on_failure.pop_all()
-    except OSError as error:
-        raise errors.DatabaseUnavailable(
-            f"The data folder can't take the zip: {error.strerror}. Make room, and try again."
-        ) from error
+    with access.workload.slot(analysis=True) as slot, ExitStack() as on_failure:
+        file = on_failure.enter_context(spool(access.service))
+        await slot.run(disclosure.write_zip, access.service, found, ById(id), file)
+        file.flush()
+        when_sent = on_failure.pop_all()
+
+    def pieces() -> Iterator[bytes]:
+        with when_sent:
+            file.seek(0)
+            yield from iter(partial(file.read, _PIECE_BYTES), b"")
+
     headers = {
         "Content-Disposition": 'attachment; filename="personal-data.zip"',
-        "Content-Length": str(size),
+        "Content-Length": str(file.tell()),
     }
-    return StreamingResponse(_pieces(spool), headers=headers, media_type="application/zip")
-
-
-def _pieces(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from iter(partial(file.read, _PIECE_BYTES), b"")
+    return StreamingResponse(pieces(), headers=headers, media_type="application/zip")

@@ -12,7 +12,7 @@ from facespace.compreface import scores
 from facespace.compreface.detection import Options
 from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, Fault, reported_as
-from facespace.compreface.inputs import Input, parsed, query_of
+from facespace.compreface.inputs import ClientInput, parsed, query_of
 from facespace.core.arrays import Floats, unit_rows
 from facespace.errors import NotFound
 from facespace.service.features.opening import open_gallery
@@ -27,11 +27,11 @@ Embeddings = Annotated[list[Embedding], Field(max_length=MAX_FACES, fail_fast=Tr
 Results = list[dict[str, Any]]
 
 
-class Probes(Input):
+class Probes(ClientInput):
     embeddings: Embeddings
 
 
-class Pairs(Input):
+class Pairs(ClientInput):
     source: Embedding
     targets: Embeddings
 

@@ -8,7 +8,13 @@ from starlette.responses import JSONResponse, Response
 from facespace.compreface.detection import Options
 from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, Fault, reported_as
-from facespace.compreface.inputs import Input, new_name, query_of, read_json, subject_parameter
+from facespace.compreface.inputs import (
+    ClientInput,
+    new_name,
+    query_of,
+    read_json,
+    subject_parameter,
+)
 from facespace.compreface.uploads import read_photos
 from facespace.errors import NotFound
 from facespace.service import erasure
@@ -20,7 +26,7 @@ routes = Endpoints()
 _MAX_PAGE_SIZE = 2000
 
 
-class Listing(Input):
+class Listing(ClientInput):
     page: int = Field(0, ge=0, lt=2**31)
     size: int = Field(20, ge=1)
     subject: str | None = None

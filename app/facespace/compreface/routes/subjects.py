@@ -4,14 +4,14 @@ from starlette.responses import JSONResponse, Response
 
 from facespace.compreface.endpoints import Call, Endpoints
 from facespace.compreface.faults import Cause, Fault, reported_as
-from facespace.compreface.inputs import Input, new_name, read_json
+from facespace.compreface.inputs import ClientInput, new_name, read_json
 from facespace.errors import NotFound
 from facespace.service import erasure, subjects
 
 routes = Endpoints()
 
 
-class Naming(Input):
+class NameBody(ClientInput):
     subject: str = ""
 
 
@@ -63,7 +63,7 @@ async def delete_all_subjects(call: Call) -> Response:
 async def _name_in_body(call: Call) -> str:
     """CompreFace also takes a bare JSON string, which is what the .NET SDK renames with."""
     body = await read_json(call.request)
-    return new_name(body if isinstance(body, str) else Naming.of(body).subject)
+    return new_name(body if isinstance(body, str) else NameBody.of(body).subject)
 
 
 def _name_in_path(call: Call) -> str:

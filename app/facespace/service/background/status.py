@@ -151,14 +151,4 @@ def _full_record(connection: Connection, job: JobRow) -> Job:
 
 
 def _record(job: JobRow, result: object = None, so_far: dict[str, int] | None = None) -> Job:
-    return JOB_TYPES[job.kind](
-        id=job.uuid,
-        kind=job.kind,
-        status=job.status,
-        progress=job.progress,
-        result=result,
-        so_far=so_far,
-        error=JobError(**job.error) if job.error else None,
-        created_at=moment(job.created_at),
-        finished_at=moment(job.finished_at) if job.finished_at else None,
-    )
+    return JOB_TYPES[job.kind].from_row(job, id=job.uuid, result=result, so_far=so_far)

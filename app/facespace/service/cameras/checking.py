@@ -7,7 +7,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from facespace.service import galleries
-from facespace.service.cameras.watches import Plan
+from facespace.service.cameras.watches import WatchPlan
 from facespace.service.runtime.service import Service
 from facespace.service.visits.scene import Viewing, require_embeddings
 from facespace.vision.video.cameras import Camera
@@ -17,7 +17,7 @@ from facespace.vision.video.framing import Framing
 from facespace.vision.video.sources import CameraSource
 
 
-def passes(service: Service, plan: Plan, say: Callable[[str], None]) -> bool:
+def passes(service: Service, plan: WatchPlan, say: Callable[[str], None]) -> bool:
     """Say a line about each part of the plan, and return whether all of them work."""
     checks: dict[str, Callable[[], str]] = {
         f"Gallery {plan.gallery}": partial(_gallery, service, plan.gallery)

@@ -18,7 +18,7 @@ from facespace.service.cameras.events import EventType
 from facespace.service.cameras.mqtt import Broker, broker_address
 from facespace.service.cameras.outlets import Outlet
 from facespace.service.cameras.topics import Topics
-from facespace.service.cameras.watches import Plan, Watched
+from facespace.service.cameras.watches import Watched, WatchPlan
 from facespace.service.cameras.webhooks import Webhook, checked_url, key_of
 from facespace.service.text.names import checked_text
 from facespace.service.visits.scene import Viewing
@@ -137,7 +137,7 @@ class _File(_Table):
 _TABLES: dict[object, type[_Table]] = {"cameras": _Camera, "webhooks": _Webhook, "mqtt": _Mqtt}
 
 
-def read(file: Path, usual_secret: Callable[[], str]) -> Plan:
+def read(file: Path, usual_secret: Callable[[], str]) -> WatchPlan:
     """`usual_secret` is asked for a webhook that has none of its own."""
     given = _checked(file)
     cameras = [each.watched(file.parent) for each in given.cameras]
@@ -148,7 +148,7 @@ def read(file: Path, usual_secret: Callable[[], str]) -> Plan:
     if mqtt := given.mqtt:
         topics = Topics(given.gallery, [each.name for each in cameras], mqtt.discovery_prefix)
         outlets.append(Broker(mqtt.url, mqtt.certificate, topics, pictures=mqtt.picture))
-    return Plan(given.gallery, cameras, outlets, persistent=True)
+    return WatchPlan(given.gallery, cameras, outlets, persistent=True)
 
 
 def _checked(file: Path) -> _File:

@@ -14,7 +14,7 @@ from facespace.service.background.housekeeping import Housekeeping
 from facespace.service.cameras import health
 from facespace.service.cameras.events import Event, VisitEvent, sendable
 from facespace.service.cameras.pulses import Pulse
-from facespace.service.cameras.watches import Plan, Watch
+from facespace.service.cameras.watches import Watch, WatchPlan
 from facespace.service.features.opening import open_gallery
 from facespace.service.runtime.service import Service
 from facespace.service.visits.records import Visit
@@ -29,7 +29,7 @@ class Supervisor:
     def __init__(
         self,
         service: Service,
-        plan: Plan,
+        plan: WatchPlan,
         on_visit: Callable[[Visit], None],
         tell: Callable[[str], None],
     ) -> None:

@@ -44,7 +44,7 @@ class Watched:
 
 
 @dataclass(frozen=True)
-class Plan:
+class WatchPlan:
     gallery: str
     cameras: Sequence[Watched]
     outlets: Sequence[Outlet]
@@ -57,7 +57,7 @@ class Watch:
         self,
         service: Service,
         gallery: GalleryRow,
-        plan: Plan,
+        plan: WatchPlan,
         watched: Watched,
         on_event: Callable[[VisitEvent], None],
         tell: Callable[[str], None],

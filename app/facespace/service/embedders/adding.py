@@ -15,7 +15,7 @@ from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.threshold.fitting import FEWEST_PEOPLE
 from facespace.errors import AlreadyExists, InvalidNetwork, InvalidRequest, NetworksUnavailable
-from facespace.service.embedders.records import AddedEmbedder, Embedder, Trial
+from facespace.service.embedders.records import AddedEmbedder, EmbedderSummary, Trial
 from facespace.service.embedders.scalings import advice_on_scaling
 from facespace.service.embedders.trial import Faces, try_out
 from facespace.service.evaluation.photos import Photos, read_folders
@@ -98,7 +98,7 @@ def add(
             population=population,
         )
     return AddedEmbedder(
-        **dict(Embedder.of(row)),
+        **dict(EmbedderSummary.of(row)),
         photos=len(ours),
         failed_to_enroll=len(photos.failures),
         trial=trial,

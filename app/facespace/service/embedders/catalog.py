@@ -1,7 +1,7 @@
 """List and remove embedders, and switch a gallery from a command."""
 
 from facespace.errors import InvalidRequest, NotFound
-from facespace.service.embedders.records import Embedder
+from facespace.service.embedders.records import EmbedderSummary
 from facespace.service.features.indexes import Indexes
 from facespace.service.features.recompute import RECOMPUTE, bring_up_to_date
 from facespace.service.galleries import GalleryRow, update
@@ -16,14 +16,14 @@ from facespace.store import embedders, galleries
 from facespace.store.names import same_name
 
 
-def every(service: Service) -> Page[Embedder]:
+def every(service: Service) -> Page[EmbedderSummary]:
     """Every embedder: the built-in one, and then the others from oldest to newest."""
     with service.read() as connection:
-        items = [Embedder.built_in(), *map(Embedder.of, embedders.every(connection))]
+        items = [EmbedderSummary.built_in(), *map(EmbedderSummary.of, embedders.every(connection))]
     return Page(items=items, total=len(items))
 
 
-def remove(service: Service, name: str) -> Embedder:
+def remove(service: Service, name: str) -> EmbedderSummary:
     if same_name(BUILT_IN, name):
         raise InvalidRequest(f"`{BUILT_IN}` is built in, and can't be removed.")
     # Alone, so that no gallery starts to use it meanwhile.
@@ -42,7 +42,7 @@ def remove(service: Service, name: str) -> Embedder:
                 "Switch them to another one first."
             )
         embedders.delete(connection, row.id)
-    return Embedder.of(row)
+    return EmbedderSummary.of(row)
 
 
 def switch_here(service: Service, gallery: GalleryRow, name: str, progress: Progress) -> Gallery:

@@ -6,12 +6,12 @@ from typing import Self
 from pydantic import Field
 
 from facespace import vision
-from facespace.service.runtime.records import Record, moment
+from facespace.service.runtime.records import Record
 from facespace.service.runtime.spaces import BUILT_IN, SFACE, scaling_of
 from facespace.store.embedders import EmbedderRow
 
 
-class Embedder(Record):
+class EmbedderSummary(Record):
     name: str = Field(examples=[BUILT_IN])
     size: int = Field(examples=[128], description="How many numbers an embedding has.")
     sha256: str = Field(description="Of the network's file.")
@@ -21,14 +21,7 @@ class Embedder(Record):
 
     @classmethod
     def of(cls, row: EmbedderRow) -> Self:
-        return cls(
-            name=row.name,
-            size=row.size,
-            sha256=row.sha256,
-            scaling=scaling_of(row),
-            people=row.population["people"],
-            created_at=moment(row.created_at),
-        )
+        return cls.from_row(row, scaling=scaling_of(row), people=row.population["people"])
 
     @classmethod
     def built_in(cls) -> Self:
@@ -61,7 +54,7 @@ class Trial(Record):
     sface: Rates | None = Field(description="In the same searches. Null without SFace's file.")
 
 
-class AddedEmbedder(Embedder):
+class AddedEmbedder(EmbedderSummary):
     photos: int
     failed_to_enroll: int
     trial: Trial

@@ -38,7 +38,7 @@ class Faces:
 
 
 @dataclass(frozen=True)
-class _Search:
+class _TrialGallery:
     enrolled: Integers
     members: Integers
     strangers: Integers
@@ -76,7 +76,7 @@ def _half(faces: Faces, random: np.random.Generator) -> Mask:
     return np.isin(faces.people, people[order[::2]])
 
 
-def _searches(people: Integers, half: Mask, random: np.random.Generator) -> Iterator[_Search]:
+def _searches(people: Integers, half: Mask, random: np.random.Generator) -> Iterator[_TrialGallery]:
     present, counts = np.unique(people[half], return_counts=True)
     candidates = present[counts > 1]
     size = min(_GALLERY_SIZE, len(candidates), len(present) // 2)
@@ -89,7 +89,7 @@ def _searches(people: Integers, half: Mask, random: np.random.Generator) -> Iter
             enrolled.append(rows[:count])
             probes.append(rows[count:])
         strangers = np.flatnonzero(half & ~np.isin(people, members))
-        yield _Search(
+        yield _TrialGallery(
             np.concatenate(enrolled),
             random.permutation(np.concatenate(probes))[:_MOST_PROBES],
             random.permutation(strangers)[:_MOST_PROBES],
@@ -97,7 +97,7 @@ def _searches(people: Integers, half: Mask, random: np.random.Generator) -> Iter
 
 
 def _rates(
-    embeddings: Floats, comparator: Comparator, people: Integers, search: _Search
+    embeddings: Floats, comparator: Comparator, people: Integers, search: _TrialGallery
 ) -> list[float]:
     index = GalleryIndex(comparator, embeddings.shape[1])
     index.put(embeddings[search.enrolled], people[search.enrolled])

@@ -15,7 +15,7 @@ _KEY_COLUMNS = ("subject", "photo")
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupsFile:
     column: str  # `subject` or `photo`
     keys: dict[str, list[str]]  # by group, as the file spells them
 
@@ -41,7 +41,7 @@ class Groups:
         return rows
 
 
-def read_groups(file: Path) -> Groups:
+def read_groups(file: Path) -> GroupsFile:
     """Read a CSV file that has a column `group`, and a column `subject` or `photo`."""
     where = printable(str(file))
     try:
@@ -60,7 +60,7 @@ def read_groups(file: Path) -> Groups:
     )
 
 
-def _under_header(rows: list[list[str]]) -> Groups | None:
+def _under_header(rows: list[list[str]]) -> GroupsFile | None:
     for line, row in enumerate(rows):
         titles = [_folded(cell) for cell in row]
         column = next((title for title in _KEY_COLUMNS if title in titles), None)
@@ -72,7 +72,7 @@ def _under_header(rows: list[list[str]]) -> Groups | None:
             record = dict(zip(titles, map(str.strip, cells), strict=False))
             if (key := record.get(column)) and (group := record.get("group")):
                 keys[spellings.setdefault(_folded(group), printable(group))].append(key)
-        return Groups(column, dict(keys)) if keys else None
+        return GroupsFile(column, dict(keys)) if keys else None
     return None
 
 

@@ -73,10 +73,9 @@ def memory_for(connection: Connection, job: JobRow, runs: Sequence[EvaluationOpt
     )
 
 
-def is_outdated(connection: Connection, gallery_id: int, result: dict[str, Any]) -> bool | None:
-    """Whether subjects, images or the embedder have changed since. Release 0.1.0 didn't note it."""
-    if (revision := result.get("revision")) is None:
-        return None
+def is_outdated(connection: Connection, gallery_id: int, result: dict[str, Any]) -> bool:
+    """Whether subjects, images or the embedder have changed since the result was measured."""
+    revision = result["revision"]
     return (
         existing(galleries.get(connection, gallery_id)).embedder != result["embedder"]
         or change_log.lost_images_of(connection, gallery_id, revision)
@@ -110,8 +109,7 @@ EVALUATE = JobKind(
     "evaluate",
     _run,
     lane="evaluation",
-    heavy=True,
-    memory_needed=_memory_needed,
+    child_memory=_memory_needed,
     result_type=Evaluation,
     read_result=_result,
 )

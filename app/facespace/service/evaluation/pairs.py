@@ -16,7 +16,7 @@ from facespace.service.runtime.spaces import FeatureSpace
 from facespace.store.files import new_file
 
 _FMRS = np.array([round(m * 10.0**e, 6) for e in range(-6, 0) for m in (1, 2, 3, 5, 7)])
-# Of more photos, whole people are drawn up to this number, since the pairs grow with its square.
+# A larger set is sampled by person, since the pairs grow with the square of the photos.
 _MOST_PHOTOS = 15_000
 
 

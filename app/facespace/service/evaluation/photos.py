@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from facespace import vision
 from facespace.core.arrays import Floats, Integers
 from facespace.core.evaluation.protocols import Split
 from facespace.errors import InvalidRequest, Refusal
-from facespace.service.evaluation.records import Evaluation, RefusedFile, SkippedSubject
+from facespace.service.evaluation.records import Evaluation, SkippedSubject
 from facespace.service.features.enrollable import enrollable_face
 from facespace.service.folders.reading import read_each
 from facespace.service.folders.records import FailedFile
@@ -33,7 +33,7 @@ class Photos:
     labels: Integers  # places in `names`
     folders: Integers  # which of the folders each row came from
     names: list[str]  # of every subject, even one with no row
-    failures: list[RefusedFile]
+    failures: list[FailedFile]
     files: list[str]  # the whole paths
 
     @property
@@ -115,8 +115,7 @@ def read_with_each(
     with closing(found):
         for file, (_, faces) in zip(files, found, strict=True):
             if isinstance(faces, FailedFile):
-                shown = printable(faces.file)
-                failures.append(RefusedFile(file=shown, code=faces.code, detail=faces.detail))
+                failures.append(replace(faces, file=printable(faces.file)))
                 continue
             for which, face in enumerate(faces):
                 features[which][len(kept)] = face.features

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from facespace.kinds import Kind
+from facespace.service.folders.records import FailedFile
 from facespace.service.models.records import Params
 from facespace.service.runtime.records import Record
 
@@ -133,12 +134,6 @@ class SkippedSubject(Record):
     image_count: int
 
 
-class RefusedFile(Record):
-    file: str
-    code: str
-    detail: str
-
-
 class Evaluation(Record):
     results: list[MethodFigures]
     verification: list[VerificationFigures] = Field([], description="One for each embedder.")
@@ -155,12 +150,12 @@ class Evaluation(Record):
     )
     images_needed: int
     skipped_subjects: list[SkippedSubject] = Field(description="Those with too few images.")
-    failed_to_enroll: list[RefusedFile]
+    failed_to_enroll: list[FailedFile]
     unmatched_in_groups: list[str] = Field(
         [], description="What the command's groups file lists in vain."
     )
     outdated: bool | None = Field(
-        None, description="Subjects, images or the embedder have changed since. Null if unknown."
+        None, description="Subjects, images or the embedder have changed since. Null for a folder."
     )
 
     @property

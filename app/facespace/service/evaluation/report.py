@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from facespace.service.evaluation import tables
 from facespace.service.evaluation.records import Evaluation
-from facespace.service.evaluation.tables import Table
+from facespace.service.evaluation.tables import TextTable
 from facespace.service.models.records import Params
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ def render_report(result: Evaluation, source: str, made_at: datetime) -> str:
     )
 
 
-def _listings(result: Evaluation) -> list[Table]:
+def _listings(result: Evaluation) -> list[TextTable]:
     failures = [[f.file, f.code, f.detail] for f in result.failed_to_enroll]
     skipped = [[s.subject, str(s.image_count)] for s in result.skipped_subjects]
     settings = [
@@ -132,9 +132,9 @@ def _listings(result: Evaluation) -> list[Table]:
         for entry in result.results
     ]
     return [
-        Table("Photos that failed to enroll", ["File", "Code", "Cause"], failures),
-        Table("People with too few photos", ["Person", "Photos"], skipped),
-        Table("Runs", ["Method", "Searches", "Dimensions", "Parameters"], settings),
+        TextTable("Photos that failed to enroll", ["File", "Code", "Cause"], failures),
+        TextTable("People with too few photos", ["Person", "Photos"], skipped),
+        TextTable("Runs", ["Method", "Searches", "Dimensions", "Parameters"], settings),
     ]
 
 
@@ -143,7 +143,7 @@ def _settings(params: Params) -> str:
     return ", ".join(f"{tables.in_words(name)}: {value}" for name, value in chosen.items())
 
 
-def _section(table: Table, explanation: str, plots: list["Plot"]) -> str:
+def _section(table: TextTable, explanation: str, plots: list["Plot"]) -> str:
     if not table.rows:
         return ""
     figures = "".join(
@@ -155,12 +155,12 @@ def _section(table: Table, explanation: str, plots: list["Plot"]) -> str:
     return f'{heading}{_table(table)}<div class="plots">{figures}</div>'
 
 
-def _details(table: Table) -> str:
+def _details(table: TextTable) -> str:
     summary = f"<summary>{escape(table.title)} ({len(table.rows):,})</summary>"
     return f"<details{' open' if len(table.rows) <= 20 else ''}>{summary}{_table(table)}</details>"
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     rows = [_tags("th", table.columns), *(_tags("td", row) for row in table.rows)]
     body = "\n".join(f"<tr>{row}</tr>" for row in rows)
     return f'<div class="scroll"><table>{body}</table></div>'

@@ -21,7 +21,7 @@ _PROTOCOLS = {
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     columns: list[str]
     rows: list[list[str]]
@@ -40,7 +40,7 @@ def headline(result: Evaluation) -> str:
     return f"{text} {_count(result.repeats, 'random split')}, seed {result.seed}."
 
 
-def ranking_table(result: Evaluation) -> Table:
+def ranking_table(result: Evaluation) -> TextTable:
     def rows(entry: MethodFigures) -> Iterator[list[str]]:
         if entry.rank_one_interval is None:
             yield [f"{entry.subjects:,}", "can't train", *[MISSING] * 3]
@@ -56,7 +56,7 @@ def ranking_table(result: Evaluation) -> Table:
     )
 
 
-def service_table(result: Evaluation) -> Table:
+def service_table(result: Evaluation) -> TextTable:
     def rows(entry: MethodFigures) -> Iterator[list[str]]:
         if (rates := entry.service) and _shows_service(result):
             threshold = MISSING if rates.threshold is None else f"{rates.threshold:.3f}"
@@ -71,7 +71,7 @@ def service_table(result: Evaluation) -> Table:
     )
 
 
-def groups_table(result: Evaluation) -> Table:
+def groups_table(result: Evaluation) -> TextTable:
     def rows(entry: MethodFigures) -> Iterator[list[str]]:
         for each in entry.groups:
             members = (
@@ -88,7 +88,7 @@ def groups_table(result: Evaluation) -> Table:
     )
 
 
-def open_set_table(result: Evaluation) -> Table:
+def open_set_table(result: Evaluation) -> TextTable:
     def rows(entry: MethodFigures) -> Iterator[list[str]]:
         if entry.open_set:
             yield _at_rates(entry.open_set.fpir, entry.open_set.fnir)
@@ -97,7 +97,7 @@ def open_set_table(result: Evaluation) -> Table:
     return _table(result, "FNIR with the best threshold on the method's own score", columns, rows)
 
 
-def verification_table(result: Evaluation) -> Table:
+def verification_table(result: Evaluation) -> TextTable:
     rows = [
         [
             each.embedder or "pixels",
@@ -109,10 +109,10 @@ def verification_table(result: Evaluation) -> Table:
     ]
     rates = [f"FNMR at FMR {100 * rate:g}%" for rate in _RATES]
     columns = ["Compared by", "Equal error rate", *rates, "Pairs"]
-    return Table("Verification: one photo against another", columns, rows)
+    return TextTable("Verification: one photo against another", columns, rows)
 
 
-def ensemble_table(result: Evaluation) -> Table:
+def ensemble_table(result: Evaluation) -> TextTable:
     def rows(entry: MethodFigures) -> Iterator[list[str]]:
         for fraction, study in entry.studies.items():
             shares = study.rank_one[-1], study.member_spread.median, study.diversity.disagreement
@@ -127,14 +127,14 @@ def _table(
     title: str,
     columns: list[str],
     rows_of: Callable[[MethodFigures], Iterator[list[str]]],
-) -> Table:
+) -> TextTable:
     """A table in which each row begins with its method and its K."""
     rows = [
         [series(result, entry), str(entry.train_per_subject or MISSING), *row]
         for entry in result.results
         for row in rows_of(entry)
     ]
-    return Table(title, ["Method", "K", *columns], rows)
+    return TextTable(title, ["Method", "K", *columns], rows)
 
 
 def _at_rates(false_matches: list[float], misses: list[float]) -> list[str]:
@@ -196,11 +196,9 @@ def notes(result: Evaluation) -> list[str]:
 
 
 def _strangers_tried(entry: MethodFigures) -> str | None:
-    if not entry.open_set:
+    if not (entry.open_set and entry.open_set.strangers):
         return None
-    # A result of release 0.1.0 has only the number of tries.
-    people = entry.open_set.strangers
-    who = _count(people, "stranger") if people else "strangers"
+    who = _count(entry.open_set.strangers, "stranger")
     size = f"With K = {entry.train_per_subject}, the" if entry.train_per_subject else "The"
     tries = _count(entry.open_set.stranger_probes, "time")
     return f"{size} photos of {who} were tried {tries}."

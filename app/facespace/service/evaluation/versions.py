@@ -74,15 +74,14 @@ def _result(connection: Connection, job: JobRow) -> VersionComparison | None:
     if job.result is None:
         return None
     outdated = is_outdated(connection, job.gallery_id, job.result)
-    return VersionComparison(versions=job.result["versions"], outdated=bool(outdated))
+    return VersionComparison(versions=job.result["versions"], outdated=outdated)
 
 
 COMPARE = JobKind(
     "compare",
     _run,
     lane="evaluation",
-    heavy=True,
-    memory_needed=_memory_needed,
+    child_memory=_memory_needed,
     result_type=VersionComparison,
     read_result=_result,
     expires=True,

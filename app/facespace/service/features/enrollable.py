@@ -94,9 +94,17 @@ def _only_large(boxes: list[Box]) -> int:
 
 
 def enrollable_face(
-    extractor: Extractor, data: bytes, face: int | Box | None = None, *, thumbnail: bool = False
+    extractor: Extractor,
+    data: bytes,
+    face: int | Box | None = None,
+    *,
+    stranger: bool = False,
+    thumbnail: bool = False,
 ) -> Face:
+    """Any face that could be named can be a known stranger, even one too poor for a subject."""
     (chosen,) = read_photo(extractor, data, chooser(face), thumbnails=thumbnail).faces
-    if chosen.quality.problem:
+    if stranger and chosen.quality.unusable:
+        raise errors.PoorQuality(f"{chosen.quality.unusable} Such a face is never named anyway.")
+    if not stranger and chosen.quality.problem:
         raise errors.PoorQuality(chosen.quality.problem)
     return chosen

@@ -203,7 +203,7 @@ def _remake(
 
 
 def _delete_other_spaces(service: Service, gallery: GalleryRow) -> None:
-    """In small transactions, so that enrollments and erasures need not wait."""
+    """The transactions are small, so that enrollments and erasures need not wait."""
     with service.read() as connection:
         unused = features.outside(connection, gallery.id, gallery.space)
     for start in range(0, len(unused), _DELETED_AT_ONCE):

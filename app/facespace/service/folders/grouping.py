@@ -45,7 +45,7 @@ class GroupingOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class _Face:
+class _KeptFace:
     """A face that is good enough to enroll."""
 
     file: Path
@@ -106,7 +106,7 @@ def group_photos(
 
 def _faces_in(
     extractor: vision.Extractor, options: GroupingOptions, spool: Spool, file: Path, content: bytes
-) -> list[_Face | None]:
+) -> list[_KeptFace | None]:
     """None stands for a face that is too poor to enroll."""
     greys: list[bytes] = []
 
@@ -121,7 +121,9 @@ def _faces_in(
         matches = search_faces(options.gallery, reading, 1, repeats=options.repeats).search.matches
         known = [match.subject is not None or match.stranger is not None for match in matches]
     return [
-        _Face(file, face.box, face.features, is_known, spool.keep(face.portrait), spool.keep(grey))
+        _KeptFace(
+            file, face.box, face.features, is_known, spool.keep(face.portrait), spool.keep(grey)
+        )
         if face.portrait
         else None
         for face, is_known, grey in zip(reading.faces, known, greys, strict=True)
@@ -129,8 +131,8 @@ def _faces_in(
 
 
 def _people(
-    faces: list[_Face], population: Population, repeats: bool, progress: Progress
-) -> Iterator[list[_Face]]:
+    faces: list[_KeptFace], population: Population, repeats: bool, progress: Progress
+) -> Iterator[list[_KeptFace]]:
     """The faces of each person, the most typical face first."""
     embeddings = np.array([face.embedding for face in faces])
     photos = np.unique([str(face.file) for face in faces], return_inverse=True)[1]
@@ -141,22 +143,22 @@ def _people(
         yield [faces[row] for row in rows[order]]
 
 
-def _unknown(person: list[_Face]) -> list[_Face]:
+def _unknown(person: list[_KeptFace]) -> list[_KeptFace]:
     """A known person's faces are all left out, also those that are too hard to be named."""
     unnamed = [face for face in person if not face.is_known]
     return unnamed if len(person) - len(unnamed) < _KNOWN_SHARE * len(person) else []
 
 
-def _recurs(person: list[_Face], population: Population, min_photos: int) -> bool:
+def _recurs(person: list[_KeptFace], population: Population, min_photos: int) -> bool:
     """Whether the person is in enough photos, of which none is a copy or an edit of another."""
 
-    def is_one_photo(one: _Face, other: _Face) -> bool:
+    def is_one_photo(one: _KeptFace, other: _KeptFace) -> bool:
         first, second = population.project(np.array([one.embedding, other.embedding]))
         return one.file == other.file or (
             first @ second >= _MAY_BE_COPIES and are_copies(one.grey.read(), other.grey.read())
         )
 
-    distinct: list[_Face] = []
+    distinct: list[_KeptFace] = []
     for face in reversed(person):
         if not any(is_one_photo(face, other) for other in distinct):
             distinct.append(face)
@@ -165,7 +167,7 @@ def _recurs(person: list[_Face], population: Population, min_photos: int) -> boo
     return False
 
 
-def _write_group(out: Path, number: int, faces: list[_Face]) -> Group:
+def _write_group(out: Path, number: int, faces: list[_KeptFace]) -> Group:
     folder = out / unnamed_folder(number)
     folder.mkdir()
     written = []

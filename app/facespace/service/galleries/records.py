@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from facespace.kinds import Kind
-from facespace.service.runtime.records import Record, moment
+from facespace.service.runtime.records import Record
 from facespace.service.text.names import printable
 from facespace.store.galleries import GalleryRow
 from facespace.vision import Preparation
@@ -94,18 +94,4 @@ class Gallery(Record, VisitSettings):
 
     @classmethod
     def of(cls, row: GalleryRow) -> Self:
-        return cls(
-            name=row.name,
-            features=row.kind,
-            preparation=Preparation(**row.preparation) if row.preparation else None,
-            embedder=row.embedder,
-            next_embedder=row.next_embedder,
-            false_match_rate=row.false_match_rate,
-            **VisitSettings.model_validate(row).model_dump(),
-            subject_count=row.subject_count,
-            image_count=row.image_count,
-            stranger_count=row.stranger_count,
-            active_model=row.active_model,
-            needs_refit=row.needs_refit,
-            created_at=moment(row.created_at),
-        )
+        return cls.from_row(row, features=row.kind)

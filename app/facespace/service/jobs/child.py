@@ -32,10 +32,8 @@ _LEFT_FOR_PHOTOS_BYTES = 40 << 20
 _INTERPRETER_BYTES = 80 << 20
 
 
-def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease) -> None:
+def perform_in_child(service: Service, kind: JobKind[Any], lease: Lease, data_bytes: int) -> None:
     """Waits until the memory budget has room for a child, and tells the child what it may use."""
-    with service.read() as connection:
-        data_bytes = kind.memory_needed(connection, lease.job) if kind.memory_needed else 0
     needed = _INTERPRETER_BYTES + data_bytes
     while not lease.lost.is_set():
         allowed = max(service.memory.room() - _LEFT_FOR_PHOTOS_BYTES, _LEAST_BYTES)

@@ -25,10 +25,8 @@ class JobKind(Generic[Result]):
     _: KW_ONLY
     lane: str
     """A server runs one of a gallery's jobs in each lane at a time."""
-    heavy: bool | Callable[[Connection, JobRow], bool] = False
-    """A server runs a heavy job in a child process."""
-    memory_needed: Callable[[Connection, JobRow], int] | None = None
-    """The bytes that a heavy job's data will take. Its child waits until the budget has them."""
+    child_memory: Callable[[Connection, JobRow], int | None] | None = None
+    """The bytes that a job's data will take, if a server is to run it in a child process."""
     result_type: type[Result] | None = None
     read_result: Callable[[Connection, JobRow], Result | None] | None = None
     """Builds what users see from the stored result, which holds ids and never names."""

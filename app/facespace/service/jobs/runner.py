@@ -93,8 +93,10 @@ class Runner:
         log.info("A job started.", extra=facts)
         with _logging_failures():
             with lease.renewed():
-                run = perform_in_child if self._is_heavy(kind, job) else perform
-                run(self._service, kind, lease)
+                if (data_bytes := self._child_memory(kind, job)) is None:
+                    perform(self._service, kind, lease)
+                else:
+                    perform_in_child(self._service, kind, lease, data_bytes)
             # Only a job that did not reach its end is still ours to hand back.
             with suppress(JobLost):
                 cut_off = 0 if self._stopping.is_set() else 1
@@ -103,13 +105,12 @@ class Runner:
         del self._running[lease]
         self._service.announce_job()  # its place in the lane is free
 
-    def _is_heavy(self, kind: JobKind[Any], job: JobRow) -> bool:
-        if job.interruptions >= MAX_INTERRUPTIONS:
-            return False  # all that is left is to record its failure
-        if isinstance(kind.heavy, bool):
-            return kind.heavy
+    def _child_memory(self, kind: JobKind[Any], job: JobRow) -> int | None:
+        # After too many interruptions, all that is left is to record the job's failure.
+        if kind.child_memory is None or job.interruptions >= MAX_INTERRUPTIONS:
+            return None
         with self._service.read() as connection:
-            return kind.heavy(connection, job)
+            return kind.child_memory(connection, job)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from facespace.service.runtime.records import Record, moment
+from facespace.service.runtime.records import Record
 from facespace.store.galleries import GalleryRow
 from facespace.store.models import ModelRow
 
@@ -22,7 +22,7 @@ class Parameter(Record):
     choices: list[str] | None
 
 
-class Method(Record):
+class MethodSummary(Record):
     method: str = Field(examples=["ifface"])
     summary: str
     params: list[Parameter]
@@ -47,16 +47,4 @@ class Model(Record):
 
     @classmethod
     def of(cls, row: ModelRow, gallery: GalleryRow) -> Self:
-        return cls(
-            version=row.version,
-            method=row.method,
-            params=row.params,
-            dimensions=row.dimensions,
-            active=row.version == gallery.active_model,
-            erased=row.erased,
-            refit_of=row.refit_of,
-            subject_count=row.subject_count,
-            image_count=row.image_count,
-            training_seconds=row.training_seconds,
-            created_at=moment(row.created_at),
-        )
+        return cls.from_row(row, active=row.version == gallery.active_model)

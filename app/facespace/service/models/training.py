@@ -16,9 +16,8 @@ from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.performing import perform_due
 from facespace.service.jobs.submitting import submit
-from facespace.service.models import records
 from facespace.service.models.catalog import record
-from facespace.service.models.records import Model
+from facespace.service.models.records import MethodSummary, Model
 from facespace.service.runtime.memory import require_memory, reserved_for_fit
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import feature_count
@@ -44,8 +43,8 @@ class _Fit:
     seconds: float
 
 
-def describe_methods() -> list[records.Method]:
-    return [records.Method(**method.describe()) for method in methods.METHODS.values()]
+def describe_methods() -> list[MethodSummary]:
+    return [MethodSummary(**method.describe()) for method in methods.METHODS.values()]
 
 
 def start(
@@ -175,20 +174,14 @@ def _publish(change: Change, lease: Lease, fit: _Fit, refit_of: int | None = Non
     return True
 
 
-def _is_large(connection: Connection, job: JobRow) -> bool:
-    """An ensemble is, on any gallery, since it may make a thousand fits."""
-    gallery = galleries.get(connection, job.gallery_id)
-    if gallery is None or (method := _method_of(connection, gallery, job)) is None:
-        return False
-    values = gallery.image_count * feature_count(connection, gallery)
-    return "members" in method.params or values > _SMALL_FIT_VALUES
-
-
-def _memory_needed(connection: Connection, job: JobRow) -> int:
+def _child_memory(connection: Connection, job: JobRow) -> int | None:
+    """A small fit needs no child. An ensemble always does, since it may make a thousand fits."""
     gallery = galleries.get(connection, job.gallery_id)
     if not (gallery and gallery.image_count and (method := _method_of(connection, gallery, job))):
-        return 0
-    return _fit_bytes(method, gallery, feature_count(connection, gallery))
+        return None
+    n_features = feature_count(connection, gallery)
+    is_large = "members" in method.params or gallery.image_count * n_features > _SMALL_FIT_VALUES
+    return _fit_bytes(method, gallery, n_features) if is_large else None
 
 
 def _method_of(connection: Connection, gallery: GalleryRow, job: JobRow) -> methods.Method | None:
@@ -206,8 +199,7 @@ TRAIN = JobKind(
     "train",
     _run_train,
     lane="models",
-    heavy=_is_large,
-    memory_needed=_memory_needed,
+    child_memory=_child_memory,
     result_type=Model,
     read_result=_result,
 )

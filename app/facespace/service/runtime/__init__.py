@@ -1,1 +1,1 @@
-"""What every use case needs: settings, the database, the networks, caches, logs and metrics."""
+"""What every use case needs: settings, the database, the networks, memory and caches."""

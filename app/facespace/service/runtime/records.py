@@ -1,7 +1,7 @@
 """What the use cases answer with. The HTTP API and the commands' JSON give these as they are."""
 
 from datetime import UTC, datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,6 +19,12 @@ class Record(BaseModel):
         from_attributes=True,
         json_schema_serialization_defaults_required=True,  # an answer always has every field
     )
+
+    @classmethod
+    def from_row(cls, row: object, **values: Any) -> Self:
+        """Each field that `values` leaves out is the row's attribute of the same name."""
+        same = {name: getattr(row, name) for name in cls.model_fields if name not in values}
+        return cls(**same, **values)
 
 
 class Page(Record, Generic[Item]):

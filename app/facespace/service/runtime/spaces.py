@@ -20,7 +20,7 @@ from facespace.store.names import same_name
 
 BUILT_IN = "sface"
 SFACE = EmbeddingComparator(Population.from_record(vision.SFACE_POPULATION))
-# Those of the built-in spaces.
+# The comparators of the built-in spaces.
 COMPARATORS: dict[Kind, Comparator] = {"embedding": SFACE, "pixels": PixelComparator()}
 # Loading a network holds its file, two sessions' weights, and onnxruntime's copies on the way.
 _MEMORY_PER_NETWORK_BYTE = 6
@@ -37,7 +37,7 @@ class FeatureSpace:
     identity: str
     size: int
     comparator: Comparator
-    """Holds the population, and so decides on names."""
+    """The comparator holds the population, and so decides on names."""
     load: Callable[[], vision.Extractor]
     """Loads the networks that it needs, unless they are loaded."""
 
@@ -51,7 +51,7 @@ class FeatureSpace:
 
     @property
     def key(self) -> str:
-        """What its features are stored under."""
+        """The key under which the store keeps this space's features."""
         return f"{self.identity}/{self.version}"
 
 

@@ -1,5 +1,5 @@
 """Subjects, their images, and known strangers."""
 
-from facespace.service.subjects.catalog import create, get, merge_into, names, page, save, update
+from facespace.service.subjects.catalog import create, get, merge_into, names, page, update
 
-__all__ = ["create", "get", "merge_into", "names", "page", "save", "update"]
+__all__ = ["create", "get", "merge_into", "names", "page", "update"]

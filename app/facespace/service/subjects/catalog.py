@@ -50,7 +50,7 @@ def _summaries(
     connection: Connection, gallery: GalleryRow, rows: list[SubjectRow]
 ) -> list[SubjectSummary]:
     firsts = images.first_of_each(connection, [row.id for row in rows])
-    return [SubjectSummary.of(row, gallery, firsts.get(row.id)) for row in rows]
+    return [SubjectSummary.of(row, gallery, first_image=firsts.get(row.id)) for row in rows]
 
 
 def names(service: Service, gallery: GalleryRow) -> list[str]:
@@ -74,12 +74,8 @@ def create(
         Deletions(change, gallery).refuse(name)
         if subjects.named(change.connection, gallery.id, name):
             raise AlreadyExists(_NAME_TAKEN)
-        return record(change.connection, gallery, save(change, name, details or {}))
-
-
-def save(change: Change, name: str, details: Details) -> SubjectRow:
-    """Give the subject of that name these details. It is created if need be."""
-    return describe(change, subject_for(change, name), details)
+        subject = describe(change, subject_for(change, name), details or {})
+        return record(change.connection, gallery, subject)
 
 
 def describe(change: Change, subject: SubjectRow, details: Details) -> SubjectRow:
@@ -148,4 +144,4 @@ def _give_up_name(change: Change, subject: SubjectRow, successor: SubjectRow) ->
 def record(connection: Connection, gallery: GalleryRow, subject: SubjectRow) -> Subject:
     access_entry.note_subject(subject.id)
     own = [Image.of(row) for row in images.of_subject(connection, subject.id)]
-    return Subject.of(subject, gallery, own[0].id if own else None, images=own)
+    return Subject.of(subject, gallery, first_image=own[0].id if own else None, images=own)

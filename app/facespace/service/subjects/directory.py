@@ -26,7 +26,7 @@ from facespace.store.subjects import Identity
 Order = Literal["enrolled", "name", "display_name"]
 
 
-class _Entry(NamedTuple):
+class _Names(NamedTuple):
     """A subject's names in their search form. There is a field for each order."""
 
     enrolled: int  # the subject's id, which rises with time
@@ -34,7 +34,7 @@ class _Entry(NamedTuple):
     display_name: str  # the name, for a subject that has none
 
     @classmethod
-    def of(cls, subject_id: int, identity: Identity) -> "_Entry":
+    def of(cls, subject_id: int, identity: Identity) -> "_Names":
         name = search_form(identity.name)
         return cls(subject_id, name, search_form(identity.display_name or "") or name)
 
@@ -43,8 +43,8 @@ class Directory:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.row: GalleryRow | None = None
-        self._entries: dict[int, _Entry] = {}
-        self._sorted: dict[Order, list[_Entry]] = {}
+        self._entries: dict[int, _Names] = {}
+        self._sorted: dict[Order, list[_Names]] = {}
 
     def find(self, search: str, order: Order) -> list[int]:
         """The subjects who have each word somewhere in their name or display name."""
@@ -69,7 +69,7 @@ class Directory:
             self.row, self._entries, self._sorted = None, {}, {}
             revision = NOTHING_LOADED
         for subject_id, identity in subjects.changed_since(connection, gallery.id, revision):
-            entry = _Entry.of(subject_id, identity) if identity else None
+            entry = _Names.of(subject_id, identity) if identity else None
             if entry and entry != self._entries.get(subject_id):
                 self._entries[subject_id] = entry
                 self._sorted.clear()

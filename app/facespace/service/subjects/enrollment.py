@@ -9,12 +9,10 @@ from typing import Self
 from sqlalchemy import Connection
 
 from facespace import vision
-from facespace.errors import AlreadyExists, PoorQuality, Refusal
+from facespace.errors import AlreadyExists, Refusal
 from facespace.service.features.enrollable import (
     SAME_FACE_OVERLAP,
-    chooser,
     enrollable_face,
-    read_photo,
 )
 from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.features.recompute import vector_at
@@ -72,8 +70,7 @@ def examine(
     extractor = opened.extractor
     filename = clean_filename(upload.filename)
     try:
-        find_face = stranger_face if stranger else enrollable_face
-        chosen = find_face(extractor, upload.content, face, thumbnail=True)
+        chosen = enrollable_face(extractor, upload.content, face, stranger=stranger, thumbnail=True)
     except Refusal as refusal:
         raise refusal.about_file(filename) from None
     return ExaminedPhoto.of(opened, filename, upload.content, chosen)
@@ -185,20 +182,6 @@ def enroll_stranger_in(
     return KnownStranger.of(image, duplicate=duplicate, label=image.subject_name)
 
 
-def stranger_face(
-    extractor: vision.Extractor,
-    content: bytes,
-    face: int | vision.Box | None,
-    *,
-    thumbnail: bool = False,
-) -> vision.Face:
-    """Any face that could be named can be a known stranger, even one too poor to enroll."""
-    (chosen,) = read_photo(extractor, content, chooser(face), thumbnails=thumbnail).faces
-    if chosen.quality.unusable:
-        raise PoorQuality(f"{chosen.quality.unusable} Such a face is never named anyway.")
-    return chosen
-
-
 def recipient(
     change: Change, began: GalleryRow, who: Reference, digests: Sequence[bytes] = ()
 ) -> SubjectRow:
@@ -231,7 +214,7 @@ def add_to_subject(change: Change, subject_id: int, photo: ExaminedPhoto) -> tup
 
 
 def copies_of(connection: Connection, image: ImageRow, subject_id: int) -> list[ImageRow]:
-    """That subject's images that are the same face in the same photo."""
+    """Find the subject's images that show the same face in the same photo as `image`."""
     box = vision.Box(**image.box)
     return [
         other

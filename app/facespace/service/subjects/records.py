@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from facespace.service.runtime.records import EXAMPLE_ID, Record, moment
+from facespace.service.runtime.records import EXAMPLE_ID, Record
 from facespace.store.galleries import GalleryRow
 from facespace.store.images import ImageRow
 from facespace.store.subjects import SubjectRow
@@ -28,16 +28,7 @@ class Image(Record):
 
     @classmethod
     def of(cls, row: ImageRow, *, duplicate: bool = False, **more: Any) -> Self:
-        return cls(
-            id=row.uuid,
-            filename=row.filename,
-            box=Box(**row.box),
-            quality=Quality(**row.quality),
-            duplicate=duplicate,
-            usable=row.usable,
-            created_at=moment(row.created_at),
-            **more,
-        )
+        return cls.from_row(row, id=row.uuid, duplicate=duplicate, **more)
 
 
 class KnownStranger(Image):
@@ -99,18 +90,9 @@ class SubjectSummary(Record):
     created_at: datetime
 
     @classmethod
-    def of(cls, row: SubjectRow, gallery: GalleryRow, first_image: str | None, **more: Any) -> Self:
-        return cls(
-            id=row.uuid,
-            gallery=gallery.name,
-            name=row.name,
-            display_name=row.display_name,
-            metadata=row.metadata or {},
-            image_count=row.image_count,
-            first_image=first_image,
-            created_at=moment(row.created_at),
-            **more,
-        )
+    def of(cls, row: SubjectRow, gallery: GalleryRow, **more: Any) -> Self:
+        metadata = row.metadata or {}
+        return cls.from_row(row, id=row.uuid, gallery=gallery.name, metadata=metadata, **more)
 
 
 class Subject(SubjectSummary):

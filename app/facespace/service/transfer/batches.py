@@ -112,10 +112,8 @@ def _examine(pending: _Pending) -> tuple[int, _Finding]:
 
 def _face_of(extractor: vision.Extractor, file: FileRow, content: bytes) -> vision.Face:
     if file.box:
-        box = vision.Box(**{name: file.box[name] for name in ("x", "y", "width", "height")})
-        return stored_face(extractor, content, box, thumbnail=True)
-    find_face = enrollment.stranger_face if file.is_stranger else enrollable_face
-    return find_face(extractor, content, None, thumbnail=True)
+        return stored_face(extractor, content, vision.Box(**file.box), thumbnail=True)
+    return enrollable_face(extractor, content, stranger=file.is_stranger, thumbnail=True)
 
 
 def _stored_copy(connection: Connection, gallery_id: int, file: FileRow) -> ImageRow | None:

@@ -1,7 +1,7 @@
 """An import's report, which is built from its rows each time that it is read.
 
-Whom a roster didn't match is noted in rows too, so that an erasure deletes those names in the same
-way. Nothing else of a roster is kept, but for the details that it gives to subjects.
+The names that a roster didn't match are noted in rows too, so that an erasure deletes them in the
+same way. Nothing else of a roster is kept, but for the details that it gives to subjects.
 """
 
 from collections import Counter

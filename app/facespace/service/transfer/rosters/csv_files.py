@@ -15,7 +15,7 @@ from facespace.service.transfer.rosters.headers import ROWS_SEARCHED, Clues, Hea
 from facespace.service.transfer.rosters.tables import Line
 from facespace.vision import MemoryBudget
 
-# Of two that fit alike the first is taken, since text holds commas far more often than the others.
+# The earlier delimiter wins a tie, since text holds commas far more often than the others.
 _DELIMITERS = "\t;|,"
 _MEMORY_PER_CHARACTER = 12
 # Some programs write ="007", so that a spreadsheet keeps the zeros. It shows 007.
