@@ -3,7 +3,7 @@
 from facespace.vision.budget import MemoryBudget, patiently
 from facespace.vision.cores import core_count
 from facespace.vision.faces.locate import Located
-from facespace.vision.faces.search import MAX_FACES
+from facespace.vision.faces.search import MAX_FACES, SMALLEST_FACE
 from facespace.vision.images.formats import media_type, refuse_raw
 from facespace.vision.images.frame import Frame
 from facespace.vision.images.portraits import with_portraits
@@ -56,6 +56,7 @@ __all__ = [
     "SFACE_FILE",
     "SFACE_POPULATION",
     "SFACE_SCALING",
+    "SMALLEST_FACE",
     "Assessed",
     "Box",
     "Chooser",

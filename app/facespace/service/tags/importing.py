@@ -37,7 +37,6 @@ from facespace.vision.images.metadata import Metadata, read_metadata
 
 # Two faces with this cosine that come from files of one name are the same face.
 _SAME_FACE = 0.9
-_DETECTOR_LIMIT = 18
 
 
 @dataclass
@@ -165,7 +164,7 @@ def _size_to_search(regions: list[Region], photo: Metadata) -> int:
     side = math.sqrt(photo.width * photo.height)
     sizes = (side * math.sqrt(each.area.w * each.area.h) for each in regions if each.area)
     size = np.clip(min(sizes, default=side) / 3, side / 250, side / 32)
-    return max(_DETECTOR_LIMIT, round(size))
+    return max(vision.SMALLEST_FACE, round(size))
 
 
 def _images_of(service: Service, gallery: GalleryRow | None, name: str) -> list[ImageRow]:

@@ -21,11 +21,11 @@ from facespace.service.tags.xmp import Xmp
 from facespace.store import subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.names import fold, same_name
-from facespace.vision import Box
+from facespace.vision import SMALLEST_FACE, Box
 from facespace.vision.images.metadata import Metadata, read_metadata
 
 # Faces are searched for down to this share of a photo's mean side, or to the detector's limit.
-_SMALLEST_SHARE, _SMALLEST_PIXELS = 0.01, 18
+_SMALLEST_SHARE = 0.01
 _EMPTY = "The gallery has nobody in it. Enroll someone, and run this again."
 
 
@@ -111,9 +111,7 @@ class Tagger:
     def _faces(self, content: bytes, photo: Metadata) -> list[tuple[Box, str | None]]:
         """Every face of the photo, with its name if the gallery finds one."""
         gallery = open_for_archive(self._service, self._gallery)
-        usual = max(
-            _SMALLEST_PIXELS, round(_SMALLEST_SHARE * math.sqrt(photo.width * photo.height))
-        )
+        usual = max(SMALLEST_FACE, round(_SMALLEST_SHARE * math.sqrt(photo.width * photo.height)))
         reading = gallery.extractor.read(content, None, self._options.min_face_size or usual)
         found = search_faces(gallery, reading, 1, repeats=self._options.repeats)
         self._result.detail = found.search.reason if gallery.row.subject_count else _EMPTY

@@ -27,7 +27,7 @@ MAX_FACES = 300
 
 # Widths in pixels of the detector's copy. It finds nearly every face of the first, and a face
 # under the second suggests that smaller ones were missed.
-_SMALLEST_FACE = 18
+SMALLEST_FACE = 18
 _NEAR_THE_LIMIT = 24
 # Unasked, the search goes no finer than this, as still smaller faces are seldom named.
 _FINEST_ZOOM = 0.5
@@ -88,7 +88,7 @@ def search(
         weak, zoom = [], next_zoom
         work.finer_pass(zoom)
     faces = sorted(work.faces, key=lambda face: -face.box.area)
-    smallest = min_face_size or math.ceil(_SMALLEST_FACE / zoom)
+    smallest = min_face_size or math.ceil(SMALLEST_FACE / zoom)
     return FoundFaces(faces[:MAX_FACES], smallest, truncated=len(faces) > MAX_FACES)
 
 
@@ -102,13 +102,13 @@ def _zooms(frame: Frame) -> list[float]:
 
 
 def _asked_zooms(frame: Frame, min_face_size: int) -> list[float]:
-    least = math.ceil(_SMALLEST_FACE * math.sqrt(frame.width * frame.height / _MAX_PIXELS))
+    least = math.ceil(SMALLEST_FACE * math.sqrt(frame.width * frame.height / _MAX_PIXELS))
     if min_face_size < least:
         raise TooLarge(
             f"A photo of {frame.width}×{frame.height} pixels can be searched for faces of {least} "
             "pixels, but no smaller. Raise `min_face_size`."
         )
-    zooms = [max(_SMALLEST_FACE / min_face_size, _zoom_to(frame, _LEAST_SIDE))]
+    zooms = [max(SMALLEST_FACE / min_face_size, _zoom_to(frame, _LEAST_SIDE))]
     first = _zoom_to(frame, DETECTION_SIDE)
     while zooms[0] > _LEAST_GAIN * _MOST_GAIN * first:
         zooms.insert(0, zooms[0] / _MOST_GAIN)
