@@ -1,16 +1,17 @@
 """The features of the faces in pictures, which follow the gallery's embedder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 
 import numpy as np
+from sqlalchemy import Connection
 
 from facespace import vision
 from facespace.core.arrays import Floats
 from facespace.core.threshold import EmbeddingComparator
 from facespace.errors import NoFace
 from facespace.service.features.enrollable import stored_face
-from facespace.service.features.opening import open_gallery
+from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.features.stored import decode, encode
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
@@ -38,6 +39,18 @@ def comparator_of(space: FeatureSpace) -> EmbeddingComparator:
 def vectors_of(faces: Sequence[PictureRow]) -> Floats:
     """The embeddings at the length that the network gave them, which tells their quality."""
     return np.stack([decode(face.vector, "embedding") * face.embedding_length for face in faces])
+
+
+def comparable(
+    gallery: OpenGallery, read: Callable[[Connection, GalleryRow], Iterable[PictureRow]]
+) -> list[PictureRow]:
+    """The faces that `read` gives, in the gallery's space. Any of another are embedded again."""
+    while True:
+        with gallery.service.read() as connection:
+            faces = list(read(connection, gallery.row_in(connection)))
+        if all(face.space == gallery.row.space for face in faces):
+            return faces
+        refresh(gallery.service, gallery.row, faces)
 
 
 def refresh(service: Service, gallery: GalleryRow, faces: Iterable[PictureRow]) -> None:

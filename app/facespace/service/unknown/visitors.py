@@ -13,7 +13,7 @@ from facespace.service.features.opening import open_gallery
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.spaces import FeatureSpace
-from facespace.service.unknown.faces import comparator_of, refresh, vectors_of
+from facespace.service.unknown.faces import comparable, comparator_of, vectors_of
 from facespace.service.unknown.records import UnknownFace, UnknownVisitor
 from facespace.store import galleries, pictures
 from facespace.store.galleries import GalleryRow
@@ -52,12 +52,7 @@ def regrouped(service: Service, gallery: GalleryRow) -> list[Group]:
     if not gallery.keep_unknown_days:
         return []
     opened = open_gallery(service, gallery)
-    with service.read() as connection:
-        faces = _unexpired(connection, opened.row)
-    refresh(service, opened.row, faces)
-    with service.read() as connection:
-        faces = _unexpired(connection, opened.row_in(connection))
-    return grouped([face for face in faces if face.space == opened.row.space], opened.space)
+    return grouped(comparable(opened, _unexpired), opened.space)
 
 
 def grouped(faces: Sequence[PictureRow], space: FeatureSpace) -> list[Group]:

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -13,7 +14,7 @@ from facespace.service.features.opening import open_gallery
 from facespace.service.galleries.changes import Change, erase, existing
 from facespace.service.galleries.deletions import record_images
 from facespace.service.monitoring import access_entry
-from facespace.service.runtime.erasing import Step, Steps
+from facespace.service.runtime.erasing import Step, Steps, carry_out
 from facespace.service.runtime.records import moment
 from facespace.service.runtime.service import Service
 from facespace.service.subjects import enrollment, finding
@@ -193,6 +194,6 @@ def _undo_teaching(change: Change, visit: VisitRow) -> bytes | None:
         visits.assign(connection, theirs, None, "unknown")
         in_subjects.delete(change, [image.subject_id])
     else:
-        for step in in_subjects.images_and_models(change, [image]):
-            step.delete(step.transaction, step.rows)
+        deletion = partial(in_subjects.images_and_models, erased=[image])
+        carry_out(change.service, lambda: nullcontext(change), deletion)  # in this transaction
     return vector

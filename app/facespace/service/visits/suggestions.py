@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from sqlalchemy import Connection
+
 from facespace.errors import Refusal
 from facespace.service.features.opening import OpenGallery, open_gallery
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.switches import SpaceChanged
-from facespace.service.unknown.faces import refresh, vectors_of
+from facespace.service.unknown.faces import comparable, vectors_of
 from facespace.service.visits.records import Suggestion, Visit
 from facespace.store import pictures
 from facespace.store.galleries import GalleryRow
@@ -22,18 +24,16 @@ def add_suggestions(service: Service, gallery: GalleryRow, visits: Sequence[Visi
     nameless = {each.id: each for each in visits if each.id and each.has_picture and each.reason}
     if not nameless:
         return
+
+    def usable(connection: Connection, row: GalleryRow) -> list[PictureRow]:
+        kept = pictures.of_visits(connection, row, list(nameless)).values()
+        return [each for each in kept if each.shows == "unknown" and each.grade >= Grade.USABLE]
+
     with suppress(Refusal, SpaceChanged):  # the log can be read while the gallery can't be searched
         opened = open_gallery(service, gallery)
-        refresh(service, opened.row, _usable(opened, list(nameless)))
-        faces = [face for face in _usable(opened, list(nameless)) if face.space == opened.row.space]
+        faces = comparable(opened, usable)
         for face, suggestion in zip(faces, _likeliest(opened, faces), strict=True):
             nameless[face.visit_id or 0].suggestion = suggestion
-
-
-def _usable(gallery: OpenGallery, visit_ids: list[int]) -> list[PictureRow]:
-    with gallery.service.read() as connection:
-        kept = pictures.of_visits(connection, gallery.row, visit_ids).values()
-    return [each for each in kept if each.shows == "unknown" and each.grade >= Grade.USABLE]
 
 
 def _likeliest(gallery: OpenGallery, faces: list[PictureRow]) -> list[Suggestion | None]:
