@@ -31,6 +31,7 @@ SCOPES = {
             *(f"{G}/subjects", f"{G}/subjects/{{name}}", "/v1/subjects/{id}"),
             *(f"{G}/visits", f"{G}/visits.csv", f"{G}/visits/sources", f"{G}/visits/{{id}}"),
             *(f"{G}/visits/{{id}}/picture", f"{G}/attendance", f"{G}/attendance.csv"),
+            *(f"{G}/attendance/summary", "/v1/subjects/{id}/thumbnail"),
         ]
     },
     ("GET", "/v1/access-log"): "admin",

@@ -3,6 +3,7 @@
 import csv
 import io
 import sqlite3
+import time
 import uuid
 import zipfile
 from contextlib import closing
@@ -11,7 +12,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from facespace.api.access_logging import UNLOGGED
+from facespace.service import access_log
+from facespace.service.monitoring.access_entry import Entry
 from tests.support.api import Gallery, ok, refusal
+from tests.support.keeping import beside
 from tests.support.photos import pattern
 from tests.support.server import Server, eventually
 
@@ -72,6 +76,17 @@ def test_each_look_and_change_has_an_entry_with_its_key_and_person(server, clien
     assert entries(client, key_id=key_id, subject_id=ada["id"])[::-1] == logged[: len(about_ada)]
 
 
+def test_a_subjects_thumbnail_is_their_first_images_and_leaves_no_entry(client):
+    gallery = Gallery.of_patterns(client, 1)
+    ada = gallery.get("subjects", "p0")
+    shown = client.get(f"/v1/subjects/{ada['id']}/thumbnail")
+    first = gallery.request("GET", "images", ada["first_image"], "thumbnail")
+    assert (shown.status_code, shown.content) == (200, first.content)
+    assert entries(client, request_id=shown.headers["x-request-id"]) == []
+    faceless = ok(gallery.request("POST", "subjects", json={"name": "Grace"}), 201)
+    assert refusal(client.get(f"/v1/subjects/{faceless['id']}/thumbnail")) == (404, "not_found")
+
+
 def test_no_route_that_changes_anything_is_left_out(sqlite_server):
     paths = ok(sqlite_server.client.get("/openapi.json"))["paths"].values()
     methods = {about["operationId"]: method for path in paths for method, about in path.items()}
@@ -120,6 +135,18 @@ def test_a_tied_admin_sees_its_own_gallery_in_a_csv_without_formulas(sqlite_serv
     assert entries(admin, until=newest[:10], since=listed[-1]["at"][:10])[-1] == listed[-1]
     assert entries(admin, since=tomorrow) == entries(admin, until="2020-01-01") == []
     assert refusal(admin.get("/v1/access-log?tz=Mars")) == (422, "invalid_request")
+
+
+def test_a_long_csv_has_each_entry_once_though_many_share_a_time(sqlite_server):
+    now = time.time()
+    written = [Entry("get_subject", 77, None, None, at=now - number % 3) for number in range(2100)]
+    with beside(sqlite_server) as service:
+        access_log.write(service, written)
+    sent = sqlite_server.client.get("/v1/access-log.csv", params={"key_id": 77})
+    rows = list(csv.DictReader(io.StringIO(sent.content.decode("utf-8-sig"))))
+    listed = entries(sqlite_server.client, key_id=77)
+    assert [(int(row["id"]), row["at"]) for row in rows] == [(e["id"], e["at"]) for e in listed]
+    assert len(rows) == len(written)
 
 
 def test_a_persons_export_has_their_entries_without_the_keys_labels(sqlite_server):

@@ -52,8 +52,9 @@ def test_everyone_is_listed_with_their_visits_and_days(club):
     assert (never["first_seen_at"], never["last_seen_at"]) == (None, None)
     seen = [datetime.fromisoformat(zoe[end]) for end in ("first_seen_at", "last_seen_at")]
     assert seen == [at(0, 18.25), at(2, 9) + timedelta(minutes=1)]
-    assert (page["total"], page["came"]) == (3, 2)
-    assert page["by_day"] == [
+    summary = club.get("attendance", "summary")
+    assert (page["total"], summary["came"]) == (3, 2)
+    assert summary["by_day"] == [
         {"day": date(0), "visits": 3, "subjects": 2},
         {"day": date(2), "visits": 1, "subjects": 1},
     ]
@@ -61,6 +62,11 @@ def test_everyone_is_listed_with_their_visits_and_days(club):
     assert (
         counts(club, order="last_seen_at", limit=1) == counts(club, search="zoe") == [("1", 3, 2)]
     )
+    assert counts(club, order="last_seen_at", until=date(0), source="gym") == [
+        ("1", 1, 1),
+        ("2", 1, 1),
+        ("3", 0, 0),
+    ]
     assert counts(club, came=False) == [("3", 0, 0)]
     assert counts(club, came=True, source="pool") == [("1", 1, 1)]
 

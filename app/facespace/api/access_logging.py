@@ -18,7 +18,7 @@ UNLOGGED = {
     *("get_gallery", "list_galleries", "list_embedders", "list_methods", "list_keys", "metrics"),
     *("get_model", "list_models", "get_job", "list_jobs", "list_cameras", "list_visit_sources"),
     *("get_thumbnail", "get_unknown_thumbnail", "get_visit_picture", "list_access_log"),
-    "read_import_paths",
+    *("read_import_paths", "get_attendance_summary", "get_subject_thumbnail"),
 }
 # A client may choose its request's id, and could put a name there.
 _OWN_REQUEST_ID = re.compile(r"[0-9a-f]{32}")

@@ -9,7 +9,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 
 from pydantic import Field
 from sqlalchemy import Connection
@@ -21,6 +21,7 @@ from facespace.service.runtime.records import EXAMPLE_ID, Page, Record, moment
 from facespace.service.runtime.storage import Storage
 from facespace.service.text.spreadsheets import csv_lines
 from facespace.store import access_log, galleries, hours, subjects
+from facespace.store.access_log import AccessRow, AccessSelection
 
 log = logging.getLogger(__name__)
 
@@ -69,23 +70,29 @@ def write(storage: Storage, entries: Sequence[Entry]) -> None:
 
 
 def page(storage: Storage, wanted: AccessFilter, limit: int, offset: int) -> Page[AccessEntry]:
-    return _read(storage, wanted, limit, offset, None)
+    with storage.read() as connection:
+        selection = _selection(storage, connection, wanted)
+        rows, total = access_log.page(connection, selection, limit, offset)
+        return Page(items=_records(connection, rows), total=total)
 
 
 def every(storage: Storage, wanted: AccessFilter) -> Iterator[AccessEntry]:
     """Newest first, in short reads so that no erasure waits for a download."""
-    before_id = None
-    while entries := _read(storage, wanted, _AT_ONCE, 0, before_id).items:
+    last = None
+    while True:
+        with storage.read() as connection:
+            selection = _selection(storage, connection, wanted)
+            rows = access_log.following(connection, selection, last, _AT_ONCE)
+            entries = _records(connection, rows)
         yield from entries
-        before_id = entries[-1].id
+        if len(rows) < _AT_ONCE:
+            return
+        last = rows[-1]
 
 
-def as_csv(storage: Storage, wanted: AccessFilter, zone: tzinfo = UTC) -> Iterator[bytes]:
-    rows = (
-        list((entry.model_dump() | {"at": entry.at.astimezone(zone).isoformat()}).values())
-        for entry in every(storage, wanted)
-    )
-    return csv_lines(list(AccessEntry.model_fields), rows)
+def as_csv(storage: Storage, wanted: AccessFilter, zone: tzinfo) -> Iterator[bytes]:
+    rows = (vars(entry).values() for entry in every(storage, wanted))
+    return csv_lines(list(AccessEntry.model_fields), rows, zone)
 
 
 def expire(storage: Storage) -> None:
@@ -104,23 +111,20 @@ def _kept_since(storage: Storage) -> float:
     return time.time() - storage.settings.access_log_days * hours.DAY
 
 
-def _read(
-    storage: Storage, wanted: AccessFilter, limit: int, offset: int, before_id: int | None
-) -> Page[AccessEntry]:
+def _selection(storage: Storage, connection: Connection, wanted: AccessFilter) -> AccessSelection:
     since = max(_kept_since(storage), wanted.since.timestamp() if wanted.since else 0)
-    span = since, wanted.until.timestamp() if wanted.until else math.inf
     equal = {name: [value] for name, value in wanted.equal.items() if value is not None}
-    with storage.read() as connection:
-        if wanted.subject_id:
-            holders = subjects.with_uuid(connection, wanted.subject_id.strip().lower())
-            equal["subject_id"] = [each.id for each in holders]
-        rows, total = access_log.page(connection, span, equal, limit, offset, before_id)
-        people = subjects.with_ids(connection, {row.subject_id for row in rows if row.subject_id})
-        places = {
-            each: galleries.get(connection, each or 0) for each in {r.gallery_id for r in rows}
-        }
+    if wanted.subject_id:
+        holders = subjects.with_uuid(connection, wanted.subject_id.strip().lower())
+        equal["subject_id"] = [each.id for each in holders]
+    return AccessSelection(since, wanted.until.timestamp() if wanted.until else math.inf, equal)
 
-    def record(row: access_log.AccessRow) -> AccessEntry:
+
+def _records(connection: Connection, rows: Sequence[AccessRow]) -> list[AccessEntry]:
+    people = subjects.with_ids(connection, {row.subject_id for row in rows if row.subject_id})
+    places = {each: galleries.get(connection, each or 0) for each in {r.gallery_id for r in rows}}
+
+    def record(row: AccessRow) -> AccessEntry:
         gallery, subject = places[row.gallery_id], people.get(row.subject_id or 0)
         return AccessEntry(
             id=row.id,
@@ -133,4 +137,4 @@ def _read(
             request_id=row.request_id,
         )
 
-    return Page(items=list(map(record, rows)), total=total)
+    return list(map(record, rows))

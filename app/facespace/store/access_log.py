@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, Select, bindparam, func, select
 
 from facespace.store.rows import Rows
 from facespace.store.tables import access_log, subjects
@@ -19,6 +20,14 @@ class AccessRow:
     gallery_id: int | None
     subject_id: int | None
     request_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class AccessSelection:
+    since: float
+    until: float
+    equal: Mapping[str, Sequence[object]]
+    """Each of these columns must have one of its values."""
 
 
 _rows = Rows(access_log, AccessRow)
@@ -43,19 +52,26 @@ def add(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
 
 
 def page(
-    connection: Connection,
-    span: tuple[float, float],
-    equal: Mapping[str, Sequence[object]],
-    limit: int,
-    offset: int = 0,
-    before_id: int | None = None,
+    connection: Connection, selection: AccessSelection, limit: int, offset: int
 ) -> tuple[list[AccessRow], int]:
-    """The rows of that time, newest first. Each column in `equal` must have one of its values."""
-    query = _rows.query.where(access_log.c.at.between(*span)).order_by(access_log.c.id.desc())
-    query = query.where(*(access_log.c[name].in_(values) for name, values in equal.items()))
-    if before_id:  # the later pieces of a file need no total
-        return _rows.all(connection, query.where(access_log.c.id < before_id).limit(limit)), 0
-    return _rows.page(connection, query, limit, offset)
+    return _rows.page(connection, _newest_first(selection, selection.until), limit, offset)
+
+
+def following(
+    connection: Connection, selection: AccessSelection, last: AccessRow | None, limit: int
+) -> list[AccessRow]:
+    """The rows that come after `last` on the pages, or else the first ones."""
+    query = _newest_first(selection, last.at if last else selection.until)
+    if last:
+        query = query.where((access_log.c.at < last.at) | (access_log.c.id < last.id))
+    return _rows.all(connection, query.limit(limit))
+
+
+def _newest_first(selection: AccessSelection, until: float) -> Select[Any]:
+    return _rows.query.where(
+        access_log.c.at.between(selection.since, until),
+        *(access_log.c[name].in_(values) for name, values in selection.equal.items()),
+    ).order_by(access_log.c.at.desc(), access_log.c.id.desc())
 
 
 def move_all(connection: Connection, subject_id: int, target_id: int) -> None:

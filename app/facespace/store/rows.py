@@ -19,7 +19,7 @@ class Rows(Generic[Row]):
         self._row_type = row_type
 
     def all(self, connection: Connection, query: Executable, **values: object) -> list[Row]:
-        return [self._row_type(*row) for row in connection.execute(query, values)]
+        return [self._row_type(*row) for row in connection.execute(query, values).all()]
 
     def first(self, connection: Connection, query: Executable, **values: object) -> Row | None:
         return next(iter(self.all(connection, query, **values)), None)

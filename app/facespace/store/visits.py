@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from facespace.store import hours, pictures
 from facespace.store.rows import Rows
@@ -26,14 +27,17 @@ class VisitRow:
 class Selection:
     gallery_id: int
     since: float
-    subject_id: int | None = None
+    subject_ids: Collection[int] | None = None
     after: int | None = None
     until: float | None = None
     source: str | None = None
     named: bool | None = None
 
 
+_Query = Select[*tuple[Any, ...]]
+
 _rows = Rows(visits, VisitRow)
+_LATEST_FIRST = visits.c.hour.desc(), visits.c.ended_at.desc()
 
 
 def get(connection: Connection, visit_id: int) -> VisitRow | None:
@@ -41,52 +45,76 @@ def get(connection: Connection, visit_id: int) -> VisitRow | None:
 
 
 def find(connection: Connection, selection: Selection, visit_id: int) -> VisitRow | None:
-    chosen = connection.scalar(_selected(selection, visits.c.id).where(visits.c.id == visit_id))
-    return get(connection, chosen) if chosen else None
+    return _rows.first(connection, _selected(selection, _rows.query).where(visits.c.id == visit_id))
 
 
 def page(
     connection: Connection, selection: Selection, limit: int, offset: int, *, by_time: bool
 ) -> tuple[list[VisitRow], int]:
     """A page of visits, newest first, or oldest first if the selection starts `after` one."""
-    times = [visits.c.hour.desc(), visits.c.ended_at.desc()] if by_time else []
-    order = [*times, visits.c.id.desc() if selection.after is None else visits.c.id]
-    total = connection.execute(_selected(selection, func.count())).scalar_one()
-    return _slice(connection, selection, order, limit, offset), total
+    counting = select(func.count(), func.coalesce(func.max(visits.c.id), 0))
+    total, newest = connection.execute(_selected(selection, counting)).one()
+    order = [visits.c.id.desc() if selection.after is None else visits.c.id.asc()]
+    chosen = _selected(selection, select(visits.c.id)).limit(limit).offset(offset)
+    if by_time:
+        order[:0] = _LATEST_FIRST
+    else:  # with a bound on the id, SQLite goes by that index and sorts nothing
+        chosen = chosen.where(visits.c.id <= newest)
+    return _whole_rows(connection, chosen, order), total
 
 
 def oldest(connection: Connection, selection: Selection, limit: int | None) -> list[VisitRow]:
-    return _slice(connection, selection, [visits.c.id], limit, 0)
+    chosen = _selected(selection, select(visits.c.id)).limit(limit)
+    return _whole_rows(connection, chosen, [visits.c.id])
 
 
-def times(
-    connection: Connection, selection: Selection
-) -> Iterable[tuple[int | None, float, float]]:
+def _whole_rows(
+    connection: Connection, chosen: _Query, order: Sequence[ColumnElement[Any]]
+) -> list[VisitRow]:
+    """The ids are chosen first, since sorting whole rows would read each past its spacer."""
+    query = _rows.query.where(visits.c.id.in_(chosen.order_by(*order).correlate(None)))
+    return _rows.all(connection, query.order_by(*order))
+
+
+def times(connection: Connection, selection: Selection) -> Iterable[tuple[int, float, float]]:
     """Each visit's subject, start and end, in no order."""
-    query = _selected(selection, visits.c.subject_id)
-    return connection.execute(query.add_columns(visits.c.started_at, visits.c.ended_at))
+    query = select(visits.c.subject_id, visits.c.started_at, visits.c.ended_at)
+    return chain.from_iterable(connection.execute(_selected(selection, query)).partitions(1000))
+
+
+def count_by_subject(connection: Connection, selection: Selection) -> dict[int, float]:
+    return _by_subject(connection, selection, select(func.count()))
+
+
+def last_end_by_subject(connection: Connection, selection: Selection) -> dict[int, float]:
+    latest = select(visits.c.ended_at).order_by(*_LATEST_FIRST).limit(1)
+    return _by_subject(connection, selection, latest)
+
+
+def _by_subject(connection: Connection, selection: Selection, figure: _Query) -> dict[int, float]:
+    """A figure of each subject who came. GROUP BY could write exact times to a temporary file."""
+    own = _filtered(selection, figure).where(visits.c.subject_id == subjects.c.id)
+    query = select(subjects.c.id, own.scalar_subquery())
+    found = connection.execute(query.where(subjects.c.gallery_id == selection.gallery_id))
+    return {subject_id: value for subject_id, value in found.all() if value}
 
 
 def sources(connection: Connection, selection: Selection) -> set[str]:
     # Not DISTINCT, for which the database may write these personal values to a temporary file.
-    return set(filter(None, connection.scalars(_selected(selection, visits.c.source))))
+    found = connection.scalars(_selected(selection, select(visits.c.source)))
+    return set(filter(None, chain.from_iterable(found.partitions(1000))))
 
 
-def _slice(
-    connection: Connection,
-    selection: Selection,
-    order: Sequence[ColumnElement[Any]],
-    limit: int | None,
-    offset: int,
-) -> list[VisitRow]:
-    # The ids first, since sorting whole rows would read every one of them past its spacer.
-    chosen = _selected(selection, visits.c.id).order_by(*order).limit(limit).offset(offset)
-    query = _rows.query.where(visits.c.id.in_(chosen.correlate(None)))
-    return _rows.all(connection, query.order_by(*order))
+def _selected(selection: Selection, query: _Query) -> _Query:
+    if selection.subject_ids is None:
+        return _filtered(selection, query).where(visits.c.gallery_id == selection.gallery_id)
+    # Without the gallery, which the subjects imply, so that the planner goes by subject.
+    return _filtered(selection, query).where(visits.c.subject_id.in_(selection.subject_ids))
 
 
-def _selected(selection: Selection, column: ColumnElement[Any]) -> Select[Any]:
-    query = select(column).where(hours.ended_since(visits, selection.since))
+def _filtered(selection: Selection, query: _Query) -> _Query:
+    """The query with all of the selection's conditions but its gallery and subjects."""
+    query = query.where(hours.ended_since(visits, selection.since))
     if selection.until is not None:
         query = query.where(hours.started_until(visits, selection.until))
     if selection.after is not None:
@@ -94,12 +122,12 @@ def _selected(selection: Selection, column: ColumnElement[Any]) -> Select[Any]:
     if selection.source is not None:
         query = query.where(visits.c.source == selection.source)
     if selection.named is not None:
-        named = exists().where(subjects.c.id == visits.c.subject_id, ~subjects.c.is_stranger)
-        query = query.where(named if selection.named else ~named)
-    if selection.subject_id is not None:
-        # Without the gallery, which the subject implies, so that the planner goes by subject.
-        return query.where(visits.c.subject_id == selection.subject_id)
-    return query.where(visits.c.gallery_id == selection.gallery_id)
+        strangers = select(subjects.c.id).where(
+            subjects.c.gallery_id == selection.gallery_id, subjects.c.is_stranger
+        )
+        nameless = visits.c.subject_id.is_(None) | visits.c.subject_id.in_(strangers)
+        query = query.where(~nameless if selection.named else nameless)
+    return query
 
 
 def newest_id(connection: Connection, gallery_id: int) -> int:

@@ -8,6 +8,7 @@ from facespace.api.access import InGallery, gallery_router
 from facespace.api.openapi import media, operation
 from facespace.api.parameters import DEFAULT_LIMIT, InPeriod, Limit, Offset
 from facespace.api.routes.subjects import Search
+from facespace.service.runtime.records import Page
 from facespace.service.text.names import checked_source
 from facespace.service.visits import attendance
 from facespace.service.visits.log import Filter
@@ -38,7 +39,7 @@ def get_attendance(
     ] = "name",
     limit: Limit = DEFAULT_LIMIT,
     offset: Offset = 0,
-) -> attendance.Attendance:
+) -> Page[attendance.SubjectAttendance]:
     """Each subject's visits and days in a period, also of those who never came.
 
     It is counted from the log, so it reaches back as far as `keep_visits_days`.
@@ -46,6 +47,12 @@ def get_attendance(
     return attendance.page(
         access.service, access.gallery, wanted, limit, offset, search=search, came=came, order=order
     )
+
+
+@router.get("/attendance/summary", **operation("read"))
+def get_attendance_summary(access: InGallery, wanted: Wanted) -> attendance.AttendanceSummary:
+    """How many subjects came in a period, and on each of its days."""
+    return attendance.summary(access.service, access.gallery, wanted)
 
 
 @router.get(

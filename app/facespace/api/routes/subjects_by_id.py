@@ -12,13 +12,14 @@ from pydantic import Field
 from facespace import errors
 from facespace.api.access import Authorized, KeyedRoute, keyed_router
 from facespace.api.openapi import media, operation
-from facespace.api.parameters import Body
+from facespace.api.parameters import Body, ThumbnailSize
 from facespace.api.routes.subjects import SubjectChange
 from facespace.api.spooling import spool
 from facespace.service import disclosure, erasure, subjects
 from facespace.service.galleries import GalleryRow
 from facespace.service.keys import Caller
 from facespace.service.runtime.records import EXAMPLE_ID
+from facespace.service.subjects import images
 from facespace.service.subjects.finding import ById, at_least_one, galleries_with, only_one
 from facespace.service.subjects.records import Subject
 
@@ -65,6 +66,21 @@ class Merger(Body):
 def get_subject_by_id(access: Authorized, id: Id, holders: Holders) -> Subject:
     """A subject and its images. Of several galleries that have it, the one that had it first."""
     return subjects.get(access.service, at_least_one(holders)[0], ById(id))
+
+
+@router.get(
+    "/{id}/thumbnail",
+    response_class=Response,
+    **operation("read", answers=media("image/jpeg", "The face, upright.")),
+)
+async def get_subject_thumbnail(
+    access: Authorized, id: Id, holders: Holders, size: ThumbnailSize = 160
+) -> Response:
+    """The thumbnail of the subject's `first_image`."""
+    gallery = at_least_one(holders)[0]
+    with access.workload.slot() as slot:
+        jpeg = await slot.run(images.first_thumbnail, access.service, gallery, id, size)
+    return Response(jpeg, media_type="image/jpeg")
 
 
 @router.patch(

@@ -49,6 +49,15 @@ def thumbnail(service: Service, gallery: GalleryRow, image_id: str, side: int) -
     return vision.thumbnail(content, box, side, service.memory, roll=roll)
 
 
+def first_thumbnail(service: Service, gallery: GalleryRow, subject_id: str, side: int) -> bytes:
+    with service.read() as connection:
+        subject = finding.find(connection, gallery.id, finding.ById(subject_id))
+        image_id = images.first_of_each(connection, [subject.id]).get(subject.id)
+    if image_id is None:
+        raise NotFound("The subject has no image.")
+    return thumbnail(service, gallery, image_id, side)
+
+
 def copies(service: Service, gallery: GalleryRow, photo: bytes) -> Page[StoredCopy]:
     with service.read() as connection:
         rows = images.duplicates_in(connection, gallery.id, digest_of(photo))

@@ -117,7 +117,7 @@ class _Storing:
 
     def of_known(self, opened: OpenGallery, known: SubjectRow) -> _Stored:
         """Store the visit of a subject or a known stranger."""
-        recent = Selection(self.gallery.id, self.stay.span[0] - _REPEAT_SECONDS, known.id)
+        recent = Selection(self.gallery.id, self.stay.span[0] - _REPEAT_SECONDS, [known.id])
         earlier = filter(self._continues, visits.oldest(self.connection, recent, None))
         row = self.logged(known.id, next(earlier, None))
         shows: Shows = "known stranger" if known.is_stranger else "subject"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
+from operator import attrgetter
 
 from sqlalchemy import Connection
 
@@ -12,7 +13,7 @@ from facespace.service.monitoring import access_entry
 from facespace.service.runtime.records import Page, moment
 from facespace.service.runtime.service import Service
 from facespace.service.subjects.finding import ById, follow, look_up
-from facespace.service.text.spreadsheets import Cell, csv_lines
+from facespace.service.text.spreadsheets import csv_lines
 from facespace.service.visits.records import Visit
 from facespace.service.visits.suggestions import add_suggestions
 from facespace.store import galleries, hours, images, pictures, subjects, visits
@@ -39,7 +40,6 @@ _CSV_COLUMNS = (
     "live",
 )
 _CSV_ROWS_AT_ONCE = 1000
-_NOBODY = 0
 
 
 @dataclass(frozen=True)
@@ -120,27 +120,21 @@ def of_subject(connection: Connection, gallery: GalleryRow, subject: SubjectRow)
 
 
 def as_csv(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[bytes]:
-    return csv_lines(_CSV_COLUMNS, _csv_rows(service, gallery, wanted))
+    rows = map(attrgetter(*_CSV_COLUMNS), _every(service, gallery, wanted))
+    return csv_lines(_CSV_COLUMNS, rows, wanted.zone)
 
 
-def _csv_rows(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[list[Cell]]:
+def _every(service: Service, gallery: GalleryRow, wanted: Filter) -> Iterator[Visit]:
     """Oldest first, in short reads so that no erasure waits for a download."""
     while True:
         with service.read() as connection:
             selection = selection_of(connection, gallery, wanted)
             rows = visits.oldest(connection, selection, _CSV_ROWS_AT_ONCE)
             records = _records(connection, gallery, rows)
-        yield from (_cells(each, wanted.zone) for each in records)
+        yield from records
         if len(rows) < _CSV_ROWS_AT_ONCE:
             return
         wanted = replace(wanted, after=rows[-1].id)
-
-
-def _cells(visit: Visit, zone: tzinfo) -> list[Cell]:
-    visit.started_at = visit.started_at.astimezone(zone)
-    visit.ended_at = visit.ended_at.astimezone(zone)
-    values = visit.model_dump(mode="json")
-    return [values[column] for column in _CSV_COLUMNS]
 
 
 def selection_of(connection: Connection, gallery: GalleryRow, wanted: Filter) -> Selection:
@@ -149,14 +143,12 @@ def selection_of(connection: Connection, gallery: GalleryRow, wanted: Filter) ->
     if wanted.since:
         since = max(since, wanted.since.timestamp())
     until = wanted.until.timestamp() if wanted.until else None
-    subject_id = None
+    whose = None
     if wanted.subject_id is not None:
         subject = look_up(connection, gallery.id, ById(wanted.subject_id))
-        subject_id = subject.id if subject else _NOBODY
-        access_entry.note_subject(subject_id or None)
-    return Selection(
-        gallery.id, since, subject_id, wanted.after, until, wanted.source, wanted.named
-    )
+        whose = [subject.id] if subject else []
+        access_entry.note_subject(subject.id if subject else None)
+    return Selection(gallery.id, since, whose, wanted.after, until, wanted.source, wanted.named)
 
 
 def _records(connection: Connection, gallery: GalleryRow, rows: Sequence[VisitRow]) -> list[Visit]:
@@ -165,7 +157,7 @@ def _records(connection: Connection, gallery: GalleryRow, rows: Sequence[VisitRo
     pictured = pictures.of_visits(connection, gallery, [row.id for row in rows])
 
     def record(row: VisitRow) -> Visit:
-        who = people.get(row.subject_id or _NOBODY)
+        who = people.get(row.subject_id or 0)
         subject = who if who and not who.is_stranger else None
         return Visit(
             id=row.id,

@@ -149,7 +149,7 @@ function send(
     const xhr = new XMLHttpRequest();
     const abort = () => xhr.abort();
     const search = String(new URLSearchParams(query));
-    xhr.open(method, search ? `${path}?${search}` : path);
+    xhr.open(method, [path, search].filter(Boolean).join(path.includes("?") ? "&" : "?"));
     xhr.responseType = "blob";
     xhr.setRequestHeader("Authorization", `Bearer ${key}`);
     if (json) xhr.setRequestHeader("Content-Type", type);

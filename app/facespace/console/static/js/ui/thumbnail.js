@@ -49,11 +49,8 @@ export function lazyFace(load, signal) {
 }
 
 /** The face of a person, of whom only the id is known. */
-export function portrait(gallery, person, signal) {
-  const placeholder = thumbnail();
-  get(personPath(gallery, person), { signal }).then(
-    ({ first_image: imageId }) => placeholder.replaceWith(thumbnail(gallery, imageId, signal)),
-    () => {},
+export const portrait = (gallery, person, signal) =>
+  lazyFace(
+    (size) => get(personPath(gallery, person, "thumbnail"), { query: { size }, signal }),
+    signal,
   );
-  return placeholder;
-}

@@ -1,4 +1,4 @@
-import { galleryPath, get, post } from "../api.js";
+import { galleryPath, get, post, takingTurns } from "../api.js";
 import { count, days, number, people } from "../format.js";
 import { fieldsFor, personIn, titleOf } from "../people.js";
 import { linkToPerson, remember } from "../routes.js";
@@ -37,8 +37,9 @@ export async function attendanceView(context) {
     return [pageHeader("Attendance", TEXT), off];
   }
   const fromStart = () => list.show(0);
-  const period = periodChooser(fromStart, Math.min(USUAL_DAYS, Math.ceil(keptDays)));
-  const source = select([["", "Every source"]], "", { onchange: fromStart });
+  const recount = () => Promise.all([fromStart(), summarize()]);
+  const period = periodChooser(recount, Math.min(USUAL_DAYS, Math.ceil(keptDays)));
+  const source = select([["", "Every source"]], "", { onchange: recount });
   offerSourcesIn(source, context);
   const who = select(WHO, query.get("came"), { "aria-label": "Who", onchange: fromStart });
   const order = select(ORDERS, query.get("order"), { "aria-label": "Order", onchange: fromStart });
@@ -46,6 +47,11 @@ export async function attendanceView(context) {
   const counted = () => ({ ...period.query(), source: source.value });
 
   const summary = h("div", { class: "stack" });
+  const nextTurn = takingTurns(signal);
+  async function summarize() {
+    const [path, query] = [galleryPath(gallery, "attendance", "summary"), counted()];
+    fill(summary, summaryOf(await get(path, { query, signal: nextTurn() }), gallery, query));
+  }
   const cells = (each) => [
     h("a", { href: linkToPerson(gallery, personIn(each)) }, titleOf(personIn(each))),
     number(each.visits),
@@ -59,16 +65,14 @@ export async function attendanceView(context) {
       const filter = { search: search.value, order: order.value };
       remember({ ...filter, came: who.value, source: source.value });
       const query = { ...counted(), ...filter, ...(who.value && { came: who.value }), ...page };
-      const found = await get(galleryPath(gallery, "attendance"), { query, signal });
-      fill(summary, summaryOf(found, gallery, query));
-      return found;
+      return get(galleryPath(gallery, "attendance"), { query, signal });
     },
     draw: (items) =>
       items.length
         ? card(null, table("Attendance", ["Name", "Visits", "Days", "Last visit"], items.map(cells)))
         : emptyState({ icon: "search", title: "Nobody matches", text: "Try other filters." }),
   });
-  await list.show();
+  await Promise.all([list.show(), summarize()]);
 
   function checkIn() {
     const chooser = personChooser(context, { newcomers: "refused" });
@@ -83,6 +87,7 @@ export async function attendanceView(context) {
       done(visit) {
         toast(`Checked in ${titleOf(personIn(visit))}.`);
         list.show();
+        summarize();
       },
     });
   }
