@@ -15,6 +15,14 @@ def commands(tmp_path):
     return Server(tmp_path / "data")
 
 
+def test_a_command_trains_a_model_and_makes_it_active(commands, tmp_path):
+    folder = write_folder(tmp_path / "photos", {f"p{who}.pgm": face(who) for who in range(3)})
+    commands.run_json("import", "lab", folder, "--features", "pixels")
+    said = commands.run("train", "lab", "--method", "ifface", "--param", "components=2").stdout
+    assert "Model 1 is active: ifface, 2 dimensions, from 3 images of 3 subjects." in said
+
+
+@pytest.mark.full
 def test_import_train_and_identify_need_no_server(commands, tmp_path):
     names = ["[bold]Ada", "Zoë", "김민준"]
     photos = {f"{names[p]}/{shot}.pgm": face(p, shot) for p in range(3) for shot in range(3)}

@@ -166,6 +166,7 @@ def test_health_checks_need_no_key_and_learn_only_constants(sqlite_server, club,
         assert fault(anyone.request("POST", path)) == (404, 0)
 
 
+@pytest.mark.full
 def test_the_health_check_fails_without_the_database_and_names_no_place(tmp_path):
     with Server(tmp_path / "data") as server:
         (server.data_dir / "facespace.db").unlink()

@@ -126,6 +126,7 @@ def test_a_bad_parameter_is_code_26(club, query):
     assert fault(response) == (400, 26)
 
 
+@pytest.mark.full
 def test_a_full_queue_is_refused_with_retry_after_and_recovers(tmp_path):
     with Server(tmp_path / "data", arguments=["--workers", "1"]) as server:
         client, address = Client(server, ADMIN_KEY), urlsplit(server.url)
@@ -146,6 +147,7 @@ def test_a_full_queue_is_refused_with_retry_after_and_recovers(tmp_path):
         eventually(lambda: client.send(DETECT, face(0)).status_code == 200)
 
 
+@pytest.mark.full
 def test_a_server_in_trouble_still_answers_in_comprefaces_form(tmp_path):
     broken = altered(
         "from facespace.service import subjects\n"

@@ -93,7 +93,8 @@ def test_what_was_left_out_is_named_as_plain_text(command, tmp_path):
 def test_embeddings_are_the_default_and_a_photo_with_no_face_fails_to_enroll(command, tmp_path):
     root = copy_faces(tmp_path / "people", slice(6), slice(4))
     Image.new("RGB", (200, 200), "grey").save(next(root.iterdir()) / "wall.png")
-    result = result_of(command(root, "--method=nearest-mean", "--protocol=open-set", "--json"))
+    options = "--method=nearest-mean", "--protocol=open-set", "--jobs=1"
+    result = result_of(command(root, *options, "--json"))
     [entry] = result["results"]
     assert result["features"] == "embedding"
     assert "no_face" in [failure["code"] for failure in result["failed_to_enroll"]]

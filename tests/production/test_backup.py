@@ -9,6 +9,7 @@ from threading import Event
 import pytest
 
 from facespace.errors import InvalidRequest
+from facespace.service import galleries
 from facespace.service.runtime.service import Service
 from facespace.service.runtime.settings import Settings
 from tests.support import backups
@@ -17,6 +18,7 @@ from tests.support.photos import face, faces, pattern, patterns
 from tests.support.server import Server
 
 
+@pytest.mark.full
 def test_a_backup_of_a_busy_database_restores_with_the_same_answers(
     new_server, postgres_cluster_or_none, tmp_path
 ):
@@ -55,6 +57,16 @@ def test_a_backup_of_a_busy_database_restores_with_the_same_answers(
             assert counts["image_count"] == 3 * len(busy.through(client).names()) >= 3
             busy.through(client).add("new", pattern(5000))
             assert busy.through(client).who(pattern(5000, 1)) == "new"
+
+
+def test_a_backup_brings_a_gallery_to_another_folder(tmp_path):
+    old, new = (Settings(data_dir=tmp_path / name) for name in ("old", "new"))
+    with Service(old) as service:
+        gallery = galleries.create(service, "club", "pixels")
+    Server(old.data_dir).run_json("backup", tmp_path / "backup.db")
+    Server(new.data_dir).run_json("restore", tmp_path / "backup.db")
+    with Service(new) as service:
+        assert galleries.find(service, "club") == gallery
 
 
 def piped(server, *arguments, **options):

@@ -270,6 +270,7 @@ def test_a_request_does_not_follow_its_gallerys_id_into_another_database(tmp_pat
         assert asking.finish()[0] == 404
 
 
+@pytest.mark.full
 def test_a_server_whose_file_was_replaced_stops_answering_from_the_old_one(tmp_path):
     with Server(tmp_path / "data") as server:
         gallery, file = Gallery.of_patterns(server.client, 2), server.data_dir / "facespace.db"

@@ -98,6 +98,7 @@ def test_compreface_routes_name_neither_a_print_nor_an_embedding(checking):
     assert found["result"][0]["similarity"] == 0
 
 
+@pytest.mark.full
 def test_without_the_networks_nobody_passes_until_they_are_there(tmp_path):
     folder = shutil.copytree(networks_dir(), tmp_path / "networks")
     with Server(tmp_path / "data", networks_dir=folder, command=ACCEPTING_STAND_IN) as server:

@@ -7,9 +7,10 @@ from facespace.core.methods import METHODS
 from tests.support.api import Gallery, ok, refusal
 from tests.support.photos import face, faces, pattern, patterns
 from tests.support.server import eventually
+from tests.support.tiers import full
 
 
-@pytest.mark.parametrize("features", ["embedding", "pixels"])
+@pytest.mark.parametrize("features", ["embedding", full("pixels")])
 def test_every_method_trains_and_answers(client, features):
     gallery = Gallery.create(client, features=features, false_match_rate=1)
     for person in range(6):
@@ -67,7 +68,8 @@ def test_a_failed_training_gives_its_own_error_and_the_old_model_serves_on(clien
 
 def test_a_job_that_is_not_waited_for_can_be_followed(client):
     gallery = Gallery.of_patterns(client, 3)
-    started = gallery.request("POST", "evaluate", json={"repeats": 2}, params={"wait": 0})
+    options = {"method": "ifface", "repeats": 2}
+    started = gallery.request("POST", "evaluate", json=options, params={"wait": 0})
     assert ok(started, 202)["status"] in ("queued", "running")
     job = ok(client.get(started.headers["location"], params={"wait": 120}))
     assert (job["status"], job["progress"]) == ("succeeded", 1)

@@ -120,6 +120,11 @@ class Server:
         return json.loads(done.stdout)
 
     def new_key(self, scope, gallery=None):
+        """A running server makes it, since a command takes half a second to start."""
+        is_running = self.client and not self.client.is_closed
+        if is_running and self.environment.get("FACESPACE_API_KEY") == ADMIN_KEY:
+            made = self.client.post("/v1/keys", json={"scope": scope, "gallery": gallery})
+            return made.raise_for_status().json()["key"]
         tie = ["--gallery", gallery] if gallery else []
         return self.run_json("keys", "create", "--scope", scope, *tie)["key"]
 

@@ -8,6 +8,11 @@ import pytest
 _FULL_FOLDERS = {Path(__file__).parents[1] / name for name in ("clients", "console")}
 
 
+def full(*values):
+    """One case of a parametrized test that the quick tier leaves out."""
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the tests marked `full`")
 

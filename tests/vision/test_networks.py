@@ -83,6 +83,7 @@ def test_files_are_downloaded_once_and_anonymously(hub, fetch):
     assert hub.requests == []
 
 
+@pytest.mark.full
 def test_either_published_export_of_a_network_is_taken(hub, fetch):
     hub.files = {"/repository/name/resolve/main/n.onnx": b"the other export"}
     other = hashlib.sha256(b"the other export").hexdigest()
@@ -106,6 +107,7 @@ def test_another_file_from_the_hub_is_refused(hub, fetch):
     assert hub.downloads == 0
 
 
+@pytest.mark.full
 def test_main_serves_if_the_commit_is_gone_but_a_change_there_does_no_harm(hub, fetch):
     yunet, sface = NETWORK_FILES
     pinned = f"/{sface.repository}/resolve/{sface.commit}/{sface.name}"
@@ -116,6 +118,7 @@ def test_main_serves_if_the_commit_is_gone_but_a_change_there_does_no_harm(hub, 
     assert sface.is_at(second)
 
 
+@pytest.mark.full
 def test_retries_do_not_download_wrong_bytes_again(hub, fetch):
     hub.files, hub.tag = dict.fromkeys(hub.files, b"something else"), NETWORK_FILES[0].sha256
     script = (
@@ -128,6 +131,7 @@ def test_retries_do_not_download_wrong_bytes_again(hub, fetch):
     assert hub.downloads == 1
 
 
+@pytest.mark.full
 def test_a_failure_shows_its_real_cause(hub, fetch, tmp_path):
     (tmp_path / "file").touch()
     unwritable = fetch(HF_HOME=str(tmp_path / "file")).stderr.splitlines()[-1]
@@ -141,6 +145,7 @@ def test_a_failure_shows_its_real_cause(hub, fetch, tmp_path):
     assert "reach huggingface.co" not in unwritable + proxied
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("status", [403, 503])
 def test_a_refusing_hub_is_asked_once_and_both_ways_forward_are_given(hub, fetch, status):
     hub.files, hub.refusal = {}, status

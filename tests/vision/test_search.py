@@ -81,6 +81,7 @@ def test_min_face_size_finds_a_small_face_beside_a_large_one(embeddings):
     assert (asked.min_face_size, len(asked.faces)) == (30, 2)
 
 
+@pytest.mark.full
 def test_the_pixels_that_are_searched_are_bounded(sizes_searched):
     portrait = sizes_searched(scene(size=(4000, 3000)))
     assert portrait.prod(axis=1).sum() < 1.3 * 640 * 480
@@ -131,6 +132,7 @@ def test_a_landscape_gives_no_face(embeddings, name, min_face_size):
     assert embeddings.read(data, None, min_face_size).faces == []
 
 
+@pytest.mark.full
 def test_small_faces_keep_their_pixels_in_a_very_large_photo_if_memory_allows(networks):
     photo, _ = crowd(plain((6000, 4000)), [crop(n) for n in range(4)], 56 / FACE_WIDTH)
     for megabytes, decoded_width in [(None, 6000), (1, 3000)]:

@@ -20,6 +20,7 @@ from tests.support.films import clip, post_clip, post_frames, standing
 from tests.support.keeping import DAY, beside, decided, door_of, let_expire, visit
 from tests.support.photos import face
 from tests.support.server import Server, eventually
+from tests.support.tiers import full
 
 
 @pytest.fixture(scope="module")
@@ -238,7 +239,10 @@ def test_the_csv_has_every_visit_and_names_stay_text(server):
     assert rows(after=more[-1]) == []
 
 
-@pytest.mark.parametrize("how", ["subject", "lowered", "off", "emptied", "gallery", "expired"])
+@pytest.mark.parametrize(
+    "how",
+    ["subject", "lowered", "off", "emptied", "gallery", full("expired")],
+)
 def test_visits_go_to_the_byte(local, how):
     door, source = door_of(local.client, keep_visits_days=1), f"door that saw {how}"
     with beside(local) as service:

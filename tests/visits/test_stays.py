@@ -17,6 +17,7 @@ from tests.support.keeping import Rehearsal, beside, door_of, visit
 from tests.support.needs import data_set
 from tests.support.photos import encoded, faces
 from tests.support.server import Server
+from tests.support.tiers import full
 
 PORTRAIT = (0, 0, LEFT)
 KEEPING = {"keep_visits_days": 1, "keep_unknown_days": 1}
@@ -83,6 +84,7 @@ def test_a_portrait_that_was_hung_up_while_watching_keeps_no_name_from_its_owner
     assert watching.show(beside_portrait(0, 3)) == ["Ada"]
 
 
+@pytest.mark.full
 def test_a_face_of_the_first_frame_waits_until_it_moves_and_an_hour_is_one_visit(watching, door):
     still = [frame((0, 4, MIDDLE))]
     assert watching.show(still * 10) == []
@@ -111,7 +113,7 @@ def test_a_face_that_is_blurred_at_first_leaves_one_named_visit(watching, door, 
     assert logged(door) == [("Ada", pytest.approx(seconds, abs=1))]
 
 
-@pytest.mark.parametrize("glimpses", [1, 3, 8])
+@pytest.mark.parametrize("glimpses", [1, full(3), full(8)])
 def test_a_stranger_who_fades_in_over_a_dim_member_does_not_keep_her_name(watching, glimpses):
     """Without a cut, and with a poor face on one side, the track alone would take them for one."""
     dim = blurred(standing(0, glimpses), 2.2)
@@ -134,6 +136,7 @@ def test_a_members_nameless_return_leaves_the_log_once_she_is_known_again(watchi
     assert [name for name, _ in logged(door)] == ["Ada"]
 
 
+@pytest.mark.full
 def test_a_stranger_who_is_unclear_at_first_has_a_face_kept_to_the_end_of_the_stay(watching, door):
     assert watching.show(empty(1) + blurred(standing(7, 24)), every=0.5) == ["poor_quality"]
     assert watching.show(standing(7, 40), every=2) + watching.finish() == []

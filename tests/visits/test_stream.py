@@ -21,6 +21,7 @@ from tests.support.needs import need
 from tests.support.photos import encoded
 from tests.support.server import ADMIN_KEY, Server, eventually
 from tests.support.streams import answer_to, opened_stream
+from tests.support.tiers import full
 
 OTHER_ORIGIN = "https://app.example.org"
 
@@ -140,7 +141,7 @@ def test_a_revoked_key_ends_even_an_idle_stream(local, door):
 
 @pytest.mark.parametrize(
     "greeting",
-    [None, "key", "[]", '{"key": 1}', '{"key": "wrong"}', b"frame", bytes(2**20)],
+    [full(None), "key", "[]", '{"key": 1}', '{"key": "wrong"}', b"frame", bytes(2**20)],
     ids=lambda greeting: str(greeting)[:20],
 )
 def test_nothing_is_revealed_without_a_key(local, greeting):
@@ -180,6 +181,7 @@ def test_other_refusals_are_those_of_a_request(local, door):
     assert door.name not in local.log
 
 
+@pytest.mark.full
 def test_sockets_without_a_key_make_room_for_one_with(local, door):
     with ExitStack() as stack:
         oldest, *_ = [
@@ -191,6 +193,7 @@ def test_sockets_without_a_key_make_room_for_one_with(local, door):
         assert refused(oldest)[1] in ("overloaded", "unauthorized")  # whichever came first
 
 
+@pytest.mark.full
 def test_one_key_cant_take_every_stream(local, door):
     key = local.new_key("identify")
     with ExitStack() as stack:
