@@ -17,7 +17,6 @@ from facespace.service.jobs.lease import Lease
 from facespace.service.jobs.submitting import submit
 from facespace.service.runtime.memory import require_memory
 from facespace.service.runtime.service import Service
-from facespace.service.runtime.spaces import feature_count
 from facespace.store import change_log, galleries, subjects
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
@@ -59,12 +58,9 @@ def evaluate_gallery(
     return results, {"embedder": embedder, "revision": gallery.row.revision}
 
 
-def memory_for(connection: Connection, job: JobRow, runs: Sequence[EvaluationOptions]) -> int:
+def memory_for(service: Service, gallery: GalleryRow, runs: Sequence[EvaluationOptions]) -> int:
     """The bytes that the runs need at worst, when a trial trains on every image and enrolls it."""
-    gallery = galleries.get(connection, job.gallery_id)
-    if gallery is None or gallery.image_count == 0:
-        return 0
-    n_images, n_features = gallery.image_count, feature_count(connection, gallery)
+    n_images, n_features = gallery.image_count, service.spaces.of(gallery).size
     common = 4 * n_images * n_features + block_bytes(n_images, n_features)
     return common + max(
         sized_trial_bytes(method, n_images, n_images, gallery.subject_count, n_features)
@@ -90,8 +86,8 @@ def _run(service: Service, lease: Lease) -> None:
         lease.succeed(connection, result.model_dump(mode="json") | state)
 
 
-def _memory_needed(connection: Connection, job: JobRow) -> int:
-    return memory_for(connection, job, [EvaluationOptions.model_validate(job.request)])
+def _child_memory(service: Service, gallery: GalleryRow, job: JobRow) -> int:
+    return memory_for(service, gallery, [EvaluationOptions.model_validate(job.request)])
 
 
 def _result(connection: Connection, job: JobRow) -> Evaluation | None:
@@ -109,7 +105,7 @@ EVALUATE = JobKind(
     "evaluate",
     _run,
     lane="evaluation",
-    child_memory=_memory_needed,
+    child_memory=_child_memory,
     result_type=Evaluation,
     read_result=_result,
 )

@@ -66,8 +66,8 @@ def _run(service: Service, lease: Lease) -> None:
         lease.succeed(connection, {"versions": versions, **state})
 
 
-def _memory_needed(connection: Connection, job: JobRow) -> int:
-    return memory_for(connection, job, _runs(job))
+def _child_memory(service: Service, gallery: GalleryRow, job: JobRow) -> int:
+    return memory_for(service, gallery, _runs(job))
 
 
 def _result(connection: Connection, job: JobRow) -> VersionComparison | None:
@@ -81,7 +81,7 @@ COMPARE = JobKind(
     "compare",
     _run,
     lane="evaluation",
-    child_memory=_memory_needed,
+    child_memory=_child_memory,
     result_type=VersionComparison,
     read_result=_result,
     expires=True,

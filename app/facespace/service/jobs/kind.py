@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from facespace.service.jobs.lease import Lease
 from facespace.service.runtime.service import Service
+from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
 
 Result = TypeVar("Result")
@@ -25,7 +26,7 @@ class JobKind(Generic[Result]):
     _: KW_ONLY
     lane: str
     """A server runs one of a gallery's jobs in each lane at a time."""
-    child_memory: Callable[[Connection, JobRow], int | None] | None = None
+    child_memory: Callable[[Service, GalleryRow, JobRow], int | None] | None = None
     """The bytes that a job's data will take, if a server is to run it in a child process."""
     result_type: type[Result] | None = None
     read_result: Callable[[Connection, JobRow], Result | None] | None = None

@@ -13,7 +13,7 @@ from facespace.service.jobs.kind import JobKind
 from facespace.service.jobs.lease import JobLost, Lease
 from facespace.service.jobs.performing import MAX_INTERRUPTIONS, perform
 from facespace.service.runtime.service import Service
-from facespace.store import jobs
+from facespace.store import galleries, jobs
 from facespace.store.jobs import JobRow
 
 log = logging.getLogger(__name__)
@@ -110,7 +110,10 @@ class Runner:
         if kind.child_memory is None or job.interruptions >= MAX_INTERRUPTIONS:
             return None
         with self._service.read() as connection:
-            return kind.child_memory(connection, job)
+            gallery = galleries.get(connection, job.gallery_id)
+        if gallery is None or gallery.image_count == 0:
+            return None
+        return kind.child_memory(self._service, gallery, job)
 
 
 @contextmanager

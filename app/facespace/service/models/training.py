@@ -20,7 +20,6 @@ from facespace.service.models.catalog import record
 from facespace.service.models.records import MethodSummary, Model
 from facespace.service.runtime.memory import require_memory, reserved_for_fit
 from facespace.service.runtime.service import Service
-from facespace.service.runtime.spaces import feature_count
 from facespace.store import change_log, galleries, models
 from facespace.store.galleries import GalleryRow
 from facespace.store.jobs import JobRow
@@ -174,21 +173,19 @@ def _publish(change: Change, lease: Lease, fit: _Fit, refit_of: int | None = Non
     return True
 
 
-def _child_memory(connection: Connection, job: JobRow) -> int | None:
+def _child_memory(service: Service, gallery: GalleryRow, job: JobRow) -> int | None:
     """A small fit needs no child. An ensemble always does, since it may make a thousand fits."""
-    gallery = galleries.get(connection, job.gallery_id)
-    if not (gallery and gallery.image_count and (method := _method_of(connection, gallery, job))):
-        return None
-    n_features = feature_count(connection, gallery)
+    if job.kind != REFIT_JOB:
+        method = methods.create(job.request["method"], job.request["params"])
+    else:
+        with service.read() as connection:
+            old = models.get(connection, gallery.id, gallery.chosen_model or 0)
+        if old is None:
+            return None
+        method = methods.create(old.method, old.params)
+    n_features = service.spaces.of(gallery).size
     is_large = "members" in method.params or gallery.image_count * n_features > _SMALL_FIT_VALUES
     return _fit_bytes(method, gallery, n_features) if is_large else None
-
-
-def _method_of(connection: Connection, gallery: GalleryRow, job: JobRow) -> methods.Method | None:
-    if job.kind != REFIT_JOB:
-        return methods.create(job.request["method"], job.request["params"])
-    old = models.get(connection, gallery.id, gallery.chosen_model or 0)
-    return methods.create(old.method, old.params) if old else None
 
 
 def _result(connection: Connection, job: JobRow) -> Model | None:

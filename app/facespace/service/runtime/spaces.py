@@ -60,14 +60,6 @@ def scaling_of(row: EmbedderRow) -> vision.Scaling:
     return vision.Scaling(tuple(stored["mean"]), tuple(stored["std"]), stored["bgr"])
 
 
-def feature_count(connection: Connection, gallery: GalleryRow) -> int:
-    """The size of the gallery's space, for a caller that has no `Spaces`."""
-    if gallery.preparation is not None:
-        return int(gallery.preparation["width"] * gallery.preparation["height"])
-    added = embedders.named(connection, gallery.embedder or BUILT_IN)
-    return added.size if added else vision.SFace.size
-
-
 def sface_space(extractors: Extractors) -> FeatureSpace:
     return FeatureSpace(
         BUILT_IN,
