@@ -172,19 +172,33 @@ def test_a_probe_read_before_the_flip_is_read_again(service, club, monkeypatch, 
         start(opened.samples)
 
 
+def overtaken_at(method, when):
+    """The command, with a gallery that seems to switch at the calls whose number fits `when`."""
+    return altered(
+        "import itertools\n"
+        "from facespace.service.features.opening import OpenGallery, SpaceChanged\n"
+        f"original, calls = OpenGallery.{method}, itertools.count()\n"
+        "def overtaken(self, *arguments):\n"
+        "    number = next(calls)\n"
+        f"    if {when}:\n"
+        "        raise SpaceChanged(self.opened_at)\n"
+        "    return original(self, *arguments)\n"
+        f"OpenGallery.{method} = overtaken"
+    )
+
+
+@on_sqlite
+def test_a_command_is_repeated_after_a_switch(club, new_server, tmp_path):
+    files = {f"{who}-{shot}.pgm": face(who, shot) for who in (0, 7) for shot in (4, 5)}
+    folder = write_folder(tmp_path / "photos", files)
+    commands = new_server(command=overtaken_at("index", "number == 1"))
+    found = commands.run_json("group", folder, tmp_path / "out", "--gallery", "club")
+    assert (found["photos"], found["known_faces"], len(found["groups"])) == (4, 2, 1)
+
+
 @on_sqlite
 def test_routes_and_jobs_are_repeated_after_a_switch(new_server):
-    overtaken_once = altered(
-        "import itertools\n"
-        "from facespace.service.features import opening\n"
-        "row_in, calls = opening.OpenGallery.row_in, itertools.count()\n"
-        "def overtaken(self, connection):\n"
-        "    if next(calls) % 2 == 0:\n"
-        "        raise opening.SpaceChanged(self.opened_at)\n"
-        "    return row_in(self, connection)\n"
-        "opening.OpenGallery.row_in = overtaken"
-    )
-    server = new_server(command=overtaken_once).start()
+    server = new_server(command=overtaken_at("row_in", "number % 2 == 0")).start()
     gallery = Gallery.create(server.client, keep_unknown_days=1)
     assert refusal(gallery.request("DELETE", "unknown", "nobody")) == (404, "not_found")
     assert gallery.get("unknown")["total"] == 0
