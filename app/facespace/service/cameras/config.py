@@ -96,7 +96,7 @@ class _Table(BaseModel, strict=True, extra="forbid"):
             raise ValueError(refusal.detail.rstrip(".")) from None
 
 
-class _Camera(_Table):
+class _CameraTable(_Table):
     name: Annotated[str, AfterValidator(_camera_name)]
     source: Annotated[str, AfterValidator(_source)]
     small_source: Annotated[str, AfterValidator(_small_source)] | None = None
@@ -113,7 +113,7 @@ class _Camera(_Table):
         return Watched(self.name, source_of(self.source, self.certificate, folder), viewing, small)
 
 
-class _Webhook(_Table):
+class _WebhookTable(_Table):
     url: Annotated[str, _accepted_by(checked_url)]
     events: list[EventType] = Field(["member", "unknown", "camera"], min_length=1)
     picture: bool = False
@@ -130,11 +130,15 @@ class _Mqtt(_Table):
 class _File(_Table):
     gallery: Annotated[str, AfterValidator(lambda name: checked_text(name, "gallery's name"))]
     mqtt: _Mqtt | None = None
-    webhooks: list[_Webhook] = []
-    cameras: list[_Camera] = Field(min_length=1)
+    webhooks: list[_WebhookTable] = []
+    cameras: list[_CameraTable] = Field(min_length=1)
 
 
-_TABLES: dict[object, type[_Table]] = {"cameras": _Camera, "webhooks": _Webhook, "mqtt": _Mqtt}
+_TABLES: dict[object, type[_Table]] = {
+    "cameras": _CameraTable,
+    "webhooks": _WebhookTable,
+    "mqtt": _Mqtt,
+}
 
 
 def read(file: Path, usual_secret: Callable[[], str]) -> WatchPlan:

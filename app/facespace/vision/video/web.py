@@ -25,7 +25,7 @@ class Web:
         self._digests = urllib.request.HTTPDigestAuthHandler(self._logins)
         self._opener = urllib.request.OpenerDirector()
         for handler in (
-            _Connector(source),
+            _ConnectingHandler(source),
             urllib.request.HTTPCookieProcessor(),
             urllib.request.HTTPRedirectHandler(),
             urllib.request.HTTPErrorProcessor(),
@@ -69,7 +69,7 @@ class Web:
         return None
 
 
-class _Connector(urllib.request.HTTPHandler):
+class _ConnectingHandler(urllib.request.HTTPHandler):
     def __init__(self, source: CameraSource) -> None:
         super().__init__()
         self._source = source
