@@ -84,8 +84,9 @@ def test_so_do_the_pages_of_visits_and_keys(new_tab, server, scheme):
         tab.follow(place)
         expect(tab.page.get_by_role("link", name=place)).to_have_attribute("aria-current", "page")
         check_usable(tab, place)
-    tab.go("Keys")
-    check_usable(tab, "Keys")
+    for section in ["Attendance", "Access log", "Keys"]:
+        tab.go(section)
+        check_usable(tab, section)
 
 
 def test_the_keyboard_alone_signs_in_and_creates_a_gallery(tab):

@@ -44,6 +44,14 @@ export const galleryPath = (gallery, ...parts) =>
 
 export const readOwnKey = async (signal) => Object.assign(ownKey, await get("v1/key", { signal }));
 
+/** Asks for `path` with a key that was just typed. If that isn't accepted, it throws `refusal`. */
+export async function tryKey(path, key, refusal) {
+  if (!/^[ -~]+$/.test(key)) throw new Error(refusal); // no header could carry it
+  await get(path, { key }).catch((error) => {
+    throw error.status === 401 ? new Error(refusal) : error;
+  });
+}
+
 export const get = (path, options) => request("GET", path, options);
 export const post = (path, options) => request("POST", path, options);
 export const patch = (path, options) => request("PATCH", path, options);

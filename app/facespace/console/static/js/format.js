@@ -1,5 +1,9 @@
 // Numbers and dates as people read them.
 
+export const DAY_MS = 86_400_000;
+// A club has one zone wherever its manager is, so the choice outlasts the tab.
+const ZONE_ITEM = "facespace-time-zone";
+
 export const number = (value) => value.toLocaleString("en");
 
 export const count = (value, one, many = `${one}s`) =>
@@ -21,30 +25,32 @@ export const percent = (share) => (share == null ? "–" : `${(100 * share).toFi
 export const duration = (seconds) =>
   seconds < 1 ? `${Math.ceil(1000 * seconds)} ms` : `${seconds.toFixed(1)} s`;
 
-export const moment = (text) =>
-  new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+/** Every time is shown in this zone. It is the browser's, until the user chooses another. */
+export const timeZone = () =>
+  localStorage.getItem(ZONE_ITEM) ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-export const exactMoment = (text) =>
-  new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const setTimeZone = (name) => localStorage.setItem(ZONE_ITEM, name);
 
-export const period = (start, end) =>
-  new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }).formatRange(
-    new Date(start),
-    new Date(end),
-  );
+/** Returns a function that writes a time, or the range between two, in that style. */
+const inStyle = (style) => (start, end) => {
+  const format = new Intl.DateTimeFormat(undefined, { ...style, timeZone: timeZone() });
+  return format.formatRange(new Date(start), new Date(end ?? start));
+};
 
-/** The time of day, or a range of times. */
-export const hours = (start, end) =>
-  new Intl.DateTimeFormat(undefined, { timeStyle: "short" }).formatRange(
-    new Date(start),
-    new Date(end),
-  );
+export const moment = inStyle({ dateStyle: "medium", timeStyle: "short" });
 
-export function dayName(text) {
-  const day = new Date(text);
-  const isToday = day.toDateString() === new Date().toDateString();
-  return isToday ? "Today" : day.toLocaleDateString(undefined, { dateStyle: "full" });
-}
+export const exactMoment = inStyle({ dateStyle: "medium", timeStyle: "medium" });
+
+export const hours = inStyle({ timeStyle: "short" });
+
+/** A day is text such as "2031-03-04", which sorts as days do. Swedish dates have that form. */
+export const dayOf = (time = Date.now(), zone = timeZone()) =>
+  new Date(time).toLocaleDateString("sv", { timeZone: zone });
+
+export const daysAfter = (day, count) => dayOf(Date.parse(day) + count * DAY_MS, "UTC");
+
+export const dayName = (day, dateStyle) =>
+  new Date(day).toLocaleDateString(undefined, { dateStyle, timeZone: "UTC" });
 
 /** A place in a clip: 65.4 is "1:05". */
 export const clockTime = (seconds) =>

@@ -61,7 +61,7 @@ async function locate(context) {
   const { signal } = context;
   const key = await readOwnKey(signal);
   const { galleryName, section: sectionId, item, query } = currentPlace();
-  Object.assign(context, { key, may, managesKeys: may("admin") && !key.gallery, item, query });
+  Object.assign(context, { key, may, item, query });
 
   // A tied key's gallery may have been renamed since the address was made.
   const named = { name: key.gallery ?? galleryName };
@@ -78,20 +78,24 @@ async function locate(context) {
     history.replaceState(history.state, "", linkTo(named) + (rest || `/${section.id}`));
   }
   context.section = section;
-  if (!mayOpen(location.hash) && section.id !== "keys") return outOfScope;
+  if (!mayOpen(location.hash)) return outOfScope;
   // This also tells a key that may not read the gallery whether it exists.
   if (section.readsPhotos)
     context.warning = (await get(galleryPath(named, "ready"), { signal })).detail;
   return (item && section.itemView) || section.view;
 }
 
-function outOfScope({ key }) {
+function outOfScope({ key, section }) {
   const needed = scopeOf(location.hash);
+  const why =
+    section.id === "keys"
+      ? " that is not tied to a gallery"
+      : `, and yours is of scope \`${key.scope}\``;
   return emptyState({
     icon: "key",
     heading: "h1",
     title: "This page needs another key",
-    text: `This page needs a key of scope \`${needed}\`, and yours is of scope \`${key.scope}\`. ${howToGetKey(needed)}`,
+    text: `This page needs a key of scope \`${needed}\`${why}. ${howToGetKey(needed)}`,
   });
 }
 

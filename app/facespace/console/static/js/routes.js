@@ -1,12 +1,9 @@
 // A place is `#/GALLERY/SECTION/ITEM?QUERY`. A fragment is never sent, so no log gets its names.
+// GALLERY is empty for a page that belongs to none.
 
-import { may } from "./session.js";
+import { may, ownKey } from "./session.js";
 
 export const HOME = "#/";
-
-// These pages belong to no gallery. Any other first part could be a gallery's name.
-export const KEYS = "#//keys";
-export const ACCESS_LOG = "#//access-log";
 
 // The scope that a section, or a tab of one, needs. Any that isn't listed needs `write`.
 const SCOPES = new Map([
@@ -21,7 +18,10 @@ export function scopeOf(link) {
   return SCOPES.get(`${section}/${item}`) ?? SCOPES.get(section) ?? "write";
 }
 
-export const mayOpen = (link) => link === HOME || may(scopeOf(link));
+export const KEYS = "#//keys";
+
+export const mayOpen = (link) =>
+  link === HOME || (may(scopeOf(link)) && !(link.startsWith(KEYS) && ownKey.gallery));
 
 export const linkTo = (gallery, ...parts) =>
   HOME + [gallery.name, ...parts].map(encodeURIComponent).join("/");

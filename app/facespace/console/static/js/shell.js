@@ -52,14 +52,14 @@ export function shell(context, content) {
 
 export const logo = () => h("img", { class: "logo", src: "console/logo.svg", alt: "" });
 
-function menu({ gallery, section, managesKeys }) {
+function menu({ gallery, section }) {
   const under = (owner) => (each) => ({ ...each, href: linkTo(owner, each.id) });
   const entries = [
     ...(gallery
       ? SECTIONS.map(under(gallery))
       : [{ title: "Galleries", icon: "galleries", href: HOME }]),
     ...SERVER_SECTIONS.map(under({ name: "" })),
-  ].filter(({ id, href }) => mayOpen(href) && (id !== "keys" || managesKeys));
+  ].filter(({ href }) => mayOpen(href));
   const link = ({ id, title, icon: symbol = id, href }) =>
     h("a", { href, "aria-current": id === section?.id && "page" }, icon(symbol), title);
   return [...Map.groupBy(entries, ({ group }) => group)].map(([heading, own]) => [

@@ -17,10 +17,10 @@ import { h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 import { personChooser } from "../ui/person-chooser.js";
+import { planPreview } from "../ui/slot.js";
 import { folderOf, planFolder } from "./folder-plan.js";
 import { leftOut } from "./outcomes.js";
 import { PhotoRun } from "./photo-run.js";
-import { planPreview } from "./plan-preview.js";
 
 const UNSETTLED = "Nothing was enrolled. Give a depth, or say that the photos are one person's.";
 
@@ -37,7 +37,7 @@ export async function folderReview({ gallery, signal }, files, { onStart, onFile
   const isMixed = first.doubt !== null && loose.size > 0 && loose.size < first.photos.length;
 
   // A depth settles the names, as it does in any import. Without one, the faces are judged.
-  const depth = textInput({ type: "number", min: 1, oninput: () => (latest = preview.refresh()) });
+  const depth = textInput({ type: "number", min: 1, oninput: () => (latest = preview.show()) });
   const evidence = () => (depth.value ? { depth: depth.value } : { sample: first.sample });
   const ask = (options) => planFolder(gallery, files, { ...options, ...evidence() });
   const preview = planPreview(signal, "Checking the names", ask, planned);
@@ -56,7 +56,7 @@ export async function folderReview({ gallery, signal }, files, { onStart, onFile
   const setMode = (isOnePerson) => {
     ofOne.hidden = ofOne.disabled = !isOnePerson;
     ofMany.hidden = ofMany.disabled = isOnePerson;
-    if (!isOnePerson) latest ??= preview.refresh();
+    if (!isOnePerson) latest ??= preview.show();
   };
   const mode = (isOnePerson, ...words) =>
     choice(
@@ -83,7 +83,7 @@ export async function folderReview({ gallery, signal }, files, { onStart, onFile
     if (awaited !== latest || ofMany.hidden || !ofMany.isConnected) return;
     if (plan?.doubt) throw new Error(UNSETTLED);
     if (plan) onStart(new PhotoRun(gallery, plan.photos, plan));
-    else latest = preview.refresh();
+    else latest = preview.show();
   }
 
   return card(

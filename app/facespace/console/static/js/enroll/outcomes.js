@@ -4,11 +4,11 @@ import { count, number } from "../format.js";
 import { titleOf } from "../people.js";
 import { rosterButton } from "../person/roster.js";
 import { linkTo, linkToPerson } from "../routes.js";
-import { button, buttonRow, linkButton } from "../ui/controls.js";
+import { button, buttonRow, linkButton, smallButton } from "../ui/controls.js";
 import { fill, h, muted } from "../ui/dom.js";
 import { doubtIn } from "../ui/evidence.js";
 import { badge, notice, progressBar, withCode } from "../ui/feedback.js";
-import { backLink, card, row } from "../ui/layout.js";
+import { backLink, card, row, rows, sectionHeader } from "../ui/layout.js";
 import { pager } from "../ui/paging.js";
 import { thumbnail } from "../ui/thumbnail.js";
 import { facesIn, pickFace } from "./face-picker.js";
@@ -81,26 +81,25 @@ function ending(gallery, run, onDismiss) {
     `Among these photos, ${count(run.findings, "possible mix-up")} came up.`,
     linkButton("Check the mix-ups", linkTo(gallery, "audit"), { kind: "small" }),
   );
-  const header = h(
-    "header",
-    { class: "split" },
-    h("div", {}, h("h2", {}, "Finished"), muted(summary), leftOut(run.omitted)),
-    buttonRow(
-      onDismiss && !gainedNothing(run) && rosterButton(gallery),
-      onDismiss && button("Enroll more", { onclick: onDismiss }),
-      onDismiss &&
-        !gainedNothing(run) &&
-        linkButton("Identify a photo", linkTo(gallery, "identify"), { kind: "primary" }),
-    ),
-  );
-  return [header, run.findings > 0 && findings];
+  const hasGained = !gainedNothing(run);
+  const actions = onDismiss && [
+    hasGained && rosterButton(gallery),
+    button("Enroll more", { onclick: onDismiss }),
+    hasGained && linkButton("Identify a photo", linkTo(gallery, "identify"), { kind: "primary" }),
+  ];
+  return [
+    sectionHeader("Finished", summary, actions),
+    leftOut(run.omitted),
+    run.findings > 0 && findings,
+  ];
 }
 
 function outcomeList(run, drawRow) {
   let [filter, offset] = [null, 0];
-  const rows = new WeakMap();
-  const rowOf = (outcome) => rows.get(outcome) ?? rows.set(outcome, drawRow(outcome)).get(outcome);
-  const list = h("ul", { class: "rows", "aria-label": "Outcomes" });
+  const drawn = new WeakMap();
+  const rowOf = (outcome) =>
+    drawn.get(outcome) ?? drawn.set(outcome, drawRow(outcome)).get(outcome);
+  const list = rows("Outcomes");
   const show = (newFilter, newOffset) => {
     [filter, offset] = [newFilter, newOffset];
     draw();
@@ -169,7 +168,7 @@ function outcomeRow(run, outcome, signal) {
     outcome.image && thumbnail(run.gallery, outcome.image, signal),
     outcome.path,
     [outcome.subject ?? "Known stranger", why && [" · ", why]],
-    file && button(isCrowded ? "Pick the face" : "Compare", { kind: "small", onclick: decide }),
+    file && smallButton(isCrowded ? "Pick the face" : "Compare", decide),
     badge(label, tone),
   );
 }

@@ -6,8 +6,8 @@ import { peopleFound } from "../ui/chips.js";
 import { button, field, form, select, submitButton, textInput } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { card } from "../ui/layout.js";
+import { planPreview } from "../ui/slot.js";
 import { leftOut } from "./outcomes.js";
-import { planPreview } from "./plan-preview.js";
 import { ZipRun } from "./zip-run.js";
 
 const MAX_ZIP_BYTES = 2 * 2 ** 30;
@@ -29,7 +29,7 @@ export function zipReview({ gallery, signal }, archive, { onStart, onCancel }) {
       "A zip may have 2 GB at most. Unpack it and give the folder, which may be of any size.",
     );
   }
-  const onchange = () => preview.refresh();
+  const onchange = () => preview.show();
   const encoding = select(ENCODINGS, null, { onchange });
   const subject = textInput({ onchange });
   const depth = textInput({ type: "number", min: 1, onchange });
@@ -42,7 +42,7 @@ export function zipReview({ gallery, signal }, archive, { onStart, onCancel }) {
   const ask = (options) =>
     post(galleryPath(gallery, "import", "dry-run"), { form: fields(), ...options });
   const preview = planPreview(signal, "Reading the names", ask, planned);
-  preview.refresh();
+  preview.show();
 
   const leaving = (action) => () => (preview.stop(), action());
   return card(

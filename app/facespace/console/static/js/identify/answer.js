@@ -1,12 +1,12 @@
 // An identification, drawn as boxes on the picture and cards beside it.
 
 import { count, oneIn, score } from "../format.js";
-import { personIn, titleOf } from "../people.js";
+import { personIn } from "../people.js";
 import { metadataList } from "../person/details.js";
-import { linkToPerson } from "../routes.js";
 import { smallButton } from "../ui/controls.js";
 import { h, muted } from "../ui/dom.js";
 import { badge, emptyState, notice } from "../ui/feedback.js";
+import { personLink } from "../ui/layout.js";
 import { faceBox, faceCrop } from "../ui/photo.js";
 import { inPlainWords } from "../wording.js";
 
@@ -108,7 +108,7 @@ export function remarksOn(answer, askAgain) {
  * `corrections` gives the buttons for each candidate, and those for the face as a whole. With
  * `onLocate`, the face's picture is a button that calls it.
  */
-export function faceCard({ gallery }, answer, at, { preview, corrections, onLocate }) {
+export function matchCard({ gallery }, answer, at, { preview, corrections, onLocate }) {
   const face = answer.faces[at];
   const crop = faceCrop(preview, face.box, answer);
   const locate = { class: "plain", "aria-label": "Show in the photo", onclick: onLocate };
@@ -118,7 +118,7 @@ export function faceCard({ gallery }, answer, at, { preview, corrections, onLoca
     h(
       "li",
       {},
-      h("a", { href: linkToPerson(gallery, personIn(each)) }, titleOf(personIn(each))),
+      personLink(gallery, personIn(each)),
       scoreBar(each, face, each === first ? threshold : null),
       h("span", { class: "figure" }, score(each.score)),
       corrections?.forCandidate(personIn(each)),
@@ -126,26 +126,25 @@ export function faceCard({ gallery }, answer, at, { preview, corrections, onLoca
   // The model picks the first. The others go by the score that is shown, not by the model's own.
   const [first, ...others] = face.candidates;
   const listed = first ? [first, ...others.sort((a, b) => b.score - a.score)] : [];
-  return h(
-    "article",
-    { class: "card face", tabindex: -1, "aria-label": `Face ${at + 1}: ${nameOf(face)}` },
-    h(
-      "header",
-      {},
-      onLocate ? h("button", locate, crop) : crop,
-      h(
-        "div",
-        {},
-        h("h2", {}, nameOf(face)),
-        face.display_name && h("p", {}, face.subject),
-        muted(explanation(face)),
-      ),
-      answer.faces.length > 1 && badge(at + 1, face.subject === null ? "warning" : "success"),
-    ),
+  const header = {
+    picture: onLocate ? h("button", locate, crop) : crop,
+    label: `Face ${at + 1}: ${nameOf(face)}`,
+    mark: answer.faces.length > 1 && badge(at + 1, isNamed(face) ? "success" : "warning"),
+  };
+  return faceCard(
+    face,
+    header,
     metadataList(face.metadata),
     first && h("ol", { class: "candidates", "aria-label": "Candidates" }, listed.map(candidate)),
     corrections?.forFace(),
   );
+}
+
+/** A face or a visit, with its name and the reason for that. `more` stands under them. */
+export function faceCard(face, { picture, label, title = nameOf(face), mark }, ...more) {
+  const words = [h("h2", {}, title), face.display_name && h("p", {}, face.subject)];
+  const header = h("header", {}, picture, h("div", {}, words, muted(explanation(face))), mark);
+  return h("article", { class: "card face", tabindex: -1, "aria-label": label }, header, more);
 }
 
 export function explanation(face) {

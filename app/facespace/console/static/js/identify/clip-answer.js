@@ -1,15 +1,15 @@
 // One clip and its answer: a card for each person who appears in it.
 
 import { galleryPath, isAbort, post, requireSendable } from "../api.js";
-import { clockTime, count, exactMoment } from "../format.js";
+import { clockTime, count, exactMoment, people } from "../format.js";
 import { linkTo } from "../routes.js";
-import { button, buttonRow, choice, linkButton, smallButton } from "../ui/controls.js";
+import { buttonRow, choice, linkButton, smallButton } from "../ui/controls.js";
 import { showDialog } from "../ui/dialog.js";
 import { fill, h, muted } from "../ui/dom.js";
 import { announce, notice, progressBar, waiting } from "../ui/feedback.js";
 import { answerSection, inWords, sideBySide } from "./answer.js";
 import { photoAnswer } from "./photo-answer.js";
-import { offerOfLog, pictureOf, portraitOf, visitCard, whatIsKept } from "./sightings.js";
+import { offerOfLog, pictureOf, portraitOf, sightingCard, whatIsKept } from "./sightings.js";
 
 const MAX_MEGABYTES = 200;
 const SOURCE = "a clip in the console";
@@ -60,7 +60,7 @@ export function clipAnswer(context, file, { titled, onCorrection }) {
     cards = await Promise.all(visits.map((visit) => cardOf(visit, player)));
     signal.throwIfAborted();
     const named = visits.filter((visit) => visit.subject_id).length;
-    const found = `${count(visits.length, "person", "people")}, ${named} named`;
+    const found = `${people(visits.length)}, ${named} named`;
     const summary = h("p", { class: "muted summary" }, `${found} · ${count(frames, "frame")}`);
     const offer = visits.length > 0 && offerToLog(visits, player);
     const results = [detail && notice("warning", detail), cards, offer, offerOfLog(context)];
@@ -76,7 +76,7 @@ export function clipAnswer(context, file, { titled, onCorrection }) {
       player.currentTime = best;
       player.scrollIntoView({ block: "nearest" });
     }
-    return visitCard(
+    return sightingCard(
       context,
       visit,
       await pictureOf(visit),
@@ -129,7 +129,7 @@ export function clipAnswer(context, file, { titled, onCorrection }) {
       review.focus();
     }
     const kept = whatIsKept(gallery);
-    const control = button("Log these visits", { kind: "small", onclick: keep });
+    const control = smallButton("Log these visits", keep);
     const outcome = h("div");
     const question = [
       notice("info", `Nothing was stored. Logging keeps ${kept}.`, control),

@@ -8,7 +8,7 @@ import { formDialog, showDialog } from "../ui/dialog.js";
 import { muted } from "../ui/dom.js";
 import { weighEvidence } from "../ui/evidence.js";
 import { notice, toast } from "../ui/feedback.js";
-import { personChooser } from "../ui/person-chooser.js";
+import { askForPerson } from "../ui/person-chooser.js";
 
 const CLOSED_SET =
   "This gallery is a closed set: every face gets a member's name, even a known stranger's. To leave strangers unknown, choose another false match rate in Settings.";
@@ -63,16 +63,13 @@ export function correctionsFor(context, photo, found, identifyAgain) {
       },
     );
 
-  function askWho() {
-    const chooser = personChooser(context);
-    return formDialog({
+  const askWho = () =>
+    askForPerson(context, {
       title: "Who is this?",
-      fields: chooser.element,
       action: "Add the photo",
-      submit: async () => addTo(await chooser.chosen()),
+      submit: addTo,
       done: confirm,
     });
-  }
 
   // Adding a face to someone it was not matched with can cause wrong names, so it takes two steps.
   const askIfItIs = (person) =>

@@ -8,7 +8,7 @@ import { faceBox, faceCrop, stage } from "../ui/photo.js";
 import { imageOf } from "../ui/thumbnail.js";
 import { inWords, nameOf, sideBySide } from "./answer.js";
 import { snapshot } from "./camera.js";
-import { offerOfLog, visitCard, whatIsKept } from "./sightings.js";
+import { offerOfLog, sightingCard, whatIsKept } from "./sightings.js";
 import { openStream } from "./stream.js";
 
 const SECONDS_BETWEEN_FRAMES = 0.2;
@@ -44,7 +44,7 @@ export async function liveAnswer(context, video, body) {
       faces.map((face) => boxOf(face, size())),
     );
     for (const face of arrived) {
-      const card = visitCard(context, face, faceCrop(picture, face.box, size()));
+      const card = sightingCard(context, face, faceCrop(picture, face.box, size()));
       drawn.get(keyOf(face))?.card.remove();
       drawn.set(keyOf(face), { card, says: verdictOf(face) });
       cards.append(card);

@@ -7,8 +7,8 @@ import { faceCrop, pointAtEachOther, previewOf, stage } from "../ui/photo.js";
 import {
   answerSection,
   boxesOf,
-  faceCard,
   inWords,
+  matchCard,
   remarksOn,
   sideBySide,
   summaryOf,
@@ -97,7 +97,7 @@ export function photoAnswer(context, file, { titled, onCorrection }) {
         boxes[at].focus({ preventScroll: true });
         boxes[at].scrollIntoView({ block: "center", inline: "center" });
       };
-      return faceCard(context, answer, at, { preview, corrections, onLocate });
+      return matchCard(context, answer, at, { preview, corrections, onLocate });
     });
     cards.forEach((card, at) => pointAtEachOther(card, boxes[at]));
     const advice = "To enroll one of the smallest faces, crop the photo to it.";

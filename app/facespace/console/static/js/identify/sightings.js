@@ -1,11 +1,11 @@
 // How one person's visit is shown, in a clip's answer or beside the camera.
 
 import { personIn } from "../people.js";
-import { linkToPerson } from "../routes.js";
-import { h, muted } from "../ui/dom.js";
+import { h } from "../ui/dom.js";
+import { personLink } from "../ui/layout.js";
 import { imageOf } from "../ui/thumbnail.js";
 import { offerToKeep } from "../visits/switched-off.js";
-import { explanation, nameOf } from "./answer.js";
+import { faceCard, nameOf } from "./answer.js";
 
 /** What the gallery would store of a visit, in words. Nothing if it stores none, or may not say. */
 export const whatIsKept = (gallery) =>
@@ -31,25 +31,8 @@ export function portraitOf({ sighting }) {
 export const pictureOf = async (visit) =>
   h("span", { class: "thumbnail" }, await imageOf(portraitOf(visit)));
 
-/** `more` stands under the picture and the name. */
-export function visitCard({ gallery, may }, visit, picture, ...more) {
-  const [name, person] = [nameOf(visit), personIn(visit)];
-  const link = person && may("read") && h("a", { href: linkToPerson(gallery, person) }, name);
-  return h(
-    "article",
-    { class: "card face", tabindex: -1, "aria-label": name },
-    h(
-      "header",
-      {},
-      picture,
-      h(
-        "div",
-        {},
-        h("h2", {}, link || name),
-        visit.display_name && h("p", {}, visit.subject),
-        muted(explanation(visit)),
-      ),
-    ),
-    more,
-  );
+export function sightingCard({ gallery, may }, visit, picture, ...more) {
+  const [label, person] = [nameOf(visit), personIn(visit)];
+  const title = person && may("read") ? personLink(gallery, person, label) : label;
+  return faceCard(visit, { picture, label, title }, more);
 }

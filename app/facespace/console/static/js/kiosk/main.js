@@ -1,6 +1,6 @@
 // The check-in page: a form to pair it, and from then on the camera and what it has to say.
 
-import { get } from "../api.js";
+import { tryKey } from "../api.js";
 import { signOut } from "../session.js";
 import { button, field, form, submitButton, textInput } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -16,10 +16,7 @@ function showPairingForm() {
   const placeInput = textInput({ value: currentPairing()?.place ?? "front desk", maxlength: 200 });
   async function submit() {
     const key = keyInput.value.trim();
-    if (!/^[ -~]+$/.test(key)) throw new Error(REFUSED); // no header could carry it
-    await get("v1/kiosk", { key }).catch((error) => {
-      throw error.status === 401 ? new Error(REFUSED) : error;
-    });
+    await tryKey("v1/kiosk", key, REFUSED);
     pair({ key, place: placeInput.value });
     keyInput.value = ""; // or the browser would keep it with the page's history
     location.reload();

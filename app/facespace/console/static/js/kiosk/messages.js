@@ -32,7 +32,11 @@ export function greetingOf(faces) {
   const members = near.filter((face) => face.subject_id).sort((a, b) => a.visitor - b.visitor);
   if (members.length === near.length) {
     const names = members.map((face) => face.display_name ?? face.subject);
-    return ["success", `Welcome, ${new Intl.ListFormat("en").format(names)}`, "You are checked in."];
+    return [
+      "success",
+      `Welcome, ${new Intl.ListFormat("en").format(names)}`,
+      "You are checked in.",
+    ];
   }
   if (near.some((face) => !face.subject_id && !face.reason)) return WAIT;
   if (members.length) return ["warning", "One at a time, please", "Step up to the camera alone."];

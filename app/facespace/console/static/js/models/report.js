@@ -4,10 +4,10 @@ import { get } from "../api.js";
 import { count, people, percent, size } from "../format.js";
 import { jobPath } from "../jobs.js";
 import { button } from "../ui/controls.js";
-import { download, h, muted } from "../ui/dom.js";
+import { download, h } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
 import { failureOf } from "../ui/job-monitor.js";
-import { card, table } from "../ui/layout.js";
+import { card, sectionHeader, table } from "../ui/layout.js";
 import { PROTOCOLS } from "./evaluation-form.js";
 import { rankOne } from "./versions.js";
 
@@ -29,10 +29,9 @@ export async function reportOf(gallery, job, signal) {
     download(page, `${gallery.name} evaluation ${job.finished_at.slice(0, 10)}.html`);
   return card(
     null,
-    h(
-      "header",
-      { class: "split" },
-      muted(`${size(result)} · ${protocol} · ${count(result.repeats, "repeat")}`),
+    sectionHeader(
+      null,
+      `${size(result)} · ${protocol} · ${count(result.repeats, "repeat")}`,
       button("Download the report", { icon: "download", onclick: save }),
     ),
     result.outdated && notice("warning", "The gallery has changed since this evaluation."),

@@ -37,12 +37,7 @@ export function trainForm(methods, onTrain) {
 }
 
 function control({ name, type, choices, minimum, maximum, default: usual }) {
-  if (choices)
-    return select(
-      choices.map((value) => [value, value]),
-      usual,
-      { name },
-    );
+  if (choices) return select(choices, usual, { name });
   return h("input", {
     name,
     type: "number",

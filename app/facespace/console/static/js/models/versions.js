@@ -2,12 +2,12 @@
 
 import { everyItem, galleryPath, get, post, remove } from "../api.js";
 import { count, duration, moment, number, percent, size } from "../format.js";
-import { button, buttonRow, iconButton } from "../ui/controls.js";
+import { button, buttonRow, iconButton, smallButton } from "../ui/controls.js";
 import { confirmErasure, showDialog } from "../ui/dialog.js";
 import { h, muted } from "../ui/dom.js";
 import { badge, notice, toast } from "../ui/feedback.js";
-import { card, table } from "../ui/layout.js";
-import { pagedList, pagesOf } from "../ui/paging.js";
+import { card, sectionHeader, table } from "../ui/layout.js";
+import { pagedList } from "../ui/paging.js";
 import { imageOf } from "../ui/thumbnail.js";
 import { inPlainWords, labelOf } from "../wording.js";
 
@@ -33,30 +33,18 @@ export async function versionsCard(context) {
   const { usable = [], erased = [] } = Object.groupBy(versionsOf(models), ({ current }) =>
     current ? "usable" : "erased",
   );
-  const list = pagedList({
+  const list = pagedList(signal, {
+    from: usable,
     pageSize: PAGE_SIZE,
-    signal,
-    load: pagesOf(usable),
-    draw: (shown) =>
-      table("Versions", HEADINGS, [
-        ...shown.map((each) => cells(context, each)),
-        untrained(context),
-      ]),
+    each: (version) => cells(context, version),
+    draw: (records) => table("Versions", HEADINGS, [...records, untrained(context)]),
   });
   await list.show();
   return card(
     null,
-    h(
-      "header",
-      { class: "split" },
-      h(
-        "div",
-        {},
-        h("h2", {}, "Versions"),
-        muted(
-          "Comparing trains each version's settings on part of the photos, and tests on the rest.",
-        ),
-      ),
+    sectionHeader(
+      "Versions",
+      "Comparing trains each version's settings on part of the photos, and tests on the rest.",
       button("Compare accuracy", { icon: "evaluate", onclick: compare }),
     ),
     comparison?.outdated &&
@@ -106,9 +94,7 @@ function untrained(context) {
     accuracyOf(context, null),
     buttonRow(
       gallery.needs_refit && badge("Answering meanwhile", "success"),
-      isChosen
-        ? badge("Active", "success")
-        : button("Go back to this", { kind: "small", onclick: use }),
+      isChosen ? badge("Active", "success") : smallButton("Go back to this", use),
     ),
   ];
 }
@@ -119,19 +105,11 @@ const erasedList = (versions) =>
     {},
     h("summary", {}, count(versions.length, "erased version")),
     muted("They were deleted, or photos that they had learned from were."),
-    h(
-      "ul",
-      {},
-      versions.map(({ original }) =>
-        h(
-          "li",
-          {},
-          `Version ${original.version}: ${original.method} `,
-          h("small", {}, settingsOf(original)),
-        ),
-      ),
-    ),
+    h("ul", {}, versions.map(erasedItem)),
   );
+
+const erasedItem = ({ original: fit }) =>
+  h("li", {}, `Version ${fit.version}: ${fit.method} `, h("small", {}, settingsOf(fit)));
 
 /** Figures of other photos than today's are left out. */
 const accuracyOf = ({ comparison }, version) =>
@@ -187,8 +165,8 @@ function actions({ gallery, signal, refresh }, { original, current }) {
     ? badge("Awaiting its refit", "warning")
     : badge("Active", "success");
   return buttonRow(
-    current.active ? status : button("Activate", { kind: "small", onclick: activate }),
-    gallery.features === "pixels" && button("Basis faces", { kind: "small", onclick: showBasis }),
+    current.active ? status : smallButton("Activate", activate),
+    gallery.features === "pixels" && smallButton("Basis faces", showBasis),
     iconButton(`Delete version ${original.version}`, "trash", { onclick: erase }),
   );
 }

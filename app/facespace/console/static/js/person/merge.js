@@ -6,20 +6,18 @@ import { choice, choices, field, select } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { fill, h, muted } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
-import { personChooser } from "../ui/person-chooser.js";
+import { askForPerson } from "../ui/person-chooser.js";
 import { asText, metadataList } from "./details.js";
 
 const detailsOf = ({ display_name: shown, metadata }) => [shown, metadata];
 
 /** Asks who else the person is, and then goes on as `askToMerge`. */
 export function askWhomToMerge(context, person, done) {
-  const chooser = personChooser(context, { newcomers: "refused" });
-  formDialog({
+  askForPerson(context, {
     title: `Who is also ${titleOf(person)}?`,
-    fields: chooser.element,
+    newcomers: "refused",
     action: "Next",
-    async submit() {
-      const other = await chooser.chosen();
+    submit(other) {
       if (other.id === person.id) throw new Error("Choose their other entry.");
       return other;
     },

@@ -2,10 +2,10 @@
 
 import { galleryPath, post } from "../api.js";
 import { count, people } from "../format.js";
+import { nameChips } from "../ui/chips.js";
 import { field, select } from "../ui/controls.js";
 import { formDialog } from "../ui/dialog.js";
 import { fill, h, muted } from "../ui/dom.js";
-import { nameChips } from "../ui/chips.js";
 import { notice, toast } from "../ui/feedback.js";
 import { fileButton } from "../ui/files.js";
 import { table } from "../ui/layout.js";

@@ -8,7 +8,7 @@ import { toast } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 
 export function kioskCard({ gallery }) {
-  const look = { class: "kiosk-notice", rows: 3, maxlength: 500, placeholder: DEFAULT_NOTICE };
+  const look = { rows: 3, maxlength: 500, placeholder: DEFAULT_NOTICE };
   const input = h("textarea", look, gallery.kiosk_notice);
   async function save() {
     await patch(galleryPath(gallery), { json: { kiosk_notice: input.value } });

@@ -1,7 +1,7 @@
 // How long a gallery keeps its log of visits, and their pictures.
 
 import { everyItem, galleryPath, get, patch } from "../api.js";
-import { count, days, number } from "../format.js";
+import { DAY_MS, count, days, number } from "../format.js";
 import { field, form, submitButton } from "../ui/controls.js";
 import { confirmCountedErasure } from "../ui/dialog.js";
 import { h, muted } from "../ui/dom.js";
@@ -9,7 +9,6 @@ import { toast } from "../ui/feedback.js";
 import { card } from "../ui/layout.js";
 
 const MOST_DAYS = 3650;
-const DAY_MS = 86_400_000;
 
 const VISITS = {
   setting: "keep_visits_days",

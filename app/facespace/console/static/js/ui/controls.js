@@ -1,9 +1,9 @@
 // Buttons, fields and forms. A button or a link that is beyond the key's scope is never made.
 
-import { isAbort } from "../api.js";
+import { get, isAbort } from "../api.js";
 import { mayOpen } from "../routes.js";
 import { may } from "../session.js";
-import { fill, h, newId } from "./dom.js";
+import { download, fill, h, newId } from "./dom.js";
 import { notice } from "./feedback.js";
 import { icon } from "./icons.js";
 
@@ -37,6 +37,13 @@ export const submitButton = (label, kind = "primary") => button(label, { kind, t
 export const linkButton = (label, href, { kind = "", icon: iconName } = {}) =>
   mayOpen(href) && h("a", { class: `button ${kind}`, href }, iconName && icon(iconName), label);
 
+/** Saves what `path` gives for the `query()` of that moment, under the path's last part. */
+export const csvButton = (path, query) =>
+  button("Download as CSV", {
+    icon: "download",
+    onclick: async () => download(await get(path, { query: query() }), path.split("/").at(-1)),
+  });
+
 export const buttonRow = (...buttons) => h("div", { class: "buttons" }, buttons);
 
 export function field(label, control, hint) {
@@ -51,23 +58,12 @@ export const textInput = (attributes) =>
 
 export const nameInput = (attributes) => textInput({ name: "name", required: true, ...attributes });
 
-export const nameSearch = (value, oninput) =>
-  textInput({
-    type: "search",
-    "aria-label": "Search by name",
-    placeholder: "Search by name",
-    maxlength: 200,
-    value,
-    oninput,
-  });
-
-/** `options` is a list of [value, label]. */
-export const select = (options, chosen, attributes) =>
-  h(
-    "select",
-    attributes,
-    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
-  );
+/** An option is a pair of a value and a label, or one text that is both. */
+export function select(options, chosen, attributes) {
+  const pairs = options.map((each) => (Array.isArray(each) ? each : [each, each]));
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", attributes, pairs.map(option));
+}
 
 /** A radio button or checkbox, as a card with a title and an explanation. */
 export const choice = (attributes, title, text) =>

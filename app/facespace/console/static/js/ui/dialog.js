@@ -39,8 +39,9 @@ export function closeDialogs() {
 }
 
 /**
- * Stays open while `submit` fails, and calls `done` with its result once it has succeeded. What has
- * been sent can't be called back, so meanwhile it can't be cancelled. With `isLikely`, Enter agrees.
+ * Stays open while `submit` fails. Its result goes to `done`, and to the promise, which resolves to
+ * nothing if the user backs out. What has been sent can't be called back, so meanwhile it can't be
+ * cancelled. With `isLikely`, Enter agrees.
  */
 export function formDialog({ title, fields, action, kind, submit, done, isLikely = false }) {
   return openDialog(title, (close) => {
@@ -55,7 +56,7 @@ export function formDialog({ title, fields, action, kind, submit, done, isLikely
       lock(true);
       try {
         const result = await submit(data);
-        close();
+        close(result);
         done?.(result);
       } finally {
         lock(false);
@@ -65,15 +66,8 @@ export function formDialog({ title, fields, action, kind, submit, done, isLikely
 }
 
 /** Resolves to whether the user agreed. */
-export async function ask({ text, ...rest }) {
-  let agreed = false;
-  await formDialog({
-    ...rest,
-    fields: muted(text),
-    submit: () => (agreed = true),
-  });
-  return agreed;
-}
+export const ask = ({ text, ...rest }) =>
+  formDialog({ ...rest, fields: muted(text), submit: () => true });
 
 /** Asks before something that can't be undone. With `typed`, the user must type that text. */
 export function confirmErasure({ text, typed, submit, ...rest }) {
@@ -89,12 +83,13 @@ export function confirmErasure({ text, typed, submit, ...rest }) {
       if (typed && input.value.trim().normalize() !== typed.normalize()) {
         throw new Error("That is not the gallery's name.");
       }
-      return submit().catch((error) => {
+      return submit().catch(async (error) => {
         if (error.code !== "erasure_pending") throw error;
         // It is deleted, so the page moves on. The warning stays until it has been read.
-        return openDialog("Deleted, but still on disk", (close) =>
+        await openDialog("Deleted, but still on disk", (close) =>
           form([notice("warning", error.message)], [submitButton("OK")], close),
         );
+        return true;
       });
     },
   });

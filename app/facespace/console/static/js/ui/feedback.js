@@ -25,10 +25,10 @@ export const notice = (tone, text, ...more) =>
 
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 
-export const emptyState = ({ icon: iconName, heading = "h2", title, text, actions }) =>
+export const emptyState = ({ icon: iconName, heading = "h2", kind = "", title, text, actions }) =>
   h(
     "div",
-    { class: "empty" },
+    { class: `empty ${kind}` },
     h("span", { class: "emblem" }, icon(iconName)),
     h(heading, { tabindex: -1 }, title),
     h("p", {}, withCode(text)),

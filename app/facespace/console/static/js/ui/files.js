@@ -2,7 +2,7 @@
 
 import { button } from "./controls.js";
 import { h } from "./dom.js";
-import { icon } from "./icons.js";
+import { emptyState } from "./feedback.js";
 
 export const PHOTO_TYPES = "image/*,.heic,.heif,.avif,.tif,.tiff,.pgm,.ppm,.mpo";
 
@@ -20,15 +20,8 @@ export function fileButton(label, { input: attributes, ...look }, onFiles) {
   return [button(label, { ...look, onclick: () => input.click() }), input];
 }
 
-export const dropZone = (title, text, ...buttons) =>
-  h(
-    "div",
-    { class: "drop-zone empty" },
-    h("span", { class: "emblem" }, icon("upload")),
-    h("h2", {}, title),
-    h("p", {}, text),
-    h("div", { class: "buttons" }, buttons),
-  );
+export const dropZone = (title, text, ...actions) =>
+  emptyState({ icon: "upload", kind: "drop-zone", title, text, actions });
 
 /** Takes files that are dropped or pasted anywhere on the page, until `signal` is aborted. */
 export function acceptFiles(onFiles, signal) {

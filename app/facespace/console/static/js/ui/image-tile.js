@@ -5,10 +5,10 @@ import { moment } from "../format.js";
 import { versionsLostWith } from "../models/losses.js";
 import { movePhoto } from "../people.js";
 import { button, iconButton } from "./controls.js";
-import { confirmCountedErasure, formDialog, showDialog } from "./dialog.js";
+import { confirmCountedErasure, showDialog } from "./dialog.js";
 import { download, h, muted } from "./dom.js";
 import { badge, toast } from "./feedback.js";
-import { personChooser } from "./person-chooser.js";
+import { askForPerson } from "./person-chooser.js";
 import { fetchFace, imageOf, thumbnail } from "./thumbnail.js";
 
 const LARGE_SIZE = 640;
@@ -37,13 +37,13 @@ export function imageTile({ gallery, signal }, image, title, { onMove, onErase }
 }
 
 /** Asks to whom a stored photo belongs, and moves it there. */
-export function askWhose({ gallery, signal, reload }, image) {
-  const chooser = personChooser({ gallery, signal });
-  formDialog({
+export function askWhose(context, image) {
+  const { gallery, signal, reload } = context;
+  askForPerson(context, {
     title: "Whose photo is this?",
-    fields: [thumbnail(gallery, image.id, signal), chooser.element],
+    above: thumbnail(gallery, image.id, signal),
     action: "Move the photo",
-    submit: async () => movePhoto(gallery, image.id, await chooser.chosen()),
+    submit: (person) => movePhoto(gallery, image.id, person),
     done({ name }) {
       toast(`Moved to ${name}.`);
       reload();

@@ -1,37 +1,28 @@
 // The jobs of one kind that the server has kept: a list to choose from, and the chosen one's result.
 
-import { get, isAbort, takingTurns } from "../api.js";
+import { get } from "../api.js";
 import { exactMoment } from "../format.js";
 import { deleteJob, jobPath, wasCancelled } from "../jobs.js";
 import { currentPlace, remember } from "../routes.js";
-import { buttonRow, iconButton, select } from "./controls.js";
+import { iconButton, select } from "./controls.js";
 import { confirmErasure } from "./dialog.js";
-import { fill, h } from "./dom.js";
-import { notice, waiting } from "./feedback.js";
+import { sectionHeader } from "./layout.js";
+import { slot } from "./slot.js";
 
 /** `draw` gets a job with its result. `deletion` says what is lost if the user deletes one. */
-export function jobHistory(
-  jobs,
-  { title, noun, deletion, draw, onDelete, nameOf, signal: viewSignal },
-) {
+export function jobHistory(jobs, { title, noun, deletion, draw, onDelete, nameOf, signal }) {
   if (!jobs.length) return null;
   const chooser = select(
     jobs.map((job) => [job.id, [nameOf?.(job), labelOf(job)].filter(Boolean).join(" · ")]),
     currentPlace().query.get("job"),
-    { "aria-label": `Which ${noun}`, onchange: () => (remember({ job: chooser.value }), show()) },
+    {
+      "aria-label": `Which ${noun}`,
+      onchange: () => (remember({ job: chooser.value }), body.show()),
+    },
   );
   const chosen = () => ({ id: chooser.value });
-  const body = h("div");
-  const nextTurn = takingTurns(viewSignal);
-
-  async function show() {
-    const signal = nextTurn();
-    fill(body, waiting(`Loading the ${noun}`));
-    const content = await get(jobPath(chosen()), { signal })
-      .then((job) => draw(job, signal))
-      .catch((error) => !isAbort(error) && notice("error", error.message));
-    if (!signal.aborted) fill(body, content);
-  }
+  const load = ({ signal }) => get(jobPath(chosen()), { signal });
+  const body = slot(signal, { activity: `Loading the ${noun}`, load, draw });
   const forget = () =>
     confirmErasure({
       title: `Delete this ${noun}?`,
@@ -40,16 +31,9 @@ export function jobHistory(
       submit: () => deleteJob(chosen()),
       done: onDelete,
     });
-  show();
-  return [
-    h(
-      "header",
-      { class: "split" },
-      h("h2", { tabindex: -1 }, title),
-      buttonRow(chooser, iconButton(`Delete this ${noun}`, "trash", { onclick: forget })),
-    ),
-    body,
-  ];
+  body.show();
+  const eraser = iconButton(`Delete this ${noun}`, "trash", { onclick: forget });
+  return [sectionHeader(title, null, chooser, eraser), body.element];
 }
 
 function labelOf(job) {

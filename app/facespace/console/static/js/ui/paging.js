@@ -1,6 +1,6 @@
 // Long lists, a page at a time.
 
-import { takingTurns } from "../api.js";
+import { get, takingTurns } from "../api.js";
 import { number } from "../format.js";
 import { currentPlace, remember } from "../routes.js";
 import { iconButton } from "./controls.js";
@@ -30,11 +30,15 @@ export function pager(pageSize, onTurn) {
 }
 
 /**
- * A list whose pages come from `load({offset, limit}, signal)`, and are drawn by
- * `draw(items, signal)`. That signal is aborted when another page is asked for. The page is kept in
- * the address, under the name `param`.
+ * A list whose items are `from` an array, or from an address of the API with the `query()` of the
+ * moment. `each(item, signal, place)` draws an item, and `draw(drawn, total)` the page. `empty`
+ * stands in for a list without items. The signal is aborted when another page is asked for. The page
+ * is kept in the address, under the name `param`.
  */
-export function pagedList({ pageSize, load, draw, param = "offset", signal: viewSignal }) {
+export function pagedList(
+  viewSignal,
+  { from, query, pageSize, each = (item) => item, draw, empty, param = "offset" },
+) {
   const body = h("div");
   const pages = pager(pageSize, async (offset) => {
     await show(offset);
@@ -45,20 +49,19 @@ export function pagedList({ pageSize, load, draw, param = "offset", signal: view
 
   async function show(offset = shown) {
     const signal = nextTurn();
-    const { items, total } = await load({ offset, limit: pageSize }, signal);
+    shown = offset;
+    const { items, total } = Array.isArray(from)
+      ? { items: from.slice(offset, offset + pageSize), total: from.length }
+      : await get(from, { query: { ...query?.(), offset, limit: pageSize }, signal });
     // Deletions may have emptied the last page.
     if (offset > 0 && offset >= total)
       return show(Math.max(0, Math.ceil(total / pageSize) - 1) * pageSize);
+    const drawn = await Promise.all(items.map((item, place) => each(item, signal, place)));
     signal.throwIfAborted();
-    shown = offset;
     remember({ [param]: offset });
-    fill(body, draw(items, signal));
+    fill(body, empty && !total ? empty : draw(drawn, total));
     pages.update(offset, total);
   }
-  return { element: h("div", { class: "stack" }, body, pages.element), show };
+  const element = h("div", { class: "stack" }, body, pages.element);
+  return { element, show, isOnFirstPage: () => shown === 0 };
 }
-
-/** A `load` for a list that is at hand. */
-export const pagesOf =
-  (all) =>
-  ({ offset, limit }) => ({ items: all.slice(offset, offset + limit), total: all.length });

@@ -4,7 +4,7 @@ import { galleryPath, get } from "../api.js";
 import { photos } from "../format.js";
 import { titleOf } from "../people.js";
 import { choice, choices, field, nameInput } from "./controls.js";
-import { ask } from "./dialog.js";
+import { ask, formDialog } from "./dialog.js";
 import { fill, h, newId } from "./dom.js";
 import { thumbnail } from "./thumbnail.js";
 
@@ -72,4 +72,14 @@ export function personChooser({ gallery, signal }, { newcomers = "asked", value 
   }
   const hint = `Part of an enrolled person's name${newcomers === "refused" ? "" : ", or a new one"}.`;
   return { element: [field("Name", input, hint), options], chosen };
+}
+
+/** A `formDialog` with a chooser between `above` and `below`. `submit` gets the person first. */
+export function askForPerson(context, { newcomers, above, below, submit, ...rest }) {
+  const chooser = personChooser(context, { newcomers });
+  return formDialog({
+    ...rest,
+    fields: [above, chooser.element, below],
+    submit: async (data) => submit(await chooser.chosen(), data),
+  });
 }

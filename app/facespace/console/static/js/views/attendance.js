@@ -1,22 +1,29 @@
-import { galleryPath, get, post, takingTurns } from "../api.js";
-import { count, days, number, people } from "../format.js";
-import { fieldsFor, personIn, titleOf } from "../people.js";
-import { linkToPerson, remember } from "../routes.js";
-import { button, buttonRow, field, nameSearch, select } from "../ui/controls.js";
-import { formDialog } from "../ui/dialog.js";
-import { download, fill, h } from "../ui/dom.js";
-import { emptyState, notice, toast } from "../ui/feedback.js";
-import { card, pageHeader, table } from "../ui/layout.js";
+import { galleryPath, get, takingTurns } from "../api.js";
+import {
+  DAY_MS,
+  count,
+  dayName,
+  dayOf,
+  days,
+  daysAfter,
+  moment,
+  number,
+  people,
+} from "../format.js";
+import { personIn } from "../people.js";
+import { csvButton } from "../ui/controls.js";
+import { fill, h } from "../ui/dom.js";
+import { emptyState, notice } from "../ui/feedback.js";
+import { filterBar, menuFilter, nameFilter, periodFilters } from "../ui/filters.js";
+import { card, pageHeader, personLink, table } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
-import { dayIn, daysAfter, momentIn, periodChooser } from "../ui/period.js";
-import { personChooser } from "../ui/person-chooser.js";
-import { offerSourcesIn } from "../visits/sources.js";
+import { checkInButton, sourceFilter } from "../visits/log.js";
 import { switchedOff } from "../visits/switched-off.js";
 
 const PAGE_SIZE = 50;
 const USUAL_DAYS = 30;
-const DAY_MS = 86_400_000;
 const TEXT = "Who came how often, and who never did.";
+const HEADINGS = ["Name", "Visits", "Days", "Last visit"];
 const WHO = [
   ["", "Everyone"],
   ["true", "Came"],
@@ -29,89 +36,60 @@ const ORDERS = [
 ];
 
 export async function attendanceView(context) {
-  const { gallery, may, query, signal } = context;
+  const { gallery, signal } = context;
   const keptDays = gallery.keep_visits_days;
   if (!keptDays) {
     const text = "Attendance is counted from the log of visits.";
     const off = switchedOff(context, { icon: "visits", title: "No log is kept", text });
     return [pageHeader("Attendance", TEXT), off];
   }
-  const fromStart = () => list.show(0);
-  const recount = () => Promise.all([fromStart(), summarize()]);
-  const period = periodChooser(recount, Math.min(USUAL_DAYS, Math.ceil(keptDays)));
-  const source = select([["", "Every source"]], "", { onchange: recount });
-  offerSourcesIn(source, context);
-  const who = select(WHO, query.get("came"), { "aria-label": "Who", onchange: fromStart });
-  const order = select(ORDERS, query.get("order"), { "aria-label": "Order", onchange: fromStart });
-  const search = nameSearch(query.get("search"), fromStart);
-  const counted = () => ({ ...period.query(), source: source.value });
+  const path = (...parts) => galleryPath(gallery, ...parts);
+  const counted = filterBar(
+    () => Promise.all([summarize(), list.show(0)]),
+    periodFilters(Math.min(USUAL_DAYS, Math.ceil(keptDays))),
+    sourceFilter(context).element,
+  );
+  const listed = filterBar(
+    () => list.show(0),
+    nameFilter(),
+    menuFilter("Who", "came", WHO),
+    menuFilter("Order", "order", ORDERS),
+  );
 
-  const summary = h("div", { class: "stack" });
-  const nextTurn = takingTurns(signal);
+  // The server reads every visit of the period for the summary, so the list does without it.
+  const [summary, nextTurn] = [h("div", { class: "stack" }), takingTurns(signal)];
   async function summarize() {
-    const [path, query] = [galleryPath(gallery, "attendance", "summary"), counted()];
-    fill(summary, summaryOf(await get(path, { query, signal: nextTurn() }), gallery, query));
+    const query = counted.query();
+    const found = await get(path("attendance", "summary"), { query, signal: nextTurn() });
+    fill(summary, summaryOf(found, gallery, query));
   }
-  const cells = (each) => [
-    h("a", { href: linkToPerson(gallery, personIn(each)) }, titleOf(personIn(each))),
-    number(each.visits),
-    number(each.days),
-    each.last_seen_at ? momentIn(period.query().tz, each.last_seen_at) : "Never came",
-  ];
-  const list = pagedList({
+  const list = pagedList(signal, {
+    from: path("attendance"),
+    query: () => ({ ...counted.query(), ...listed.query() }),
     pageSize: PAGE_SIZE,
-    signal,
-    async load(page, signal) {
-      const filter = { search: search.value, order: order.value };
-      remember({ ...filter, came: who.value, source: source.value });
-      const query = { ...counted(), ...filter, ...(who.value && { came: who.value }), ...page };
-      return get(galleryPath(gallery, "attendance"), { query, signal });
-    },
-    draw: (items) =>
-      items.length
-        ? card(null, table("Attendance", ["Name", "Visits", "Days", "Last visit"], items.map(cells)))
-        : emptyState({ icon: "search", title: "Nobody matches", text: "Try other filters." }),
+    each: (item) => [
+      personLink(gallery, personIn(item)),
+      number(item.visits),
+      number(item.days),
+      item.last_seen_at ? moment(item.last_seen_at) : "Never came",
+    ],
+    draw: (records) => card(null, table("Attendance", HEADINGS, records)),
+    empty: emptyState({ icon: "search", title: "Nobody matches", text: "Try other filters." }),
   });
-  await Promise.all([list.show(), summarize()]);
+  const refresh = () => Promise.all([summarize(), list.show()]);
+  await refresh();
 
-  function checkIn() {
-    const chooser = personChooser(context, { newcomers: "refused" });
-    formDialog({
-      title: "Who is here now?",
-      action: "Check in",
-      fields: chooser.element,
-      async submit() {
-        const json = { ...fieldsFor(await chooser.chosen()), source: source.value };
-        return post(galleryPath(gallery, "visits", "manual"), { json });
-      },
-      done(visit) {
-        toast(`Checked in ${titleOf(personIn(visit))}.`);
-        list.show();
-        summarize();
-      },
-    });
-  }
-  async function save() {
-    const file = await get(galleryPath(gallery, "attendance.csv"), { query: counted() });
-    download(file, "attendance.csv");
-  }
-  return [
-    pageHeader(
-      "Attendance",
-      TEXT,
-      may("write") && button("Check someone in", { kind: "primary", icon: "plus", onclick: checkIn }),
-      button("Download as CSV", { icon: "download", onclick: save }),
-    ),
-    h("div", { class: "period" }, period.fields, field("Source", source)),
-    summary,
-    buttonRow(search, who, order),
-    list.element,
+  const actions = [
+    checkInButton(context, counted, refresh),
+    csvButton(path("attendance.csv"), counted.query),
   ];
+  const header = pageHeader("Attendance", TEXT, actions);
+  return [header, counted.element, summary, listed.element, list.element];
 }
 
-function summaryOf({ came, by_day: byDay }, gallery, { since = "", until, tz }) {
-  const [today, keptDays] = [dayIn(tz), gallery.keep_visits_days];
-  const oldest = dayIn(tz, Date.now() - keptDays * DAY_MS);
+function summaryOf({ came, by_day: byDay }, gallery, { since = "", until }) {
+  const [today, keptDays] = [dayOf(), gallery.keep_visits_days];
+  const oldest = dayOf(Date.now() - keptDays * DAY_MS);
   const [first, last] = [since > oldest ? since : oldest, until < today ? until : today];
   const visits = byDay.reduce((sum, day) => sum + day.visits, 0);
   return [
@@ -126,8 +104,7 @@ function summaryOf({ came, by_day: byDay }, gallery, { since = "", until, tz }) 
 
 /** A bar for each day from `first` to `last`, also for those on which nobody came. */
 function chart(byDay, first, last) {
-  const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
-  const nameOf = (day) => format.format(new Date(day));
+  const nameOf = (day) => dayName(day, "medium");
   const callers = new Map(byDay.map(({ day, subjects }) => [day, subjects]));
   const most = Math.max(...callers.values());
   const bars = [];

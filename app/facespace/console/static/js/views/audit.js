@@ -1,14 +1,13 @@
-import { galleryPath, get, isAbort, post, remove } from "../api.js";
+import { galleryPath, get, post, remove } from "../api.js";
 import { count, score } from "../format.js";
 import { movePhoto, personIn, personPath, titleOf } from "../people.js";
 import { askToMerge } from "../person/merge.js";
-import { linkToPerson } from "../routes.js";
 import { smallButton } from "../ui/controls.js";
-import { fill, h } from "../ui/dom.js";
-import { badge, emptyState, notice, toast, waiting } from "../ui/feedback.js";
+import { badge, emptyState, notice, toast } from "../ui/feedback.js";
 import { askWhose, erasePhoto } from "../ui/image-tile.js";
-import { card, nobodyEnrolled, pageHeader, row } from "../ui/layout.js";
-import { pagedList, pagesOf } from "../ui/paging.js";
+import { card, nobodyEnrolled, pageHeader, personLink, row, rows } from "../ui/layout.js";
+import { pagedList } from "../ui/paging.js";
+import { slot } from "../ui/slot.js";
 import { portrait, thumbnail } from "../ui/thumbnail.js";
 
 const PAGE_SIZE = 10;
@@ -29,12 +28,13 @@ export function auditView(context) {
   if (gallery.image_count === 0)
     return [header, nobodyEnrolled(gallery, "There is nothing to check.")];
 
-  const body = h("div", { class: "stack" }, waiting("Comparing the photos"));
-  get(galleryPath(gallery, "audit"), { signal }).then(
-    (audit) => fill(body, findings(context, audit), dismissedNote(context, audit.dismissed)),
-    (error) => isAbort(error) || fill(body, notice("error", error.message)),
-  );
-  return [header, body];
+  const body = slot(signal, {
+    activity: "Comparing the photos",
+    load: ({ signal }) => get(galleryPath(gallery, "audit"), { signal }),
+    draw: (audit) => [findings(context, audit), dismissedNote(context, audit.dismissed)],
+  });
+  body.show();
+  return [header, body.element];
 }
 
 function findings(context, { images, pairs }) {
@@ -46,17 +46,12 @@ function findings(context, { images, pairs }) {
     });
   }
   const section = (title, param, all, drawRow) => {
-    const list = pagedList({
+    const list = pagedList(context.signal, {
+      from: all,
       pageSize: PAGE_SIZE,
-      signal: context.signal,
       param,
-      load: pagesOf(all),
-      draw: (items, signal) =>
-        h(
-          "ul",
-          { class: "rows" },
-          items.map((item) => drawRow({ ...context, signal }, item)),
-        ),
+      each: (item, signal) => drawRow({ ...context, signal }, item),
+      draw: (items) => rows(title, items),
     });
     list.show();
     return all.length > 0 && card(title, list.element);
@@ -66,9 +61,6 @@ function findings(context, { images, pairs }) {
     section("People who are alike", "pairs", pairs, pairRow),
   ];
 }
-
-const personLink = (gallery, person) =>
-  h("a", { href: linkToPerson(gallery, person) }, titleOf(person));
 
 const dismissButton = ({ gallery, reload }, label, json) =>
   smallButton(label, () => post(galleryPath(gallery, "audit", "dismissed"), { json }).then(reload));

@@ -1,9 +1,10 @@
-import { everyItem, galleryPath, isPassing, pause, remove } from "../api.js";
+import { everyItem, galleryPath, remove } from "../api.js";
 import { moment } from "../format.js";
 import { button } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { RECONNECTING, badge, emptyState, notice, reportError, withCode } from "../ui/feedback.js";
-import { card, pageHeader, row } from "../ui/layout.js";
+import { badge, emptyState, notice, withCode } from "../ui/feedback.js";
+import { card, pageHeader, row, rows } from "../ui/layout.js";
+import { keepFresh } from "../ui/polling.js";
 
 const REFRESH_SECONDS = 3;
 // A smaller face doesn't count as clear, so it is named late or not at all.
@@ -56,7 +57,7 @@ export async function camerasView({ gallery, may, signal, reload }) {
     fill(
       body,
       cameras.length
-        ? card(null, h("ul", { class: "rows", "aria-label": "Cameras" }, cameras.map(cameraRow)))
+        ? card(null, rows("Cameras", cameras.map(cameraRow)))
         : emptyState({
             icon: "camera",
             title: "No cameras yet",
@@ -66,19 +67,14 @@ export async function camerasView({ gallery, may, signal, reload }) {
     );
   }
 
-  async function keepFresh() {
-    for (;;) {
-      await pause(REFRESH_SECONDS, signal);
-      await refresh().catch((error) => {
-        if (!isPassing(error)) throw error;
-        shown = "";
-        fill(body, notice("warning", `${RECONNECTING}.`));
-      });
-    }
+  function onTrouble(warning) {
+    if (!warning) return;
+    shown = "";
+    fill(body, warning);
   }
 
   await refresh();
-  keepFresh().catch(reportError);
+  keepFresh(signal, { seconds: REFRESH_SECONDS, refresh, onTrouble });
   return [
     pageHeader("Cameras", "Whether each camera sends pictures, and how well it sees faces."),
     body,

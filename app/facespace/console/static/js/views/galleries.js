@@ -16,21 +16,20 @@ export async function galleriesView({ may, signal }) {
 
   const create = (label) =>
     button(label, { kind: "primary", icon: "plus", needs: "admin", onclick: createGallery });
-  const empty = () =>
-    emptyState({
-      icon: "galleries",
-      title: "No galleries yet",
-      text: may("admin")
-        ? "Create one, drop a folder of photos on it, and it can name people at once."
-        : "It takes an admin key to create one.",
-      actions: create("Create your first gallery"),
-    });
-  const list = pagedList({
+  const empty = emptyState({
+    icon: "galleries",
+    title: "No galleries yet",
+    text: may("admin")
+      ? "Create one, drop a folder of photos on it, and it can name people at once."
+      : "It takes an admin key to create one.",
+    actions: create("Create your first gallery"),
+  });
+  const list = pagedList(signal, {
+    from: "v1/galleries",
     pageSize: PAGE_SIZE,
-    signal,
-    load: (query, signal) => get("v1/galleries", { query, signal }),
-    draw: (galleries) =>
-      galleries.length ? h("ul", { class: "galleries" }, galleries.map(tile)) : empty(),
+    each: tile,
+    draw: (items) => h("ul", { class: "galleries" }, items),
+    empty,
   });
   const [{ networks }] = await Promise.all([get("readyz", { signal }), list.show()]);
   return [

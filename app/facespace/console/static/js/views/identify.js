@@ -11,7 +11,7 @@ import { fill, h } from "../ui/dom.js";
 import { announce, notice, waiting } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, dropZone, fileButton } from "../ui/files.js";
 import { pageHeader } from "../ui/layout.js";
-import { pagedList, pagesOf } from "../ui/paging.js";
+import { pagedList } from "../ui/paging.js";
 
 const PHOTOS_ON_A_PAGE = 10;
 
@@ -71,22 +71,24 @@ export function identifyView(context) {
   async function showPhotos(signal, files) {
     keep(files);
     const titled = files.length > 1;
-    const list = pagedList({
+    let answers;
+    // A correction of one photo may change what the others are answered.
+    const onCorrection = (own) => answers.forEach((each) => each === own || each.refresh?.());
+    const list = pagedList(signal, {
+      from: files,
       pageSize: PHOTOS_ON_A_PAGE,
-      signal,
-      load: pagesOf(files),
-      draw(shown, signal) {
-        // A correction of one photo may change what the others are answered.
-        const onCorrection = (own) => answers.forEach((each) => each === own || each.refresh?.());
-        const answers = shown.map((file) =>
-          (isClip(file) ? clipAnswer : photoAnswer)({ ...context, signal }, file, {
-            titled,
-            onCorrection,
-          }),
+      each: (file, signal) =>
+        (isClip(file) ? clipAnswer : photoAnswer)({ ...context, signal }, file, {
+          titled,
+          onCorrection,
+        }),
+      draw(shown) {
+        answerInTurn((answers = shown));
+        return h(
+          "div",
+          { class: "stack" },
+          shown.map(({ element }) => element),
         );
-        answerInTurn(answers);
-        const elements = answers.map(({ element }) => element);
-        return h("div", { class: "stack" }, elements);
       },
     });
     fill(toolbar, sources());

@@ -1,14 +1,14 @@
-import { everyItem, get, post, remove } from "../api.js";
+import { everyItem, post, remove } from "../api.js";
 import { moment } from "../format.js";
 import { pair } from "../kiosk/pairing.js";
 import { signOut } from "../session.js";
 import { button, buttonRow, choice, choices, field, select, textInput } from "../ui/controls.js";
 import { confirmErasure, formDialog, openDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
+import { h, muted } from "../ui/dom.js";
 import { badge, emptyState, notice, toast } from "../ui/feedback.js";
-import { card, pageHeader, row } from "../ui/layout.js";
+import { card, pageHeader, row, rows } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
-import { NEW_KEY, howToGetKey } from "../wording.js";
+import { NEW_KEY } from "../wording.js";
 
 const PAGE_SIZE = 50;
 const SCOPES = {
@@ -18,16 +18,7 @@ const SCOPES = {
   admin: ["Admin", "Also changes settings and deletes galleries. Unless tied, it makes keys."],
 };
 
-export async function keysView({ key: own, managesKeys, signal }) {
-  if (!managesKeys) {
-    return emptyState({
-      icon: "key",
-      heading: "h1",
-      title: "Keys needs another key",
-      text: `This page needs a key of scope \`admin\` that is not tied to a gallery. ${howToGetKey("admin")}`,
-    });
-  }
-
+export async function keysView({ key: own, signal }) {
   function revoke(key) {
     const isOwn = key.id === own.id;
     confirmErasure({
@@ -76,18 +67,16 @@ export async function keysView({ key: own, managesKeys, signal }) {
         onclick: () => revoke(key),
       }),
     );
-  const list = pagedList({
+  const list = pagedList(signal, {
+    from: "v1/keys",
     pageSize: PAGE_SIZE,
-    signal,
-    load: (query, signal) => get("v1/keys", { query, signal }),
-    draw: (keys) =>
-      keys.length
-        ? card(null, h("ul", { class: "rows", "aria-label": "Keys" }, keys.map(keyRow)))
-        : emptyState({
-            icon: "key",
-            title: "No keys yet",
-            text: "Give each program and person a key of their own, so that you can revoke it alone.",
-          }),
+    each: keyRow,
+    draw: (items) => card(null, rows("Keys", items)),
+    empty: emptyState({
+      icon: "key",
+      title: "No keys yet",
+      text: "Give each program and person a key of their own, so that you can revoke it alone.",
+    }),
   });
   const newKey = () => create(askForKey, showOnce);
   const newKiosk = () => create(askForKiosk, showPairing);
@@ -151,13 +140,12 @@ function askForKey(galleries, done) {
 function askForKiosk(galleries, done) {
   const names = galleries.filter((each) => each.features === "embedding").map(({ name }) => name);
   if (!names.length) return toast("A kiosk needs a gallery of ordinary photos.", "error");
-  const options = names.map((name) => [name, name]);
   formDialog({
     title: "Pair a kiosk",
     fields: [
-      h("p", { class: "muted" }, "A kiosk checks members in. Its key can read nothing else."),
+      muted("A kiosk checks members in. Its key can read nothing else."),
       field("Place", textInput({ name: "label", value: "front desk", required: true })),
-      field("Gallery", select(options, names[0], { name: "gallery" })),
+      field("Gallery", select(names, names[0], { name: "gallery" })),
     ],
     action: "Make its key",
     submit: (data) => post("v1/keys", { json: { scope: "identify", ...Object.fromEntries(data) } }),

@@ -2,7 +2,7 @@ import { everyItem, galleryPath, get } from "../api.js";
 import { deleteJob, jobPath, newestJob, startJob } from "../jobs.js";
 import { trainForm } from "../models/train-form.js";
 import { versionsCard } from "../models/versions.js";
-import { button } from "../ui/controls.js";
+import { smallButton } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { notice, toast } from "../ui/feedback.js";
 import { failureOf, jobMonitor } from "../ui/job-monitor.js";
@@ -50,8 +50,7 @@ export async function modelsView({ gallery, signal }) {
 
   async function draw(state) {
     const { jobs, models } = state;
-    const dismiss = (job) =>
-      button("Dismiss", { kind: "small", onclick: () => deleteJob(job).then(refresh) });
+    const dismiss = (job) => smallButton("Dismiss", () => deleteJob(job).then(refresh));
     return [
       failureOf(jobs.train, "The last training", dismiss(jobs.train)),
       failureOf(jobs.compare, "The last comparison", dismiss(jobs.compare)),

@@ -1,12 +1,12 @@
-import { galleryPath, get } from "../api.js";
+import { galleryPath } from "../api.js";
 import { photos, size } from "../format.js";
 import { titleOf } from "../people.js";
 import { rosterButton } from "../person/roster.js";
-import { linkTo, linkToPerson, remember } from "../routes.js";
-import { linkButton, nameSearch, select } from "../ui/controls.js";
+import { linkTo, linkToPerson } from "../routes.js";
+import { linkButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { emptyState } from "../ui/feedback.js";
-import { icon } from "../ui/icons.js";
+import { filterBar, menuFilter, nameFilter } from "../ui/filters.js";
 import { nobodyEnrolled, pageHeader, tiles } from "../ui/layout.js";
 import { pagedList } from "../ui/paging.js";
 import { thumbnail } from "../ui/thumbnail.js";
@@ -17,16 +17,14 @@ const ORDERS = [
   ["enrolled", "Oldest first"],
 ];
 
-export async function peopleView({ gallery, query, signal, reload }) {
+export async function peopleView({ gallery, signal, reload }) {
   if (gallery.subject_count === 0) {
     return [
       pageHeader("People", "Everyone whom the gallery can name."),
       nobodyEnrolled(gallery, "A folder with one subfolder for each person is the quickest start."),
     ];
   }
-  const fromStart = () => list.show(0);
-  const search = nameSearch(query.get("search"), fromStart);
-  const order = select(ORDERS, query.get("order"), { "aria-label": "Order", onchange: fromStart });
+  const filters = filterBar(() => list.show(0), nameFilter(), menuFilter("Order", "order", ORDERS));
 
   const tile = (person, signal) =>
     h(
@@ -44,25 +42,17 @@ export async function peopleView({ gallery, query, signal, reload }) {
         ),
       ),
     );
-  const list = pagedList({
+  const list = pagedList(signal, {
+    from: galleryPath(gallery, "subjects"),
+    query: filters.query,
     pageSize: PAGE_SIZE,
-    signal,
-    load(page, signal) {
-      const filter = { search: search.value, order: order.value };
-      remember(filter);
-      return get(galleryPath(gallery, "subjects"), { query: { ...filter, ...page }, signal });
-    },
-    draw: (people, signal) =>
-      people.length
-        ? tiles(
-            "People",
-            people.map((person) => tile(person, signal)),
-          )
-        : emptyState({
-            icon: "search",
-            title: "Nobody matches",
-            text: "No name holds that text. Try a shorter part of it.",
-          }),
+    each: tile,
+    draw: (items) => tiles("People", items),
+    empty: emptyState({
+      icon: "search",
+      title: "Nobody matches",
+      text: "No name holds that text. Try a shorter part of it.",
+    }),
   });
   await list.show();
 
@@ -73,12 +63,7 @@ export async function peopleView({ gallery, query, signal, reload }) {
       rosterButton(gallery, reload),
       linkButton("Enroll people", linkTo(gallery, "enroll"), { kind: "primary", icon: "plus" }),
     ),
-    h(
-      "div",
-      { class: "filters", role: "search" },
-      h("div", { class: "search" }, icon("search"), search),
-      order,
-    ),
+    filters.element,
     list.element,
   ];
 }

@@ -14,7 +14,7 @@ import { emptyState, toast } from "../ui/feedback.js";
 import { PHOTO_TYPES, acceptFiles, fileButton } from "../ui/files.js";
 import { askWhose, erasePhoto, imageTile } from "../ui/image-tile.js";
 import { backLink, card, pageHeader, tiles } from "../ui/layout.js";
-import { pagedList, pagesOf } from "../ui/paging.js";
+import { pagedList } from "../ui/paging.js";
 import { personsAccessLog } from "./access-log.js";
 
 const PAGE_SIZE = 36;
@@ -72,21 +72,16 @@ export async function personView(context) {
       onMove: () => askWhose(context, image),
       onErase: () => erasePhoto(gallery, image, reload),
     });
-  const list = pagedList({
+  const list = pagedList(signal, {
+    from: person.images,
     pageSize: PAGE_SIZE,
-    signal,
-    load: pagesOf(person.images),
-    draw: (shown, signal) =>
-      shown.length
-        ? tiles(
-            "Photos",
-            shown.map((image) => tile(image, signal)),
-          )
-        : emptyState({
-            icon: "photo",
-            title: "No photos",
-            text: "Without one, this person is never named.",
-          }),
+    each: tile,
+    draw: (items) => tiles("Photos", items),
+    empty: emptyState({
+      icon: "photo",
+      title: "No photos",
+      text: "Without one, this person is never named.",
+    }),
   });
   await list.show();
   if (may("write")) acceptFiles(addPhotos, signal);

@@ -11,7 +11,7 @@ import { button, choice, choices, field, form, nameInput, submitButton } from ".
 import { ask, confirmCountedErasure } from "../ui/dialog.js";
 import { h, muted } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
-import { card, pageHeader, row } from "../ui/layout.js";
+import { card, pageHeader, row, rows } from "../ui/layout.js";
 
 const CLOSED_SET = 1;
 const LENIENT = 0.01;
@@ -145,9 +145,7 @@ function erasureCard({ gallery, reload }) {
   };
   return card(
     "Erase",
-    h(
-      "ul",
-      { class: "rows" },
+    rows(null, [
       erasure(
         "Empty the gallery",
         "Settings and keys stay.",
@@ -166,6 +164,6 @@ function erasureCard({ gallery, reload }) {
           location.replace(HOME);
         },
       ),
-    ),
+    ]),
   );
 }

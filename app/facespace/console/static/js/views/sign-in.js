@@ -1,4 +1,4 @@
-import { get } from "../api.js";
+import { tryKey } from "../api.js";
 import { signIn } from "../session.js";
 import { logo } from "../shell.js";
 import { field, form, submitButton, textInput } from "../ui/controls.js";
@@ -13,10 +13,7 @@ export function signInView(signedOutBecause) {
 
   async function submit() {
     const key = input.value.trim();
-    if (!/^[ -~]+$/.test(key)) throw new Error(REFUSED); // no header could carry it
-    await get("v1/key", { key }).catch((error) => {
-      throw error.status === 401 ? new Error(REFUSED) : error;
-    });
+    await tryKey("v1/key", key, REFUSED);
     signIn(key);
   }
 

@@ -1,13 +1,12 @@
 // What the user can say of a logged visit.
 
-import { galleryPath, patch, post, remove } from "../api.js";
+import { galleryPath, patch, post } from "../api.js";
 import { markAsking } from "../enroll/questions.js";
 import { fieldsFor, personIn, titleOf } from "../people.js";
 import { choice } from "../ui/controls.js";
-import { confirmErasure, formDialog } from "../ui/dialog.js";
 import { isQuestion, weighEvidence } from "../ui/evidence.js";
-import { personChooser } from "../ui/person-chooser.js";
-import { unlessGone } from "./naming.js";
+import { askForPerson } from "../ui/person-chooser.js";
+import { askToErase, unlessGone } from "./naming.js";
 
 const UNTEACHABLE = ["poor_quality", "not_live"];
 
@@ -38,26 +37,18 @@ export function answersFor(context, visit, face) {
     }
   }
 
-  /** `open` shows a dialog. This resolves to what its `submit` has given. */
-  async function outcomeOf(open, options) {
-    let outcome;
-    const submit = async () => (outcome = await unlessGone(options.submit)());
-    await open({ ...options, submit });
-    return outcome;
-  }
-
   function askWho() {
-    const chooser = personChooser(context);
     const learn = choice(
       { type: "checkbox", checked: Boolean(canLearn) },
       "Learn this face",
       "It becomes one of their photos, so that this camera knows them better.",
     );
-    return outcomeOf(formDialog, {
+    return askForPerson(context, {
       title: "Who is this?",
-      fields: [canLearn && face(), chooser.element, canLearn && learn],
+      above: canLearn && face(),
+      below: canLearn && learn,
       action: "Name the visit",
-      submit: async () => name(await chooser.chosen(), learn.control.checked),
+      submit: unlessGone((who) => name(who, learn.control.checked)),
     });
   }
 
@@ -69,12 +60,9 @@ export function answersFor(context, visit, face) {
 
   const correct = (json, said) => () => patch(path, { json }).then(() => [said]);
   const erase = () =>
-    outcomeOf(confirmErasure, {
-      title: "Erase this visit?",
+    askToErase("visit", path, {
       text: `It leaves the log, and its picture is erased.${visit.image_id ? " The photo that was learned from it stays." : ""}`,
-      action: "Erase",
       isLikely: true,
-      submit: () => remove(path).then(() => ["The visit was erased."]),
     });
 
   const answer = (label, key, run, kind) => ({ label, key, run: unlessGone(run), kind });
@@ -83,7 +71,10 @@ export function answersFor(context, visit, face) {
   const forget = person && correct(fieldsFor(person), "The face is no longer one of their photos.");
   return [
     likely && answer("Yes", "Y", () => name(likely, Boolean(canLearn)), "primary"),
-    person && canLearn && !visit.image_id && answer("Learn this face", "L", () => name(person, true)),
+    person &&
+      canLearn &&
+      !visit.image_id &&
+      answer("Learn this face", "L", () => name(person, true)),
     person && visit.image_id && answer("Forget this face", null, forget),
     answer(person || likely ? "Someone else" : "Name", "N", askWho),
     canMark && answer("A stranger", "S", markAsStranger),

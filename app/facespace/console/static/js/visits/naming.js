@@ -1,4 +1,5 @@
-// What can become of an unknown visitor. Each dialog calls `done` with a toast's arguments.
+// What can become of an unknown visitor. Each dialog resolves to a toast's arguments, or to nothing
+// if the user backs out.
 
 import { galleryPath, get, post, remove } from "../api.js";
 import { markAsking, sendAsking } from "../enroll/questions.js";
@@ -8,7 +9,7 @@ import { field, textInput } from "../ui/controls.js";
 import { confirmErasure, formDialog } from "../ui/dialog.js";
 import { h, muted } from "../ui/dom.js";
 import { notice } from "../ui/feedback.js";
-import { personChooser } from "../ui/person-chooser.js";
+import { askForPerson } from "../ui/person-chooser.js";
 import { lazyFace } from "../ui/thumbnail.js";
 
 const pathOf = (gallery, { id }, ...parts) => galleryPath(gallery, "unknown", id, ...parts);
@@ -21,11 +22,13 @@ export const visitorFace = ({ gallery, signal }, visitor, face) =>
   );
 
 /** If the visit, the visitor or the person is gone, the dialog is out of date, so it ends. */
-export const unlessGone = (work) => (data) =>
-  work(data).catch((error) => {
-    if (error.status !== 404) throw error;
-    return [`Nothing was changed. ${error.message}`, "warning"];
-  });
+export const unlessGone =
+  (work) =>
+  (...given) =>
+    work(...given).catch((error) => {
+      if (error.status !== 404) throw error;
+      return [`Nothing was changed. ${error.message}`, "warning"];
+    });
 
 /** The visitor's faces as checkboxes or radio buttons, whose name is "face". */
 function facesToChoose(context, visitor, legend, type) {
@@ -46,23 +49,21 @@ function facesToChoose(context, visitor, legend, type) {
   return h("fieldset", {}, h("legend", {}, legend), options);
 }
 
-export function askWhoVisited(context, visitor, done) {
+export function askWhoVisited(context, visitor) {
   const { gallery } = context;
-  const chooser = personChooser(context);
-  async function submit(data) {
+  async function submit(person, data) {
     const faces = data.getAll("face");
     if (!faces.length) throw new Error("Choose at least one face.");
     const enrollment = {
       crop: () => visitorFace(context, visitor, { id: faces[0] }),
       send: (fields) => post(pathOf(gallery, visitor, "name"), { json: { ...fields, faces } }),
     };
-    const reply = await sendAsking(context, enrollment, await chooser.chosen());
+    const reply = await sendAsking(context, enrollment, person);
     return reply && [`Added ${photos(reply.images.length)} to ${titleOf(personIn(reply))}.`];
   }
-  return formDialog({
+  return askForPerson(context, {
     title: "Who is this visitor?",
-    fields: [
-      chooser.element,
+    below: [
       facesToChoose(context, visitor, "Faces to enroll", "checkbox"),
       muted(
         "Leave out a face that isn't theirs. All of this visitor's logged visits get the name.",
@@ -70,11 +71,10 @@ export function askWhoVisited(context, visitor, done) {
     ],
     action: "Enroll",
     submit: unlessGone(submit),
-    done: (outcome) => outcome && done(...outcome),
   });
 }
 
-export function askIfStranger(context, visitor, done) {
+export function askIfStranger(context, visitor) {
   const { gallery } = context;
   async function submit(data) {
     const json = { face: data.get("face"), label: data.get("label").trim() || null };
@@ -98,15 +98,17 @@ export function askIfStranger(context, visitor, done) {
     ],
     action: "Mark as a stranger",
     submit: unlessGone(submit),
-    done: (outcome) => outcome && done(...outcome),
   });
 }
 
-export const askToErase = ({ gallery }, visitor, done) =>
-  confirmErasure({
-    title: "Erase this visitor?",
+export async function askToErase(noun, path, options) {
+  const submit = unlessGone(() => remove(path).then(() => true));
+  const title = `Erase this ${noun}?`;
+  const outcome = await confirmErasure({ ...options, title, action: "Erase", submit });
+  return outcome && (Array.isArray(outcome) ? outcome : [`The ${noun} was erased.`]);
+}
+
+export const askToEraseVisitor = ({ gallery }, visitor) =>
+  askToErase("visitor", pathOf(gallery, visitor), {
     text: "Their faces are erased, and so are those visits in the log. If they come again, they are listed anew.",
-    action: "Erase",
-    submit: unlessGone(() => remove(pathOf(gallery, visitor)).then(() => null)),
-    done: (outcome) => done(...(Array.isArray(outcome) ? outcome : ["The visitor was erased."])),
   });

@@ -1,13 +1,13 @@
 // A logged visit as a card, which asks whose it is and takes the answer by button or key.
 
 import { galleryPath, get } from "../api.js";
-import { hours } from "../format.js";
+import { hours, timeZone } from "../format.js";
 import { explanation } from "../identify/answer.js";
 import { personIn, titleOf } from "../people.js";
-import { linkToPerson } from "../routes.js";
 import { button, buttonRow, iconButton } from "../ui/controls.js";
 import { h, muted } from "../ui/dom.js";
 import { badge, toast } from "../ui/feedback.js";
+import { personLink } from "../ui/layout.js";
 import { lazyFace, portrait, thumbnail } from "../ui/thumbnail.js";
 import { answersFor } from "./answers.js";
 
@@ -41,7 +41,8 @@ export function visitCards(context, refresh) {
     const { id } = focused.closest(".visit") ?? {};
     const refocus = () => (focused.isConnected ? focused : document.getElementById(id));
     queueMicrotask(() => refocus()?.focus({ preventScroll: true }));
-    const keyOf = (visit) => JSON.stringify(visit, (name, value) => name !== "score" && value);
+    const keyOf = (visit) =>
+      timeZone() + JSON.stringify(visit, (name, value) => name !== "score" && value);
     const cardOf = (visit) => drawn.get(keyOf(visit)) ?? visitCard(context, visit, answered);
     drawn = new Map(visits.map((visit) => [keyOf(visit), cardOf(visit)]));
     return new Map(visits.map((visit) => [visit.id, drawn.get(keyOf(visit))]));
@@ -80,9 +81,7 @@ function visitCard(context, visit, answered) {
 
   const question = likely ? `Is this ${titleOf(likely)}?` : "Who is this?";
   const nameless = isQuestion ? question : "Unknown";
-  const title = person
-    ? h("a", { href: linkToPerson(gallery, person) }, titleOf(person))
-    : nameless;
+  const title = person ? personLink(gallery, person) : nameless;
   const note = person ? !visit.box && "Logged by hand." : !likely && explanation(visit);
   const card = h(
     "li",

@@ -1,6 +1,6 @@
 // The faces that were marked as strangers'.
 
-import { galleryPath, get, remove } from "../api.js";
+import { galleryPath, remove } from "../api.js";
 import { confirmErasure } from "../ui/dialog.js";
 import { emptyState, notice } from "../ui/feedback.js";
 import { askWhose, imageTile } from "../ui/image-tile.js";
@@ -24,23 +24,16 @@ export async function strangersTab(context) {
       onMove: () => askWhose(context, stranger),
       onErase: () => erase(stranger),
     });
-  const empty = () =>
-    emptyState({
+  const list = pagedList(signal, {
+    from: galleryPath(gallery, "strangers"),
+    pageSize: PAGE_SIZE,
+    each: tile,
+    draw: (items) => tiles("Known strangers", items),
+    empty: emptyState({
       icon: "strangers",
       title: "No known strangers",
       text: "If someone is ever given a member's name, mark that visit or photo as a stranger's.",
-    });
-  const list = pagedList({
-    pageSize: PAGE_SIZE,
-    signal,
-    load: (query, signal) => get(galleryPath(gallery, "strangers"), { query, signal }),
-    draw: (strangers, signal) =>
-      strangers.length
-        ? tiles(
-            "Known strangers",
-            strangers.map((each) => tile(each, signal)),
-          )
-        : empty(),
+    }),
   });
   await list.show();
   const closedSet = "This gallery is a closed set, so these faces get a member's name too.";

@@ -1,29 +1,27 @@
-// The log by day and source, in local time. New visits appear as they happen.
+// The log by day and source, in the chosen time zone. New visits appear as they happen.
 
-import { galleryPath, get, isAbort, post } from "../api.js";
-import { count, dayName, days } from "../format.js";
+import { galleryPath, get, isAbort } from "../api.js";
+import { count, dayName, dayOf, days } from "../format.js";
 import { inWords } from "../identify/answer.js";
-import { fieldsFor, personPath, titleOf } from "../people.js";
-import { goTo, linkTo, linkToVisits, remember } from "../routes.js";
-import { button, buttonRow, linkButton, select } from "../ui/controls.js";
-import { formDialog } from "../ui/dialog.js";
-import { download, fill, h } from "../ui/dom.js";
-import { RECONNECTING, announce, emptyState, notice, toast } from "../ui/feedback.js";
+import { personPath, titleOf } from "../people.js";
+import { goTo, linkTo, linkToVisits } from "../routes.js";
+import { button, csvButton, linkButton, smallButton } from "../ui/controls.js";
+import { fill, h } from "../ui/dom.js";
+import { announce, emptyState, notice } from "../ui/feedback.js";
+import { filterBar, menuFilter, periodFilters } from "../ui/filters.js";
 import { pagedList } from "../ui/paging.js";
-import { personChooser } from "../ui/person-chooser.js";
-import { followVisits, newestVisitId } from "./following.js";
+import { askForPerson } from "../ui/person-chooser.js";
+import { keepFresh } from "../ui/polling.js";
+import { checkInButton, sourceFilter } from "./log.js";
 import { listenToKeys, visitCards } from "./review.js";
-import { offerSourcesIn } from "./sources.js";
 import { offerToKeep, switchedOff } from "./switched-off.js";
 
 const PAGE_SIZE = 48;
-// Calendar days, today included.
-const PERIODS = [
-  ["", "Any time"],
-  ["1", "Today"],
-  ["7", "Last 7 days"],
-  ["30", "Last 30 days"],
-];
+// Below the minute after which proxies commonly give up on a request.
+const WAIT_SECONDS = 25;
+// Keeps a busy door from redrawing the page without end.
+const REST_SECONDS = 0.5;
+const MOST_AT_ONCE = 1000;
 const NAMES = [
   ["", "Everyone"],
   ["false", "Without a name"],
@@ -41,68 +39,50 @@ export async function timelineTab(context) {
     });
     return { text: "Who came, and when.", content };
   }
-  const path = (...parts) => galleryPath(gallery, "visits", ...parts);
+  const path = galleryPath(gallery, "visits");
   const personId = query.get("person");
   const person = personId && (await get(personPath(gallery, { id: personId }), { signal }));
 
-  const menu = (label, param, options) =>
-    select(options, query.get(param), {
-      "aria-label": label,
-      onchange({ target }) {
-        remember({ [param]: target.value });
-        list.show(0);
-      },
-    });
-  const period = menu("Period", "days", PERIODS);
-  const named = menu("Who", "named", NAMES);
-  const source = menu("Source", "source", [["", "Every source"]]);
-  const offerSources = offerSourcesIn(source, context);
-  const filter = () => ({
-    ...(person && { subject_id: person.id }),
-    ...(named.value && { named: named.value }),
-    ...(source.value && { source: source.value }),
-    ...(period.value && { since: startOfDay(1 - period.value).toISOString() }),
-  });
-  const isWanted = (visit) =>
-    (!person || visit.subject_id === person.id) &&
-    ["", String(visit.subject !== null)].includes(named.value) &&
-    ["", visit.source].includes(source.value);
+  const source = sourceFilter(context);
+  const named = !person && menuFilter("Who", "named", NAMES);
+  const filters = filterBar(() => list.show(0), periodFilters(), source.element, named);
+  const filter = () => ({ ...filters.query(), ...(person && { subject_id: person.id }) });
 
   const [news, connection] = [h("div"), h("div", { role: "status" })];
-  const total = h("p", { class: "muted" });
+  const tally = h("p", { class: "muted", tabindex: -1 });
   const cardsOf = visitCards(context, refresh);
   const unfolded = new Set();
-  let [isOnFirstPage, unseen] = [true, 0];
-  const list = pagedList({
+  let unseen = 0;
+  const list = pagedList(signal, {
+    from: path,
+    query: () => ({ ...filter(), order: "time" }),
     pageSize: PAGE_SIZE,
-    signal,
-    async load(page, signal) {
-      isOnFirstPage = page.offset === 0;
-      const found = await get(path(), { query: { ...filter(), ...page, order: "time" }, signal });
-      total.textContent = count(found.total, "visit");
-      if (isOnFirstPage) showUnseen(0);
-      return found;
+    draw(visits, total) {
+      if (list.isOnFirstPage()) showUnseen(0);
+      tally.textContent = count(total, "visit");
+      return total ? byDay(visits, cardsOf(visits), unfolded) : nothingFor(filter());
     },
-    draw: (visits) =>
-      visits.length ? byDay(visits, cardsOf(visits), unfolded) : nothingFor(filter()),
   });
 
   function showUnseen(now) {
     unseen = now;
-    const toNewest = () => list.show(0).then(() => period.focus());
-    const show = button("Show the newest", { kind: "small", onclick: toNewest });
+    const show = smallButton("Show the newest", () => list.show(0).then(() => tally.focus()));
     fill(news, unseen > 0 && notice("info", `${count(unseen, "new visit")}.`, show));
   }
 
-  /** An older page stays as it is, or its cards would move while they are read. */
-  async function onVisits(visits) {
-    offerSources(visits.map((visit) => visit.source));
-    const wanted = visits.filter(isWanted);
-    // So does a page under the pointer, where a click could else answer for another face.
+  /** The list is also drawn anew if no visit comes, since old ones change without a sign. */
+  async function follow(mayWait) {
+    const query = { after: newest, wait: mayWait ? WAIT_SECONDS : 0, limit: MOST_AT_ONCE };
+    const { items: visits } = await get(path, { query, signal, attempts: 1 });
+    source.offer(visits.map((visit) => visit.source));
+    const wanted = visits.filter((visit) => passes(visit, filter()));
+    // An older page stays as it is, or its cards would move while they are read. So does a page
+    // under the pointer, where a click could else answer for another face.
     const isInUse = list.element.querySelector(".question:hover") && !isTouched();
-    if (isOnFirstPage && !isInUse) await refresh();
+    if (list.isOnFirstPage() && !isInUse) await refresh();
     else if (wanted.length) showUnseen(unseen + wanted.length);
     if (wanted.length) announce(`Just seen: ${inWords({ faces: wanted })}`);
+    newest = visits.at(-1)?.id ?? newest;
   }
 
   async function refresh() {
@@ -112,52 +92,29 @@ export async function timelineTab(context) {
   }
 
   // Before the list is read, so that no visit falls between the two.
-  const newest = await newestVisitId(gallery, signal);
+  let newest = (await get(path, { query: { limit: 1 }, signal })).items[0]?.id ?? 0;
   await list.show();
   listenToKeys(list.element, signal);
-  followVisits(gallery, newest, signal, {
-    onVisits,
-    onConnection(isConnected) {
-      if (isConnected === connection.hasChildNodes())
-        fill(connection, !isConnected && notice("warning", `${RECONNECTING}.`));
-    },
-  }).catch((error) => {
-    if (!isAbort(error))
-      fill(connection, notice("error", ["New visits don't show. ", error.message]));
-  });
+  const onTrouble = (warning) => fill(connection, warning);
+  keepFresh(signal, { seconds: REST_SECONDS, refresh: follow, onTrouble });
 
-  function askForPerson(title, action, use) {
-    const chooser = personChooser(context, { newcomers: "refused" });
-    formDialog({
-      title,
-      action,
-      fields: chooser.element,
-      submit: () => chooser.chosen().then(use),
-    });
-  }
   const onlyOne = () =>
-    askForPerson("Whose visits?", "Show their visits", (who) => goTo(linkToVisits(gallery, who)));
-  const logByHand = () =>
-    askForPerson("Who is here now?", "Log the visit", async (who) => {
-      await post(path("manual"), { json: fieldsFor(who) });
-      toast(`Logged a visit of ${titleOf(who)}.`);
+    askForPerson(context, {
+      title: "Whose visits?",
+      action: "Show their visits",
+      newcomers: "refused",
+      submit: (who) => goTo(linkToVisits(gallery, who)),
     });
-  async function save() {
-    const query = { ...filter(), tz: Intl.DateTimeFormat().resolvedOptions().timeZone };
-    download(await get(galleryPath(gallery, "visits.csv"), { query }), "visits.csv");
-  }
   const whose = person
     ? linkButton("Everyone's visits", linkTo(gallery, "visits"))
-    : [named, button("One person", { icon: "search", onclick: onlyOne })];
+    : button("One person", { icon: "search", onclick: onlyOne });
   return {
     title: person ? `Visits of ${titleOf(person)}` : "Visits",
     text: `New ones appear as they happen, and are kept for ${days(gallery.keep_visits_days)}.`,
-    actions: [
-      button("Log a visit", { icon: "plus", needs: "write", onclick: logByHand }),
-      button("Download as CSV", { icon: "download", onclick: save }),
-    ],
+    actions: [checkInButton(context, filters), whose, csvButton(`${path}.csv`, filter)],
     content: [
-      h("div", { class: "split" }, buttonRow(period, source, whose), total),
+      filters.element,
+      tally,
       !gallery.keep_unknown_days && offerToKeep(context, NO_FACES),
       connection,
       news,
@@ -169,10 +126,11 @@ export async function timelineTab(context) {
 /** On a touch screen, whatever was tapped last stays hovered. */
 const isTouched = () => matchMedia("(hover: none)").matches;
 
-function startOfDay(daysFromToday) {
-  const now = new Date();
-  return new Date(now.getFullYear(), now.getMonth(), now.getDate() + daysFromToday);
-}
+const passes = (visit, { subject_id: personId, named, source, since, until }) =>
+  [undefined, visit.subject_id].includes(personId) &&
+  [undefined, String(visit.subject !== null)].includes(named) &&
+  [undefined, visit.source].includes(source) &&
+  !(dayOf(visit.ended_at) < since || dayOf(visit.started_at) > until);
 
 /** `unfolded` holds the days whose unclear faces the user has opened. */
 function byDay(visits, cards, unfolded) {
@@ -195,15 +153,15 @@ function byDay(visits, cards, unfolded) {
     return h(
       "section",
       { class: "day" },
-      h("h2", {}, day),
+      h("h2", {}, day === dayOf() ? "Today" : dayName(day, "full")),
       bySource(clear),
       unclear && h("details", { open: unfolded.has(day), ontoggle }, fold()),
     );
   }
-  return [...Map.groupBy(visits, (visit) => dayName(visit.ended_at))].map(section);
+  return [...Map.groupBy(visits, (visit) => dayOf(visit.ended_at))].map(section);
 }
 
-const nothingFor = (filter) =>
+const nothingFor = ({ tz: _, ...filter }) =>
   emptyState({
     icon: "visits",
     title: Object.keys(filter).length ? "No such visits" : "No visits yet",

@@ -1,12 +1,12 @@
 // The clear faces that got no name, grouped by person.
 
-import { galleryPath, get } from "../api.js";
-import { count, days, period } from "../format.js";
-import { button, buttonRow } from "../ui/controls.js";
+import { galleryPath } from "../api.js";
+import { count, days, moment } from "../format.js";
+import { buttonRow, smallButton } from "../ui/controls.js";
 import { h, muted } from "../ui/dom.js";
 import { emptyState, toast } from "../ui/feedback.js";
 import { pagedList } from "../ui/paging.js";
-import { askIfStranger, askToErase, askWhoVisited, visitorFace } from "./naming.js";
+import { askIfStranger, askToEraseVisitor, askWhoVisited, visitorFace } from "./naming.js";
 import { switchedOff } from "./switched-off.js";
 
 const PAGE_SIZE = 12;
@@ -22,15 +22,16 @@ export async function visitorsTab(context) {
     return { text: "People whom a camera saw, and the gallery didn't know.", content };
   }
 
-  function visitorCard(visitor, place, pageSignal) {
-    async function done(...outcome) {
+  function visitorCard(visitor, pageSignal, place) {
+    async function done(outcome) {
+      if (!outcome) return;
       toast(...outcome);
       await list.show();
       const cards = [...list.element.querySelectorAll("article, .empty h2")];
       (cards[place] ?? cards.at(-1)).focus();
     }
-    const action = (label, ask, kind = "") =>
-      button(label, { kind: `small ${kind}`, onclick: () => void ask(context, visitor, done) });
+    const action = (label, ask, kind) =>
+      smallButton(label, () => void ask(context, visitor).then(done), kind);
     const face = (each) => visitorFace({ gallery, signal: pageSignal }, visitor, each);
     const visits = count(visitor.visit_count, "visit");
     return h(
@@ -41,32 +42,26 @@ export async function visitorsTab(context) {
         "div",
         {},
         h("h2", {}, visits),
-        muted(period(visitor.first_seen_at, visitor.last_seen_at)),
+        muted(moment(visitor.first_seen_at, visitor.last_seen_at)),
         muted(visitor.sources.join(" · ")),
       ),
       buttonRow(
         action("Name", askWhoVisited, "primary"),
         action("A stranger", askIfStranger),
-        action("Erase", askToErase, "risky"),
+        action("Erase", askToEraseVisitor, "risky"),
       ),
     );
   }
-  const list = pagedList({
+  const list = pagedList(signal, {
+    from: galleryPath(gallery, "unknown"),
     pageSize: PAGE_SIZE,
-    signal,
-    load: (query, signal) => get(galleryPath(gallery, "unknown"), { query, signal }),
-    draw: (visitors, signal) =>
-      visitors.length
-        ? h(
-            "div",
-            { class: "visitors" },
-            visitors.map((visitor, place) => visitorCard(visitor, place, signal)),
-          )
-        : emptyState({
-            icon: "unknown",
-            title: "Nobody to name",
-            text: "Someone appears here once a camera has seen their face clearly, and the gallery didn't know them.",
-          }),
+    each: visitorCard,
+    draw: (cards) => h("div", { class: "visitors" }, cards),
+    empty: emptyState({
+      icon: "unknown",
+      title: "Nobody to name",
+      text: "Someone appears here once a camera has seen their face clearly, and the gallery didn't know them.",
+    }),
   });
   await list.show();
   return {
