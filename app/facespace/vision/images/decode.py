@@ -14,7 +14,7 @@ from facespace.vision.budget import SMALL_BYTES, MemoryBudget
 from facespace.vision.images import bands, footprint, jpeg
 from facespace.vision.images.formats import HEIC, JPEG, Format, format_of
 from facespace.vision.images.frame import Frame
-from facespace.vision.images.heic import HeicImage
+from facespace.vision.images.heic import HeicImage, Reducer
 from facespace.vision.memory import release_freed_memory
 
 # Pillow's own guard would refuse JPEGs that are within our limit.
@@ -65,7 +65,7 @@ class DecodedPhoto(Frame):
         self._memory = memory
         self._reservation = ExitStack()
         # A decoded HEIC, while `image` is a smaller copy of it than may be needed.
-        self._heic: HeicImage | None = None
+        self._heic: Reducer | None = None
         self._header: tuple[Image.Image, int] | None = None
         self._decode(long_side)
 
@@ -152,7 +152,9 @@ class DecodedPhoto(Frame):
         pixels = image.width * image.height
         grey = len(image.getbands()) == 1 and image.mode != "P" and "transparency" not in image.info
         kept = footprint.stored_bytes("L" if grey else "RGB", pixels // factor**2)
-        if not _is_ready(image) or factor > 1:
+        if isinstance(image, HeicImage) and image.mosaic:
+            decoding += 2 * kept
+        elif not _is_ready(image) or factor > 1:
             band = max(bands.BAND_PIXELS, image.width * factor) * bands.BAND_BYTES_PER_PIXEL
             if isinstance(image, HeicImage):  # libheif has freed all but its result by then
                 result = pixels * max(2, len(image.getbands()))
@@ -166,9 +168,9 @@ class DecodedPhoto(Frame):
         """Decode the pixels. Returning frees the decoder's buffers before the image is turned."""
         (image, factor), self._header = self._header or self._opened(long_side), None
         if isinstance(image, HeicImage):
-            image.decode()
+            heic = image.decode()
             self.width, self.height = image.size
-            return self._copy_of(image, long_side), None
+            return self._copy_of(heic, long_side), None
         if self._end and jpeg.stops_early(self._data, self._end, image, self.height):
             raise EOFError
         image.load()
@@ -184,17 +186,17 @@ class DecodedPhoto(Frame):
 
         return bands.eight_bit(rows, image.size, factor, white_is_zero=_white_is_zero(image)), turn
 
-    def _copy_of(self, heic: HeicImage, long_side: float) -> Image.Image:
+    def _copy_of(self, heic: Reducer, long_side: float) -> Image.Image:
         """Copy a HEIC as small as a JPEG would be decoded. A full copy takes twice as long.
 
-        That needs the reservation, which has room for libheif's buffer beside the copy.
+        That needs the reservation, which has room for the decoder's result beside the copy.
         """
         factor = least = self._least_factor
         if self._kept:
-            factor = _jpeg_step(least, max(heic.size) / long_side)
+            factor = _jpeg_step(least, max(self.width, self.height) / long_side)
         self._has_more = factor >= 2 * least
         self._heic = heic if self._has_more else None
-        return bands.eight_bit(heic.rows, heic.size, factor)
+        return heic(factor)
 
 
 def _is_ready(image: Image.Image) -> bool:

@@ -1,16 +1,26 @@
-"""HEIC files, read from libheif's own buffer. Pillow's plugin would first copy all of it."""
+"""HEIC files. libheif reads their headers, and decodes what FFmpeg can't, or all without PyAV."""
 
 import functools
 import struct
+from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 from PIL import Image
 
+from facespace.vision.images import bands
+from facespace.vision.images.heif_boxes import mosaic_of
+
 _BOXES_SEARCHED = 32
+# The colour matrices that cameras use, by their numbers in H.273. FFmpeg lacks some others.
+_USUAL_MATRICES = {1, 2, 5, 6, 9}
+
+Reducer = Callable[[int], Image.Image]
+"""A copy of a decoded picture in mode L or RGB, reduced by a whole factor."""
 
 
 class HeicImage(Image.Image):
-    """The upright primary image of a file. It has a header, and pixels only through `rows`."""
+    """The upright primary image of a file. It has a header, and pixels only through `decode`."""
 
     def __init__(self, data: bytes) -> None:
         super().__init__()
@@ -19,12 +29,21 @@ class HeicImage(Image.Image):
         self._primary = file[file.primary_index]
         self._size, self._mode = self._primary.size, self._primary.mode
         self.info = {key: value for key, value in self._primary.info.items() if value is not None}
+        mosaic = mosaic_of(data) if self.mode == "RGB" and find_spec("av") else None
+        is_usual = mosaic and (not mosaic.colour or mosaic.colour[0] in _USUAL_MATRICES)
+        self.mosaic = mosaic if is_usual else None
 
-    def decode(self) -> None:
+    def decode(self) -> Reducer:
+        if self.mosaic:
+            from facespace.vision.images.hevc import DecodedMosaic
+
+            return DecodedMosaic(self.mosaic).reduced
         self._primary.load()
         self._size = self._primary.size
+        return functools.partial(bands.eight_bit, self._rows, self.size)
 
-    def rows(self, top: int, bottom: int) -> Image.Image:
+    def _rows(self, top: int, bottom: int) -> Image.Image:
+        """From libheif's own buffer. Pillow's plugin would first copy all of it."""
         stride = self._primary.stride
         pixels = self._primary.data[top * stride : bottom * stride]
         return Image.frombytes(
