@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from benchmarks.harness import fresh_server, peak_megabytes, print_table, scratch_folder
+from benchmarks.harness import fresh_server, peak_megabytes, print_table, run_parts, scratch_folder
 from benchmarks.visits import signer_frames, signers_gallery
 from tests.support.rtsp import RtspCamera
 from tests.support.server import eventually
@@ -88,7 +88,7 @@ def quiet(seconds=30):
         peer = stack.enter_context(psutil.Popen([sys.executable, "-c", ONLY_DECODING, large]))
         stack.callback(peer.kill)
         processes = {"Only decoding": peer}
-        for title, more in ("Watching", {}), ("With small_source", {"small_source": small}):
+        for title, more in ("Watching", {}), ("With `small_source`", {"small_source": small}):
             cameras = [{"name": "door", "source": large, **more}]
             watcher = stack.enter_context(watching(server, gallery, cameras))
             processes[title] = psutil.Process(watcher.process.pid)
@@ -97,7 +97,7 @@ def quiet(seconds=30):
         time.sleep(seconds)
         spent = np.array([sum(each.cpu_times()[:2]) for each in processes.values()]) - began
     print_table(
-        ["", "Share of a core, %", "Against only decoding"],
+        ["Program", "Share of a core, %", "Against only decoding"],
         [
             [title, f"{100 * each / seconds:.1f}", f"{each / spent[0]:.2f}"]
             for title, each in zip(processes, spent, strict=True)
@@ -106,5 +106,4 @@ def quiet(seconds=30):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["memory", "quiet"]:
-        {"memory": memory, "quiet": quiet}[name]()
+    run_parts(memory, quiet)

@@ -71,7 +71,8 @@ class Backlog:
             self._waiting.append(arrival)
             self._bytes += arrival.n_bytes
             self._newest_offset = arrival.offset
-            self._changed.notify_all()
+            if len(self._waiting) == 1:  # a reader who rests is not woken
+                self._changed.notify_all()
 
     def end(self, failure: Exception | None = None) -> None:
         """End the backlog, from either side. The reader gets a failure after the last packet."""
@@ -105,7 +106,8 @@ class Backlog:
                 offset = min(offset, newest, arrival.offset)
             filmed, seconds = arrival.filmed, arrival.filmed + offset
             late = time.monotonic() - seconds
-            time.sleep(max(0, -late))
+            if late < 0:
+                time.sleep(-late)
             # Only the reader's own slowness counts, not how late the packet came.
             excused = max(0, late) if idle or late < 0 else max(excused, arrival.arrived - seconds)
             yield arrival, seconds, late - excused < self._patience
