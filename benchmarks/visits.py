@@ -13,6 +13,8 @@ memory     The server's peak after a short clip, and after one that is ten times
 import io
 import os
 import time
+from functools import partial
+from itertools import cycle, islice
 
 import av
 import numpy as np
@@ -201,22 +203,28 @@ def speed(repeats=3):
 
 
 def stream():
-    frames = [encoded(each, "JPEG", quality=90) for each in signer_frames("no")[::6]] * 4
-
-    def milliseconds(send):
+    def milliseconds(send, frames):
         began = sum(process.cpu_times()[:2])
         for frame in frames:
             send(frame)
             time.sleep(0.2)
         return 1000 * (sum(process.cpu_times()[:2]) - began) / len(frames)
 
+    def row(title, images):
+        frames = [encoded(each, "JPEG", quality=90) for each in [*images, *images[-2:0:-1]]]
+        frames = list(islice(cycle(frames), 60))
+        identify = milliseconds(gallery.identify, frames[:30])
+        with opened_stream(server.url, gallery.name) as socket:
+            assert any(answer_to(socket, each)["visits"] for each in frames[:10])
+            streamed = milliseconds(partial(answer_to, socket), frames[10:])
+        return [title, f"{streamed:.1f} ms", f"{streamed / identify:.2f}"]
+
     with fresh_server() as server:
         gallery, process = signers_gallery(server)[0], psutil.Process(server.process.pid)
-        identify = milliseconds(gallery.identify)
-        with opened_stream(server.url, gallery.name) as socket:
-            streamed = milliseconds(lambda frame: answer_to(socket, frame))
-    row = [f"{streamed:.1f}", f"{identify:.1f}", f"{streamed / identify:.2f}"]
-    print_table(["Stream, CPU ms", "Identify, CPU ms", "Ratio"], [row])
+        signing = {word: signer_frames(word) for word in ("book", "sorry", "no")}
+        rows = [row("Moves slowly: `book` at a sixth of its pace", signing["book"])]
+        rows += [row(f"Signs `{word}`", frames[::6]) for word, frames in signing.items()]
+    print_table(["The member", "CPU time a frame", "Share of `identify`'s"], rows)
 
 
 def memory():

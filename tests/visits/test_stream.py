@@ -13,10 +13,12 @@ from websockets.exceptions import ConnectionClosed
 
 from facespace.api.sockets import MAX_KEYLESS
 from facespace.api.workload import MAX_STREAMS
+from facespace.service.visits.captures import Moment
+from facespace.vision import Frame
 from tests.support.api import Gallery, ok, refusal
 from tests.support.assets import ROOT
 from tests.support.films import LEFT, RIGHT, empty, frame, standing
-from tests.support.keeping import door_of
+from tests.support.keeping import Rehearsal, beside, door_of
 from tests.support.needs import need
 from tests.support.photos import encoded
 from tests.support.server import ADMIN_KEY, Server, eventually
@@ -77,6 +79,13 @@ def test_a_portrait_holds_no_name_and_a_bad_frame_ends_nothing(local, door):
         assert names(stream, [frame(portrait)] * 3) == ([], [])
         assert answer_to(stream, b"no image")["code"] == "unsupported_image"
         assert names(stream, [frame(portrait, (0, 4, RIGHT))]) == (["Ada"], ["Ada"])
+
+
+@pytest.mark.parametrize("before", [4, 5, 6])
+def test_someone_who_takes_a_members_place_never_has_their_name(local, door, before):
+    with opened_stream(local.url, door.name) as stream:
+        assert names(stream, empty(1) + standing(0, before))[0] == ["Ada"]
+        assert names(stream, standing(7, 1))[0] == [None]
 
 
 def test_frames_that_are_sent_ahead_are_answered_in_order(local, door):
@@ -246,3 +255,12 @@ def test_the_shipped_nginx_passes_the_stream_of_the_console(local, door, tmp_pat
                 assert names(stream, standing(0, 4)) == (["Ada"], ["Ada"])
         finally:
             proxy.terminate()
+
+
+def test_a_member_who_stays_in_view_needs_a_search_of_only_some_frames(local, door):
+    with beside(local) as service:
+        scene = Rehearsal(service, door.name).watcher.scene
+        for number, image in enumerate(empty(1) + standing(0, 30)):
+            scene.see(Frame(image), Moment(number, number / 5), live=True)
+            assert scene.has_people == bool(number)
+    assert 10 <= scene.searches <= 14

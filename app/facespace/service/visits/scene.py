@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 # How many of the smallest faces that an ordinary search finds would fill the frame.
 _SPOTS_IN_A_SEARCH = 1000
+# One live photo in so many is always searched, as a client may send them faster than it took them.
+_LIVE_STRIDE = 3
 
 
 @dataclass(frozen=True)
@@ -77,11 +79,18 @@ class Scene:
     def has_people(self) -> bool:
         return bool(self._crowd.in_view)
 
-    def see(self, photo: vision.Frame, moment: Moment) -> None:
-        """Take the next of a series of photos. Each one is searched for faces."""
-        thumbnail = photo.image.resize(THUMBNAIL_SIZE, Image.Resampling.BOX).convert("L")
+    def see(self, photo: vision.Frame, moment: Moment, *, live: bool = False) -> None:
+        """Take the next of a series of photos, and search it for faces.
+
+        Most `live` ones need no search while everyone in view has been seen well.
+        """
+        thumbnail = photo.image.convert("L").resize(THUMBNAIL_SIZE, Image.Resampling.BOX)
         self._pacer.show(self._framing.thumbnail(thumbnail))
-        self._search(photo, thumbnail, moment, self._min_face_size)
+        may_wait = live and moment.frame % _LIVE_STRIDE and self._pacer.is_calm
+        if may_wait and not self._pacer.is_due(moment.seconds):
+            self._crowd.linger(moment)
+        else:
+            self._search(photo, thumbnail, moment, self._min_face_size)
 
     def play(self, picture: "Picture") -> bool:
         """Take the next frame of a video, and say whether it was worth a search."""

@@ -54,7 +54,7 @@ class Stream:
         check_file_size(len(photo))
         scene = self._watcher.scene
         with scene.gallery.extractor.decode(photo, kept=True) as frame:
-            scene.see(frame, moment)
+            scene.see(frame, moment, live=True)
         self.wait(moment.seconds)
         if self._watcher.trouble:  # names that can't be checked may have been erased
             raise self._watcher.trouble

@@ -71,13 +71,17 @@ class Pacer:
         waited = seconds - self._searched_at
         if self._cut or waited >= (_STILL_SECONDS if self._faces else _STILL_AND_EMPTY_SECONDS):
             return True
-        calm = self._settled and all(self._settled) and not self._rough
-        if waited < (_SETTLED_SECONDS if calm else _MOVING_SECONDS):
+        if waited < (_SETTLED_SECONDS if self.is_calm else _MOVING_SECONDS):
             return False
         assert self._latest is not None
         assert self._searched is not None
         # A face that is new gets its next look even if it keeps still. Slow movement adds up.
         return not all(self._settled) or has_moved(self._searched, self._latest)
+
+    @property
+    def is_calm(self) -> bool:
+        """Someone is in view, all have been seen well, and nothing has changed abruptly."""
+        return bool(self._settled) and all(self._settled) and not self._rough
 
     @property
     def continuity(self) -> Continuity:
