@@ -1,12 +1,15 @@
 """Keeps the estimate of a gallery's impostor scores current as its subjects change."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from facespace.core.arrays import Floats, Integers
 from facespace.core.matching.sample import SubjectSample
 from facespace.core.matching.templates import Templates
 from facespace.core.threshold.comparator import Comparator, Distribution, Impostors, Odds
+
+_Against = dict[Hashable, Callable[[Floats], Distribution]]
+_MOST_KEPT = 1024
 
 
 @dataclass(frozen=True)
@@ -15,16 +18,18 @@ class Attempts:
 
     impostors: Impostors
     tries: float
-    _against: dict[Hashable, Callable[[Floats], Distribution]] = field(default_factory=dict)
+    _against: _Against
 
     def odds(self, probe: Floats, who: Hashable, photos: Floats, widening: float) -> Odds:
         """Of strangers of the probe's quality, if every subject were like the one in the photos.
 
-        What depends on `who` alone is kept, since a batch of probes meets each subject often.
+        What depends on `who` alone is kept until the gallery changes, as people come again.
         """
-        if (who, widening) not in self._against:
-            self._against[who, widening] = self.impostors.against(photos, widening)
-        return Odds(self._against[who, widening](probe), self.tries)
+        if not (against := self._against.get((who, widening))):
+            if len(self._against) >= _MOST_KEPT:
+                self._against.clear()
+            against = self._against[who, widening] = self.impostors.against(photos, widening)
+        return Odds(against(probe), self.tries)
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,11 @@ class Calibration:
         self._comparator, self._templates = comparator, templates
         self._sample = SubjectSample(comparator.sample_subjects)
         self._estimate: _Estimate | None = None
+        self._against: _Against = {}
 
     def follow(self, gone: Integers, new: Integers) -> None:
         """Call after every change. A subject whose photos were replaced is both gone and new."""
+        self._against.clear()
         if self._sample.update(gone, new, self._templates.photos.distinct_owners):
             self._estimate = None
 
@@ -52,7 +59,7 @@ class Calibration:
         if estimate.impostors is None:
             return None
         tries = subjects * self._comparator.tries(photos, estimate.sampled_each)
-        return Attempts(estimate.impostors, tries)
+        return Attempts(estimate.impostors, tries, self._against)
 
     def for_search(self) -> Attempts | None:
         subjects = max(1, len(self._templates))

@@ -59,8 +59,8 @@ class YuNet:
         least_logit = -math.log(weakest**-2 - 1)
         outputs = self._session.run(planes)
         cells = np.concatenate([level.reshape(-1, level.shape[-1]) for level in outputs])
-        likely = cells[:, 1] >= least_logit
-        if not likely.any():
+        likely = np.flatnonzero(cells[:, 1] >= least_logit)
+        if not likely.size:
             return []
         scores, points = _decoded(cells[likely], _anchors(*planes.shape[2:])[likely])
         return _merged(scores[scores >= weakest], points[scores >= weakest], min_confidence)
