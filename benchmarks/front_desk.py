@@ -2,15 +2,17 @@
 
 python -m benchmarks.front_desk [small] [large] [tenfold]
 
-Times are the server's CPU time for one request. `tenfold` needs 5 GB of disk.
+Times are the server's CPU time. The console's rows need Chromium, and `tenfold` 5 GB of disk.
 """
 
 import random
 import time
 import uuid
+from itertools import chain
 
 import numpy as np
 import psutil
+from PIL import Image
 from sqlalchemy import select
 
 from benchmarks import harness
@@ -21,6 +23,7 @@ from facespace.service.features.stored import encode
 from facespace.service.monitoring.access_entry import Entry
 from facespace.service.visits.keeping import MAX_KEPT
 from facespace.store import hours, pictures, subjects, tables
+from tests.console.browser import Tab, chromium
 from tests.support.api import Gallery, ok
 from tests.support.films import standing
 from tests.support.keeping import beside
@@ -82,6 +85,10 @@ def fill(server, members, visits):
             access_log.write(service, list(map(access, some)))
         with service.write() as connection:
             add_pictures(connection, gallery)
+            blank = tables.images.update().where(tables.images.c.filename == "")
+            connection.execute(
+                blank.values(content=encoded(Image.new("L", (92, 112)), "JPEG"), box=BOX)
+            )
         service.scrub()
 
 
@@ -99,15 +106,18 @@ def add_pictures(connection, gallery):
         pictures.add(connection, picture | own | hours.times(*span))
 
 
+def cpu_seconds(server):
+    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+
+
 def cpu_milliseconds(server, work, *arguments):
     """The mean of as many runs as fit in a second. A first, unmeasured run fills the caches."""
-    process, runs = psutil.Process(server.process.pid), 0
     work(*arguments)
-    before, deadline = sum(process.cpu_times()[:2]), time.monotonic() + 1
+    runs, before, deadline = 0, cpu_seconds(server), time.monotonic() + 1
     while not runs or time.monotonic() < deadline:
         work(*arguments)
         runs += 1
-    return f"{1000 * (sum(process.cpu_times()[:2]) - before) / runs:,.0f} ms"
+    return f"{1000 * (cpu_seconds(server) - before) / runs:,.0f} ms"
 
 
 def timings(server):
@@ -130,10 +140,37 @@ def timings(server):
         yield "A kiosk's frame", cpu_milliseconds(server, answer_to, stream, frame)
 
 
+def console_timings(server):
+    with chromium() as browser:
+        tab, asked = Tab(browser, server.url), []
+        tab.open("club", "cameras")
+        tab.page.on("request", lambda request: "/v1/" in request.url and asked.append(request))
+
+        def cost(action, *arguments):
+            asked.clear()
+            before = spent = cpu_seconds(server)
+            action(*arguments)
+            while True:  # until the server has come to rest
+                tab.page.wait_for_timeout(1000)
+                earlier, spent = spent, cpu_seconds(server)
+                if spent - earlier < 0.03:
+                    return f"{1000 * (spent - before):,.0f} ms, {len(asked)} requests"
+
+        yield "Console: Visits", cost(tab.go, "Visits")
+        yield "Console: Attendance", cost(tab.go, "Attendance")
+        tab.page.get_by_label("Search by name").focus()
+        yield (
+            "Console: typing five letters there",
+            cost(lambda: tab.page.keyboard.type("tic 7", delay=150)),
+        )
+        yield "Console: Access log", cost(tab.go, "Access log")
+
+
 def measure(members, visits):
     with harness.fresh_server() as server:
         fill(server, members, visits)
-        harness.print_table([f"{members:,} members, {visits:,} visits", "CPU"], timings(server))
+        rows = chain(timings(server), console_timings(server))
+        harness.print_table([f"{members:,} members, {visits:,} visits", "CPU"], rows)
 
 
 def small():

@@ -1,4 +1,5 @@
 """`facespace tag` beside `identify --csv` at the same search, and on photos that it has searched.
+`import --tags` beside an import of the same photos by their folders.
 
 Times are CPU seconds of the whole command, its start included.
 """
@@ -29,13 +30,26 @@ def cpu_seconds(commands, *arguments):
 def side_by_side(commands, folder):
     search = "family", folder, "--min-face-size", 18
     tagging, tagged = cpu_seconds(commands, "tag", *search)
-    listing, listed = cpu_seconds(commands, "identify", *search, "--csv", folder / "faces.csv")
+    listing, listed = cpu_seconds(
+        commands, "identify", *search, "--csv", folder.with_suffix(".csv")
+    )
     names = [face["subject"] for each in listed["results"] for face in each["faces"]]
     assert sum(len(each["added"]) for each in tagged["sidecars"]) == sum(map(bool, names)) > 0
     return [
         [f"`identify --csv` on {len(listed['results'])} photos", f"{listing:.1f} s"],
         ["`tag` on the same", f"{tagging:.1f} s, or {listing / tagging:.0%} of the speed"],
     ]
+
+
+def imports(commands, folder):
+    """The folder's sidecars hold the names that `tag` wrote, which are made a person's own here."""
+    for sidecar in folder.rglob("*.xmp"):
+        sidecar.write_text(sidecar.read_text().replace("Named by Facespace", "Named"))
+    rows = []
+    for gallery, options in [("by folders", []), ("by tags", ["--tags"])]:
+        spent, answer = cpu_seconds(commands, "import", gallery, folder, *options)
+        rows.append([f"`import` {gallery}, enrolling {answer['enrolled']} faces", f"{spent:.1f} s"])
+    return rows
 
 
 def unchanged(commands, folder, photo):
@@ -62,6 +76,7 @@ def main():
         commands = Server(scratch / "data")
         commands.run_json("import", "family", write_folder(scratch / "known", known))
         rows = side_by_side(commands, write_folder(scratch / "later", later))
+        rows += imports(commands, scratch / "later")
         rows.append(unchanged(commands, scratch / "many", small))
     harness.print_table(["Work", "CPU time"], rows)
 

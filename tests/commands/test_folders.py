@@ -214,17 +214,17 @@ def test_files_are_read_side_by_side_and_answered_in_order(tmp_path):
 
 def test_a_folder_that_cannot_be_listed_is_reported_and_the_rest_is_read(tmp_path, monkeypatch):
     write_folder(tmp_path, {"locked/a.jpg": b"a", "open/b.jpg": b"b"})
-    iterdir = Path.iterdir
+    scandir = os.scandir
 
     def as_another_user(folder):  # permissions don't stop root, whom tests often run as
         if folder.name == "locked":
             raise PermissionError
-        return iterdir(folder)
+        return scandir(folder)
 
-    monkeypatch.setattr(Path, "iterdir", as_another_user)
-    read = dict(
-        read_each(photos_in([tmp_path]), lambda _, content: content.upper(), 2, lambda done: None)
-    )
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", as_another_user)
+        photos = photos_in([tmp_path])
+    read = dict(read_each(photos, lambda _, content: content.upper(), 2, lambda done: None))
     assert read[tmp_path / "open/b.jpg"] == b"B"
     assert read[tmp_path / "locked"].code == "invalid_request"
 

@@ -139,17 +139,24 @@ class TaggedFaces(AbstractContextManager["TaggedFaces"]):
 def _faces_in(
     library: Library, extractor: vision.Extractor, spool: Spool, photo: Path, content: bytes
 ) -> list[tuple[Region, _TaggedFace | Literal["poor"] | None]]:
-    """Each region of a photo, with the face that it marks. Untagged photos are not decoded."""
+    """Each region of a photo, with the face that it marks. Only named faces are embedded."""
     metadata = read_metadata(content)
     regions = [each for xmp in library.documents(photo, metadata) for each in xmp.regions()]
     # A pet's region competes for a face too, so that its owner's doesn't get the pet.
     named = [each for each in regions if each.name and each.gallery is None]
     found: dict[Region, _TaggedFace | Literal["poor"]] = {}
+    everyone: list[vision.Box] = []
+    marked: dict[int, Region] = {}
+
+    def choose(boxes: list[vision.Box]) -> list[int]:
+        everyone.extend(boxes)
+        marked.update(sorted(tagged_faces(named, boxes, metadata).items()))
+        return list(marked)
+
     if named:
-        size = _size_to_search(named, metadata)
-        faces = extractor.read(content, None, size, [vision.with_portraits]).faces
-        for place, region in tagged_faces(named, [face.box for face in faces], metadata).items():
-            face = faces[place]
+        cut_out = partial(vision.with_portraits, everyone=everyone)
+        faces = extractor.read(content, choose, _size_to_search(named, metadata), [cut_out]).faces
+        for (place, region), face in zip(marked.items(), faces, strict=True):
             if face.portrait is None:
                 found[region] = "poor"
             else:

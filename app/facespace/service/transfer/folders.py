@@ -1,5 +1,6 @@
 """Folders of photos as people keep them: which files there are, and which are plainly no photos."""
 
+import os
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
@@ -32,24 +33,29 @@ def list_folder(
     """
     start = root.resolve()
     seen = {start, *start.parents}
-    waiting = deque([root])
+    waiting = deque([PurePosixPath()])
     files = []
     while waiting:
         folder = waiting.popleft()
         try:
-            entries = sorted(folder.iterdir(), key=lambda path: (path.is_symlink(), path))
+            with os.scandir(root / folder) as listing:
+                entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
         except OSError:
             if on_unlisted is None:
                 raise
-            on_unlisted(folder)
+            on_unlisted(root / folder)
             continue
         for entry in entries:
-            if entry.is_file():
-                files.append(PurePosixPath(entry.relative_to(root).as_posix()))
-            elif entry.is_dir() and not is_hidden(entry.name) and entry.resolve() not in seen:
-                seen.add(entry.resolve())
-                waiting.append(entry)
-    return sorted(files)
+            # An entry knows its kind without asking the disk, but fails on a circle of links.
+            target = Path(entry) if entry.is_symlink() else entry
+            if target.is_file():
+                files.append(folder / entry.name)
+            elif (
+                target.is_dir() and not is_hidden(entry.name) and Path(entry).resolve() not in seen
+            ):
+                seen.add(Path(entry).resolve())
+                waiting.append(folder / entry.name)
+    return sorted(files, key=lambda file: file.parts)
 
 
 def is_ignored(path: PurePosixPath) -> bool:

@@ -25,9 +25,12 @@ class Portrait:
     """Where the face is in that file."""
 
 
-def with_portraits(frame: Frame, faces: list[Face]) -> list[Face]:
-    """All of a frame's faces, where each that is good enough to enroll has its portrait."""
-    boxes = [face.box for face in faces]
+def with_portraits(frame: Frame, faces: list[Face], everyone: Sequence[Box] = ()) -> list[Face]:
+    """Each face that is good enough to enroll gets its portrait.
+
+    `everyone` has the boxes of all the frame's faces, if `faces` are only some of them.
+    """
+    boxes = everyone or [face.box for face in faces]
     return [
         face
         if face.quality.problem
