@@ -62,7 +62,7 @@ def race(*runners):
 
 
 def row(work, ours, *theirs):
-    return [work, f"{ours:.1f} ms", *(f"{each / ours:.1f} ×" for each in theirs)]
+    return [work, f"{ours:.1f} ms", *(f"{each / ours:.2f} ×" for each in theirs)]
 
 
 def identifying(case, identify, peers):
