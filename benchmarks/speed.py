@@ -143,7 +143,7 @@ def throughput(clients, photos):
     return [
         f"Throughput: {CLIENTS} clients, against {PEER_WORKERS} workers",
         f"{ours:.0f} /s",
-        *(f"{ours / each:.1f} ×" for each in theirs),
+        *(f"{ours / each:.2f} ×" for each in theirs),
     ]
 
 

@@ -45,10 +45,10 @@ def decoding_bytes(data: bytes, format: Format, image: Any, full_pixels: int) ->
         case "JPEG":
             return stored + _coefficient_bytes(data, image, full_pixels)
         case "HEIF" if mosaic := image.mosaic:
-            # FFmpeg's tables take about as much as one tile's samples do.
+            # FFmpeg's tables take about as much as one tile does, and it loads beside libheif.
             coded = (len(mosaic.tiles) + 1) * math.prod(mosaic.tile_size)
             depth = 2 if image.info.get("bit_depth", 8) > 8 else 1
-            return int(coded * depth * _SAMPLES[image.info.get("chroma", 444)]) + _CODEC_BYTES
+            return int(coded * depth * _SAMPLES[image.info.get("chroma", 444)]) + 2 * _CODEC_BYTES
         case "HEIF":
             return int(_coded_pixels(data, pixels) * _heic_bytes_per_pixel(image)) + _CODEC_BYTES
         case "AVIF":
