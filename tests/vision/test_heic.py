@@ -2,13 +2,15 @@
 
 import io
 import random
+import struct
+from contextlib import suppress
 
 import numpy as np
 import pillow_heif
 import pytest
 from PIL import ExifTags, Image
 
-from facespace.errors import Refusal
+from facespace.errors import DamagedImage, Refusal
 from facespace.vision import MemoryBudget
 from facespace.vision.images import heic
 from facespace.vision.images.decode import DecodedPhoto
@@ -81,7 +83,7 @@ def test_ffmpeg_crops_turns_and_flips_as_libheif_does(orientation, tile_size):
         {"chroma": 444},
         {"full_range_flag": 0},
         {"matrix_coefficients": 1},
-        {"save_nclx_profile": False},
+        {"save_nclx_profile": False, "chroma": 420},
         {"deep": True, "matrix_coefficients": 9, "transfer_characteristics": 18},
     ],
     ids=str,
@@ -96,9 +98,38 @@ def test_ffmpeg_reads_an_iphones_photo(name):
     assert_both_decoders_agree((data_set("formats") / "heic" / name).read_bytes(), 4)
 
 
-def test_a_colour_matrix_that_ffmpeg_lacks_is_left_to_libheif():
-    file = small_file(matrix_coefficients=8, chroma=444)
+def with_numbers(file, box, offset, *numbers):
+    start = file.index(box) + 4 + offset
+    return (
+        file[:start] + struct.pack(f">{len(numbers)}I", *numbers) + file[start + 4 * len(numbers) :]
+    )
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_a_colour_matrix_that_ffmpeg_lacks_is_left_to_libheif(stated):
+    file = small_file(matrix_coefficients=8, chroma=444, save_nclx_profile=stated)
     assert np.array_equal(HeicImage(file).decode()(1), pillow_heif.open_heif(file).to_pillow())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        (b"ispe", 4, 4000, 3000),
+        (b"ispe", 4, 400, 300),
+        (b"ispe", 4, 64, 64),
+        (b"clap", 16, 5000, 1),
+    ],
+    ids=str,
+)
+def test_a_wrong_size_or_crop_is_refused_and_not_filled_with_black(damage):
+    with pytest.raises(DamagedImage):
+        DecodedPhoto(with_numbers(small_file(), *damage), 640, MemoryBudget())
+
+
+def test_a_small_crop_of_a_large_picture_is_left_to_libheif():
+    file = saved(scene(size=(1203, 901)), "HEIF", enc_params=FAST)
+    assert mosaic_of(file)
+    assert not mosaic_of(with_numbers(file, b"clap", 0, 300, 1))
 
 
 def test_a_damaged_header_gives_a_picture_or_a_refusal():
@@ -106,7 +137,8 @@ def test_a_damaged_header_gives_a_picture_or_a_refusal():
     for _ in range(200):
         file = bytearray(whole)
         file[chance.randrange(16, whole.index(b"mdat"))] = chance.randrange(256)
-        mosaic_of(bytes(file))
+        with suppress(EOFError):  # any other error would refuse a file that libheif can read
+            mosaic_of(bytes(file))
         try:
             photo = DecodedPhoto(bytes(file), 640, MemoryBudget(), kept=False)
             outcomes.add(photo.image.size == (photo.width, photo.height))

@@ -45,7 +45,7 @@ def decoding_bytes(data: bytes, format: Format, image: Any, full_pixels: int) ->
         case "JPEG":
             return stored + _coefficient_bytes(data, image, full_pixels)
         case "HEIF" if mosaic := image.mosaic:
-            # FFmpeg's tables take about as much as one tile does, and it loads beside libheif.
+            # One more tile covers FFmpeg's tables. Both FFmpeg's and libheif's code are loaded.
             coded = (len(mosaic.tiles) + 1) * math.prod(mosaic.tile_size)
             depth = 2 if image.info.get("bit_depth", 8) > 8 else 1
             return int(coded * depth * _SAMPLES[image.info.get("chroma", 444)]) + 2 * _CODEC_BYTES

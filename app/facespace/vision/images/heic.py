@@ -1,4 +1,4 @@
-"""HEIC files. libheif reads their headers, and decodes what FFmpeg can't, or all without PyAV."""
+"""HEIC files. FFmpeg decodes cameras' files if PyAV is installed, and libheif the rest."""
 
 import functools
 import struct
@@ -30,7 +30,9 @@ class HeicImage(Image.Image):
         self._size, self._mode = self._primary.size, self._primary.mode
         self.info = {key: value for key, value in self._primary.info.items() if value is not None}
         mosaic = mosaic_of(data) if self.mode == "RGB" and find_spec("av") else None
-        is_usual = mosaic and (not mosaic.colour or mosaic.colour[0] in _USUAL_MATRICES)
+        # Without a stated matrix the bitstream has one, which can be unusual only in 4:4:4.
+        colour = mosaic and mosaic.colour
+        is_usual = colour[0] in _USUAL_MATRICES if colour else self.info.get("chroma") != 444
         self.mosaic = mosaic if is_usual else None
 
     def decode(self) -> Reducer:

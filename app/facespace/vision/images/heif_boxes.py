@@ -9,6 +9,7 @@ Box = tuple[bytes, bytes]
 """Its name and its content."""
 
 _MAX_BOXES = 4096
+_PADDING = 512
 _EDITS = (b"clap", b"irot", b"imir")
 
 
@@ -70,10 +71,32 @@ def _mosaic(data: memoryview) -> Mosaic:
         colours[0] if colours else None,
         [each for each in properties[primary] if each[0] in _EDITS],
     )
+    if sum(map(len, mosaic.tiles)) > len(data):  # they overlap, and each would be copied
+        raise EOFError
     rows = -(-mosaic.size[1] // mosaic.tile_size[1])
-    if len(items) != rows * mosaic.columns or len(mosaic.edits) > len(_EDITS):
+    if len(items) != rows * mosaic.columns or not _drops_only_padding(mosaic):
         raise ValueError
     return mosaic
+
+
+def crop_of(content: bytes) -> tuple[float, ...]:
+    """A `clap`: the width and height to keep, and how far their centre lies from the picture's."""
+    return tuple(a / b for a, b in struct.iter_unpack(">iI", content))
+
+
+def _drops_only_padding(mosaic: Mosaic) -> bool:
+    """Memory is reserved for the picture that is shown, so the coded one must be much the same."""
+    (width, height), fits = mosaic.size, len(mosaic.edits) <= len(_EDITS)
+    fits &= mosaic.tile_size[0] <= width + _PADDING and mosaic.tile_size[1] <= height + _PADDING
+    for name, content in mosaic.edits:
+        if name == b"irot" and content[0] & 1:
+            width, height = height, width
+        elif name == b"clap":
+            kept_width, kept_height, x, y = crop_of(content)
+            for side, kept, shift in (width, kept_width, x), (height, kept_height, y):
+                fits &= kept > 0 and 2 * abs(shift) <= side - kept <= _PADDING
+            width, height = round(kept_width), round(kept_height)
+    return fits
 
 
 def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:

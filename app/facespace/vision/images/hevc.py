@@ -1,7 +1,6 @@
 """A HEIC's tiles through FFmpeg, which decodes them in half of libheif's time."""
 
 import math
-import struct
 from typing import cast
 
 import av
@@ -9,7 +8,7 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from facespace.vision.cores import core_count
-from facespace.vision.images.heif_boxes import Mosaic
+from facespace.vision.images.heif_boxes import Mosaic, crop_of
 
 _FULL_RANGE, _LIMITED_RANGE = 2, 1
 _MOST_THREADS = 4
@@ -31,7 +30,8 @@ class DecodedMosaic:
         decoder.options = {"max_pixels": str(pixels), "err_detect": "explode"}
         packets = [*(av.Packet(bytes(tile)) for tile in mosaic.tiles), None]
         self._tiles = [frame for packet in packets for frame in decoder.decode(packet)]
-        if len(self._tiles) != len(mosaic.tiles):
+        sizes = [(tile.width, tile.height) for tile in self._tiles]
+        if sizes != [mosaic.tile_size] * len(mosaic.tiles):
             raise EOFError
         if mosaic.colour:
             for tile in self._tiles:
@@ -63,7 +63,6 @@ def _edited(image: Image.Image, name: bytes, content: bytes, factor: int) -> Ima
     if name == b"imir":
         flips = Image.Transpose.FLIP_TOP_BOTTOM, Image.Transpose.FLIP_LEFT_RIGHT
         return image.transpose(flips[content[0] & 1])
-    # Four fractions: the size to keep, and how far its centre lies from the picture's.
-    width, height, x, y = (a / b / factor for a, b in struct.iter_unpack(">iI", content))
+    width, height, x, y = (each / factor for each in crop_of(content))
     left, top = round(x + (image.width - width) / 2), round(y + (image.height - height) / 2)
     return image.crop((left, top, left + math.ceil(width), top + math.ceil(height)))

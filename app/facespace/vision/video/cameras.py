@@ -33,9 +33,6 @@ _FIRST_PASSWORD_MINUTES, _LATER_PASSWORD_MINUTES = 1, 30
 _BLIND_SECONDS = 0.5
 # Frames that can't be decoded are told of, and later cause a new connection: the codec may differ.
 _UNDECODED_SECONDS, _MOST_UNDECODED_SECONDS = 5.0, 30.0
-# Waking a thread for each packet costs more than the packet does. So after a wait for one packet,
-# the next ones are left to gather in the system's buffer for a moment.
-_WAITED_SECONDS, _GATHERING_SECONDS = 0.005, 0.15
 _USUAL_PIXELS = 1920 * 1080
 _REMEMBERED_PACKETS = 100_000
 _BREAKS = (av.FFmpegError, OSError, HTTPException)
@@ -135,7 +132,6 @@ class Camera:
             connection = opening.enter_context(self._connector.connect(again=self._frames > 0))
             stream = _video_stream(connection.container)
             codec, converter = stream.codec_context, Converter(stream)
-            codec.thread_count = 1  # more threads only add CPU time at a camera's pace
             pixels = codec.width * codec.height
             backlog = Backlog(pixels or _USUAL_PIXELS, stored=connection.stored)
             memory.expect(pixels, backlog.max_bytes)
@@ -233,18 +229,15 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
 def _packets(
     container: InputContainer, stream: av.VideoStream
 ) -> Iterator["av.Packet[av.VideoStream]"]:
-    heard_at, is_buffered = time.monotonic(), container.format.name == "rtsp"
+    heard_at = time.monotonic()
     while True:
         try:
             # An IndexError is PyAV's answer, at the very end, to a stream that began late.
             with suppress(IndexError):
                 for packet in container.demux(stream):
-                    waited = time.monotonic() - heard_at
+                    heard_at = time.monotonic()
                     if packet.size:
                         yield packet
-                    if is_buffered and waited > _WAITED_SECONDS:
-                        time.sleep(_GATHERING_SECONDS)
-                    heard_at = time.monotonic()
             return
         except BlockingIOError:  # a webcam on macOS has no frame yet
             if time.monotonic() - heard_at > SILENT_SECONDS:
