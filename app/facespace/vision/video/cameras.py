@@ -20,6 +20,7 @@ from facespace.vision.video.causes import cause_of
 from facespace.vision.video.clock import SEAM_SECONDS, StreamClock
 from facespace.vision.video.connections import SILENT_SECONDS, CameraConnection, Connector
 from facespace.vision.video.decoder_memory import DecoderMemory
+from facespace.vision.video.gathering import Gathering
 from facespace.vision.video.pictures import Converter, Picture
 from facespace.vision.video.sources import CameraSource
 
@@ -132,6 +133,7 @@ class Camera:
             connection = opening.enter_context(self._connector.connect(again=self._frames > 0))
             stream = _video_stream(connection.container)
             codec, converter = stream.codec_context, Converter(stream)
+            codec.thread_count = 1  # more threads only add CPU time at a camera's pace
             pixels = codec.width * codec.height
             backlog = Backlog(pixels or _USUAL_PIXELS, stored=connection.stored)
             memory.expect(pixels, backlog.max_bytes)
@@ -183,6 +185,7 @@ class Camera:
         try:
             with opened:
                 clock, is_new = StreamClock(stream, SEAM_SECONDS), True
+                gathering = Gathering() if connection.container.format.name == "rtsp" else None
                 for packet in _packets(connection.container, stream):
                     if backlog.ended:
                         break
@@ -193,6 +196,8 @@ class Camera:
                         is_new = self._is_new(packet, clock) or (is_new and not packet.is_keyframe)
                     backlog.put(Arrival(packet, self._frames if is_new else None, filmed, now))
                     self._frames += is_new
+                    if gathering and (pause := gathering.pause_after(filmed, now)):
+                        time.sleep(pause)
         except Exception as failure:
             backlog.end(failure)
         else:
