@@ -23,7 +23,7 @@ class Attempts:
     def odds(self, probe: Floats, who: Hashable, photos: Floats, widening: float) -> Odds:
         """Of strangers of the probe's quality, if every subject were like the one in the photos.
 
-        What depends on `who` alone is kept until the gallery changes, as people come again.
+        The part that doesn't depend on the probe is cached until the gallery changes.
         """
         if not (against := self._against.get((who, widening))):
             if len(self._against) >= _MOST_KEPT:

@@ -24,7 +24,7 @@ from facespace.store import embedders
 from facespace.store.names import same_name
 from facespace.vision import Preparation
 
-# A source says whose a folder's faces are, where paths don't. Its gallery is None if that is new.
+# A source names a folder's faces by other means than paths. It gets None for a new gallery.
 Source = Callable[[Service, GalleryRow | None, Path, Hints], Contents]
 
 

@@ -44,7 +44,7 @@ def vectors_of(faces: Sequence[PictureRow]) -> Floats:
 def comparable(
     gallery: OpenGallery, read: Callable[[Connection, GalleryRow], Iterable[PictureRow]]
 ) -> list[PictureRow]:
-    """The faces that `read` gives, in the gallery's space. Any of another are embedded again."""
+    """The faces that `read` gives. Any from another feature space are embedded again first."""
     while True:
         with gallery.service.read() as connection:
             faces = list(read(connection, gallery.row_in(connection)))

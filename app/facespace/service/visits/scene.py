@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 # How many of the smallest faces that an ordinary search finds would fill the frame.
 _SPOTS_IN_A_SEARCH = 1000
-# One live photo in so many is always searched, as a client may send them faster than it took them.
+# Every third live photo is searched anyway, since those of a burst arrive at almost the same time.
 _LIVE_STRIDE = 3
 
 

@@ -6,8 +6,8 @@ import { RECONNECTING, notice } from "./feedback.js";
 const RETRY_SECONDS = 2;
 
 /**
- * Calls `refresh` again and again, with a rest of so many `seconds` before each call. It gets
- * whether the last call succeeded. `onTrouble` gets a notice to show, and nothing once that is over.
+ * Calls `refresh` again and again, with a rest of so many `seconds` before each call, and tells it
+ * whether its last call succeeded. `onTrouble` gets a notice to show, or null on recovery.
  */
 export async function keepFresh(signal, { seconds, refresh, onTrouble }) {
   let isConnected = true;
