@@ -49,13 +49,14 @@ def embedder_graph(path: Path) -> bytes:
         if _is_wide(kernel[:, :, 0, 0]):
             x = graph.add("Transpose", x, perm=CHANNELS_LAST)
             x = _integer_product(graph, x, kernel[:, :, 0, 0], bias, mean)
+            # The same PReLU, in the form that is quickest with channels last. No slope here is
+            # above 1.
+            x = graph.add("Min", x, graph.add("Mul", x, layer.slope))
             x = graph.add("Transpose", x, perm=CHANNELS_FIRST)
-            # This changes no value, but onnxruntime fuses the PReLU only after a convolution.
-            x = graph.add("Conv", x, np.ones((len(bias), 1, 1, 1)), group=len(bias))
         else:
             x = graph.add("Conv", x, kernel, bias, **layer.attributes)
-        bend = graph.add("Mul", graph.add("Relu", x), (layer.slope - 1)[:, None, None])
-        x = graph.add("Add", bend, x)
+            bend = graph.add("Mul", graph.add("Relu", x), (layer.slope - 1)[:, None, None])
+            x = graph.add("Add", bend, x)
         mean = layer.mean / unit
 
     x = graph.add("Flatten", graph.add("Transpose", x, perm=CHANNELS_LAST))
