@@ -65,7 +65,7 @@ def test_a_read_key_is_offered_only_what_it_can_use(tab, server):
     expect(menu(tab)).to_have_text(["Identify", "Visits", "Attendance", "People", "Cameras"])
     tab.go("Visits")
     tab.sees("2 visits")
-    expect(buttons.filter(visible=True)).to_have_text(["Download as CSV", "Timeline", "One person"])
+    expect(buttons.filter(visible=True)).to_have_text(["One person", "Download as CSV", "Timeline"])
     tab.go("Cameras")
     tab.go("People")
     expect(buttons.filter(visible=True)).to_have_count(0)
