@@ -7,6 +7,7 @@ from itertools import accumulate
 from operator import add
 from statistics import fmean
 
+from facespace.core.arrays import Floats
 from facespace.core.matching.pooling import Pool, likeness
 from facespace.vision import LIVE, Face
 from facespace.vision.images.portraits import Portrait
@@ -49,6 +50,8 @@ class Capture:
     moment: Moment
     pool: Pool
     """The pool of this face alone."""
+    head: Floats
+    """The tracker's tiny picture of the head."""
     portrait: Portrait | None
     follows: Moment | None = None
     """When its visitor had last been in view. That is their end, if this face is another's."""

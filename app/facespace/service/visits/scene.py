@@ -132,7 +132,7 @@ class Scene:
         for observation, following in people:
             if observation not in due:
                 found.append(FaceInFrame(observation, following, None))
-            elif capture := self._capture(gallery, observation.face, moment, boxes):
+            elif capture := self._capture(gallery, observation, moment, boxes):
                 found.append(FaceInFrame(observation, following, capture))
                 if capture.usable and not vision.quarter_turns(capture.face.quality.roll):
                     self._framing.confirm()
@@ -159,12 +159,13 @@ class Scene:
     def _capture(
         self,
         gallery: OpenGallery,
-        located: vision.Located,
+        observation: Observation,
         moment: Moment,
         everyone: Sequence[vision.Box],
     ) -> Capture | None:
         """None for what is no face at a closer look, such as the back of a head."""
         self.faces_assessed += 1
+        located = observation.face
         assessed = gallery.extractor.assess(located)
         if assessed.doubtful:
             return None
@@ -173,9 +174,8 @@ class Scene:
             (face,) = vision.with_liveness(liveness, located.frame, [face])
         pool = Pool.of(comparator_of(gallery.space).population, face.features, face.length or 1)
         wanted = self._portraits or gallery.row.keeps_pictures
-        return Capture(
-            face, moment, pool, portrait_of(located.frame, face, everyone) if wanted else None
-        )
+        portrait = portrait_of(located.frame, face, everyone) if wanted else None
+        return Capture(face, moment, pool, observation.track.latest.head, portrait)
 
 
 def _grey(frame: vision.Frame) -> Image.Image:

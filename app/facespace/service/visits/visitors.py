@@ -7,6 +7,7 @@ from statistics import median
 
 from facespace.service.visits.captures import Captures, Moment
 from facespace.vision import Box
+from facespace.vision.video.tracking import is_blend
 
 # Standard scores at which two visitors are one person. Different people in front of one camera
 # reach about 4, so that is enough only for poor faces that followed each other on one track. A
@@ -84,8 +85,8 @@ class Visitor:
         return likeness >= needed and not apart
 
     def is_glitch(self, others: Sequence["Visitor"]) -> bool:
-        """Whether it is only a poor glimpse of someone else whom its track has shown."""
-        if self._interrupts(others):
+        """Whether it is only a poor glimpse, or a blend, of others whom its track has shown."""
+        if self._interrupts(others) or self._is_dissolve(others):
             return True
         earlier = (
             v for v in self._on_track(others) if v.id < self.id and not v.captures.best.clear
@@ -96,9 +97,20 @@ class Visitor:
         """Whether it is a brief, unclear stretch beside a longer or better one."""
         if self.captures.best.clear or self.seconds >= _GLITCH_SECONDS:
             return False
-        neighbours = filter(self.is_neighbour_of, self._on_track(others))
         own = self.seconds, self.captures.best.rank
-        return any((each.seconds, each.captures.best.rank) > own for each in neighbours)
+        return any((v.seconds, v.captures.best.rank) > own for v in self._neighbours(others))
+
+    def _is_dissolve(self, others: Sequence["Visitor"]) -> bool:
+        """Half-way through a film's dissolve, the face is clear and resembles neither person."""
+        in_order = sorted(self._neighbours(others), key=lambda each: each.first)
+        # The neighbours' pictures that are furthest from the dissolve are the least mixed.
+        before = [each.captures.kept[0].head for each in in_order if each.first < self.first]
+        after = [each.captures.latest.head for each in in_order if each.first > self.last]
+        heads = (each.head for each in self.captures.kept)
+        return bool(before and after) and all(is_blend(h, before[-1], after[0]) for h in heads)
+
+    def _neighbours(self, others: Sequence["Visitor"]) -> list["Visitor"]:
+        return list(filter(self.is_neighbour_of, self._on_track(others)))
 
     def _on_track(self, others: Sequence["Visitor"]) -> list["Visitor"]:
         return [v for v in others if self.tracks & v.tracks and not self.was_seen_with(v)]

@@ -40,6 +40,9 @@ _SHARPER = 1.15
 _WIDER = 1.25
 # Boxes that overlap by more than this may show parts of both faces.
 _MIXED_UP = 0.1
+# The way from one head to another is hardly longer through a blend of the two, and about twice as
+# long through a third person's. The limit is low, as a lost visit is worse than an extra one.
+_DETOUR_OF_A_BLEND = 1.25
 _CROP_SIDE = 56
 _FACE_INNER = (4, 5, 24, 27)
 _HEAD_SPAN, _HEAD_SIDE = 2.0, 16
@@ -220,6 +223,12 @@ def one_to_one(claims: Iterable[tuple[int, int]], owners: Sequence[Owner]) -> di
             granted[place] = owners[number]
             taken.add(number)
     return granted
+
+
+def is_blend(head: Floats, one: Floats, other: Floats) -> bool:
+    """Whether the picture of a head is a mixture of two others, as it is during a dissolve."""
+    there, onward, direct = np.arccos(np.clip([one @ head, head @ other, one @ other], -1, 1))
+    return bool(there + onward < _DETOUR_OF_A_BLEND * direct)
 
 
 def _step(before: Box, after: Box) -> float:
