@@ -118,6 +118,28 @@ def test_a_slow_dissolve_pools_nobody(club, post, first, second):
     assert who(post(club, list(frames))) == [names.get(first), names.get(second)]
 
 
+def slide_show(people, hold, fade):
+    """Each person for `hold` frames, with a dissolve of `fade` frames from one to the next."""
+    frames = standing(people[0], hold)
+    shares = np.linspace(0, 1, fade + 2)[1:-1].tolist()
+    for one, other in pairwise(people):
+        frames += map(Image.blend, standing(one, fade), standing(other, fade), shares)
+        frames += standing(other, hold)
+    return frames
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("people", [(0, 14), (12, 0), (14, 3), (7, 1), (18, 0), (4, 9)])
+def test_a_quick_dissolve_makes_no_stranger(club, post, people):
+    names = {0: "Ada", 1: "Grace"}
+    assert who(post(club, slide_show(people, hold=20, fade=3))) == list(map(names.get, people))
+
+
+def test_strangers_between_dissolves_are_no_blends(club, post):
+    frames = slide_show([3, 9, 0, 13, 2], hold=10, fade=5)
+    assert who(post(club, frames)) == [None, None, "Ada", None, None]
+
+
 def poorly(photos, zoom):
     random = np.random.default_rng(0)
     return [spoilt(each, random, zoom=zoom, gain=0.6, noise=8, quality=35) for each in photos]
