@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
+import weakref
 from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -101,8 +102,11 @@ class Server:
         return self.log_file.read_text()
 
     def client_with(self, key):
+        """It is closed with this object, and not by `stop`, as it may still await an answer."""
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=300, trust_env=False)
+        client = httpx.Client(base_url=self.url, headers=headers, timeout=300, trust_env=False)
+        weakref.finalize(self, client.close)
+        return client
 
     def run(self, *arguments):
         """Run a command on this server's database."""
