@@ -38,7 +38,7 @@ def as_filmed(frames, size=(1920, 1080), bit_rate=4_000_000):
     with av.open(file, "w", "mpegts") as output:
         options = {"preset": "superfast", "bf": "0", "g": "50"}
         stream = output.add_stream("libx264", 25, options, width=width, height=height)
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
         for frame in frames:
             clean = np.asarray(frame.resize(size, Image.BILINEAR, (0, 0, 640, 360)))
             noisy = (clean + grain[random.integers(120) :][:height]).clip(0, 255).astype(np.uint8)

@@ -48,14 +48,15 @@ def _clip(frames, container="mp4", codec="libx264", rate=10, rotation=0, aspect=
     file = io.BytesIO()
     with av.open(file, "w", container, options=options) as output:
         stream = output.add_stream(codec, rate=rate)
-        stream.width, stream.height = frames[0].size
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height = frames[0].size
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.sample_aspect_ratio = Fraction(aspect)
+        encoder.thread_count = 1
         if codec in _QUICKLY:
-            stream.options = _QUICKLY[codec]
+            encoder.options = _QUICKLY[codec]
         else:
-            stream.bit_rate = 4_000_000
+            encoder.bit_rate = 4_000_000
         if rotation:
             stream.set_display_rotation(rotation)
         for image in frames:
@@ -78,8 +79,9 @@ def recorded(frames, container, codec="libx264", times=None, tags=(), matrix=Non
     with av.open(file, "w", container) as output:
         output.metadata.update(tags)
         stream = output.add_stream(codec, 25, _QUICKLY.get(codec, {}) | {"bf": "3"} | options)
-        stream.width, stream.height = frames[0].size
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height = frames[0].size
+        encoder.thread_count = 1
         if matrix:
             stream.set_display_rotation(*matrix)
         for image, time in zip(frames, times or range(len(frames)), strict=True):

@@ -33,7 +33,7 @@ def fnir_at_fpir(ranks: Integers, mated: Floats, strangers: Floats, fpirs: Float
     `mated` and `strangers` hold the best score of each search.
     """
     allowed = np.floor(fpirs * len(strangers) + 1e-9).astype(int)
-    first_refused = np.append(np.sort(strangers)[::-1], -np.inf)[allowed]
+    first_refused = np.append(np.sort(strangers)[::-1], [-np.inf])[allowed]
     found = np.sort(mated[ranks == 1])
     hits = len(found) - np.searchsorted(found, first_refused, side="right")
     fnirs: Floats = 1 - hits / len(ranks)
