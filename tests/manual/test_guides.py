@@ -115,7 +115,8 @@ def test_cameras(server, tmp_path):
         nameless, taught = documents(reader.run_next())
         assert [visit["id"] for visit in nameless["items"]] == [taught["id"]]
         assert (taught["subject"], bool(taught["image_id"])) == ("Alan", True)
-        assert Image.open(tmp_path / "face.jpg").format == "JPEG"
+        with Image.open(tmp_path / "face.jpg") as picture:
+            assert picture.format == "JPEG"
 
         with camera:
             assert "back" in reader.run_next()
@@ -170,7 +171,8 @@ def test_the_papers_methods_and_evaluation(server, tmp_path):
 
     _, trained, identified, methods = documents(reader.run_next())
     assert (trained["result"]["dimensions"], names_in(identified)) == (15, ["s1"])
-    assert Image.open(tmp_path / "iffaces.png").format == "PNG"
+    with Image.open(tmp_path / "iffaces.png") as picture:
+        assert picture.format == "PNG"
     page = (ROOT / "docs/evaluation.md").read_text("utf-8")
     for method in methods["items"]:
         (row,) = [
