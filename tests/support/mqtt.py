@@ -74,8 +74,8 @@ class Mosquitto:
         client.loop_start()
         try:
             assert ready.wait(60)
-            # The broker sends what it has retained before this.
-            client.publish("mark", "")
+            # The broker sends what it has retained first, as both have the same quality of service.
+            client.publish("mark", "", qos=1)
             eventually(lambda: ("mark", b"") in heard)
             heard.remove(("mark", b""))
             yield heard
