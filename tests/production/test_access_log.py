@@ -138,13 +138,13 @@ def test_a_tied_admin_sees_its_own_gallery_in_a_csv_without_formulas(sqlite_serv
 
 
 def test_a_long_csv_has_each_entry_once_though_many_share_a_time(sqlite_server):
-    now = time.time()
-    written = [Entry("get_subject", 77, None, None, at=now - number % 3) for number in range(2100)]
+    now, key_id = time.time(), 10**9  # no real key of this shared server gets that id
+    written = [Entry("get_subject", key_id, None, None, at=now - n % 3) for n in range(2100)]
     with beside(sqlite_server) as service:
         access_log.write(service, written)
-    sent = sqlite_server.client.get("/v1/access-log.csv", params={"key_id": 77})
+    sent = sqlite_server.client.get("/v1/access-log.csv", params={"key_id": key_id})
     rows = list(csv.DictReader(io.StringIO(sent.content.decode("utf-8-sig"))))
-    listed = entries(sqlite_server.client, key_id=77)
+    listed = entries(sqlite_server.client, key_id=key_id)
     assert [(int(row["id"]), row["at"]) for row in rows] == [(e["id"], e["at"]) for e in listed]
     assert len(rows) == len(written)
 

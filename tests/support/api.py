@@ -1,6 +1,6 @@
 """A gallery as a client sees it."""
 
-import uuid
+import secrets
 
 from tests.support.photos import PATTERN_GALLERY, patterns
 from tests.support.server import eventually, path_of
@@ -26,7 +26,8 @@ class Gallery:
 
     @classmethod
     def create(cls, client, name=None, **settings):
-        name = name or f"gallery-{uuid.uuid4().hex}"
+        # Without vowels and digits, a name can't hold a word or a number that a test looks for.
+        name = name or "gallery-" + "".join(secrets.choice("bcdf") for _ in range(32))
         ok(client.post("/v1/galleries", json={"name": name, **settings}), 201)
         return cls(client, name)
 
