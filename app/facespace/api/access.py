@@ -110,7 +110,7 @@ async def admitted(
     caller: keys.Caller,
     gallery: GalleryRow | None,
 ) -> AsyncIterator[Share]:
-    """What all requests with a key share, by whichever door they come.
+    """Run a request whose key was accepted, from /v1, a WebSocket or CompreFace's routes.
 
     All that the request uses is on its client's account, and it gets an entry in the access log. If
     it could add someone who is deleted meanwhile, tombstones are kept for as long as it runs.

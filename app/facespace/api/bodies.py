@@ -17,7 +17,7 @@ _IDLE_SECONDS = 30
 
 
 def media_type_of(request: Request) -> str:
-    """Empty if there is no body, since some clients send one Content-Type with every request."""
+    """The body's media type. Empty without a body, as some clients always send a Content-Type."""
     headers = request.headers
     if "transfer-encoding" not in headers and not int(headers.get("content-length", 0)):
         return ""

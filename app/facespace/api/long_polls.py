@@ -13,7 +13,10 @@ _POLL_SECONDS = 0.1
 
 
 class LongPolls:
-    """The database is asked, since any process may log a visit. One task asks for each gallery."""
+    """Holds the requests that wait for a new visit.
+
+    Any process may log one, so one task for each gallery polls the database for all of them.
+    """
 
     def __init__(self, workload: Workload, newest_id: Callable[[GalleryRow], int]) -> None:
         self._workload, self._newest_id = workload, newest_id
@@ -21,7 +24,7 @@ class LongPolls:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def wait(self, request: Request, gallery: GalleryRow, seen: int, seconds: float) -> bool:
-        """Whether the log is worth another look: its newest id is no longer `seen`, or it fails.
+        """Wait, and return True once the log's newest id is not `seen`, or can't be read.
 
         False once the time is up, the client has gone, or the server stops.
         """

@@ -72,7 +72,7 @@ def refused(*refusals: type[errors.Refusal]) -> dict[int | str, dict[str, Any]]:
 
 
 def form(required: Collection[str], **fields: dict[str, Any]) -> dict[str, Any]:
-    """A field that isn't listed here is refused."""
+    """Describe a route's multipart form. A field that isn't listed here is refused."""
     schema = {"type": "object", "required": list(required), "properties": fields}
     content = {FORM_MEDIA_TYPE: {"schema": schema}}
     return {"requestBody": {"required": True, "content": content}}

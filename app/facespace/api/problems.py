@@ -65,7 +65,7 @@ class Problem(BaseModel):
 
 
 class Conflict(Evidence, Problem):
-    """With the code `looks_like_other` or `unlike_own`, it has the evidence."""
+    """A 409. With the code `looks_like_other` or `unlike_own`, it carries the evidence."""
 
 
 def document(status: int, code: str, detail: str, **facts: Any) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def respond_to(refusal: errors.Refusal) -> Response:
 
 
 def invalid(faults: Sequence[Any]) -> errors.InvalidRequest:
-    """From the errors of a validation by pydantic."""
+    """One refusal that describes pydantic's validation errors."""
     return errors.InvalidRequest(" ".join(map(_describe, faults[:_MAX_FAULTS_LISTED])))
 
 
@@ -113,7 +113,7 @@ def install(app: FastAPI) -> None:
 
 
 def _allowed_methods(request: Request) -> str:
-    """The router names only those of the first route that has the path."""
+    """The `Allow` header. Starlette would list only the methods of the path's first route."""
 
     def is_routed(method: str) -> bool:
         scope = {**request.scope, "method": method}

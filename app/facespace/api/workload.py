@@ -107,7 +107,7 @@ class Workload:
 
 
 class Share:
-    """The workload as one request may use it, on its client's account."""
+    """One request's use of the server's threads and buffers, counted against its client."""
 
     def __init__(self, whole: Workload, key_id: int | None, gallery_id: int | None) -> None:
         self.whole = whole

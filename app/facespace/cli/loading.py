@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """What imports make never dies, so the collector needn't walk it: now, later or at exit."""
+    """Hide imported modules from the garbage collector, since they are never freed anyway."""
     gc.disable()
     try:
         yield

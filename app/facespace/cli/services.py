@@ -22,7 +22,7 @@ def open_service(*, create: bool = False) -> AbstractContextManager[Service]:
 def loaded_space(
     preparation: Preparation | None, embedder: str | None
 ) -> tuple[FeatureSpace, Extractor]:
-    """For a command that needs no database, unless it names an embedder that was added."""
+    """A feature space and its extractor. The database is opened only for an added embedder."""
     if embedder is None or embedder == BUILT_IN:
         settings = Settings()
         memory = open_budget(settings)
@@ -37,6 +37,6 @@ def loaded_space(
 
 @contextmanager
 def scratch_service() -> Iterator[Service]:
-    """With an empty database that is thrown away."""
+    """A service on an empty database, which is deleted after the block."""
     with TemporaryDirectory() as folder, Service(Settings(data_dir=Path(folder))) as service:
         yield service

@@ -33,7 +33,7 @@ def _above(value: float, floor: float, least: float) -> float:
 
 
 def similarity(named: bool, score: float, threshold: float | None) -> float:
-    """`threshold` is None in a closed set."""
+    """Map our score to CompreFace's similarity. `threshold` is None in a closed set."""
     if named:
         return _above(score, threshold or 0.0, LEAST_NAMED)
     return round(MOST_UNKNOWN * _clamp(score), _DECIMALS)

@@ -32,7 +32,7 @@ class Erased(NamedTuple):
 
 
 class _Held(NamedTuple):
-    """What a gallery holds under a name or an id. An import may hold a name that is nobody's."""
+    """The subject with a name or an id, and their import files. Files may precede the subject."""
 
     subject: SubjectRow | None
     files: list[FileRow]
@@ -66,7 +66,7 @@ def delete_images(
 
 
 def delete_subject(service: Service, gallery: GalleryRow, who: Reference) -> Erased:
-    """A name that nothing holds is not found. An upload that is under way still can't add it."""
+    """Erase a subject. An unknown name is not found, but an upload under way then can't add it."""
 
     def find(change: Change) -> _Held:
         connection = change.connection
@@ -104,7 +104,7 @@ def delete_gallery(service: Service, gallery: GalleryRow) -> None:
 
 
 def _images(change: Change, found: Sequence[ImageRow]) -> Steps:
-    """A subject who loses an image still came when they did, so their visits stay."""
+    """Erase the images. A subject's visits stay, as they don't depend on any one image."""
     connection = change.connection
     if found:
         deletions.record_images(change, found)

@@ -30,7 +30,7 @@ class ImageRow:
 
 @dataclass(frozen=True, slots=True)
 class ImageOrigin:
-    """Whose an image is, and at which revision it came."""
+    """An image's subject, and the revision at which the image was added."""
 
     id: int
     subject_id: int

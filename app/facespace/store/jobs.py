@@ -47,7 +47,7 @@ def _new_lease() -> dict[str, object]:
 
 
 def _claimable() -> ColumnElement[bool]:
-    """A queued job has `held_until` only if it was put off."""
+    """Unfinished jobs that nobody holds. A job that was put off waits for its `held_until` too."""
     return _UNFINISHED & (jobs.c.held_until.is_(None) | (jobs.c.held_until < time.time()))
 
 

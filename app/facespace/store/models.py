@@ -49,7 +49,7 @@ def page(
 
 
 def trained_by_users(connection: Connection, gallery_id: int, limit: int) -> list[ModelRow]:
-    """The newest versions that are no refits, and that still have arrays or a refit that has."""
+    """The newest versions that users trained, if they or one of their refits still have arrays."""
     own = models.c.gallery_id == gallery_id
     origin = func.coalesce(models.c.refit_of, models.c.version)
     alive = select(origin).where(own, ~models.c.erased).correlate(None)

@@ -91,7 +91,7 @@ def of_visitors(
 
 
 def visitors(connection: Connection, gallery_id: int) -> dict[int, str | None]:
-    """The visitor that each such face was last listed under, by the picture's id."""
+    """The unknown visitor that each clear, nameless face was last listed under, by picture id."""
     query = select(pictures.c.id, pictures.c.visitor).where(pictures.c.gallery_id == gallery_id)
     return dict(connection.execute(query.where(_OF_VISITOR)).all())
 
@@ -124,7 +124,7 @@ def relabel(connection: Connection, visit_ids: Collection[int], shows: Shows) ->
 
 
 def detach_visitors(connection: Connection, visit_ids: Collection[int]) -> None:
-    """Let the faces of unknown visitors outlive those rows of the log."""
+    """Unlink unknown visitors' faces from these visits, so that deleting the visits spares them."""
     theirs = pictures.update().where(pictures.c.visit_id.in_(visit_ids), _OF_VISITOR)
     connection.execute(theirs.values(visit_id=None))
 

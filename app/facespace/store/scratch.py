@@ -20,7 +20,7 @@ _LOG_FLAGS_AT, _NO_LOG = 18, b"\1\1"
 
 class _KeptOpen(sqlite3.Connection):
     def close(self) -> None:
-        """The pool may not close it, because a nameless file can't be opened again."""
+        """Do nothing. If the pool closed the nameless file, it could not be opened again."""
 
 
 class ScratchDatabase(Sqlite):

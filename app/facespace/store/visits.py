@@ -149,7 +149,7 @@ def update(connection: Connection, visit_id: int, values: Mapping[str, object]) 
 def assign(
     connection: Connection, visit_ids: Sequence[int], subject_id: int | None, shows: pictures.Shows
 ) -> None:
-    """Say whose visits these were. Their pictures then follow the setting for that kind."""
+    """Give the visits to a subject, or nobody. That decides how long their pictures are kept."""
     for start in range(0, len(visit_ids), 1000):
         some = visit_ids[start : start + 1000]
         statement = visits.update().where(visits.c.id.in_(some))
@@ -187,5 +187,5 @@ def expire(connection: Connection, visit_ids: Collection[int]) -> None:
 
 
 def delete(connection: Connection, visit_ids: Collection[int]) -> None:
-    """Their pictures go with them."""
+    """Delete the visits. A foreign key deletes their pictures."""
     connection.execute(visits.delete().where(visits.c.id.in_(visit_ids)))

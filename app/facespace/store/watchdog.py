@@ -86,7 +86,10 @@ class Watchdog:
 
 
 def _is_silent(parameters: dict[str, Any]) -> bool:
-    """A refusal is an answer too. The query is for a pooler, which accepts connections itself."""
+    """Whether the server neither answers nor refuses a new connection.
+
+    It takes a query to tell, since a pooler accepts connections even if the server is frozen.
+    """
     started = time.monotonic()
     quick: dict[str, Any] = parameters | {"connect_timeout": _PROBE_SECONDS, "autocommit": True}
     try:

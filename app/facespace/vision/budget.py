@@ -220,7 +220,7 @@ class MemoryBudget:
         return any(not each.endless for each in self._held)
 
     def _lasting(self, room: _Room) -> int:
-        """A server outlasts the commands beside it, but a command can't wait for it to end."""
+        """The most that can be had by waiting. A command can't wait for the server's memory."""
         endless = _total([each for each in self._held if each.endless])
         return max(0, (room.alone if self._serving else room.now) - endless)
 

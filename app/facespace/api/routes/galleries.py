@@ -54,7 +54,7 @@ class GalleryChanges(VisitSettings, Body):
 
 
 class FalseFinding(Body):
-    """One of the two."""
+    """The finding to dismiss. Give either `image` or `subject_ids`."""
 
     image: str | None = Field(None, description="The id of an image that is rightly filed.")
     subject_ids: list[str] | None = Field(

@@ -99,7 +99,7 @@ class Move(Body):
 
 @router.patch("/images/{id}", **operation("write", errors.AlreadyExists, errors.ErasedMeanwhile))
 def move_image(access: InGallery, id: ImageId, body: Move) -> MovedImage:
-    """Give an image to another subject. A known stranger's makes that stranger the subject.
+    """Give an image to another subject. Moving a known stranger's makes them that subject.
 
     The image keeps its id, unless the subject has that photo already. A move is never questioned.
     """

@@ -92,7 +92,7 @@ async def dry_run_import(request: Request, access: InGallery) -> ImportPlan:
 
 @router.post("/import/paths", **operation("write", errors.NetworksUnavailable, form=_PATHS_FORM))
 async def read_import_paths(request: Request, access: InGallery) -> PathsReading:
-    """Whose each file of a folder would be, and why an import would refuse it. Nothing is stored.
+    """Preview an import from its paths: each file's subject, or the refusal. Nothing is stored.
 
     Faces are judged only if you repeat the request with the photos that `sample` lists.
     """

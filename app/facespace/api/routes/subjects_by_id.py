@@ -64,7 +64,7 @@ class Merger(Body):
 
 @router.get("/{id}", **operation("read"))
 def get_subject_by_id(access: Authorized, id: Id, holders: Holders) -> Subject:
-    """A subject and its images. Of several galleries that have it, the one that had it first."""
+    """A subject and its images. If several galleries have the id, the first to get it answers."""
     return subjects.get(access.service, at_least_one(holders)[0], ById(id))
 
 
@@ -95,7 +95,7 @@ def change_subject_by_id(
 
 @router.post("/{id}/merge", **operation("write", errors.AmbiguousId))
 def merge_subject(access: Authorized, id: Id, body: Merger, holders: Holders) -> Subject:
-    """Give its images and visits to another subject of the gallery, who is the answer.
+    """Give this subject's images and visits to another in the gallery, and return that one.
 
     That subject keeps its id, and one copy of a photo that both have. The other id is gone.
     """

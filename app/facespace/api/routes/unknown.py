@@ -52,7 +52,7 @@ class VisitorLabel(Body):
 async def list_unknown_visitors(
     access: InGallery, limit: Limit = DEFAULT_LIMIT, offset: Offset = 0
 ) -> Page[UnknownVisitor]:
-    """One for each person whom the gallery didn't know, most visits first.
+    """The people whom the gallery didn't know, those with the most visits first.
 
     There are none unless the gallery has `keep_unknown_days`.
     """
@@ -99,7 +99,10 @@ async def name_unknown_visitor(access: InGallery, id: VisitorId, body: VisitorNa
 async def make_known_stranger(
     access: InGallery, id: VisitorId, body: VisitorLabel | None = None
 ) -> KnownStranger:
-    """Keep one face as a known stranger, who is never named or listed here again. The rest go."""
+    """Keep one of the visitor's faces as a known stranger, and erase the others.
+
+    The visitor is then never named, or listed here again.
+    """
     body = body or VisitorLabel.model_validate({})
     with access.workload.slot(analysis=True) as slot:
         return await slot.run(
@@ -115,5 +118,5 @@ async def make_known_stranger(
 
 @router.delete("/unknown/{id}", status_code=204, **operation("write"))
 def delete_unknown_visitor(access: InGallery, id: VisitorId) -> None:
-    """Erase the visitor's faces, and those visits of theirs from the log."""
+    """Erase the visitor's faces, and the logged visits that the faces were kept from."""
     erasure.delete_visitor(access.service, access.gallery, id)

@@ -133,7 +133,7 @@ def list_visit_sources(access: InGallery) -> Page[str]:
 
 @router.post("/visits/manual", status_code=201, **operation("write"))
 def log_visit(access: InGallery, body: ManualVisit) -> Visit:
-    """Log that a subject is here now, whom no camera has named. The visit has no face or score."""
+    """Log a visit by hand, for a subject whom no camera has named. It has no face or score."""
     who, source = reference(body.subject, body.subject_id), checked_source(body.source or "")
     return correcting.add_manual(access.service, access.gallery, who, source)
 

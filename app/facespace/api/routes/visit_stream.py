@@ -105,7 +105,7 @@ async def _answer_frames(socket: WebSocket, key: str, share: Share, stream: Stre
 
 
 async def _check_key(socket: WebSocket, key: str) -> None:
-    """Not by the gallery's name, so that a stream outlasts a rename.
+    """Check the key again, without the gallery's name, so that a stream outlasts a rename.
 
     While the database is away, frames still count towards their visits, and are answered with 503.
     """
@@ -114,7 +114,7 @@ async def _check_key(socket: WebSocket, key: str) -> None:
 
 
 async def _next_message(socket: WebSocket, seconds: float) -> str | bytes | None:
-    """None if nothing has come in that time."""
+    """The client's next message, or None if none comes within `seconds`."""
     try:
         async with asyncio.timeout(seconds):
             message = await socket.receive()

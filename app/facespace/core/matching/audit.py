@@ -181,7 +181,7 @@ def _rivals(likeness: Likeness, rows: Integers) -> tuple[Integers, Floats]:
 def _intruder(
     likeness: Likeness, subject: int, apart: NDArray[np.bool_], resembles: Floats
 ) -> tuple[Integers, Floats]:
-    """Two people share this name. Returns the wrong one's rows, scored against the right one."""
+    """Of two people under one name, the misfiled one's rows and their scores against the other."""
     photos = likeness.photos_of(subject)
     rows = likeness.rows_of(subject)
 
@@ -203,7 +203,7 @@ def _intruder(
 
 
 def _worst_of_three_or_more(likeness: Likeness, own: Floats) -> NDArray[np.bool_]:
-    """Marks each subject's least fitting photo. Of only two, nothing tells which is wrong."""
+    """Mark each subject's least fitting photo, unless they have only two: either could be wrong."""
     worst = np.zeros(len(own), bool)
     worst[np.lexsort((own, likeness.subject_of))[likeness.starts[likeness.counts > 2]]] = True
     return worst

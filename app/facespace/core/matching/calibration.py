@@ -14,14 +14,14 @@ _MOST_KEPT = 1024
 
 @dataclass(frozen=True)
 class Attempts:
-    """So many tries by a stranger in one gallery. It serves a single search."""
+    """The impostors' distribution, and how many comparisons a stranger gets in one search."""
 
     impostors: Impostors
     tries: float
     _against: _Against
 
     def odds(self, probe: Floats, who: Hashable, photos: Floats, widening: float) -> Odds:
-        """Of strangers of the probe's quality, if every subject were like the one in the photos.
+        """A stranger's odds at this probe's quality, if every subject were like `photos`.
 
         The part that doesn't depend on the probe is cached until the gallery changes.
         """
@@ -39,7 +39,10 @@ class _Estimate:
 
 
 class Calibration:
-    """It is estimated on first use after a change. Threads that race get the same numbers."""
+    """A gallery's impostor distribution, estimated on first use after a change.
+
+    It needs no lock, since threads that race get the same numbers.
+    """
 
     def __init__(self, comparator: Comparator, templates: Templates) -> None:
         self._comparator, self._templates = comparator, templates
@@ -54,7 +57,7 @@ class Calibration:
             self._estimate = None
 
     def for_one(self, photos: float, subjects: int = 1) -> Attempts | None:
-        """A stranger's tries against subjects with so many photos, if the gallery can tell."""
+        """A stranger's attempts at subjects with this many photos. None if uncalibrated."""
         estimate = self._current()
         if estimate.impostors is None:
             return None

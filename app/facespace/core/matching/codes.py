@@ -24,7 +24,7 @@ _SLACK = 1e-4
 
 
 class CodeTable(RowTable):
-    """Its `rows` are codes. Each has two notes: the size of one level, and the sum of its codes."""
+    """Templates quantised to int8. A row's two notes are its step size and the sum of its codes."""
 
     def __init__(self, width: int, scan: Scan) -> None:
         super().__init__(width, "F", np.int8, notes=2)

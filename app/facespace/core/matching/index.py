@@ -207,7 +207,10 @@ class GalleryIndex:
         judge: Callable[[int, float], OneToOne],
         overrule: bool,
     ) -> tuple[list[RankedSubject], OneToOne]:
-        """The candidates, and the verdict on the first, whom the score may `overrule`."""
+        """The candidates, and the verdict on the first.
+
+        With `overrule`, a candidate with a better score may displace the model's first choice.
+        """
         scores = self._scores(self._subjects, probe, ranking)
         candidates = [
             RankedSubject(subject, score, model_score)
@@ -255,7 +258,7 @@ class GalleryIndex:
         widening: float,
         to_beat: float | None = None,
     ) -> int | None:
-        """The nearest known stranger, if they reach that score, or else their own threshold."""
+        """The nearest known stranger, if they score `to_beat`: by default, their own threshold."""
         [nearest] = self._strangers.rank(probe[None], _NEAREST)
         scores = self._scores(self._strangers, probe, nearest)
         score, (stranger, _) = max(zip(scores, nearest, strict=True))

@@ -24,7 +24,7 @@ class Likeness(ABC):
         return np.where(self.counts[self.subject_of] > 1, self._own(), np.nan)
 
     def blocks(self, scores: int) -> Iterator[tuple[int, int]]:
-        """Ranges of subjects whose photos make about so many scores against all photos."""
+        """Cut the subjects into ranges that each make about that many scores with all photos."""
         cuts = run_starts(self.starts // max(1, scores // len(self.photos))).tolist()
         return pairwise([*cuts, len(self.ids)])
 
@@ -44,8 +44,7 @@ class Likeness(ABC):
 
     @abstractmethod
     def pairs(self, start: int, stop: int) -> Floats:
-        """Subjects start:stop against subjects start: by the mean score of one's photos against
-        the other."""
+        """Mean photo scores of the subjects [start, stop) against all subjects from `start` on."""
 
     @abstractmethod
     def _own(self) -> Floats: ...

@@ -87,7 +87,7 @@ class Templates:
             self._add_templates(*self.photos.gather(people[start : start + step].tolist()))
 
     def rank(self, probes: Floats, count: int) -> Iterator[Ranking]:
-        """For each probe, the best `count` people with the model's scores. It is not empty."""
+        """Each probe's best `count` people, with the model's scores. Needs at least one person."""
         if isinstance(self.templates, CodeTable):
             for point in self._templates_of(probes, np.arange(len(probes)))[0]:
                 contenders = self.templates.contenders(point, count).tolist()

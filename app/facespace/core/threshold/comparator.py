@@ -38,10 +38,10 @@ class Distribution(Protocol):
     """What strangers score in one comparison."""
 
     def chance(self, score: float) -> float:
-        """The share of their scores that are this high or higher."""
+        """The share of strangers' scores that are this high or higher."""
 
     def level(self, chance: float) -> float:
-        """The score that this share reaches."""
+        """The score that this share of strangers reaches."""
 
 
 class Impostors(Distribution, Protocol):
@@ -97,7 +97,7 @@ class Comparator(Protocol):
 
 @dataclass(frozen=True)
 class Odds:
-    """A stranger's best score in so many independent tries."""
+    """The distribution of a stranger's best score over `tries` independent comparisons."""
 
     impostors: Distribution
     tries: float

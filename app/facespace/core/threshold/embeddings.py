@@ -33,7 +33,7 @@ _BOTH_POOR, _PAIRS_FOR_POOR = 0.9, 1
 
 @dataclass(frozen=True)
 class EmbeddingImpostors:
-    """Whichever lets fewer strangers in: the population, or what the gallery itself shows."""
+    """Strangers' scores by the population or by the gallery's own photos, whichever is stricter."""
 
     population: Population
     prior: Floats | float = 1  # how common each of the population's sets is in the gallery

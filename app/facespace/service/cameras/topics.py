@@ -23,7 +23,7 @@ class Topics:
 
     @property
     def client_id(self) -> str:
-        """It is the same after a restart, or the last will of the old session would come late."""
+        """An id that survives a restart. With a new one, the old session's last will comes late."""
         return _id_of(self.gallery, *self.cameras)
 
     def of(self, camera: str, last_level: str) -> str:

@@ -142,7 +142,7 @@ class Watch:
                 self._unclear.add(stay)
 
     def _measure_faces(self, watcher: Watcher) -> None:
-        """A member is told of while still far off, so each visitor's best face so far counts."""
+        """Record each visitor's best face size. At their announcement they may still be far off."""
         visitors = [case.visitor for case in watcher.reporter.cases if case.stay]
         sizes = self._face_sizes | {v.id: v.captures.best.face.quality.face_size for v in visitors}
         self._face_sizes = dict(sorted(sizes.items())[-_FACES_MEASURED:])

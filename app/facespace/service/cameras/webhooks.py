@@ -29,7 +29,7 @@ _PASSING_STATUSES = (408, 425, 429)
 
 
 def stored_secret(path: Path) -> str:
-    """Made on first use, so that no webhook ever goes unsigned."""
+    """The signing secret in that file. It is made on first use, so no webhook goes unsigned."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists() or not path.stat().st_size:

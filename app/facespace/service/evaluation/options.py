@@ -19,7 +19,7 @@ def _listed(value: object) -> object:
 
 
 def _one_or_several(item: Any) -> BeforeValidator:
-    """Unlike a union of the two, this gives one error for one mistake."""
+    """Accept one item or a list of them. A union type would give two errors for one mistake."""
     several = Annotated[list[item], _SEVERAL]
     return BeforeValidator(_listed, json_schema_input_type=item | several)
 

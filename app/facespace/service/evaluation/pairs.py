@@ -23,7 +23,7 @@ _MOST_PHOTOS = 15_000
 def verification_figures(
     features: Floats, labels: Integers, comparator: Comparator, embedder: str | None
 ) -> list[VerificationFigures]:
-    """One entry, or none if the photos lack either kind of pair."""
+    """The figures as a list of one. It is empty if there are no genuine or no impostor pairs."""
     if len(labels) > _MOST_PHOTOS:
         people, classes = np.unique(labels, return_inverse=True)
         drawn = np.random.default_rng(0).permutation(len(people))[classes].argsort()[:_MOST_PHOTOS]

@@ -65,7 +65,7 @@ class Photos:
         return f"{count:,} failed to enroll, such as {first.file}: {first.detail}"
 
     def named(self, results: Sequence[Evaluation]) -> Evaluation:
-        """The embedders' results as one, with names, and with the photos that never reached it."""
+        """Join the embedders' results, and add the skipped subjects and the photos that failed."""
         result = results[0].model_copy()
         result.results = [entry for each in results for entry in each.results]
         result.verification = [entry for each in results for entry in each.verification]

@@ -61,7 +61,7 @@ RECOMPUTE = JobKind[None](RECOMPUTE_JOB, _run, lane="features", cancellable=Fals
 
 
 def queue_due(service: Service) -> None:
-    """For the galleries that an upgrade has outdated, and for switches whose job has failed."""
+    """Queue a recompute for each gallery that an upgrade has outdated, or whose switch failed."""
     with service.read() as connection:
         moving = filter(is_moving, galleries.every(connection))
     for gallery in moving:

@@ -51,7 +51,7 @@ def record_subject(change: Change, subject: SubjectRow) -> None:
 
 
 def record_former_name(change: Change, subject: SubjectRow, successor_id: int) -> None:
-    """Earlier work knows the old name, and must lose if the subject is deleted under the new."""
+    """Make deleting the subject under its new name also stop work that began under the old one."""
     connection, names = change.connection, [_name(subject.name)]
     tombstones.move_all(connection, subject.id, successor_id)
     tombstones.add(connection, change.gallery.id, change.revision, names, subject_id=successor_id)
@@ -82,7 +82,7 @@ class Deletions:
         return _id(uuid) in self._tombstones
 
     def include_photo(self, owner: str | None, digest: bytes) -> bool:
-        """A known stranger's photo has no owner."""
+        """Whether that owner's photo was erased. `owner` is None for a known stranger's."""
         return _photo(owner, digest) in self._tombstones
 
     def refuse(self, name: str | None, digests: Iterable[bytes] = ()) -> None:

@@ -67,7 +67,7 @@ class MatchedStranger(Record):
 
 
 class DetailedFace(IdentifiedFace):
-    """For a key of scope `write`. A kiosk's key and a photo must not yield an address."""
+    """A face as a `write` key sees it. A kiosk's key must not get metadata from a photo."""
 
     metadata: dict[str, Any] | None = Field(
         examples=[{"team": "Red"}], description="The named subject's."

@@ -30,7 +30,7 @@ def move_image(service: Service, gallery: GalleryRow, image_id: str, to: Referen
 
 
 def merge(change: Change, subject: SubjectRow, target: SubjectRow) -> None:
-    """The target keeps its id and details, and takes those of the other's that it lacks."""
+    """Merge `subject` into `target`, which keeps its id and details, and gains those it lacks."""
     connection, details = change.connection, joined(target, subject)
     access_log.move_all(connection, subject.id, target.id)
     _give_visits(change, subject.id, target)
@@ -74,7 +74,7 @@ def _move(change: Change, image: ImageRow, target: SubjectRow) -> ImageRow:
 
 
 def _give(connection: Connection, image: ImageRow, target: SubjectRow) -> ImageRow:
-    """The image as the target has it now, which may be a copy that it had already."""
+    """Move the image and return it. If the target has a copy already, keep and return that."""
     copies = copies_of(connection, image, target.id)
     if not copies:
         images.move(connection, image.id, target.id)

@@ -13,7 +13,7 @@ _FACES_COVERED = 1000
 
 
 def varied(tagged: Floats, new: Integers, enrolled: Floats, population: Population) -> list[int]:
-    """Rows among `new` of the embeddings `tagged`, which fill `enrolled` up to MOST_FACES.
+    """Choose from the rows `new` of `tagged`, until the person has MOST_FACES with `enrolled`.
 
     Each next face is the one that brings the most others closer to a chosen one. So every age and
     look gets a face, and a long burst gets few.

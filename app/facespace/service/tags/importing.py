@@ -186,7 +186,7 @@ def _to_import(
     """A person's chosen faces, and their stored ones, which the import reports as duplicates."""
 
     def is_enrolled(face: _TaggedFace) -> bool:
-        """A crop's bytes change with the search and the photo's encoding, so they don't decide."""
+        """Compare file names and embeddings. A crop's bytes vary with the search and encoding."""
         photo = clean_filename(face.path.name).rpartition(".face")[0]
         return any(
             image.filename.startswith(photo) and features @ face.embedding >= _SAME_FACE

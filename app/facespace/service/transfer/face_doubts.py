@@ -50,7 +50,7 @@ class _Named:
 
     @property
     def fewest_for_crowd(self) -> int:
-        """Two named entries can be two people, but of two numbered shots one is just misfiled."""
+        """The entries needed to show a crowd. Of two numbered shots, one is just misfiled."""
         are_shots = all(is_camera_name(e) or _SHOT_NUMBER.fullmatch(e) for e in self.entries)
         return 3 if are_shots else 2
 
@@ -101,7 +101,7 @@ def _people(layout: Layout) -> list[_Named]:
 
 
 def _panels(people: Sequence[_Named]) -> list[list[_Named]]:
-    """Sample the possible teams apart from all folders, or plain folders would outvote them."""
+    """Sample possible teams, and separately all folders, where plain ones would outvote them."""
     kinds = [one for one in people if one.may_be_team], [one for one in people if one.entries]
     return [kind[:: max(1, len(kind) // _FOLDERS_SAMPLED)][:_FOLDERS_SAMPLED] for kind in kinds]
 

@@ -61,7 +61,7 @@ class Plan:
 
     @property
     def is_settled(self) -> bool:
-        """Whether an option or a dry run has settled whose the photos are."""
+        """Whether an option or a dry run has settled which subject each photo belongs to."""
         hints = self.contents.hints
         return hints.subject is not None or hints.depth is not None or hints.is_checked
 

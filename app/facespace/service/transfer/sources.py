@@ -39,7 +39,7 @@ class Hints:
 
 @dataclass(frozen=True)
 class Contents:
-    """What was given to an import. Only a manifest or `names` says yet whose a photo is."""
+    """An import's files and options, before planning has given each photo a subject."""
 
     files: Files
     hints: Hints

@@ -26,7 +26,7 @@ _POOR_MATCH_RATE = 0.05
 
 
 def prepare(service: Service, gallery: GalleryRow) -> None:
-    """Make the kept faces comparable before an erasure. Any that are not will be erased by it."""
+    """Refresh the nameless faces before an erasure, which deletes any that it can't compare."""
     with service.read() as connection:
         kept = pictures.nameless(connection, gallery.id)
     with suppress(Refusal):
@@ -34,7 +34,7 @@ def prepare(service: Service, gallery: GalleryRow) -> None:
 
 
 def delete_visitor(service: Service, gallery: GalleryRow, visitor: str) -> None:
-    """Erase the visitor's faces, and those visits of theirs from the log."""
+    """Erase the visitor's faces, and the logged visits that the faces were kept from."""
     joined: list[int] = []
     with suppress(Refusal):  # an erasure must not depend on the networks, or on room on the disk
         joined = visitors.with_unlisted(service, gallery, visitor)

@@ -66,7 +66,7 @@ def grouped(faces: Sequence[PictureRow], space: FeatureSpace) -> list[Group]:
 
 
 def _identified(groups: Sequence[Group], listed: Mapping[int, str | None]) -> dict[str, Group]:
-    """A group keeps the id that its faces were listed under, if that is just one.
+    """Give each group an id: the one that its faces were listed under, if they share just one.
 
     So an id never comes to cover a face that a user has seen as someone else's.
     """

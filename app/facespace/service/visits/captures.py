@@ -141,7 +141,7 @@ class Captures:
 
     @cached_property
     def pool(self) -> Pool:
-        """What a name rests on. If any face passed as live, that is only those that did."""
+        """The pooled faces that a name is decided on. If some passed as live, only those count."""
         (scores,) = likeness([self.anchor], [each.pool for each in self._good])
         pairs = zip(self._good, scores >= min(_POOLED_IF_STRONG, scores.max()), strict=True)
         own = [each for each, agrees in pairs if agrees or not each.strong]
@@ -157,7 +157,7 @@ class Captures:
 
     @property
     def wants_live_checks(self) -> bool:
-        """Whether there are too few for a verdict, or the latest speaks against it."""
+        """Whether there are too few liveness scores, or the latest contradicts their mean."""
         scores = self.live_scores
         return bool(scores) and (len(scores) < LIVE_CHECKS or _differ(scores[-1], fmean(scores)))
 
@@ -167,7 +167,7 @@ class Captures:
         return min(len(own), len(theirs)) >= LIVE_CHECKS and _differ(fmean(own), fmean(theirs))
 
     def split(self) -> "tuple[Captures, Captures] | None":
-        """The earlier captures and the latest, if the latest have turned out to be another's."""
+        """Split the captures where the latest turn out to show someone else. None if they don't."""
         first = self._start_of_other_presentation() or self._start_of_other_person()
         if first is None:
             return None
@@ -203,7 +203,7 @@ def _pool(captures: Sequence[Capture]) -> Pool:
 
 
 def _first_weighing(captures: Sequence[Capture], weight: int) -> list[Capture]:
-    """The fewest captures from the start that have that weight together, or else all."""
+    """The earliest captures whose weights add up to `weight`, or all if they fall short."""
     before = accumulate((each.weight for each in captures), initial=0)
     return [each for each, total in zip(captures, before, strict=False) if total < weight]
 

@@ -80,7 +80,7 @@ class Cases:
             del self._cases[case.visitor.id]
 
     def note_state(self, gallery: GalleryRow, seconds: float) -> None:
-        """Whoever comes into view from that time on has come after this state of the gallery."""
+        """Record the gallery's state. Erasures before it don't affect visitors who come later."""
         self._states.append((seconds, gallery))
 
     def state_at(self, seconds: float) -> GalleryRow:
@@ -106,7 +106,7 @@ class Cases:
             case.update(visitor)
 
     def assign(self, case: Case, stay: Stay) -> None:
-        """Give the visitor a stay. A nameless one that they had before leaves the log."""
+        """Give the visitor a stay, and take their earlier nameless stay out of the log."""
         before, case.stay = case.stay, stay
         if not before or before is stay or before.decision.identity:
             return
@@ -121,7 +121,10 @@ class Cases:
         case.unname()
 
     def first_seen_under(self, case: Case) -> GalleryRow:
-        """The earliest state of any case that may be the same person's, who may since be erased."""
+        """The gallery's state when this person, or a look-alike, first came into view.
+
+        Any erasure since then may have been theirs.
+        """
         own = case.visitor
         others = [c for c in self if c.began != case.began and c.visitor.rules == own.rules]
         (scores,) = likeness([own.captures.pool], [c.visitor.captures.pool for c in others])
@@ -129,7 +132,7 @@ class Cases:
         return min((each.began for each in (case, *alike)), key=_revision)
 
     def holders(self, subject_id: str, newcomer: Visitor) -> list[Case]:
-        """The cases that had this name when the newcomer came."""
+        """The cases that were named as this subject when the newcomer came."""
 
         def holds(visitor: Visitor) -> bool:
             at_rest = visitor.last.seconds - visitor.moved_at > _LIFELESS_SECONDS

@@ -123,7 +123,7 @@ def examined(
 def correction(
     service: Service, gallery: GalleryRow, photos: Sequence[ExaminedPhoto]
 ) -> Iterator[Change]:
-    """A change of whose visits are whose. Pictures that are too old for their new kind go."""
+    """A transaction that reassigns visits, and deletes the pictures that expire as a result."""
     if photos:
         load_ahead(service, gallery)
     with enrollment.enrolling(service, gallery.id, photos) as change:
@@ -133,7 +133,7 @@ def correction(
 
 
 def note_teaching(change: Change, visit_id: int | None, image_id: str) -> ImageRow:
-    """Link a visit, if it is logged, to the image that its face became, and to that one's owner."""
+    """Link a logged visit to the image that its face was enrolled as, and to that image's owner."""
     image = stored_images.find(change.connection, change.gallery.id, image_id)
     if visit_id:
         visits.update(change.connection, visit_id, {"image_id": image.id})

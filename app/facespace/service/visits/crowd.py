@@ -37,8 +37,10 @@ class Crowd:
     """One thread updates it, and any other may take its news."""
 
     def __init__(self, *, watched: bool, longest_gap: float = REMEMBERED_SECONDS) -> None:
-        """Unless it is `watched`, it forgets nobody. Otherwise, someone who is in view when the
-        frames stop is remembered for `longest_gap` seconds."""
+        """A crowd forgets people only if it is `watched`.
+
+        Someone who is in view when the frames stop is then remembered for `longest_gap` seconds.
+        """
         self.is_watched = watched
         self.in_view: list[int] = []
         self._remembered, self._longest_gap = (

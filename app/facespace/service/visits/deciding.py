@@ -53,7 +53,7 @@ class Budget:
     _plain_stranger: bool = False
 
     def check(self, gallery: OpenGallery, captures: Captures) -> Decision | None:
-        """A name, if there is a new face and the match is sure enough to be told at once."""
+        """An early decision, if a new face makes the match sure enough to announce at once."""
         if captures.latest is self._checked or 0 < len(captures.live_scores) < LIVE_CHECKS:
             return None
         early = _judge(gallery, captures, _EARLY_SHARE / ((self.checks + 1) * (self.checks + 2)))

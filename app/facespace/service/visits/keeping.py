@@ -36,7 +36,7 @@ _Stored = tuple[VisitRow | None, str | None]
 
 
 def keep(gallery: OpenGallery, stay: Stay) -> None:
-    """Store the stay, and note in it what became of that. One that has a row keeps it."""
+    """Store the stay, and note its row and picture in it. Storing it again reuses the row."""
     service, decision, settings = gallery.service, stay.decision, gallery.row
     keeps_face = settings.keep_unknown_days and not (decision.identity or decision.stranger)
     if not (stay.origin.keep and (settings.keep_visits_days or keeps_face)):
@@ -65,7 +65,7 @@ def keep(gallery: OpenGallery, stay: Stay) -> None:
 
 
 def prolong(gallery: OpenGallery, stay: Stay) -> None:
-    """Move the end of the stay's row and picture. What has been deleted stays so."""
+    """Move the end time of the stay's row and picture, unless they have been deleted."""
     if stay.row or stay.picture_id:
         with gallery.service.write(gallery_id=gallery.row.id) as connection:
             if now := galleries.lock(connection, gallery.row.id):
@@ -124,7 +124,7 @@ class _Storing:
         return row, self._pictured(opened, row, shows, self._picture_of(row)) if row else None
 
     def of_unknown(self, opened: OpenGallery, own: VisitRow | None) -> _Stored:
-        """Repeats are found by their pictures, so only those of a clear face are."""
+        """Store a nameless visit. A repeat is found by its picture, which takes a clear face."""
         earlier = self._picture_of(own) or self._same_face(opened)
         theirs = visits.get(self.connection, earlier.visit_id or 0) if earlier else None
         if own and own.evidence["reason"] == "poor_quality":  # the face has become clear since

@@ -110,7 +110,7 @@ class Reporter:
                 self.cases.take_name_back(case)
 
     def _clarify(self, gallery: OpenGallery, case: Case, stay: Stay) -> None:
-        """A nameless visitor who was unclear when they were told of may now have a face to keep."""
+        """Decide again on a nameless visitor whose face has become clear, so that it is kept."""
         captures = case.visitor.captures
         if captures.best.clear and captures.are_telling and not stay.visitor.captures.best.clear:
             decision = last_decision(gallery, captures, watched=True)
@@ -133,7 +133,7 @@ class Reporter:
                     case.unname()
 
     def _open_cases(self, gallery: OpenGallery) -> list[Case]:
-        """Someone who was reported without a name is still checked, as they may get one."""
+        """The cases that may still get a name, also those that were reported without one."""
         return [
             case
             for case in self.cases
@@ -143,7 +143,7 @@ class Reporter:
         ]
 
     def _last_decision(self, gallery: OpenGallery, case: Case) -> Decision | None:
-        """None for a glitch, unless it gets a name."""
+        """The final decision on a visitor. None if they are only a glitch, and get no name."""
         visitor, watched = case.visitor, self._crowd.is_watched
         glitch = visitor.is_glitch([each.visitor for each in self.cases])
         if glitch and watched:

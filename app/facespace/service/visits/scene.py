@@ -61,7 +61,7 @@ class Scene:
     def __init__(
         self, gallery: OpenGallery, viewing: Viewing, crowd: Crowd, *, portraits: bool = False
     ) -> None:
-        """Without `portraits`, it makes them only where the gallery keeps pictures."""
+        """Portraits are cut out if `portraits` asks for them, or if the gallery keeps pictures."""
         require_embeddings(gallery.space)
         self.gallery = gallery
         """Any thread may replace it. If its rules differ, everyone is seen afresh."""
@@ -163,7 +163,7 @@ class Scene:
         moment: Moment,
         everyone: Sequence[vision.Box],
     ) -> Capture | None:
-        """None for what is no face at a closer look, such as the back of a head."""
+        """Embed the observed face. None if a closer look shows no face, such as a head's back."""
         self.faces_assessed += 1
         located = observation.face
         assessed = gallery.extractor.assess(located)

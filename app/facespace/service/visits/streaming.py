@@ -19,7 +19,7 @@ from facespace.store.galleries import GalleryRow
 
 
 class _ClosedStreams:
-    """How far back the visitors of each stream that has just closed go.
+    """For each stream that has just closed, the gallery as it was before its visitors came.
 
     Its client may reconnect with the same people in view, and an erasure must still win over them.
     """

@@ -23,7 +23,7 @@ _FRONTAL, _NARROWEST, _WIDEST = 20, 0.62, 0.88
 
 @dataclass(frozen=True)
 class Visitor:
-    """It never changes, so another thread can decide on it while the scene makes a newer one."""
+    """One person at a camera. It is immutable, so a thread can decide while the scene goes on."""
 
     id: int
     captures: Captures
@@ -74,7 +74,7 @@ class Visitor:
         return bool(self.tracks & other.tracks) and gap <= _NEIGHBOURING_SECONDS
 
     def is_same_as(self, other: "Visitor", likeness: float) -> bool:
-        """`likeness` is that of their anchors."""
+        """Whether the two are one person. `likeness` is the standard score of their anchors."""
         own, theirs, needed = self.captures, other.captures, SAME
         if self.is_neighbour_of(other) and not (own.best.strong and theirs.best.strong):
             needed = _SAME_IF_NEIGHBOURS if own.are_telling and theirs.are_telling else _SAME_IF_FEW
@@ -85,7 +85,7 @@ class Visitor:
         return likeness >= needed and not apart
 
     def is_glitch(self, others: Sequence["Visitor"]) -> bool:
-        """Whether it is only a poor glimpse, or a blend, of others whom its track has shown."""
+        """Whether this visitor is only a poor glimpse, or a blend, of others on the same track."""
         if self._interrupts(others) or self._is_dissolve(others):
             return True
         earlier = (
@@ -94,7 +94,7 @@ class Visitor:
         return self._is_sporadic and any(not each._interrupts(others) for each in earlier)
 
     def _interrupts(self, others: Sequence["Visitor"]) -> bool:
-        """Whether it is a brief, unclear stretch beside a longer or better one."""
+        """Whether this visitor is a brief, unclear stretch beside a longer or better one."""
         if self.captures.best.clear or self.seconds >= _GLITCH_SECONDS:
             return False
         own = self.seconds, self.captures.best.rank

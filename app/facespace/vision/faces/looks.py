@@ -100,7 +100,7 @@ class Inspector:
 
 
 def turned(face: Located, turns: Iterable[int]) -> list[Located]:
-    """Guesses at where the landmarks lie if the face needs so many more quarter turns."""
+    """The face with guessed landmarks, once for each number of further quarter turns."""
     box = face.box
     centre = complex(box.x + box.width / 2, box.y + box.height / 2)
     upright = (TEMPLATE - _VIEW_CENTRE) * _TURNED_MARGIN * max(box.width, box.height) / SIDE

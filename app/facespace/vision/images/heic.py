@@ -45,7 +45,7 @@ class HeicImage(Image.Image):
         return functools.partial(bands.eight_bit, self._rows, self.size)
 
     def _rows(self, top: int, bottom: int) -> Image.Image:
-        """From libheif's own buffer. Pillow's plugin would first copy all of it."""
+        """A band of rows from libheif's own buffer. Pillow's plugin would first copy all of it."""
         stride = self._primary.stride
         pixels = self._primary.data[top * stride : bottom * stride]
         return Image.frombytes(

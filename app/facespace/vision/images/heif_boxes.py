@@ -34,7 +34,7 @@ class Mosaic:
 
 
 def mosaic_of(data: bytes) -> Mosaic | None:
-    """None for any other structure than cameras write, such as an overlay or another codec."""
+    """The primary image's HEVC tiles. None for what no camera writes, such as an overlay."""
     try:
         return _mosaic(memoryview(data))
     except (LookupError, ValueError, ArithmeticError, struct.error):

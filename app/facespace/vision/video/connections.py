@@ -104,7 +104,7 @@ class Connector:
 
 
 class _Download:
-    """An answer as a file for FFmpeg, with the further files that a playlist names.
+    """An HTTP response as a file for FFmpeg, with the further files that a playlist names.
 
     FFmpeg would go on past an exception. So from the first failure, everything reads as empty, and
     `close` raises it.

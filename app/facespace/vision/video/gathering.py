@@ -16,7 +16,7 @@ class Gathering:
         self._ready_at = 0.0
 
     def pause_after(self, filmed: float, arrived: float) -> float:
-        """The seconds to pause after a packet, which are none until the buffer is empty."""
+        """The seconds to pause after a packet. Zero while more packets wait in the buffer."""
         offset = arrived - filmed - _CLOCK_DRIFT * arrived
         self._least_offset = min(self._least_offset, offset)
         waited = arrived - self._ready_at > _WAITED_SECONDS

@@ -68,7 +68,7 @@ class StreamPair:
                     self._wake()
 
     def _may_rest(self) -> bool:
-        """The pictures' own time counts, so a decoder that lags still gets to what moved."""
+        """Whether decoding may stop, by the pictures' time so that a lagging decoder goes on."""
         if time.monotonic() > self._small.shown_at + _SILENT_SECONDS:
             self._wake()
         return self._seconds > self._awake_until

@@ -128,7 +128,7 @@ def _detail(grey: Image.Image, region: Region) -> Floats:
 
 
 def _parts(details: Floats) -> Floats:
-    """From shape (..., 64, 64) to (..., 16, 256)."""
+    """Cut (..., 64, 64) regions into 16 squares, as (..., 16, 256) centred unit rows."""
     side, lead = _SIDE // _PARTS, details.shape[:-2]
     grid = details.reshape(*lead, _PARTS, side, _PARTS, side).swapaxes(-2, -3)
     parts = grid.reshape(*lead, _PARTS**2, side**2)

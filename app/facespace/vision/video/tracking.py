@@ -116,7 +116,7 @@ class Observation:
 
     @property
     def is_news(self) -> bool:
-        """Whether it may be someone else than was last embedded, or another or a better view."""
+        """Whether to embed the face again: it may be someone else, or a new or better view."""
         before, now = self.track.embedded, self.track.latest
         return (
             not self.smooth

@@ -62,7 +62,7 @@ def _erasable(key: str) -> str | None:
 
 
 def rows_by_name(roster: RosterTable, names: Iterable[str]) -> dict[str, list[RosterRow]]:
-    """Each name's rows. A looser spelling counts only if one name and one key are left with it."""
+    """Each name's rows. A loose spelling matches only if it pairs one spare name with one key."""
     by_key = _grouped(roster.rows, lambda row: comparable(row.key))
     exact = {name: comparable(plain_key(name)) for name in names}
     found = {name: by_key[key] for name, key in exact.items() if key in by_key}
