@@ -66,7 +66,10 @@ def delete_images(
 
 
 def delete_subject(service: Service, gallery: GalleryRow, who: Reference) -> Erased:
-    """Erase a subject. An unknown name is not found, but an upload under way then can't add it."""
+    """Erase a subject, and the import files under their name.
+
+    A name that neither has is not found, but an upload that is under way still can't add it.
+    """
 
     def find(change: Change) -> _Held:
         connection = change.connection

@@ -101,7 +101,7 @@ async def make_known_stranger(
 ) -> KnownStranger:
     """Keep one of the visitor's faces as a known stranger, and erase the others.
 
-    The visitor is then never named, or listed here again.
+    From then on the visitor is neither named nor listed here.
     """
     body = body or VisitorLabel.model_validate({})
     with access.workload.slot(analysis=True) as slot:

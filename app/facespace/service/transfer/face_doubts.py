@@ -101,7 +101,7 @@ def _people(layout: Layout) -> list[_Named]:
 
 
 def _panels(people: Sequence[_Named]) -> list[list[_Named]]:
-    """Sample possible teams, and separately all folders, where plain ones would outvote them."""
+    """Sample the possible teams apart from all folders, or plain folders would outvote them."""
     kinds = [one for one in people if one.may_be_team], [one for one in people if one.entries]
     return [kind[:: max(1, len(kind) // _FOLDERS_SAMPLED)][:_FOLDERS_SAMPLED] for kind in kinds]
 

@@ -163,7 +163,7 @@ class Scene:
         moment: Moment,
         everyone: Sequence[vision.Box],
     ) -> Capture | None:
-        """Embed the observed face. None if a closer look shows no face, such as a head's back."""
+        """Embed the face. None if a closer look shows it is none, such as the back of a head."""
         self.faces_assessed += 1
         located = observation.face
         assessed = gallery.extractor.assess(located)

@@ -34,7 +34,7 @@ class Mosaic:
 
 
 def mosaic_of(data: bytes) -> Mosaic | None:
-    """The primary image's HEVC tiles. None for what no camera writes, such as an overlay."""
+    """The primary image's HEVC tiles. None for another codec or structure, such as an overlay."""
     try:
         return _mosaic(memoryview(data))
     except (LookupError, ValueError, ArithmeticError, struct.error):
